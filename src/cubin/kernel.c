@@ -1,0 +1,129 @@
+#include "cubin/kernel.h"
+
+#include "cubin/attributes.h"
+
+enum { MAX_PARAMETER_BYTES = 32764 };
+
+static void add_parameter(Job *job, Kernel *kernel, const Attribute *attribute)
+{
+    uint32_t place = attribute_word(job, attribute, 1), shape = attribute_word(job, attribute, 2);
+    uint32_t ordinal = place & 0xffff;
+    kernel->wide_parameters = attribute->id == ATTR_KPARAM_INFO_V2;
+    while (kernel->parameters.count <= ordinal)
+        *VEC_ADD(job, &kernel->parameters) = (Parameter){0};
+    Parameter parameter = {place >> 16, kernel->wide_parameters ? shape & 0xffff : shape >> 18};
+    kernel->parameters.items[ordinal] = parameter;
+    kernel->parameter_size = MAX(kernel->parameter_size, parameter.offset + parameter.size);
+}
+
+static void add_jump_tables(Job *job, Listing *listing, const Attribute *attribute)
+{
+    for (size_t at = 0; at < attribute_words(attribute);) {
+        JumpTable table = {.branch = attribute_word(job, attribute, at)};
+        uint32_t count = attribute_word(job, attribute, at + 2);
+        for (at += 3; count; count--)
+            *VEC_ADD(job, &table.targets) = attribute_word(job, attribute, at++);
+        *VEC_ADD(job, &listing->jump_tables) = table;
+    }
+}
+
+static void add_part(Job *job, Kernel *kernel, uint32_t index)
+{
+    const Cubin *cubin = kernel->cubin;
+    const Section *section = &cubin->sections.items[index];
+    bool is_kernel = !kernel->parts.count;
+    KernelPart part = {index, {.text = section->data, .is_kernel = is_kernel}, {0}};
+    VEC_EACH (member, &section->symbols) {
+        const Symbol *symbol = &cubin->symbols.items[*member];
+        kernel->registers = MAX(kernel->registers, symbol->registers);
+        if (symbol->header.st_value)
+            *VEC_ADD(job, &part.listing.subroutines) = (Subroutine){
+                symbol->name, (uint32_t)symbol->header.st_value, (uint32_t)symbol->header.st_size};
+        else
+            part.listing.name = symbol->name;
+    }
+    Bytes rest = cubin->sections.items[section->info].data;
+    for (Attribute attribute; attribute_next(job, &rest, &attribute);) {
+        if (attribute.id == ATTR_INDIRECT_BRANCH_TARGETS)
+            add_jump_tables(job, &part.listing, &attribute);
+        for (size_t i = 0; attribute.id == ATTR_SYSCALL_OFFSETS && i < attribute_words(&attribute); i++)
+            *VEC_ADD(job, &part.system_calls) = attribute_word(job, &attribute, i);
+        if (is_kernel && (attribute.id == ATTR_KPARAM_INFO || attribute.id == ATTR_KPARAM_INFO_V2))
+            add_parameter(job, kernel, &attribute);
+        if (is_kernel && attribute.id == ATTR_CBANK_PARAM_SIZE)
+            kernel->parameter_size = MAX(kernel->parameter_size, attribute.value);
+    }
+    *VEC_ADD(job, &kernel->parts) = part;
+}
+
+const KernelPart *kernel_part(const Kernel *kernel, uint32_t section)
+{
+    VEC_EACH (part, &kernel->parts) {
+        if (part->section == section)
+            return part;
+    }
+    return NULL;
+}
+
+/* Adds the sections that part `number` calls. A pointer to a function would differ between the
+   program's module and the new one, and could be stored, so taking one is refused. */
+static void add_callees(Job *job, Kernel *kernel, size_t number)
+{
+    const Cubin *cubin = kernel->cubin;
+    uint32_t index = kernel->parts.items[number].section;
+    const Section *section = &cubin->sections.items[index];
+    VEC_EACH (relocation, &section->relocations) {
+        const Symbol *symbol = &cubin->symbols.items[relocation->symbol];
+        uint32_t home = symbol->header.st_shndx;
+        uint64_t at = relocation->offset / INSN_SIZE * INSN_SIZE;
+        Insn insn;
+        bool calls = at + INSN_SIZE <= section->data.size &&
+                     insn_decode(kernel->arch, section->data.data + at, 0, &insn) &&
+                     insn.flow == FLOW_FAR_CALL;
+        if (calls)
+            *VEC_ADD(job, &kernel->parts.items[number].listing.far_calls) =
+                (Subroutine){symbol->name, (uint32_t)at, 0};
+        if (!section_is_code(symbol_section(cubin, symbol)))
+            continue;
+        bool returns_here = home == index && (relocation->addend || relocation->addend_in_place);
+        if (!calls && !returns_here)
+            fail(job, REASON_FUNCTION_POINTER, "it takes the address of %.120s", symbol->name);
+        if (!kernel_part(kernel, home))
+            add_part(job, kernel, home);
+    }
+}
+
+Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
+{
+    Kernel *kernel = NEW(job, Kernel, 1);
+    *kernel = (Kernel){.cubin = cubin, .arch = arch_find(cubin->sm), .symbol = symbol};
+    if (!kernel->arch)
+        fail(job, REASON_ARCHITECTURE, "code for sm_%u cannot be rewritten, only sm_90", cubin->sm);
+    const Elf64_Sym *header = &cubin->symbols.items[symbol].header;
+    if (header->st_value || !cubin->sections.items[header->st_shndx].info)
+        fail(job, REASON_UNKNOWN_METADATA, "the kernel has no section and attributes of its own");
+    add_part(job, kernel, header->st_shndx);
+    for (size_t i = 0; i < kernel->parts.count; i++)
+        add_callees(job, kernel, i);
+    if (!kernel->registers)
+        fail(job, REASON_DAMAGED_IMAGE, "damaged cubin: the kernel has no register count");
+    VEC_EACH (part, &kernel->parts)
+        part->listing.registers = kernel->registers;
+    return kernel;
+}
+
+Parameter kernel_next_parameter(Job *job, const Kernel *kernel, uint32_t size)
+{
+    Parameter parameter = {(uint32_t)align_up(kernel->parameter_size, 8), size};
+    uint32_t base = kernel->arch->parameter_offset;
+    if (base + parameter.offset + size > MAX_PARAMETER_BYTES)
+        fail(job, REASON_PARAMETERS, "its %u bytes of parameters leave no room for %u more",
+             kernel->parameter_size, size);
+    VEC_EACH (section, &kernel->cubin->sections) {
+        if (section->owner == kernel->parts.items[0].section &&
+            starts_with(section->name, ".nv.constant0.") &&
+            section->data.size > base + parameter.offset)
+            fail(job, REASON_PARAMETERS, "other data follows its parameters");
+    }
+    return parameter;
+}

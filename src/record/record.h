@@ -1,0 +1,153 @@
+/* The layout of the mapping that the launcher shares with every process of the program.
+
+   It is a log: a header, then entries that are appended without locks and never move. An entry is
+   named by its offset in units of LOG_UNIT, so 0 names none. Kernels write events straight into
+   it, which is why a report survives the program. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdatomic.h>
+
+#define LOG_VARIABLE "WARPSAN_LOG"
+#define LOG_MAGIC 0x316e617370726177ULL
+#define LOG_SIZE (4ULL << 30) /* of address space; only what is written takes memory */
+
+enum {
+    LOG_UNIT = 16,
+    EVENT_CAPACITY = 1 << 14, /* for each context */
+    EVENT_INPUTS = 6,
+};
+
+typedef uint32_t EntryId;
+
+typedef struct {
+    uint64_t magic;
+    uint32_t tool;
+    _Atomic EntryId next;     /* no entry starts before this one that has no size */
+    _Atomic uint32_t overflowed; /* an entry found no room */
+    uint32_t padding[3];
+} LogHeader;
+
+typedef enum {
+    ENTRY_UNFINISHED,
+    ENTRY_PROCESS,
+    ENTRY_KERNEL,
+    ENTRY_LINES,
+    ENTRY_SITES,
+    ENTRY_CONTEXT,
+} EntryKind;
+
+typedef struct {
+    _Atomic uint32_t units; /* its size; setting it claims the place */
+    _Atomic uint32_t kind;  /* set last */
+} Entry;
+
+/* A process that loaded device code. */
+typedef struct {
+    Entry entry;
+    uint32_t pid;
+    _Atomic uint64_t launches;
+} ProcessEntry;
+
+/* A kernel of one image in one process. */
+typedef struct {
+    Entry entry;
+    EntryId process;
+    uint32_t gaps; /* the tool's mask of what it cannot check here */
+    _Atomic uint64_t checked_launches, unchecked_launches;
+    Failure failure; /* why the first unchecked launch was */
+    char name[];
+} KernelEntry;
+
+/* The result of cubin_line_image(). */
+typedef struct {
+    Entry entry;
+    uint64_t size;
+    uint8_t image[];
+} LinesEntry;
+
+typedef struct {
+    uint32_t section, offset, tag;
+    uint8_t instruction[16];
+} SiteRecord;
+
+/* The sites of one rewriting of a kernel. */
+typedef struct {
+    Entry entry;
+    EntryId kernel, lines;
+    uint32_t sm, count;
+    SiteRecord sites[];
+} SitesEntry;
+
+/* What tells a graph's replays apart, set in stream order before each. */
+typedef struct {
+    uint64_t launches_before, replay;
+} LaunchBase;
+
+/* The first time that one of a site's counters was raised. A kernel writes it. */
+typedef struct {
+    uint32_t counter, detail;
+    uint32_t inputs[EVENT_INPUTS];
+    uint32_t place[6]; /* thread x, y, z, then block x, y, z */
+    LaunchBase base;
+    uint64_t launch;          /* from the base */
+    uint64_t counter_address; /* on the device */
+    uint64_t count;           /* copied from there by the agent; 0 until then */
+    EntryId sites;            /* set last */
+    uint32_t padding;
+} Event;
+
+enum { GRAPH_BASES = 1 << 14 };
+
+/* The part of a context's entry that its device can reach. */
+typedef struct {
+    Event events[EVENT_CAPACITY];
+    LaunchBase bases[GRAPH_BASES]; /* the first stays 0, for launches outside graphs */
+} DeviceWindow;
+
+typedef enum {
+    COUNTS_STALE, /* kernels may have run since they were copied */
+    COUNTS_EXACT,
+    COUNTS_BUSY,   /* kernels were still running when the context was left */
+    COUNTS_FAULTED /* the context had a fatal error, so some kernel did not finish */
+} CountState;
+
+typedef struct {
+    Entry entry;
+    EntryId process;
+    _Atomic uint32_t counts;
+    uint32_t window_offset; /* from the entry; it starts on a page */
+} ContextEntry;
+
+/* The parameter that a rewritten kernel gains. All addresses are the device's. */
+typedef struct {
+    uint64_t counters; /* 64 bits each */
+    uint64_t events;
+    uint64_t cursor; /* 32 bits: the number of events */
+    uint64_t base;   /* a LaunchBase */
+    uint64_t launch;
+    EntryId sites;
+    uint32_t padding;
+} ProbeParameter;
+
+/* Claims a zeroed entry of `size` bytes. Null if the log is full. */
+Entry *log_append(LogHeader *log, size_t size);
+
+/* Makes a filled entry visible. */
+static inline void log_publish(Entry *entry, EntryKind kind)
+{
+    atomic_store(&entry->kind, kind);
+}
+
+static inline EntryId log_id(const LogHeader *log, const void *entry)
+{
+    return entry ? (EntryId)(((const uint8_t *)entry - (const uint8_t *)log) / LOG_UNIT) : 0;
+}
+
+/* For a reader, who trusts nothing in the log: the entry `id` if it is of `kind` and has at least
+   `least` bytes, else null. *size gets the bytes that may be read. */
+const void *log_entry(const LogHeader *log, EntryId id, EntryKind kind, size_t least, size_t *size);
+
+/* The entry after `id`, the first for 0, or 0 at the end. */
+EntryId log_next(const LogHeader *log, EntryId id);

@@ -1,0 +1,250 @@
+#include "rewrite/emitter.h"
+
+enum { SECTION_ALIGNMENT = 128, PREFETCH_PADDING = 128, SHORT_STALL = 2 };
+
+void assembly_start(Assembly *assembly, Job *job, const Program *program, uint8_t scoreboard)
+{
+    *assembly = (Assembly){.job = job, .program = program, .scoreboard = scoreboard};
+    for (uint32_t i = 0; i < program->count; i++)
+        assembly_label(assembly);
+}
+
+Label assembly_label(Assembly *assembly)
+{
+    *VEC_ADD(assembly->job, &assembly->labels) = (Position){0};
+    return (Label)assembly->labels.count - 1;
+}
+
+uint32_t assembly_offset(const Assembly *assembly, Position position)
+{
+    size_t offset = ((size_t)assembly->program->count + position.index) * INSN_SIZE;
+    for (Stream stream = 0; stream < position.stream; stream++)
+        offset += assembly->streams[stream].count;
+    return (uint32_t)offset;
+}
+
+static Insn assemble(const Assembly *assembly, const char *spelling, const Operand *operands,
+                     size_t count)
+{
+    Insn insn;
+    if (!insn_assemble(assembly->program->arch, spelling, operands, count, &insn))
+        fail(assembly->job, REASON_INTERNAL, "no form of %s takes a probe's operands", spelling);
+    if (insn.pipe == PIPE_BRANCH)
+        insn.control.stall = assembly->program->arch->latencies->branch;
+    insn.control.keep_warp = true;
+    return insn;
+}
+
+static void encode(const Assembly *assembly, const Insn *insn, uint32_t offset, uint8_t *bytes)
+{
+    if (!insn_encode(insn, offset, bytes))
+        fail(assembly->job, REASON_INTERNAL, "%s does not encode", op_name(insn->op));
+}
+
+static void apply_fixup(const Assembly *assembly, const Fixup *fixup, uint8_t *text)
+{
+    uint32_t offset = assembly_offset(assembly, fixup->position);
+    Insn insn;
+    /* Streams are encoded as if each instruction lay at 0, which keeps a base's value. */
+    insn_decode(assembly->program->arch, text + offset, 0, &insn);
+    if (fixup->kind != OPERAND_BASE)
+        ((Operand *)insn_operand(&insn, fixup->kind))->value =
+            assembly_offset(assembly, assembly->labels.items[fixup->label]);
+    encode(assembly, &insn, offset, text + offset);
+}
+
+Bytes assembly_finish(Assembly *assembly)
+{
+    const Program *program = assembly->program;
+    size_t end = assembly_offset(assembly, (Position){STREAM_COUNT, 0});
+    size_t size = align_up(end + PREFETCH_PADDING, SECTION_ALIGNMENT);
+    uint8_t *text = job_alloc(assembly->job, size, 1);
+
+    /* Return addresses and jump tables hold old offsets, and no relocation marks them. */
+    Insn jump = assemble(assembly, "BRA", (const Operand[]){target(0)}, 1);
+    Operand *destination = (Operand *)insn_operand(&jump, OPERAND_TARGET);
+    for (uint32_t i = 0; i < program->count; i++) {
+        destination->value = assembly_offset(assembly, assembly->labels.items[i]);
+        encode(assembly, &jump, i * INSN_SIZE, text + (size_t)i * INSN_SIZE);
+    }
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        const Buffer *code = &assembly->streams[stream];
+        if (code->count)
+            memcpy(text + assembly_offset(assembly, (Position){stream, 0}), code->items, code->count);
+    }
+    VEC_EACH (fixup, &assembly->fixups)
+        apply_fixup(assembly, fixup, text);
+    Insn nop = assemble(assembly, "NOP", NULL, 0);
+    for (size_t offset = end; offset < size; offset += INSN_SIZE)
+        encode(assembly, &nop, 0, text + offset);
+    return (Bytes){text, size};
+}
+
+void emitter_start(Emitter *e, Assembly *assembly, Stream stream)
+{
+    *e = (Emitter){.assembly = assembly, .stream = stream};
+    timeline_start(&e->timeline, assembly->program);
+}
+
+void emitter_fork(Emitter *e, const Emitter *from, Stream stream)
+{
+    *e = *from;
+    e->stream = stream;
+    e->can_stretch = false;
+}
+
+static Position here(const Emitter *e)
+{
+    return (Position){e->stream, (uint32_t)(e->assembly->streams[e->stream].count / INSN_SIZE)};
+}
+
+void emit_label(Emitter *e, Label label)
+{
+    e->assembly->labels.items[label] = here(e);
+}
+
+static void append(Emitter *e, const Insn *insn, bool inserted)
+{
+    Buffer *code = &e->assembly->streams[e->stream];
+    size_t at = buffer_append(e->assembly->job, code, NULL, INSN_SIZE);
+    encode(e->assembly, insn, 0, code->items + at);
+    timeline_issue(&e->timeline, insn, inserted);
+    (inserted ? inflight_insert : inflight_issue)(&e->flight, insn);
+    e->last = *insn;
+    /* A stall of 0 drains the pipes, and a branch's stall delays only the path that it is on. */
+    e->can_stretch = insn->control.stall && insn->flow == FLOW_NEXT;
+}
+
+static void set_stall(Control *control, unsigned stall)
+{
+    control->stall = (uint8_t)stall;
+    if (stall > SHORT_STALL) {
+        control->keep_warp = false;
+        control->reuse = 0;
+    }
+}
+
+void emit_pause(Emitter *e, unsigned cycles)
+{
+    while (cycles) {
+        unsigned room = e->can_stretch ? MAX_STALL - e->last.control.stall : 0;
+        if (!room || (e->last.op == OP_DEPBAR && e->last.control.reuse)) {
+            Insn nop = assemble(e->assembly, "NOP", NULL, 0);
+            append(e, &nop, true);
+            cycles--;
+            continue;
+        }
+        unsigned added = MIN(room, cycles);
+        Buffer *code = &e->assembly->streams[e->stream];
+        set_stall(&e->last.control, e->last.control.stall + added);
+        encode(e->assembly, &e->last, 0, code->items + code->count - INSN_SIZE);
+        e->timeline.now += (int32_t)added;
+        cycles -= added;
+    }
+}
+
+static bool uses_registers(const Insn *insn)
+{
+    return regset_next(&insn->uses, 0) < FIRST_PRED;
+}
+
+static void insert(Emitter *e, Insn *insn)
+{
+    Control *control = &insn->control;
+    uint8_t own = e->assembly->scoreboard;
+    RegSet reads = insn->uses;
+    if (e->displaced) {
+        /* Once its waits are over, all that the displaced instruction reads has arrived. */
+        control->wait |= e->displaced->control.wait;
+        regset_remove(&reads, &e->displaced->uses);
+    }
+    inflight_wait(&e->flight, control->wait);
+    unsigned conflicts = inflight_conflicts(&e->flight, &reads, &insn->defs);
+    if (conflicts >> UNMARKED)
+        fail(e->assembly->job, REASON_NO_REGISTERS,
+             "a probe's %s needs a register whose load has no scoreboard", op_name(insn->op));
+    control->wait |= (uint8_t)conflicts;
+    if (control->wait >> own & 1)
+        e->own_in_flight = false;
+    if (insn->pipe == PIPE_QUEUED) {
+        if (regset_next(&insn->defs, 0) < REG_ID_COUNT)
+            control->write_scoreboard = own;
+        else if (uses_registers(insn))
+            control->read_scoreboard = own;
+        else
+            set_stall(control, MAX_STALL); /* a fence */
+        e->own_in_flight = true;
+    }
+    emit_pause(e, timeline_delay(&e->timeline, insn, true));
+    regset_merge(&e->assembly->written, &insn->defs);
+    append(e, insn, true);
+}
+
+void emit_spelled(Emitter *e, Operand guard, const char *spelling, const Operand *operands,
+                  size_t count)
+{
+    Insn insn = assemble(e->assembly, spelling, operands, count);
+    insn_set_guard(&insn, guard);
+    insert(e, &insn);
+}
+
+static void add_fixup(Emitter *e, OperandKind kind, Label label)
+{
+    Position position = here(e);
+    position.index--;
+    *VEC_ADD(e->assembly->job, &e->assembly->fixups) = (Fixup){position, label, kind};
+}
+
+Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse)
+{
+    Insn copy = *insn;
+    if (!keep_reuse && copy.op != OP_DEPBAR) /* whose reuse bits mean something else */
+        copy.control.reuse = 0;
+    emit_pause(e, timeline_delay(&e->timeline, &copy, false));
+    Position position = here(e);
+    append(e, &copy, false);
+    e->displaced = NULL;
+    const Operand *named = insn_operand(insn, OPERAND_TARGET);
+    if (named)
+        add_fixup(e, OPERAND_TARGET, (Label)(named->value / INSN_SIZE));
+    else if (insn_operand(insn, OPERAND_BASE))
+        add_fixup(e, OPERAND_BASE, 0);
+    return position;
+}
+
+void emit_drain(Emitter *e, bool everything)
+{
+    if (e->own_in_flight) {
+        Insn nop = assemble(e->assembly, "NOP", NULL, 0);
+        nop.control.wait = (uint8_t)(1U << e->assembly->scoreboard);
+        insert(e, &nop);
+    }
+    emit_pause(e, timeline_pending(&e->timeline, !everything));
+}
+
+void emit_branch(Emitter *e, Operand guard, Label label)
+{
+    emit_drain(e, false);
+    EMIT_IF(e, guard, "BRA", target(0));
+    add_fixup(e, OPERAND_TARGET, label);
+}
+
+void emit_call(Emitter *e, Operand guard, Label label)
+{
+    emit_drain(e, true);
+    EMIT_IF(e, guard, "CALL.REL.NOINC", target(0));
+    add_fixup(e, OPERAND_TARGET, label);
+}
+
+void emit_return(Emitter *e, unsigned link)
+{
+    emit_drain(e, true);
+    EMIT(e, "RET.REL.NODEC", reg(link), section_start());
+    add_fixup(e, OPERAND_BASE, 0);
+}
+
+void emit_label_offset(Emitter *e, unsigned destination, Label label)
+{
+    EMIT(e, "MOV", reg(destination), imm(0));
+    add_fixup(e, OPERAND_IMMEDIATE, label);
+}

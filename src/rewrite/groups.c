@@ -1,0 +1,303 @@
+/* A group grows site by site for as long as there are registers to keep every input until its end.
+   Scratch comes from registers that are dead and idle throughout, lowest first, so added ones are
+   taken last; failing that, live ones are borrowed and spilled. */
+#include "rewrite/groups.h"
+
+enum { CONSTANT_SEARCH = 24, NO_VALUE = UINT8_MAX };
+
+/* What one register holds for one or more sites. */
+typedef struct {
+    uint16_t id;
+    uint8_t site; /* the first to read it */
+    bool overwritten;
+} Value;
+
+typedef struct {
+    uint32_t first, end, first_site, site_count;
+    RegSet touched, guards;
+    Value values[MAX_GROUP_SITES * MAX_SITE_INPUTS];
+    uint8_t value_of[MAX_GROUP_SITES][MAX_SITE_INPUTS];
+    unsigned value_count, copies;
+    InFlight flight; /* at `end` */
+    uint8_t predicate;
+    bool predicate_is_live;
+} Draft;
+
+RegSet usable_registers(const Subject *subject, const InFlight *flight, unsigned registers)
+{
+    unsigned reserved = subject->program->arch->reserved_registers;
+    RegSet usable = regset_range(0, MAX(flight->owned ? flight->owned : registers, reserved) - reserved);
+    regset_drop(&usable, RZ);
+    regset_drop(&usable, STACK_POINTER);
+    return usable;
+}
+
+static const RegSet *live_before(const Subject *subject, const Draft *draft, uint32_t index)
+{
+    uint32_t block = subject->program->block_of[draft->first];
+    return index < subject->program->blocks.items[block].end ? &subject->liveness.before[index]
+                                                             : &subject->liveness.after_block[block];
+}
+
+/* The register that `input` names, or REG_ID_COUNT. */
+static unsigned input_id(const Operand *input)
+{
+    RegSet set = {0};
+    operand_collect(input, &set);
+    return regset_next(&set, 0);
+}
+
+/* The site's input, as an immediate if the block has just moved one there. */
+static Operand simplified_input(const Program *program, const Site *site, unsigned number)
+{
+    unsigned id = input_id(&site->inputs[number]);
+    uint32_t first = program->blocks.items[program->block_of[site->index]].first;
+    /* The constants of f64 code pass through a few uniform registers, and would all need copies. */
+    if (id < FIRST_UREG || id == REG_ID_COUNT)
+        return site->inputs[number];
+    for (uint32_t i = site->index; i > first && i + CONSTANT_SEARCH > site->index; i--) {
+        const Insn *insn = &program->insns[i - 1];
+        if (!regset_has(&insn->defs, id))
+            continue;
+        const Operand *moved = insn_moved_value(insn);
+        if (moved && moved->kind == OPERAND_IMMEDIATE && insn_always_writes(insn))
+            return *moved;
+        break;
+    }
+    return site->inputs[number];
+}
+
+static bool guard_covers(Operand wider, Operand narrower)
+{
+    return is_true(wider) || same_predicate(wider, narrower);
+}
+
+static void add_inputs(const Subject *subject, Draft *draft, const Site *site)
+{
+    const Site *sites = &subject->sites.items[draft->first_site];
+    for (unsigned i = 0; i < site->input_count; i++) {
+        Operand input = simplified_input(subject->program, site, i);
+        unsigned id = input_id(&input), v = 0;
+        while (v < draft->value_count &&
+               (draft->values[v].id != id || draft->values[v].overwritten ||
+                !guard_covers(sites[draft->values[v].site].guard, site->guard)))
+            v++;
+        if (id < REG_ID_COUNT && v == draft->value_count)
+            draft->values[draft->value_count++] =
+                (Value){.id = (uint16_t)id, .site = (uint8_t)draft->site_count};
+        draft->value_of[draft->site_count][i] = id < REG_ID_COUNT ? (uint8_t)v : NO_VALUE;
+        operand_collect(&input, &draft->touched);
+    }
+    operand_collect(&site->guard, &draft->guards);
+    draft->site_count++;
+}
+
+/* Takes in the next instruction. False if the group cannot cross it. */
+static bool add_instruction(const Subject *subject, Draft *draft)
+{
+    const Insn *insn = &subject->program->insns[draft->end++];
+    if (regset_meets(&insn->defs, &draft->guards) || regset_has(&insn->defs, STACK_POINTER))
+        return false;
+    for (Value *value = draft->values; value < draft->values + draft->value_count; value++) {
+        if (!value->overwritten && regset_has(&insn->defs, value->id)) {
+            value->overwritten = true;
+            draft->copies++;
+        }
+    }
+    regset_merge(&draft->touched, &insn->uses);
+    regset_merge(&draft->touched, &insn->defs);
+    inflight_issue(&draft->flight, insn);
+    return true;
+}
+
+static bool choose_predicate(const Subject *subject, Draft *draft)
+{
+    RegSet taken = inflight_busy(&draft->flight);
+    regset_merge(&taken, &draft->guards);
+    const RegSet *live = live_before(subject, draft, draft->end);
+    bool found = false;
+    for (unsigned p = 0; p < PT; p++) {
+        bool is_live = regset_has(live, FIRST_PRED + p);
+        if (regset_has(&taken, FIRST_PRED + p) || (found && is_live))
+            continue;
+        draft->predicate = (uint8_t)p;
+        draft->predicate_is_live = is_live;
+        found = true;
+    }
+    return found;
+}
+
+static bool is_watched(const Site *site)
+{
+    return site->watched != RZ;
+}
+
+static bool add_site(const Subject *subject, Draft *draft)
+{
+    const Site *site = &subject->sites.items[draft->first_site + draft->site_count];
+    while (draft->end < site->index)
+        if (!add_instruction(subject, draft))
+            return false;
+    add_inputs(subject, draft, site);
+    return (!is_watched(site) || add_instruction(subject, draft)) && choose_predicate(subject, draft);
+}
+
+/* Registers that nothing disturbs from the group's start to its end. */
+typedef struct {
+    RegSet dead, live;
+} Pool;
+
+static Pool find_pool(const Subject *subject, const Draft *draft, const RegSet *idle)
+{
+    Pool pool = {*idle, *idle};
+    regset_remove(&pool.dead, live_before(subject, draft, draft->first));
+    regset_remove(&pool.live, &pool.dead);
+    regset_remove(&pool.dead, &draft->touched);
+    regset_remove(&pool.live, &draft->touched);
+    return pool;
+}
+
+static unsigned size_of(const RegSet *set)
+{
+    unsigned size = 0;
+    for (int i = 0; i < REGSET_WORDS; i++)
+        size += (unsigned)__builtin_popcountll(set->words[i]);
+    return size;
+}
+
+static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle, unsigned borrowable)
+{
+    Pool pool = find_pool(subject, draft, idle);
+    unsigned needed = draft->copies + draft->predicate_is_live +
+                      is_watched(&subject->sites.items[draft->first_site]);
+    return needed <= size_of(&pool.dead) + MIN(size_of(&pool.live), borrowable);
+}
+
+static bool may_join(const Subject *subject, const Draft *draft)
+{
+    uint32_t next = draft->first_site + draft->site_count;
+    if (next == subject->sites.count || draft->site_count == MAX_GROUP_SITES)
+        return false;
+    const Site *sites = subject->sites.items;
+    const uint32_t *block_of = subject->program->block_of;
+    return !draft->site_count || (is_watched(&sites[next - 1]) && is_watched(&sites[next]) &&
+                                  block_of[sites[next].index] == block_of[draft->first]);
+}
+
+static void grow(const Subject *subject, Draft *draft, const RegSet *idle, unsigned borrowable)
+{
+    while (may_join(subject, draft)) {
+        Draft larger = *draft;
+        if (!add_site(subject, &larger) || !fits(subject, &larger, idle, borrowable))
+            return;
+        *draft = larger;
+    }
+}
+
+static uint8_t take_register(Pool *pool, Group *group)
+{
+    unsigned id = regset_next(&pool->dead, 0);
+    if (id == REG_ID_COUNT) {
+        id = regset_next(&pool->live, 0);
+        group->borrowed[group->borrowed_count++] = (uint8_t)id;
+    }
+    regset_drop(&pool->dead, id);
+    regset_drop(&pool->live, id);
+    return (uint8_t)id;
+}
+
+/* Whether a later site of the group fails its test whenever this one would. */
+static bool is_carried(const Subject *subject, const Group *group, const Site *site, uint32_t until)
+{
+    const Site *end = &subject->sites.items[group->first_site + group->site_count];
+    for (const Site *later = site + 1; later < end && later->index <= until; later++)
+        for (unsigned i = 0; i < later->input_count; i++)
+            if (later->carried >> i & 1 && input_id(&later->inputs[i]) == site->watched &&
+                guard_covers(later->guard, site->guard))
+                return true;
+    return false;
+}
+
+/* The first place where the watched value has arrived anyway, or the last where it still exists. */
+static uint32_t find_fold(const Subject *subject, const Group *group, const Site *site)
+{
+    const Program *program = subject->program;
+    const Insn *insns = program->insns, *producer = &insns[site->index];
+    uint32_t last = site->index + 1;
+    while (last < group->end && !regset_has(&insns[last].defs, site->watched))
+        last++;
+    if (is_carried(subject, group, site, last))
+        return NO_FOLD;
+    int cycles = program->arch->latencies->reg[producer->pipe][PIPE_FMA];
+    uint32_t at = site->index + 1;
+    for (; at < last; at++) {
+        cycles -= insns[at - 1].control.stall;
+        bool was_read = at - 1 > site->index && regset_has(&insns[at - 1].uses, site->watched);
+        if (producer->pipe == PIPE_QUEUED ? was_read : cycles <= 0)
+            break;
+    }
+    return at;
+}
+
+static Group finish(Job *job, const Subject *subject, const Draft *draft, const RegSet *idle)
+{
+    const Site *sites = &subject->sites.items[draft->first_site];
+    Pool pool = find_pool(subject, draft, idle);
+    Group group = {.first = draft->first,
+                   .end = draft->end,
+                   .first_site = draft->first_site,
+                   .site_count = draft->site_count,
+                   .sites = NEW(job, SitePlan, draft->site_count),
+                   .predicate = draft->predicate};
+    group.summary = is_watched(sites) ? take_register(&pool, &group) : RZ;
+    group.predicate_copy = draft->predicate_is_live ? take_register(&pool, &group) : RZ;
+    uint8_t copies[COUNT(draft->values)];
+    memset(copies, RZ, sizeof copies);
+    for (unsigned s = 0; s < draft->site_count; s++) {
+        SitePlan *plan = &group.sites[s];
+        for (unsigned i = 0; i < sites[s].input_count; i++) {
+            unsigned v = draft->value_of[s][i];
+            plan->inputs[i] = simplified_input(subject->program, &sites[s], i);
+            if (v == NO_VALUE || !draft->values[v].overwritten)
+                continue;
+            if (copies[v] == RZ) {
+                copies[v] = take_register(&pool, &group);
+                plan->copied |= (uint8_t)(1U << i);
+            }
+            plan->inputs[i] = reg(copies[v]);
+        }
+        plan->fold_at = is_watched(&sites[s]) ? find_fold(subject, &group, &sites[s]) : NO_FOLD;
+    }
+    return group;
+}
+
+Groups plan_groups(Job *job, const Subject *subject)
+{
+    const Program *program = subject->program;
+    Groups groups = {0};
+    InFlight flight = {0};
+    uint32_t at = UINT32_MAX; /* the instruction before which `flight` holds */
+    for (uint32_t next = 0; next < subject->sites.count;) {
+        uint32_t index = subject->sites.items[next].index, block = program->block_of[index];
+        if (at > index || program->block_of[at] != block || at == program->blocks.items[block].first) {
+            flight = subject->flights[block];
+            at = program->blocks.items[block].first;
+        }
+        while (at < index)
+            inflight_issue(&flight, &program->insns[at++]);
+        RegSet idle = usable_registers(subject, &flight, subject->register_limit);
+        RegSet busy = inflight_busy(&flight);
+        regset_remove(&idle, &busy);
+
+        Draft draft = {.first = index, .end = index, .first_site = next, .flight = flight};
+        grow(subject, &draft, &idle, 0);
+        if (!draft.site_count && subject->can_spill)
+            grow(subject, &draft, &idle, MAX_BORROWED);
+        if (!draft.site_count)
+            fail(job, REASON_NO_REGISTERS, "no register is free for the check at 0x%x",
+                 index * INSN_SIZE);
+        *VEC_ADD(job, &groups) = finish(job, subject, &draft, &idle);
+        next += draft.site_count;
+    }
+    return groups;
+}

@@ -1,0 +1,201 @@
+#include "rewrite/rewrite.h"
+
+#include "rewrite/layout.h"
+#include "rewrite/verify.h"
+
+enum { WANTED_SCRATCH = 10 };
+
+static bool has_known_callee(const KernelPart *part, uint32_t index)
+{
+    VEC_EACH (call, &part->listing.far_calls) {
+        if (call->offset == index * INSN_SIZE)
+            return true;
+    }
+    VEC_EACH (offset, &part->system_calls) {
+        if (*offset == index * INSN_SIZE)
+            return true;
+    }
+    return false;
+}
+
+static bool has_separate_functions(const Cubin *cubin)
+{
+    VEC_EACH (symbol, &cubin->symbols) {
+        if (symbol_is_function(symbol) && symbol->header.st_shndx && !symbol->header.st_value &&
+            !(symbol->header.st_other & STO_CUDA_ENTRY))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the driver puts a function's address where `operand` reads. */
+static bool reads_function_address(const Cubin *cubin, const Operand *operand)
+{
+    enum { ADDRESS_BANK = 4 };
+    if (operand->bank != ADDRESS_BANK)
+        return false;
+    const Section *bank = &cubin->sections.items[cubin_find_section(cubin, ".nv.constant4")];
+    bool indexed = operand->reg != RZ || operand->ureg != URZ;
+    VEC_EACH (relocation, &bank->relocations) {
+        if ((indexed || relocation->offset / 8 == (uint64_t)operand->value / 8) &&
+            section_is_code(symbol_section(cubin, &cubin->symbols.items[relocation->symbol])))
+            return true;
+    }
+    return false;
+}
+
+/* Code behind a pointer would be the program's own and run unchecked. */
+static void refuse_function_pointers(Job *job, const Kernel *kernel, const KernelPart *part,
+                                     const Program *program)
+{
+    const Cubin *cubin = kernel->cubin;
+    for (uint32_t i = 0; i < program->count; i++) {
+        const Insn *insn = &program->insns[i];
+        const Operand *read = insn_operand(insn, OPERAND_CONSTANT);
+        if (read && reads_function_address(cubin, read))
+            fail(job, REASON_FUNCTION_POINTER, "it reads a function's address at 0x%x", i * INSN_SIZE);
+        if (insn->flow == FLOW_FAR_CALL && !has_known_callee(part, i) &&
+            has_separate_functions(cubin))
+            fail(job, REASON_FUNCTION_POINTER, "it calls through a pointer at 0x%x", i * INSN_SIZE);
+    }
+}
+
+/* The scoreboard on which a wait is least likely to catch one of the program's loads. */
+static uint8_t quietest_scoreboard(const Program *program)
+{
+    unsigned uses[NO_SCOREBOARD + 1] = {0};
+    for (uint32_t i = 0; i < program->count; i++) {
+        const Insn *insn = &program->insns[i];
+        bool is_slow = insn->op == OP_LDG || insn->op == OP_LD || insn->op == OP_LDGDEPBAR;
+        uses[insn->control.write_scoreboard] += is_slow ? 16 : 1;
+        uses[insn->control.read_scoreboard]++;
+    }
+    uint8_t quietest = 0;
+    for (uint8_t s = 1; s < SCOREBOARDS; s++)
+        if (uses[s] <= uses[quietest])
+            quietest = s;
+    return quietest;
+}
+
+/* The compiler leaves a queued result unmarked if a later one covers it, or if nothing reads it. */
+static void make_awaitable(Program *program, uint32_t index, uint8_t scoreboard)
+{
+    Control *control = &program->insns[index].control;
+    if (program->insns[index].pipe != PIPE_QUEUED || control->write_scoreboard != NO_SCOREBOARD)
+        return;
+    control->write_scoreboard = scoreboard;
+    control->stall = MAX(control->stall, program->arch->latencies->scoreboard);
+}
+
+typedef struct {
+    Subject subject;
+    Groups groups;
+    uint8_t scoreboard;
+    unsigned gaps;
+} Plan;
+
+static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part, const Probe *probe)
+{
+    Program *program = program_decode(job, kernel->arch, &part->listing);
+    refuse_function_pointers(job, kernel, part, program);
+    Plan plan = {.subject.program = program, .scoreboard = quietest_scoreboard(program)};
+    Subject *subject = &plan.subject;
+    if (probe->select)
+        plan.gaps = probe->select(job, program, &subject->sites);
+    uint32_t setup;
+    subject->can_spill = program_has_stack(program, &setup) &&
+                         (!subject->sites.count || subject->sites.items[0].index > setup ||
+                          !part->listing.is_kernel);
+    if (subject->can_spill && subject->sites.count && part->listing.is_kernel)
+        make_awaitable(program, setup, plan.scoreboard);
+    VEC_EACH (site, &subject->sites)
+        make_awaitable(program, site->index, plan.scoreboard);
+    subject->liveness = program_liveness(job, program);
+    subject->flights = program_inflight(job, program);
+    return plan;
+}
+
+static bool resizes_registers(const Program *program)
+{
+    for (uint32_t i = 0; i < program->count; i++)
+        if (program->insns[i].op == OP_USETMAXREG)
+            return true;
+    return false;
+}
+
+static unsigned registers_for(const Arch *arch, const RegSet *written)
+{
+    unsigned count = 0;
+    REGSET_EACH (id, written) {
+        if (id < RZ)
+            count = id + 1 + arch->reserved_registers;
+    }
+    return count;
+}
+
+static unsigned hot_registers(const Arch *arch, const Plan *plan)
+{
+    RegSet written = {0};
+    VEC_EACH (group, &plan->groups) {
+        regset_add(&written, group->summary);
+        regset_add(&written, group->predicate_copy);
+        for (unsigned s = 0; s < group->site_count; s++)
+            for (unsigned i = 0; i < MAX_SITE_INPUTS; i++)
+                operand_collect(&group->sites[s].inputs[i], &written);
+    }
+    return registers_for(arch, &written);
+}
+
+Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *options)
+{
+    const Probe *probe = options->probe;
+    size_t count = kernel->parts.count;
+    Plan *plans = NEW(job, Plan, count);
+    Rewritten result = {.parts = NEW(job, RewrittenPart, count)};
+    bool resizes = false;
+    for (size_t i = 0; i < count; i++) {
+        plans[i] = select_sites(job, kernel, &kernel->parts.items[i], probe);
+        result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].subject.sites};
+        result.site_count += (uint32_t)plans[i].subject.sites.count;
+        result.gaps |= plans[i].gaps;
+        resizes |= resizes_registers(plans[i].subject.program);
+    }
+    if (resizes && count > 1)
+        fail(job, REASON_NO_REGISTERS, "it resizes its registers and calls separate functions");
+
+    /* Warps that trade registers among themselves leave none to add. */
+    unsigned wanted = kernel->registers + (options->keep_occupancy ? 0 : WANTED_SCRATCH);
+    unsigned limit = resizes ? kernel->registers : arch_registers_at_same_occupancy(wanted);
+    unsigned hot = kernel->registers;
+    for (size_t i = 0; i < count; i++) {
+        plans[i].subject.register_limit = limit;
+        plans[i].groups = plan_groups(job, &plans[i].subject);
+        hot = MAX(hot, hot_registers(kernel->arch, &plans[i]));
+    }
+
+    KernelChanges *changes = &result.changes;
+    NewCode *code = NEW(job, NewCode, count);
+    *changes = (KernelChanges){.parts = code, .registers = kernel->registers};
+    if (result.site_count)
+        changes->added_parameter = kernel_next_parameter(job, kernel, probe->parameter_size);
+    Layout layout = {
+        .probe = probe,
+        .parameter = kernel->arch->parameter_offset + changes->added_parameter.offset,
+        .cold_registers = MIN(limit, arch_registers_at_same_occupancy(hot)),
+    };
+    for (size_t i = 0; i < count; i++) {
+        layout.subject = &plans[i].subject;
+        layout.scoreboard = plans[i].scoreboard;
+        LaidOut laid = lay_out(job, &layout, &plans[i].groups);
+        code[i] = laid.code;
+        if (!resizes)
+            changes->registers = MAX(changes->registers, registers_for(kernel->arch, &laid.written));
+        if (laid.spills)
+            changes->added_stack = SPILL_BYTES;
+        layout.first_number += (uint32_t)plans[i].subject.sites.count;
+    }
+    for (size_t i = 0; i < count; i++)
+        verify_part(job, kernel->arch, &kernel->parts.items[i].listing, &code[i],
+                    &(Allowance){changes->registers, changes->added_stack});
+    return result;
+}

@@ -1,0 +1,499 @@
+#include "rewrite/verify.h"
+
+#include "sass/inflight.h"
+#include "sass/operands.h"
+#include "sass/timeline.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MAX_SLOTS = 64, NOTHING = RZ };
+
+/* What inserted code has done to the program's state. */
+typedef struct {
+    RegSet clobbered;
+    uint8_t slots[MAX_SLOTS]; /* the register whose true value each spill slot holds */
+    uint8_t predicate_copy;   /* the register that holds true predicates */
+    uint8_t copied_predicates;
+} Damage;
+
+typedef struct {
+    Damage damage;
+    RegSet voted;  /* predicates that are equal in all active lanes */
+    RegSet known;  /* registers that hold `values` in all active lanes */
+    uint32_t values[RZ];
+    InFlight flight;
+    Timeline timeline;
+    unsigned own_scoreboards; /* set by inserted instructions and not yet waited on */
+    RegSet own_busy;          /* what those read or write */
+    unsigned waited;          /* since the last original instruction */
+    const Insn *next_original;
+} State;
+
+typedef struct {
+    uint32_t offset;
+    RegSet reads, writes;
+    uint8_t link;
+} Routine;
+
+typedef struct {
+    Job *job;
+    const NewCode *code;
+    const Allowance *allowance;
+    Program *program; /* the original, with the scheduling bits that it has now */
+    uint32_t *landings; /* where a jump to each instruction arrives */
+    uint32_t hot_end;
+    bool has_stack;
+    uint32_t stack_setup;
+    VEC(Routine) routines;
+} Verifier;
+
+__attribute__((format(printf, 3, 4))) _Noreturn static void
+reject(const Verifier *v, uint32_t offset, const char *format, ...)
+{
+    char fault[160];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault, sizeof fault, format, arguments);
+    va_end(arguments);
+    fail(v->job, REASON_VERIFIER, "at 0x%x of the rewritten code, %s", offset, fault);
+}
+
+static void reject_overlap(const Verifier *v, uint32_t offset, const RegSet *a, const RegSet *b,
+                           const char *fault)
+{
+    char name[16];
+    if (!regset_meets(a, b))
+        return;
+    REGSET_EACH (id, a) {
+        if (regset_has(b, id))
+            reject(v, offset, "%s %s", register_name(id, name), fault);
+    }
+}
+
+static Insn fetch(const Verifier *v, int64_t offset)
+{
+    Insn insn;
+    if (offset < 0 || offset % INSN_SIZE || (size_t)offset + INSN_SIZE > v->code->text.size ||
+        !insn_decode(v->program->arch, v->code->text.data + offset, (uint32_t)offset, &insn))
+        reject(v, (uint32_t)offset, "control reaches no instruction");
+    return insn;
+}
+
+static bool is_plain_branch(const Insn *insn)
+{
+    Insn unguarded = *insn;
+    unguarded.guard = pred(PT);
+    return insn->op == OP_BRA && !insn_is_conditional(&unguarded) && !insn->modifiers[1];
+}
+
+static int64_t target_of(const Insn *insn)
+{
+    return insn_operand(insn, OPERAND_TARGET)->value;
+}
+
+/* The originals */
+
+static void read_landings(Verifier *v)
+{
+    const Program *program = v->program;
+    const uint32_t *moved = v->code->moved.items;
+    if (v->code->moved.count != program->count)
+        reject(v, 0, "an instruction is missing");
+    v->landings = NEW(v->job, uint32_t, program->count);
+    v->hot_end = program->count * INSN_SIZE;
+    for (uint32_t i = 0; i < program->count; i++) {
+        if (moved[i] < v->hot_end)
+            reject(v, moved[i], "an instruction is out of order");
+        Insn jump = fetch(v, (int64_t)i * INSN_SIZE);
+        if (!is_plain_branch(&jump) || !is_true(jump.guard) || target_of(&jump) < v->hot_end ||
+            target_of(&jump) > moved[i])
+            reject(v, i * INSN_SIZE, "an old offset does not lead to its instruction");
+        v->landings[i] = (uint32_t)target_of(&jump);
+        v->hot_end = moved[i] + INSN_SIZE;
+    }
+}
+
+static bool is_as_careful(const Control *now, const Control *before)
+{
+    bool marks = now->write_scoreboard == before->write_scoreboard ||
+                 before->write_scoreboard == NO_SCOREBOARD;
+    return marks && now->read_scoreboard == before->read_scoreboard && now->wait == before->wait &&
+           (before->stall ? now->stall >= before->stall : !now->stall) &&
+           (!now->reuse || now->reuse == before->reuse);
+}
+
+static void compare_originals(Verifier *v)
+{
+    for (uint32_t i = 0; i < v->program->count; i++) {
+        uint32_t offset = v->code->moved.items[i];
+        Insn *original = &v->program->insns[i];
+        Insn now = fetch(v, offset), expected = *original;
+        Operand *named = (Operand *)insn_operand(&expected, OPERAND_TARGET);
+        if (named)
+            named->value = v->landings[named->value / INSN_SIZE];
+        expected.control = now.control;
+        uint8_t bytes[INSN_SIZE];
+        if (!insn_encode(&expected, offset, bytes) ||
+            memcmp(bytes, v->code->text.data + offset, INSN_SIZE) != 0)
+            reject(v, offset, "an instruction differs from the original");
+        if (!is_as_careful(&now.control, &original->control))
+            reject(v, offset, "an instruction lost a stall, wait or scoreboard");
+        original->control = now.control;
+    }
+}
+
+/* The effects of one instruction */
+
+static void forget_copies(Damage *damage, const RegSet *written, bool by_program)
+{
+    if (regset_has(written, damage->predicate_copy))
+        damage->copied_predicates = 0;
+    if (!by_program)
+        return;
+    damage->copied_predicates &= (uint8_t)~written->words[FIRST_PRED / 64];
+    for (unsigned i = 0; i < MAX_SLOTS; i++)
+        if (damage->slots[i] != NOTHING &&
+            (regset_has(written, damage->slots[i]) || regset_has(written, STACK_POINTER)))
+            damage->slots[i] = NOTHING;
+}
+
+static void issue(const Verifier *v, State *state, const Insn *insn, uint32_t offset, bool inserted)
+{
+    if (timeline_delay(&state->timeline, insn, inserted))
+        reject(v, offset, "%s issues before a stall has covered its operands", op_name(insn->op));
+    timeline_issue(&state->timeline, insn, inserted);
+    (inserted ? inflight_insert : inflight_issue)(&state->flight, insn);
+    regset_remove(&state->voted, &insn->defs);
+    regset_remove(&state->known, &insn->defs);
+    forget_copies(&state->damage, &insn->defs, !inserted);
+}
+
+static void check_access(const Verifier *v, const State *state, uint32_t offset, RegSet reads,
+                         const RegSet *writes)
+{
+    const Insn *next = state->next_original;
+    if (next && !(next->control.wait & ~state->waited))
+        regset_remove(&reads, &next->uses);
+    if (inflight_conflicts(&state->flight, &reads, &(RegSet){0}))
+        reject(v, offset, "a register is read while its value is in flight");
+    RegSet busy = inflight_busy(&state->flight);
+    reject_overlap(v, offset, writes, &busy, "is written while in flight");
+
+    unsigned count = state->flight.owned ? state->flight.owned : v->allowance->registers;
+    char name[16];
+    REGSET_EACH (id, writes) {
+        if (id >= FIRST_UPRED || id == STACK_POINTER)
+            reject(v, offset, "%s is not a probe's to write", register_name(id, name));
+        if (id < RZ && id + v->program->arch->reserved_registers >= count)
+            reject(v, offset, "R%u lies beyond the register count", id);
+    }
+}
+
+static uint8_t *spill_slot_of(const Verifier *v, State *state, const Insn *insn, uint32_t offset)
+{
+    const Operand *place = insn_operand(insn, OPERAND_ADDRESS);
+    int64_t depth = -place->value;
+    bool is_set_up = !v->program->listing->is_kernel || !state->next_original ||
+                     state->next_original > &v->program->insns[v->stack_setup];
+    if (!v->has_stack || !is_set_up || place->reg != STACK_POINTER || place->ureg != URZ ||
+        depth <= 0 || depth % 4 || depth > MIN(v->allowance->spill_bytes, 4 * MAX_SLOTS) ||
+        insn_operand(insn, OPERAND_REG)->width != 1 || insn_has(insn, "U8") ||
+        insn_has(insn, "S8") || insn_has(insn, "U16") || insn_has(insn, "S16"))
+        reject(v, offset, "local memory is used outside the spill area");
+    return &state->damage.slots[depth / 4 - 1];
+}
+
+static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, bool in_routine)
+{
+    bool is_local = insn->op == OP_STL || insn->op == OP_LDL;
+    bool is_global = insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG;
+    if (insn_operand(insn, OPERAND_ADDRESS) && !(in_routine ? is_global : is_local))
+        reject(v, offset, "%s is not a probe's way to memory", op_name(insn->op));
+    if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV)
+        reject(v, offset, "%s is inserted", op_name(insn->op));
+}
+
+static void track_damage(const Verifier *v, State *state, const Insn *insn, uint32_t offset)
+{
+    Damage *damage = &state->damage;
+    const Operand *operands = insn->operands, *last = &operands[MAX(insn->operand_count, 1) - 1];
+    bool everywhere = insn_always_writes(insn);
+    bool by_mask = everywhere && last->kind == OPERAND_IMMEDIATE && !insn->modifiers[0];
+    uint8_t intact = (uint8_t)~damage->clobbered.words[FIRST_PRED / 64];
+    regset_merge(&damage->clobbered, &insn->defs);
+    if (insn->op == OP_STL) {
+        bool is_true_value = everywhere && !regset_has(&damage->clobbered, last->reg);
+        *spill_slot_of(v, state, insn, offset) = is_true_value ? last->reg : NOTHING;
+    } else if (insn->op == OP_LDL) {
+        if (*spill_slot_of(v, state, insn, offset) == operands[0].reg && everywhere)
+            regset_drop(&damage->clobbered, operands[0].reg);
+    } else if (insn->op == OP_P2R && by_mask && operands[0].reg != RZ) {
+        damage->predicate_copy = operands[0].reg;
+        damage->copied_predicates = (uint8_t)last->value & intact;
+    } else if (insn->op == OP_R2P && by_mask && !operands[1].suffix &&
+               operands[1].reg == damage->predicate_copy) {
+        damage->clobbered.words[FIRST_PRED / 64] &=
+            ~(uint64_t)(last->value & damage->copied_predicates);
+    }
+}
+
+static void track_uniformity(State *state, const Insn *insn)
+{
+    const Operand *moved = insn_moved_value(insn);
+    if (!insn_always_writes(insn))
+        return;
+    if (insn->op == OP_VOTE)
+        operand_collect(&insn->operands[1], &state->voted);
+    bool is_zero = moved && moved->kind == OPERAND_REG && moved->reg == RZ;
+    if (moved && (is_zero || moved->kind == OPERAND_IMMEDIATE) && insn->operands[0].reg != RZ) {
+        regset_add(&state->known, insn->operands[0].reg);
+        state->values[insn->operands[0].reg] = is_zero ? 0 : (uint32_t)moved->value;
+    }
+}
+
+static void run_waits(State *state, const Insn *insn)
+{
+    inflight_wait(&state->flight, insn->control.wait);
+    state->waited |= insn->control.wait;
+    state->own_scoreboards &= ~(unsigned)insn->control.wait;
+    if (!state->own_scoreboards)
+        state->own_busy = (RegSet){0};
+}
+
+static void run_inserted(const Verifier *v, State *state, const Insn *insn, uint32_t offset,
+                         bool in_routine)
+{
+    const Control *control = &insn->control;
+    check_memory(v, insn, offset, in_routine);
+    run_waits(state, insn);
+    check_access(v, state, offset, insn->uses, &insn->defs);
+    if (insn->op == OP_STL) {
+        /* What is spilled comes back into every lane, so no lane's value may be on its way. */
+        for (unsigned s = 0; s <= UNMARKED; s++)
+            reject_overlap(v, offset, &insn->uses, &state->flight.writing[s],
+                           "is spilled while in flight");
+    }
+    bool marked = control->write_scoreboard != NO_SCOREBOARD ||
+                  (control->read_scoreboard != NO_SCOREBOARD &&
+                   regset_next(&insn->defs, 0) == REG_ID_COUNT);
+    if (insn->pipe == PIPE_QUEUED && !marked && insn->op != OP_MEMBAR)
+        reject(v, offset, "%s sets no scoreboard", op_name(insn->op));
+    if (control->reuse || !control->stall)
+        reject(v, offset, "%s has scheduling bits that probes do not use", op_name(insn->op));
+    issue(v, state, insn, offset, true);
+    state->own_scoreboards |= (1U << control->write_scoreboard | 1U << control->read_scoreboard) &
+                              ~(1U << NO_SCOREBOARD);
+    if (insn->pipe == PIPE_QUEUED) {
+        regset_merge(&state->own_busy, &insn->uses);
+        regset_merge(&state->own_busy, &insn->defs);
+    }
+    track_damage(v, state, insn, offset);
+    track_uniformity(state, insn);
+}
+
+/* Inserted control flow */
+
+static void check_settled(const Verifier *v, const State *state, uint32_t offset, bool everything)
+{
+    if (state->own_scoreboards || timeline_pending(&state->timeline, !everything))
+        reject(v, offset, "control moves on before a stall or wait has covered a probe");
+}
+
+static void run_transfer(const Verifier *v, State *state, const Insn *insn, uint32_t offset)
+{
+    const Operand *condition = insn_operand(insn, OPERAND_PRED);
+    bool uniform = insn->guard.reg == PT || regset_has(&state->voted, FIRST_PRED + insn->guard.reg);
+    if (!uniform || !is_true(*condition) || (insn->op == OP_BRA && !is_plain_branch(insn)))
+        reject(v, offset, "a branch could split the warp");
+    run_waits(state, insn);
+    check_settled(v, state, offset, insn->op != OP_BRA);
+    if (insn->control.stall < v->program->arch->latencies->branch)
+        reject(v, offset, "a branch has too short a stall");
+    issue(v, state, insn, offset, true);
+}
+
+static void start_state(State *state, const Program *program)
+{
+    *state = (State){.damage.predicate_copy = NOTHING};
+    memset(state->damage.slots, NOTHING, sizeof state->damage.slots);
+    timeline_start(&state->timeline, program);
+}
+
+static Routine read_routine(Verifier *v, int64_t entry)
+{
+    VEC_EACH (known, &v->routines) {
+        if (known->offset == entry)
+            return *known;
+    }
+    Routine routine = {.offset = (uint32_t)entry};
+    State state;
+    start_state(&state, v->program);
+    /* The register count is checked at each call, where it is known. */
+    state.flight.owned = RZ + v->program->arch->reserved_registers;
+    for (int64_t offset = entry;; offset += INSN_SIZE) {
+        Insn insn = fetch(v, offset);
+        if (insn.flow != FLOW_RETURN) {
+            run_inserted(v, &state, &insn, (uint32_t)offset, true);
+            regset_merge(&routine.reads, &insn.uses);
+            regset_merge(&routine.writes, &insn.defs);
+            continue;
+        }
+        run_transfer(v, &state, &insn, (uint32_t)offset);
+        if (!is_true(insn.guard) || insn_operand(&insn, OPERAND_BASE)->value ||
+            !insn_has(&insn, "NODEC") || regset_meets(&insn.uses, &routine.writes))
+            reject(v, (uint32_t)offset, "a routine does not come back where it was called");
+        routine.link = insn_operand(&insn, OPERAND_REG)->reg;
+        return *VEC_ADD(v->job, &v->routines) = routine;
+    }
+}
+
+static bool holds(const State *state, unsigned id, uint32_t value)
+{
+    return id < RZ && regset_has(&state->known, id) && state->values[id] == value;
+}
+
+static void run_call(Verifier *v, State *state, const Insn *insn, uint32_t offset)
+{
+    run_transfer(v, state, insn, offset);
+    Routine routine = read_routine(v, target_of(insn));
+    if (!insn_has(insn, "NOINC") || !holds(state, routine.link, offset + INSN_SIZE) ||
+        !holds(state, routine.link + 1U, 0))
+        reject(v, offset, "a routine does not come back where it was called");
+    check_access(v, state, offset, routine.reads, &routine.writes);
+    regset_merge(&state->damage.clobbered, &routine.writes);
+    regset_remove(&state->voted, &routine.writes);
+    regset_remove(&state->known, &routine.writes);
+    forget_copies(&state->damage, &routine.writes, false);
+}
+
+static void merge_stub(State *state, const State *stub)
+{
+    Damage *damage = &state->damage;
+    regset_merge(&damage->clobbered, &stub->damage.clobbered);
+    for (unsigned i = 0; i < MAX_SLOTS; i++)
+        if (damage->slots[i] != stub->damage.slots[i])
+            damage->slots[i] = NOTHING;
+    damage->copied_predicates &=
+        damage->predicate_copy == stub->damage.predicate_copy ? stub->damage.copied_predicates : 0;
+    state->voted = state->known = (RegSet){0};
+}
+
+static void run_stub(Verifier *v, State *state, const Insn *branch, uint32_t from)
+{
+    run_transfer(v, state, branch, from);
+    if (target_of(branch) < v->hot_end)
+        reject(v, from, "a branch leads into the program's code");
+    State stub = *state;
+    for (int64_t offset = target_of(branch);; offset += INSN_SIZE) {
+        Insn insn = fetch(v, offset);
+        if (insn.op == OP_BRA) {
+            run_transfer(v, &stub, &insn, (uint32_t)offset);
+            if (!is_true(insn.guard) || target_of(&insn) != from + INSN_SIZE)
+                reject(v, (uint32_t)offset, "a stub does not come back where it left");
+            merge_stub(state, &stub);
+            return;
+        }
+        if (insn.flow == FLOW_CALL)
+            run_call(v, &stub, &insn, (uint32_t)offset);
+        else
+            run_inserted(v, &stub, &insn, (uint32_t)offset, false);
+    }
+}
+
+/* The hot path */
+
+static void run_gap(Verifier *v, State *state, uint32_t from, uint32_t to)
+{
+    for (uint32_t offset = from; offset < to; offset += INSN_SIZE) {
+        Insn insn = fetch(v, offset);
+        if (insn.op == OP_BRA)
+            run_stub(v, state, &insn, offset);
+        else
+            run_inserted(v, state, &insn, offset, false);
+    }
+}
+
+static void run_original(const Verifier *v, State *state, const Insn *insn, uint32_t offset)
+{
+    reject_overlap(v, offset, &state->damage.clobbered, &insn->uses, "is live and was overwritten");
+    run_waits(state, insn);
+    RegSet touched = insn->uses;
+    regset_drop(&touched, STACK_POINTER); /* which a spill only reads */
+    regset_merge(&touched, &insn->defs);
+    reject_overlap(v, offset, &touched, &state->own_busy, "is in flight for a probe");
+    issue(v, state, insn, offset, false);
+    if (insn_always_writes(insn))
+        regset_remove(&state->damage.clobbered, &insn->defs);
+    state->voted = state->known = (RegSet){0};
+    state->waited = 0;
+}
+
+static void leave_block(const Verifier *v, const State *state, const RegSet *live, uint32_t offset)
+{
+    reject_overlap(v, offset, &state->damage.clobbered, live, "is live and was overwritten");
+    check_settled(v, state, offset, false);
+}
+
+static void run_block(Verifier *v, State *state, const Liveness *liveness, uint32_t number)
+{
+    const Program *program = v->program;
+    const Block *block = &program->blocks.items[number];
+    const uint32_t *moved = v->code->moved.items;
+    const RegSet *live = &liveness->after_block[number];
+    uint32_t at = v->landings[block->first];
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const Insn *insn = state->next_original = &program->insns[i];
+        if (at < moved[i] && i && program->insns[i - 1].control.reuse && program->insns[i - 1].op != OP_DEPBAR)
+            reject(v, at, "a reuse flag reaches across inserted code");
+        run_gap(v, state, at, moved[i]);
+        if (insn->flow != FLOW_NEXT)
+            leave_block(v, state, live, moved[i]);
+        run_original(v, state, insn, moved[i]);
+        at = moved[i] + INSN_SIZE;
+    }
+    uint32_t end = block->end < program->count ? v->landings[block->end] : at;
+    if (at < end && block_last(program, block)->flow != FLOW_NEXT)
+        reject(v, at, "inserted code follows the end of a block");
+    state->next_original = NULL;
+    run_gap(v, state, at, end);
+    leave_block(v, state, live, end);
+}
+
+/* Lanes in a collective region run in step with lanes elsewhere in the code. */
+static void check_collectives(const Verifier *v)
+{
+    const uint32_t *moved = v->code->moved.items;
+    bool inside = false;
+    for (uint32_t i = 0; i < v->program->count; i++) {
+        const Insn *insn = &v->program->insns[i];
+        if (inside && moved[i] != moved[i - 1] + INSN_SIZE)
+            reject(v, moved[i], "code is inserted into a collective region");
+        if (insn->op == OP_WARPSYNC || insn->op == OP_ENDCOLLECTIVE)
+            inside = insn_has(insn, "COLLECTIVE");
+    }
+}
+
+void verify_part(Job *job, const Arch *arch, const Listing *original, const NewCode *code,
+                 const Allowance *allowance)
+{
+    Verifier v = {job, code, allowance, .program = program_decode(job, arch, original)};
+    read_landings(&v);
+    compare_originals(&v);
+    check_collectives(&v);
+    v.has_stack = program_has_stack(v.program, &v.stack_setup);
+    Liveness liveness = program_liveness(job, v.program);
+    const InFlight *flights = program_inflight(job, v.program);
+    State *state = NEW(job, State, 1);
+    start_state(state, v.program);
+    const Damage none = state->damage;
+    for (uint32_t b = 0; b < v.program->blocks.count; b++) {
+        state->flight = flights[b];
+        state->damage = none;
+        state->voted = state->known = (RegSet){0};
+        state->waited = 0;
+        if (v.program->blocks.items[b].jumped_to)
+            timeline_enter(&state->timeline);
+        run_block(&v, state, &liveness, b);
+    }
+}

@@ -1,0 +1,184 @@
+/* One machine instruction: decoded, encoded, assembled and printed from an architecture's table. */
+#pragma once
+
+#include "base/job.h"
+#include "sass/ops.h"
+#include "sass/regset.h"
+
+enum {
+    INSN_SIZE = 16,
+    INSN_TEXT_SIZE = 192,
+    MAX_OPERANDS = 9,
+    MAX_MODIFIERS = 11,
+    SCOREBOARDS = 6,
+    NO_SCOREBOARD = 7,
+    MAX_STALL = 15,
+};
+
+/* Where an instruction runs, which decides when its result can be used. */
+typedef enum {
+    PIPE_INT,
+    PIPE_FMA,
+    PIPE_IMAD,
+    PIPE_HALF,
+    PIPE_DOUBLE,
+    PIPE_MATRIX,
+    PIPE_UNIFORM,
+    PIPE_UNIFORM_MOVE,
+    PIPE_CROSS, /* from the lanes to the warp: votes, R2UR */
+    PIPE_BRANCH,
+    PIPE_QUEUED, /* reads and writes registers at an unknown time after issue */
+    PIPE_COUNT,
+} Pipe;
+
+typedef enum {
+    FLOW_NEXT,
+    FLOW_MEET, /* goes on to the next instruction, where other threads may have run meanwhile */
+    FLOW_BRANCH,
+    FLOW_INDIRECT_BRANCH,
+    FLOW_CALL,
+    FLOW_INDIRECT_CALL, /* within the section */
+    FLOW_FAR_CALL,      /* out of the section, under the ABI */
+    FLOW_RETURN,
+    FLOW_FAR_RETURN,
+    FLOW_EXIT,
+} Flow;
+
+typedef enum {
+    OPERAND_NONE,
+    OPERAND_REG,
+    OPERAND_UREG,
+    OPERAND_PRED,
+    OPERAND_UPRED,
+    OPERAND_PREDS,  /* the predicates picked by the last operand, a mask */
+    OPERAND_UPREDS, /* likewise, uniform */
+    OPERAND_IMMEDIATE,
+    OPERAND_CONSTANT, /* c[bank][reg or ureg + value] */
+    OPERAND_ADDRESS,  /* [reg + ureg + value] */
+    OPERAND_TARGET,   /* a code offset in the section */
+    OPERAND_BASE,     /* a code offset in the section to which a register is added */
+    OPERAND_SPECIAL,
+} OperandKind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t reg;   /* RZ where an address or constant has none */
+    uint8_t width; /* consecutive registers */
+    uint8_t ureg;  /* of an address or constant, or URZ */
+    uint8_t bank;
+    uint8_t suffix; /* a selector such as .H0_H0, by its number in the table */
+    bool negated : 1, absolute : 1, written : 1;
+    bool descriptor : 1; /* ureg describes the access and is not added */
+    bool wide : 1;       /* reg holds 64 bits of an address that also has a ureg */
+    int64_t value;       /* of an f64 immediate, the high word */
+} Operand;
+
+typedef struct {
+    uint8_t stall;
+    bool keep_warp;
+    uint8_t write_scoreboard, read_scoreboard;
+    uint8_t wait;  /* mask of scoreboards */
+    uint8_t reuse; /* mask of operand caches */
+} Control;
+
+typedef struct {
+    const struct Form *form;
+    Op op;
+    Pipe pipe;
+    Flow flow;
+    Control control;
+    uint8_t operand_count;
+    uint8_t modifiers[MAX_MODIFIERS];
+    Operand guard;
+    Operand operands[MAX_OPERANDS];
+    RegSet uses, defs;
+    bool inexact; /* uses and defs are supersets */
+} Insn;
+
+/* Cycles from issue until a result may be read, by producer and consumer. */
+typedef struct {
+    uint8_t reg[PIPE_COUNT][PIPE_COUNT];
+    uint8_t pred[PIPE_COUNT][PIPE_COUNT]; /* a guard reads as PIPE_BRANCH does */
+    uint8_t uniform[PIPE_COUNT];
+    uint8_t matrix_read; /* until a matrix instruction's sources may be overwritten */
+    uint8_t scoreboard;  /* until a scoreboard that was set can be waited on */
+    uint8_t branch;      /* the least stall of a branch */
+} Latencies;
+
+typedef struct Arch {
+    unsigned sm;
+    uint32_t stack_top_offset, parameter_offset; /* in constant bank 0 */
+    unsigned reserved_registers;                 /* at the top of a kernel's count */
+    const Latencies *latencies;
+    const struct Row *rows;
+    size_t row_count;
+    const char *const *special_names; /* 256, null where unnamed */
+    struct FormIndex *index;
+} Arch;
+
+/* Null for an architecture that has no table. */
+const Arch *arch_find(unsigned sm);
+
+/* The most registers a thread can have with as many warps resident as with `registers`. */
+unsigned arch_registers_at_same_occupancy(unsigned registers);
+
+/* How many blocks of `threads` threads a multiprocessor's registers hold. */
+unsigned arch_resident_blocks(unsigned registers, unsigned threads);
+
+/* Decodes the instruction that lies at `offset` in its section. False unless the table explains
+   every bit. */
+bool insn_decode(const Arch *arch, const uint8_t bytes[INSN_SIZE], uint32_t offset, Insn *insn);
+
+/* Encodes `insn` to lie at `offset`. False if a value does not fit its field. */
+bool insn_encode(const Insn *insn, uint32_t offset, uint8_t bytes[INSN_SIZE]);
+
+/* Builds an unguarded instruction from its spelling, such as "FSETP.GEU.AND", and its operands in
+   printed order. Optional ones may be left out. False if no form takes them. */
+bool insn_assemble(const Arch *arch, const char *spelling, const Operand *operands, size_t count,
+                   Insn *insn);
+
+/* Sets the guard and keeps `uses` in step. */
+void insn_set_guard(Insn *insn, Operand guard);
+
+/* Prints in the syntax of NVIDIA's disassembler, without the semicolon. */
+void insn_print(const Arch *arch, const Insn *insn, uint32_t offset, char text[INSN_TEXT_SIZE]);
+
+/* Prints the mnemonic with its modifiers, as insn_assemble() takes it. */
+void insn_spelling(const Insn *insn, char text[INSN_TEXT_SIZE]);
+
+/* Whether the spelling holds `modifier`, such as "FTZ". */
+bool insn_has(const Insn *insn, const char *modifier);
+
+/* The first operand of `kind`, or null. */
+const Operand *insn_operand(const Insn *insn, OperandKind kind);
+
+/* Whether a transfer of control may also fall through. */
+bool insn_is_conditional(const Insn *insn);
+
+/* The operand that `insn` copies into a register, however the move is spelt, or null. */
+const Operand *insn_moved_value(const Insn *insn);
+
+/* Writes a relocated 32-bit value over the immediate of an encoded instruction. */
+void insn_patch_immediate(uint8_t bytes[INSN_SIZE], uint32_t value);
+
+/* Adds the registers that `operand` names. */
+void operand_collect(const Operand *operand, RegSet *set);
+
+/* Prints a register's name from its id in a RegSet. */
+const char *register_name(unsigned id, char text[16]);
+
+static inline bool is_true(Operand predicate)
+{
+    return predicate.reg == PT && !predicate.negated;
+}
+
+static inline bool same_predicate(Operand a, Operand b)
+{
+    return a.kind == b.kind && a.reg == b.reg && a.negated == b.negated;
+}
+
+/* Whether every register in `defs` is written in every active lane. */
+static inline bool insn_always_writes(const Insn *insn)
+{
+    return is_true(insn->guard) && !insn->inexact;
+}

@@ -1,0 +1,90 @@
+/* Constructors for the operands of insn_assemble(). */
+#pragma once
+
+#include "sass/insn.h"
+
+#include <string.h>
+
+enum {
+    SR_TID_X = 0x21,
+    SR_CTAID_X = 0x25,
+    SR_LTMASK = 0x39,
+    STACK_POINTER = 1,
+};
+
+static inline Operand reg(unsigned number)
+{
+    return (Operand){.kind = OPERAND_REG, .reg = (uint8_t)number, .width = 1};
+}
+
+static inline Operand pred(unsigned number)
+{
+    return (Operand){.kind = OPERAND_PRED, .reg = (uint8_t)number, .width = 1};
+}
+
+static inline Operand all_predicates(void)
+{
+    return (Operand){.kind = OPERAND_PREDS};
+}
+
+static inline Operand imm(uint32_t bits)
+{
+    return (Operand){.kind = OPERAND_IMMEDIATE, .value = bits};
+}
+
+static inline Operand f32(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return imm(bits);
+}
+
+/* Only the high word is encoded. */
+static inline Operand f64(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return imm((uint32_t)(bits >> 32));
+}
+
+static inline Operand negate(Operand operand)
+{
+    operand.negated = !operand.negated;
+    return operand;
+}
+
+static inline Operand absolute(Operand operand)
+{
+    operand.absolute = true;
+    operand.negated = false;
+    return operand;
+}
+
+static inline Operand constant(unsigned bank, size_t offset)
+{
+    return (Operand){.kind = OPERAND_CONSTANT,
+                     .reg = RZ,
+                     .ureg = URZ,
+                     .bank = (uint8_t)bank,
+                     .value = (int64_t)offset};
+}
+
+static inline Operand address(unsigned base, int64_t offset)
+{
+    return (Operand){.kind = OPERAND_ADDRESS, .reg = (uint8_t)base, .ureg = URZ, .value = offset};
+}
+
+static inline Operand special(unsigned number)
+{
+    return (Operand){.kind = OPERAND_SPECIAL, .value = number};
+}
+
+static inline Operand target(uint32_t offset)
+{
+    return (Operand){.kind = OPERAND_TARGET, .value = offset};
+}
+
+static inline Operand section_start(void)
+{
+    return (Operand){.kind = OPERAND_BASE};
+}

@@ -1,0 +1,138 @@
+#include "sass/program.h"
+
+static uint32_t index_at(Job *job, const Program *program, int64_t offset, uint32_t from)
+{
+    if (offset < 0 || offset % INSN_SIZE || offset / INSN_SIZE >= program->count)
+        fail(job, REASON_CONTROL_FLOW, "the instruction at 0x%x leads outside its section",
+             from * INSN_SIZE);
+    return (uint32_t)(offset / INSN_SIZE);
+}
+
+static void decode_all(Job *job, Program *program)
+{
+    Bytes text = program->listing->text;
+    if (!text.size || text.size % INSN_SIZE)
+        fail(job, REASON_DAMAGED_IMAGE, "a code section of %zu bytes holds no whole instructions",
+             text.size);
+    if (text.size / INSN_SIZE > MAX_PROGRAM_INSNS)
+        fail(job, REASON_TOO_LARGE, "%zu instructions in one section; the limit is %d",
+             text.size / INSN_SIZE, MAX_PROGRAM_INSNS);
+    program->count = (uint32_t)(text.size / INSN_SIZE);
+    program->insns = NEW(job, Insn, program->count);
+    for (uint32_t i = 0; i < program->count; i++) {
+        const uint8_t *bytes = text.data + (size_t)i * INSN_SIZE;
+        Insn *insn = &program->insns[i];
+        if (!insn_decode(program->arch, bytes, i * INSN_SIZE, insn))
+            fail(job, REASON_UNKNOWN_INSTRUCTION, "unknown instruction at 0x%x: 0x%016llx%016llx",
+                 i * INSN_SIZE, (unsigned long long)load_le(bytes + 8, 8),
+                 (unsigned long long)load_le(bytes, 8));
+        if (insn->pipe == PIPE_DOUBLE || insn->pipe == PIPE_MATRIX)
+            program->slowest_pipe = MAX(program->slowest_pipe, insn->pipe);
+    }
+}
+
+/* The instructions, other than the next, to which instruction `i` may pass control. */
+static Indices find_targets(Job *job, const Program *program, uint32_t i)
+{
+    const Insn *insn = &program->insns[i];
+    const Listing *listing = program->listing;
+    Indices targets = {0};
+    const Operand *named = insn_operand(insn, OPERAND_TARGET);
+    if (named) {
+        uint32_t index = index_at(job, program, named->value, i);
+        if (insn->flow != FLOW_NEXT)
+            *VEC_ADD(job, &targets) = index;
+    } else if (insn->flow == FLOW_INDIRECT_BRANCH) {
+        VEC_EACH (table, &listing->jump_tables) {
+            for (size_t t = 0; table->branch == i * INSN_SIZE && t < table->targets.count; t++)
+                *VEC_ADD(job, &targets) = index_at(job, program, table->targets.items[t], i);
+        }
+    } else if (insn->flow == FLOW_INDIRECT_CALL) {
+        VEC_EACH (subroutine, &listing->subroutines)
+            *VEC_ADD(job, &targets) = index_at(job, program, subroutine->offset, i);
+    }
+    if (!targets.count && (insn->flow == FLOW_INDIRECT_BRANCH || insn->flow == FLOW_INDIRECT_CALL))
+        fail(job, REASON_CONTROL_FLOW, "the targets of the jump at 0x%x are not listed",
+             i * INSN_SIZE);
+    return targets;
+}
+
+static bool is_call(const Insn *insn)
+{
+    return insn->op == OP_CALL;
+}
+
+static bool falls_through(const Insn *insn)
+{
+    return insn->flow == FLOW_NEXT || insn->flow == FLOW_MEET || is_call(insn) ||
+           insn_is_conditional(insn);
+}
+
+static void split_blocks(Job *job, Program *program)
+{
+    bool *jumped_to = NEW(job, bool, program->count + 1);
+    jumped_to[0] = true;
+    for (uint32_t i = 0; i < program->count; i++) {
+        Indices targets = find_targets(job, program, i);
+        VEC_EACH (index, &targets)
+            jumped_to[*index] = true;
+        jumped_to[i + 1] |= is_call(&program->insns[i]);
+    }
+    program->block_of = NEW(job, uint32_t, program->count);
+    Block *block = NULL;
+    for (uint32_t i = 0; i < program->count; i++) {
+        if (!block || jumped_to[i] || program->insns[i - 1].flow != FLOW_NEXT) {
+            block = VEC_ADD(job, &program->blocks);
+            *block = (Block){.first = i, .jumped_to = jumped_to[i]};
+        }
+        block->end = i + 1;
+        program->block_of[i] = (uint32_t)program->blocks.count - 1;
+    }
+}
+
+static void link_blocks(Job *job, Program *program)
+{
+    VEC_EACH (block, &program->blocks) {
+        const Insn *last = block_last(program, block);
+        Indices targets = find_targets(job, program, block->end - 1);
+        VEC_EACH (index, &targets)
+            *index = program->block_of[*index];
+        *(is_call(last) ? &block->callees : &block->successors) = targets;
+        if (!falls_through(last) || block->end == program->count)
+            continue;
+        *VEC_ADD(job, &block->successors) = program->block_of[block->end];
+        if (block->callees.count)
+            *VEC_ADD(job, &program->return_points) = program->block_of[block->end];
+    }
+}
+
+static void visit_all(Job *job, Program *program, const Indices *blocks, Indices *work)
+{
+    VEC_EACH (index, blocks) {
+        if (!program->blocks.items[*index].reachable)
+            *VEC_ADD(job, work) = *index;
+        program->blocks.items[*index].reachable = true;
+    }
+}
+
+static void mark_reachable(Job *job, Program *program)
+{
+    Indices work = {0};
+    visit_all(job, program, &(Indices){.items = &(uint32_t){0}, .count = 1}, &work);
+    while (work.count) {
+        const Block *block = &program->blocks.items[work.items[--work.count]];
+        visit_all(job, program, &block->successors, &work);
+        visit_all(job, program, &block->callees, &work);
+    }
+}
+
+Program *program_decode(Job *job, const Arch *arch, const Listing *listing)
+{
+    Program *program = NEW(job, Program, 1);
+    *program = (Program){.arch = arch, .listing = listing, .slowest_pipe = PIPE_INT};
+    decode_all(job, program);
+    split_blocks(job, program);
+    link_blocks(job, program);
+    mark_reachable(job, program);
+    return program;
+}

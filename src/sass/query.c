@@ -1,0 +1,52 @@
+/* Questions about a decoded instruction. */
+#include "sass/form.h"
+
+#include <string.h>
+
+bool insn_has(const Insn *insn, const char *modifier)
+{
+    size_t length = strlen(modifier);
+    for (unsigned i = 0; i < insn->form->modifier_count; i++) {
+        Name name = modifier_name(&insn->form->row->modifiers[i], insn->modifiers[i]);
+        /* One field may spell several modifiers, as in STRONG.GPU. */
+        for (const char *part = name.text; part < name.text + name.length;) {
+            size_t part_length = strcspn(part, ".|");
+            if (part_length == length && !memcmp(part, modifier, length))
+                return true;
+            part += part_length + 1;
+        }
+    }
+    return false;
+}
+
+const Operand *insn_operand(const Insn *insn, OperandKind kind)
+{
+    for (unsigned i = 0; i < insn->operand_count; i++)
+        if (insn->operands[i].kind == kind)
+            return &insn->operands[i];
+    return NULL;
+}
+
+bool insn_is_conditional(const Insn *insn)
+{
+    const Operand *condition = insn_operand(insn, OPERAND_PRED);
+    return !is_true(insn->guard) || (condition && !is_true(*condition)) ||
+           insn_operand(insn, OPERAND_UPRED) || insn->op == OP_WARPSYNC ||
+           (insn->op == OP_BRA && (insn_has(insn, "DIV") || insn_has(insn, "CONV")));
+}
+
+static bool is_rz(const Operand *operand)
+{
+    return operand->kind == OPERAND_REG && operand->reg == RZ;
+}
+
+const Operand *insn_moved_value(const Insn *insn)
+{
+    const Operand *operands = insn->operands;
+    if (insn->op == OP_MOV || insn->op == OP_UMOV)
+        return &operands[1];
+    if (insn->op == OP_IMAD && insn->operand_count == 4 && is_rz(&operands[1]) &&
+        is_rz(&operands[2]) && !operands[3].negated)
+        return &operands[3];
+    return NULL;
+}

@@ -1,0 +1,263 @@
+/* Division, square root and logarithm are sequences of instructions. Inside them Inf and NaN come
+   and go for harmless operands (sqrt(0) starts from rsqrt(0)), and true ones are often made by
+   moving a constant. So each is judged as one operation, at one place, by its operands.
+
+   A division or root is an inline Newton iteration, plus a call to one of the compiler's helpers
+   when that is not valid. Whatever is not recognised keeps its ordinary checks. */
+#include "tools/fp/fp.h"
+#include "tools/fp/pattern.h"
+
+#define F32_INF 0x7f800000U
+#define F64_INF 0x7ff00000U
+#define SIGN_BIT 0x80000000U
+
+#define REFINED_RCP32 "s=f(r,e,r) e=f(_,r,_) r=r"
+#define REFINED_RCP64 "s=f(t,g,t) g=f(_,t,_) t=f(r,h,r) h=f(e,e,e) e=f(B,r,_) r=r"
+#define REFINED_RSQ64 "y=f(p,t,r) p=f(e,_,_) t=m(r,e) e=f(B,s,_) s=m(r,r) r=q"
+#define QUOTIENT "z=f(s,d,q) d=f(B,q,A) q=m(_,s)"
+
+typedef struct {
+    const char *helpers[2]; /* parts of the helpers' names */
+    const char *pattern;
+    const char *reciprocal; /* a division's step s */
+    FpOperation operation;
+    bool wide;
+    char judged_at; /* the step that sees the operands, or 0 to judge at the helper's call */
+} Idiom;
+
+/* Longer patterns come before those that they contain. */
+static const Idiom idioms[] = {
+    {{"_div_rn_noftz_f32", "_div_rn_ftz_f32"}, QUOTIENT, REFINED_RCP32, FP_DIVIDE, false, 'd'},
+    {{"_div_rn_f64", "_div_f64_slowpath"}, QUOTIENT, REFINED_RCP64, FP_DIVIDE, true, 'd'},
+    {{"_dblrcp_rn_"}, REFINED_RCP64, NULL, FP_DIVIDE, true, 'e'},
+    {{"_dsqrt_rn_"}, "z=f(d,_,g) d=f(g,g,_) g=m(_,y) " REFINED_RSQ64, NULL, FP_SQRT, true, 'e'},
+    {{"_drsqrt_f64_"}, REFINED_RSQ64, NULL, FP_RSQRT, true, 'e'},
+    {{"_rcp_rn_f32_", "_rcp_rn_ftz_f32_"}, "z=f(r,n,r) n=a(e,_) e=f(_,r,_) r=r", NULL, FP_DIVIDE, false, 0},
+    {{"_sqrt_rn_f32_", "_sqrt_rn_ftz_f32_"}, "z=f(d,h,g) d=f(g,g,_) g=m(_,r) h=m(r,_) r=q", NULL, FP_SQRT, false, 0},
+};
+
+typedef struct {
+    const Program *program;
+    const Definitions *definitions;
+    FpRole *roles;
+} Finder;
+
+static bool is_helper(const Idiom *idiom, const char *name)
+{
+    if (!name || !strstr(name, "__cuda_sm"))
+        return false;
+    return strstr(name, idiom->helpers[0]) || (idiom->helpers[1] && strstr(name, idiom->helpers[1]));
+}
+
+/* The helper that instruction `index` calls, or null. One in another section has size 0. */
+static const Subroutine *called_helper(const Program *program, const Idiom *idiom, uint32_t index)
+{
+    const Insn *insn = &program->insns[index];
+    if (insn->flow == FLOW_CALL) {
+        VEC_EACH (callee, &program->listing->subroutines) {
+            if (callee->offset == insn_operand(insn, OPERAND_TARGET)->value)
+                return is_helper(idiom, callee->name) ? callee : NULL;
+        }
+    } else if (insn->flow == FLOW_FAR_CALL) {
+        VEC_EACH (call, &program->listing->far_calls) {
+            if (call->offset == index * INSN_SIZE)
+                return is_helper(idiom, call->name) ? call : NULL;
+        }
+    }
+    return NULL;
+}
+
+static void set_site(const Finder *finder, Site site)
+{
+    finder->roles[site.index].has_site = true;
+    finder->roles[site.index].site = site;
+}
+
+static Site unary_site(const Finder *finder, uint32_t index, const Idiom *idiom, Operand operand)
+{
+    Operand quotient[] = {idiom->wide ? f64(1) : f32(1), operand};
+    return fp_site(finder->program, index, idiom->operation,
+                   idiom->operation == FP_DIVIDE ? quotient : &operand, idiom->wide);
+}
+
+/* A helper of one operand starts by testing its bits, perhaps after a move. RZ if it does not. */
+static unsigned helper_argument(const Program *program, const Subroutine *helper)
+{
+    enum { ABI_FIRST_ARGUMENT = 4 };
+    if (!helper->size)
+        return ABI_FIRST_ARGUMENT;
+    uint32_t first = helper->offset / INSN_SIZE, i = first;
+    uint32_t end = program->blocks.items[program->block_of[first]].end;
+    while (i < end && (insn_moved_value(&program->insns[i]) ||
+                       regset_next(&program->insns[i].uses, 0) >= RZ))
+        i++;
+    unsigned argument = i < end ? regset_next(&program->insns[i].uses, 0) : RZ;
+    while (argument != RZ && i-- > first) {
+        const Operand *moved = insn_moved_value(&program->insns[i]);
+        if (regset_has(&program->insns[i].defs, argument))
+            argument = moved && moved->kind == OPERAND_REG ? moved->reg : RZ;
+    }
+    return argument;
+}
+
+static bool judge_call(const Finder *finder, const Idiom *idiom, uint32_t index,
+                       const Subroutine *helper)
+{
+    unsigned argument = helper_argument(finder->program, helper);
+    if (argument == RZ)
+        return false;
+    Site site = unary_site(finder, index, idiom, reg(argument));
+    FpTag tag = {site.tag};
+    tag.flush = strstr(helper->name, "_ftz_") != NULL;
+    site.tag = tag.bits;
+    set_site(finder, site);
+    return true;
+}
+
+static void claim(const Finder *finder, const Match *match)
+{
+    for (unsigned letter = 0; letter < COUNT(match->steps); letter++)
+        if (match->matched >> letter & 1)
+            finder->roles[match->steps[letter]].internal = true;
+}
+
+static void judge_inline(const Finder *finder, const Idiom *idiom, const Match *match)
+{
+    uint32_t index = match_step(match, idiom->judged_at);
+    Operand operands[] = {match->captures[0], match->captures[1]};
+    /* The iteration subtracts the product, so a sign that is left is the program's own. */
+    operands[1].negated = idiom->operation == FP_DIVIDE && !match->product_negated &&
+                          operands[1].kind != OPERAND_IMMEDIATE;
+    if (!idiom->reciprocal) {
+        set_site(finder, unary_site(finder, index, idiom, operands[1]));
+        return;
+    }
+    if (operands[1].kind == OPERAND_IMMEDIATE && !match->product_negated)
+        operands[1].value ^= SIGN_BIT;
+    set_site(finder, fp_site(finder->program, index, FP_DIVIDE, operands, idiom->wide));
+    /* A quotient may overflow only in its last correction. */
+    finder->roles[match_step(match, 'z')].internal = false;
+    Match reciprocal;
+    if (match->steps['s' - 'a'] != NO_DEFINITION &&
+        pattern_match(finder->program, finder->definitions, idiom->reciprocal,
+                      match_step(match, 's'), &reciprocal))
+        claim(finder, &reciprocal);
+}
+
+static unsigned find_inline_parts(const Finder *finder, const Idiom *idiom)
+{
+    const Program *program = finder->program;
+    unsigned found = 0;
+    for (uint32_t i = 0; i < program->count; i++) {
+        Match match;
+        if (program->insns[i].op != (idiom->wide ? OP_DFMA : OP_FFMA) || finder->roles[i].internal ||
+            !pattern_match(program, finder->definitions, idiom->pattern, i, &match))
+            continue;
+        claim(finder, &match);
+        if (idiom->judged_at)
+            judge_inline(finder, idiom, &match);
+        found++;
+    }
+    return found;
+}
+
+static void set_helpers(const Finder *finder, const Idiom *idiom, FpRole role)
+{
+    const Program *program = finder->program;
+    VEC_EACH (helper, &program->listing->subroutines) {
+        uint64_t end = MIN(((uint64_t)helper->offset + helper->size) / INSN_SIZE, program->count);
+        for (uint32_t i = helper->offset / INSN_SIZE; is_helper(idiom, helper->name) && i < end; i++)
+            finder->roles[i] = role;
+    }
+}
+
+/* True if every use of the idiom is judged outside its helpers. */
+static bool find_idiom(const Finder *finder, const Idiom *idiom)
+{
+    unsigned calls = 0, judged = 0;
+    for (uint32_t i = 0; i < finder->program->count; i++) {
+        const Subroutine *helper = called_helper(finder->program, idiom, i);
+        if (!helper || finder->roles[i].internal)
+            continue;
+        calls++;
+        judged += !idiom->judged_at && judge_call(finder, idiom, i, helper);
+    }
+    unsigned inline_parts = calls ? find_inline_parts(finder, idiom) : 0;
+    return (idiom->judged_at ? inline_parts : judged) >= calls;
+}
+
+static const Insn *defining(const Finder *finder, uint32_t index, unsigned operand)
+{
+    int32_t found = finder->definitions[index].of[operand];
+    return found == NO_DEFINITION ? NULL : &finder->program->insns[found];
+}
+
+static bool is_number(const Operand *operand, uint32_t bits)
+{
+    return operand->kind == OPERAND_IMMEDIATE && operand->value == bits;
+}
+
+/* The multiplicand of x * Inf + Inf that is not the constant, or null for anything else. */
+static const Operand *logarithm_operand(const Finder *finder, const Insn *insn)
+{
+    uint32_t infinity = insn && insn->op == OP_DFMA ? F64_INF : F32_INF;
+    if (!insn || (insn->op != OP_FFMA && insn->op != OP_DFMA) ||
+        !is_number(&insn->operands[3], infinity))
+        return NULL;
+    const Insn *first = defining(finder, (uint32_t)(insn - finder->program->insns), 1);
+    const Operand *moved = first ? insn_moved_value(first) : NULL;
+    return &insn->operands[moved && is_number(moved, infinity) ? 2 : 1];
+}
+
+/* A logarithm ends with x * Inf + Inf for any x that is not positive and finite, then a select of
+   -Inf for 0. In f32 the first of these is skipped for +0. */
+static void find_logarithm(const Finder *finder, uint32_t index)
+{
+    const Insn *select = &finder->program->insns[index];
+    const Insn *special = defining(finder, index, 1);
+    const Operand *operand = logarithm_operand(finder, special);
+    bool wide = operand && special->op == OP_DFMA;
+    if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)) ||
+        !is_true(select->guard))
+        return;
+    set_site(finder, fp_site(finder->program, (uint32_t)(special - finder->program->insns), FP_LOG,
+                             operand, wide));
+    if (wide)
+        return;
+    Site zero = fp_site(finder->program, index, FP_LOG, &(Operand){.kind = OPERAND_IMMEDIATE}, false);
+    zero.guard = negate(select->operands[3]);
+    set_site(finder, zero);
+}
+
+static bool is_not_arithmetic(const Finder *finder, uint32_t index)
+{
+    const Insn *insn = &finder->program->insns[index];
+    const Insn *source = defining(finder, index, insn->op == OP_MUFU ? 1 : 3);
+    /* An integer division starts from a reciprocal, and may be hoisted above its test for 0. */
+    if (insn->op == OP_MUFU)
+        return insn_has(insn, "RCP") && source && source->op == OP_I2F && insn_has(source, "RP");
+    /* An f64 division tests the high halves of its operands as if they were f32. */
+    return insn->op == OP_FFMA && source && source->op == OP_DFMA;
+}
+
+FpRole *fp_find_idioms(Job *job, const Program *program)
+{
+    Finder finder = {program, program_definitions(job, program), NEW(job, FpRole, program->count)};
+    const FpRole internal = {.internal = true};
+    for (size_t i = 0; i < COUNT(idioms); i++) {
+        for (uint32_t k = 0; is_helper(&idioms[i], program->listing->name) && k < program->count; k++)
+            finder.roles[k] = internal;
+        set_helpers(&finder, &idioms[i], internal);
+    }
+    bool complete[COUNT(idioms)];
+    for (size_t i = 0; i < COUNT(idioms); i++)
+        complete[i] = find_idiom(&finder, &idioms[i]);
+    for (size_t i = 0; i < COUNT(idioms); i++)
+        set_helpers(&finder, &idioms[i], complete[i] ? internal : (FpRole){0});
+    for (uint32_t i = 0; i < program->count; i++) {
+        if (program->insns[i].op == OP_FSEL)
+            find_logarithm(&finder, i);
+        finder.roles[i].internal |= is_not_arithmetic(&finder, i);
+    }
+    return finder.roles;
+}

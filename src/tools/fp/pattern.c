@@ -1,0 +1,79 @@
+#include "tools/fp/pattern.h"
+
+typedef struct {
+    const Program *program;
+    const Definitions *definitions;
+    const char *pattern;
+} Matcher;
+
+static bool match_value(const Matcher *matcher, char name, int32_t index, Match *match);
+
+static bool is_zero(const Operand *operand)
+{
+    return operand->kind == OPERAND_REG && operand->reg == RZ;
+}
+
+static bool performs(const Insn *insn, char operation)
+{
+    bool fused = insn->op == OP_FFMA || insn->op == OP_DFMA;
+    switch (operation) {
+    case 'f':
+        return fused;
+    case 'm':
+        return insn->op == OP_FMUL || insn->op == OP_DMUL || (fused && is_zero(&insn->operands[3]));
+    case 'a':
+        return insn->op == OP_FADD || insn->op == OP_DADD;
+    case 'r':
+        return insn->op == OP_MUFU && (insn_has(insn, "RCP") || insn_has(insn, "RCP64H"));
+    default:
+        return insn->op == OP_MUFU && (insn_has(insn, "RSQ") || insn_has(insn, "RSQ64H"));
+    }
+}
+
+/* `list` is what follows the step's opening bracket. */
+static bool match_operands(const Matcher *matcher, const char *list, uint32_t index, bool swapped,
+                           Match *match)
+{
+    const Operand *operands = matcher->program->insns[index].operands;
+    for (unsigned i = 0;; i++, list += 2) {
+        unsigned number = 1 + (i < 2 ? i ^ swapped : i);
+        if (*list == 'A' || *list == 'B')
+            match->captures[*list - 'A'] = operands[number];
+        else if (*list != '_' &&
+                 !match_value(matcher, *list, matcher->definitions[index].of[number], match))
+            return false;
+        if (*list == 'B')
+            match->product_negated = operands[1].negated != operands[2].negated;
+        if (list[1] == ')')
+            return true;
+    }
+}
+
+static bool match_value(const Matcher *matcher, char name, int32_t index, Match *match)
+{
+    uint32_t bit = 1U << (name - 'a');
+    if (match->bound & bit)
+        return match->steps[name - 'a'] == index;
+    match->bound |= bit;
+    match->steps[name - 'a'] = index;
+    const char *step = strstr(matcher->pattern, (char[]){name, '=', 0});
+    if (!step)
+        return true;
+    if (index == NO_DEFINITION || !performs(&matcher->program->insns[index], step[2]))
+        return false;
+    match->matched |= bit;
+    if (step[3] != '(')
+        return true;
+    Match before = *match;
+    if (match_operands(matcher, step + 4, (uint32_t)index, false, match))
+        return true;
+    *match = before;
+    return match_operands(matcher, step + 4, (uint32_t)index, true, match);
+}
+
+bool pattern_match(const Program *program, const Definitions *definitions, const char *pattern,
+                   uint32_t last, Match *match)
+{
+    *match = (Match){0};
+    return match_value(&(Matcher){program, definitions, pattern}, pattern[0], (int32_t)last, match);
+}
