@@ -9,7 +9,10 @@
 
 #include <stdatomic.h>
 
+/* How a process finds the log, and the name under which it finds the real driver. */
 #define LOG_VARIABLE "WARPSAN_LOG"
+#define DRIVER_LINK "libwarpsan-driver.so"
+
 #define LOG_MAGIC 0x316e617370726177ULL
 #define LOG_SIZE (4ULL << 30) /* of address space; only what is written takes memory */
 

@@ -1,0 +1,87 @@
+cmake_minimum_required(VERSION 3.18)
+project(warpsan VERSION 0.1.0 LANGUAGES C)
+
+option(WARPSAN_WERROR "Treat warnings as errors" OFF)
+option(WARPSAN_SANITIZE "Build with ASan and UBSan" OFF)
+option(WARPSAN_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE WARPSAN_VERSION="${PROJECT_VERSION}")
+# The tables leave out members that are zero.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(WARPSAN_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WARPSAN_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(src)
+
+find_package(Threads REQUIRED)
+find_program(NVCC nvcc PATHS /usr/local/cuda/bin REQUIRED)
+get_filename_component(CUDA_ROOT "${NVCC}/../.." ABSOLUTE)
+find_path(CUDA_INCLUDE cuda.h HINTS "${CUDA_ROOT}/include" /usr/local/cuda/include REQUIRED)
+
+# The build tree has the installed tree's shape, so that either can be run.
+set(BIN_DIR "${CMAKE_BINARY_DIR}/bin")
+set(PRIVATE_DIR "${CMAKE_BINARY_DIR}/lib/warpsan")
+file(MAKE_DIRECTORY "${PRIVATE_DIR}")
+
+# nvcc_output(OUTPUT SOURCE [FLAGS...]): one run of nvcc.
+function(nvcc_output output source)
+  add_custom_command(OUTPUT "${output}" DEPENDS "${source}" VERBATIM
+    COMMAND "${NVCC}" -std=c++17 -O2 ${ARGN} "${source}" -o "${output}")
+endfunction()
+
+file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS
+  src/base/*.c src/sass/*.c src/cubin/*.c src/rewrite/*.c src/record/*.c src/tools/*/*.c)
+file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/report/*.c src/tools/*/findings.c)
+list(REMOVE_ITEM ENGINE_SOURCES ${FINDINGS_SOURCES})
+add_library(engine STATIC ${ENGINE_SOURCES})
+target_link_libraries(engine PUBLIC zstd lz4 m Threads::Threads)
+
+# Linked statically where a GPU machine is unlikely to have the library.
+add_library(report STATIC ${FINDINGS_SOURCES})
+target_link_libraries(report PUBLIC engine
+  -l:libdw.a -l:libelf.a -l:libjansson.a -l:libunistring.a z stdc++)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(warpsan ${CLI_SOURCES})
+target_link_libraries(warpsan PRIVATE report ${CMAKE_DL_LIBS})
+set_target_properties(warpsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BIN_DIR}")
+
+# The agent needs this name, so symbols that it lacks fall through to the driver, which the
+# launcher puts behind the name.
+file(WRITE "${CMAKE_BINARY_DIR}/empty.c" "")
+add_library(warpsan-driver SHARED "${CMAKE_BINARY_DIR}/empty.c")
+
+file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
+add_library(agent SHARED ${AGENT_SOURCES})
+target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
+target_link_libraries(agent PRIVATE engine ${CMAKE_DL_LIBS}
+  -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
+target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete -Wl,-z,start-stop-visibility=hidden)
+set_target_properties(agent PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 SKIP_BUILD_RPATH ON
+  LIBRARY_OUTPUT_DIRECTORY "${PRIVATE_DIR}")
+
+nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
+  -gencode arch=compute_90,code=sm_90 --fmad=false -Xcompiler -ffp-contract=off)
+add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
+
+install(TARGETS warpsan RUNTIME DESTINATION bin)
+install(TARGETS agent LIBRARY DESTINATION lib/warpsan)
+install(PROGRAMS "${PRIVATE_DIR}/selftest" DESTINATION lib/warpsan)
+install(FILES LICENSE README.md DESTINATION share/doc/warpsan)
+
+if(WARPSAN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+/* A launch's arguments, as its twin takes them. */
+#pragma once
+
+#include "agent/twin.h"
+
+enum { INLINE_ARGUMENTS = 64 };
+
+typedef struct {
+    void **pointers;
+    void *inline_pointers[INLINE_ARGUMENTS];
+    void *allocated;
+    ProbeParameter parameter;
+} Arguments;
+
+/* Takes the program's arguments in either of the driver's two forms, and adds the variant's own.
+   False if they are malformed, in which case the driver should see the original call. */
+bool arguments_make(Arguments *arguments, const Twin *twin, const Variant *variant, void **pointers,
+                    void **extra);
+
+void arguments_release(Arguments *arguments);

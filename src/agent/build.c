@@ -1,0 +1,171 @@
+/* From a kernel in the program's image to a loaded variant. */
+#include "agent/session.h"
+#include "agent/twin.h"
+#include "rewrite/rewrite.h"
+
+typedef struct {
+    const Twin *twin;
+    const Cubin *cubin;
+} Variables;
+
+static bool has_namesake(const Cubin *cubin, const Symbol *variable)
+{
+    /* Only linking can bring two local names together. */
+    if (ELF64_ST_BIND(variable->header.st_info) != STB_LOCAL)
+        return false;
+    VEC_EACH (other, &cubin->symbols) {
+        if (other != variable && symbol_is_variable(other) && !strcmp(other->name, variable->name))
+            return true;
+    }
+    return false;
+}
+
+static CUdeviceptr find_variable(Job *job, CUmodule module, const Symbol *variable)
+{
+    CUdeviceptr address;
+    size_t size;
+    if (driver.cuModuleGetGlobal(&address, &size, module, variable->name) ||
+        size != variable->header.st_size)
+        fail(job, REASON_UNBOUND_VARIABLE, "the driver does not find %.160s", variable->name);
+    return address;
+}
+
+static uint64_t locate(Job *job, const Symbol *variable, void *context)
+{
+    const Variables *variables = context;
+    if (has_namesake(variables->cubin, variable))
+        fail(job, REASON_UNBOUND_VARIABLE, "two variables are named %.160s", variable->name);
+    return find_variable(job, variables->twin->original_module, variable);
+}
+
+static bool reads_user_constants(const Kernel *kernel, const Rewritten *rewritten)
+{
+    enum { USER_BANK = 3 };
+    for (size_t p = 0; p < kernel->parts.count; p++) {
+        const Program *program = rewritten->parts[p].program;
+        for (uint32_t i = 0; i < program->count; i++) {
+            const Operand *read = insn_operand(&program->insns[i], OPERAND_CONSTANT);
+            /* An indexed read can reach into the next banks. */
+            if (read && (read->bank == USER_BANK || insn_has(&program->insns[i], "IS") ||
+                         insn_has(&program->insns[i], "IL") || insn_has(&program->insns[i], "ISL")))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Variables that lie alike in both modules share one copy. */
+static void plan_constant_copies(Job *job, Twin *twin, Variant *variant, Variables *variables)
+{
+    VEC_EACH (symbol, &variables->cubin->symbols) {
+        if (!symbol_is_variable(symbol) || !symbol->header.st_size ||
+            !section_is_user_constant(symbol_section(variables->cubin, symbol)))
+            continue;
+        ConstantCopy copy = {find_variable(job, variant->module, symbol),
+                             locate(job, symbol, variables), symbol->header.st_size};
+        ConstantCopy *last = variant->constants.count ? &variant->constants.items[variant->constants.count - 1] : NULL;
+        if (!last || image_is_compiled(twin->image) || last->to - last->from != copy.to - copy.from) {
+            *VEC_ADD(job, &variant->constants) = copy;
+            continue;
+        }
+        CUdeviceptr start = MIN(last->to, copy.to);
+        CUdeviceptr end = MAX(last->to + last->size, copy.to + copy.size);
+        *last = (ConstantCopy){start, start + copy.from - copy.to, end - start};
+    }
+}
+
+static EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel,
+                             const Rewritten *rewritten)
+{
+    SitesEntry *entry = session_append(job, sizeof *entry + rewritten->site_count * sizeof(SiteRecord));
+    entry->kernel = session_id(twin->entry);
+    entry->lines = image_lines(twin->image);
+    entry->sm = kernel->cubin->sm;
+    for (size_t p = 0; p < kernel->parts.count; p++) {
+        const KernelPart *part = &kernel->parts.items[p];
+        VEC_EACH (site, &rewritten->parts[p].sites) {
+            SiteRecord *record = &entry->sites[entry->count++];
+            *record = (SiteRecord){part->section, site->index * INSN_SIZE, site->tag, {0}};
+            memcpy(record->instruction, part->listing.text.data + record->offset, INSN_SIZE);
+        }
+    }
+    log_publish(&entry->entry, ENTRY_SITES);
+    return session_id(entry);
+}
+
+static void prepare_parameter(Job *job, const Twin *twin, Variant *variant, const Kernel *kernel,
+                              const Rewritten *rewritten)
+{
+    Context *context = twin->context;
+    size_t counters = (size_t)rewritten->site_count * session_tool()->counters_per_site;
+    variant->parameter = (ProbeParameter){
+        .counters = context_allocate(job, context, counters * sizeof(uint64_t)),
+        .events = context->device_window + offsetof(DeviceWindow, events),
+        .cursor = context->cursor,
+        .base = context->device_window + offsetof(DeviceWindow, bases),
+        .sites = publish_sites(job, twin, kernel, rewritten),
+    };
+}
+
+/* Of several images in a fatbin, the driver might have taken another than the agent. */
+static void check_same_code(Job *job, const Twin *twin, const Kernel *kernel)
+{
+    int registers;
+    if (!twin->original || image_is_compiled(twin->image))
+        return;
+    CHECK(job, cuFuncGetAttribute, &registers, CU_FUNC_ATTRIBUTE_NUM_REGS, twin->original);
+    /* System calls such as printf may raise the count. */
+    if ((unsigned)registers < kernel->registers)
+        fail(job, REASON_NO_CODE, "the driver runs other code than the image's cubin");
+}
+
+typedef struct {
+    Twin *twin;
+    Variant *variant;
+    const Kernel *kernel;
+} Keepsake;
+
+/* Moves what launches need out of the build's arena. */
+static void keep(Job *job, void *argument)
+{
+    const Keepsake *what = argument;
+    Twin *twin = what->twin;
+    Variant *variant = what->variant;
+    variant->constants.items =
+        job_copy(job, variant->constants.items, variant->constants.count * sizeof(ConstantCopy));
+    if (twin->original_registers)
+        return;
+    twin->parameters.count = what->kernel->parameters.count;
+    twin->parameters.items =
+        job_copy(job, what->kernel->parameters.items, twin->parameters.count * sizeof(Parameter));
+    twin->parameter_size = what->kernel->parameter_size;
+    twin->original_registers = what->kernel->registers;
+}
+
+void variant_build(Job *job, Twin *twin, VariantKind kind)
+{
+    Variant *variant = &twin->variants[kind];
+    const Cubin *cubin = image_cubin(job, twin->image, twin->context->sm);
+    uint32_t symbol = cubin_find_kernel(cubin, twin->entry->name);
+    if (!symbol)
+        fail(job, REASON_NO_CODE, "the image's code for sm_%u does not hold it", cubin->sm);
+    const Kernel *kernel = kernel_open(job, cubin, symbol);
+    check_same_code(job, twin, kernel);
+    Rewritten rewritten = rewrite_kernel(
+        job, kernel, &(RewriteOptions){&session_tool()->probe, .keep_occupancy = kind == VARIANT_TIGHT});
+    Variables variables = {twin, cubin};
+    rewritten.changes.locate = locate;
+    rewritten.changes.context = &variables;
+
+    CHECK(job, cuModuleLoadData, &variant->module, kernel_extract(job, kernel, &rewritten.changes).data);
+    CHECK(job, cuModuleGetFunction, &variant->function, variant->module, twin->entry->name);
+    CHECK(job, cuFuncLoad, variant->function);
+    variant->registers = rewritten.changes.registers;
+    if (reads_user_constants(kernel, &rewritten))
+        plan_constant_copies(job, twin, variant, &variables);
+    if (rewritten.site_count)
+        prepare_parameter(job, twin, variant, kernel, &rewritten);
+    if (!job_try(&twin->job, keep, &(Keepsake){twin, variant, kernel}))
+        fail_with(job, &twin->job.failure);
+    twin->entry->gaps = rewritten.gaps;
+}

@@ -1,0 +1,264 @@
+#include "agent/context.h"
+
+#include "agent/capture.h"
+#include "agent/handles.h"
+#include "agent/session.h"
+#include "agent/twin.h"
+
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, MEMORY_STEP = 2 << 20 };
+#define LAST_WAIT_SECONDS 2.0
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static Context *contexts;
+
+static HandleKey key_of(CUcontext handle)
+{
+    return (HandleKey){HANDLE_CONTEXT, handle, NULL};
+}
+
+static unsigned attribute(CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    driver.cuDeviceGetAttribute(&value, which, device);
+    return (unsigned)value;
+}
+
+static Context *create(CUcontext handle)
+{
+    CUdevice device;
+    if (driver.cuCtxPushCurrent(handle))
+        return NULL;
+    CUresult result = driver.cuCtxGetDevice(&device);
+    driver.cuCtxPopCurrent(&(CUcontext){0});
+    Context *context = result ? NULL : malloc(sizeof *context);
+    if (!context || !handle_set(key_of(handle), context, handle, NULL)) {
+        free(context);
+        return NULL;
+    }
+    *context = (Context){
+        .handle = handle,
+        .device = device,
+        .sm = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+              attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .next = contexts,
+    };
+    return contexts = context;
+}
+
+Context *context_get(CUcontext handle)
+{
+    pthread_mutex_lock(&list_lock);
+    Context *context = handle_find(key_of(handle));
+    if (!context)
+        context = create(handle);
+    pthread_mutex_unlock(&list_lock);
+    return context;
+}
+
+Visit context_enter(Context *context)
+{
+    Visit visit = {context, CU_STREAM_CAPTURE_MODE_RELAXED};
+    pthread_mutex_lock(&context->lock);
+    driver.cuThreadExchangeStreamCaptureMode(&visit.mode);
+    driver.cuCtxPushCurrent(context->handle);
+    return visit;
+}
+
+void context_leave(Visit *visit)
+{
+    driver.cuCtxPopCurrent(&(CUcontext){0});
+    driver.cuThreadExchangeStreamCaptureMode(&visit->mode);
+    pthread_mutex_unlock(&visit->context->lock);
+}
+
+CUdeviceptr context_allocate(Job *job, Context *context, size_t size)
+{
+    if (size > context->spare_size) {
+        size_t fresh = align_up(size, MEMORY_STEP);
+        context->spare_size = 0;
+        CHECK(job, cuMemAlloc, &context->spare_memory, fresh);
+        CHECK(job, cuMemsetD8Async, context->spare_memory, 0, fresh, context->stream);
+        CHECK(job, cuStreamSynchronize, context->stream);
+        context->spare_size = fresh;
+    }
+    context->spare_size -= align_up(size, 8);
+    return context->spare_memory + context->spare_size;
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+CUresult context_wait(Context *context, double seconds)
+{
+    if (!context->idle)
+        return CUDA_SUCCESS;
+    if (context->was_busy && driver.cuEventQuery(context->idle) == CUDA_ERROR_NOT_READY)
+        return CUDA_ERROR_NOT_READY;
+    /* Asking would break any capture under way. */
+    bool may_ask = captures_hold_off();
+    CUresult result = may_ask ? driver.cuCtxRecordEvent(context->handle, context->idle) : CUDA_SUCCESS;
+    captures_allow();
+    for (double deadline = now() + seconds; may_ask && !result; usleep(50)) {
+        CUresult state = driver.cuEventQuery(context->idle);
+        if (state != CUDA_ERROR_NOT_READY || now() > deadline) {
+            result = state;
+            break;
+        }
+    }
+    context->was_busy = result == CUDA_ERROR_NOT_READY;
+    return result;
+}
+
+/* Counters live on the device, so that a flood of events costs no traffic to the host. */
+static void copy_counts(Context *context)
+{
+    if (!context->entry || atomic_load(&context->entry->counts) == COUNTS_EXACT)
+        return;
+    Visit visit = context_enter(context);
+    CUresult waited = context_wait(context, LAST_WAIT_SECONDS), copied = CUDA_SUCCESS;
+    for (Event *event = context->window->events;
+         !copied && event < context->window->events + EVENT_CAPACITY && event->sites; event++)
+        copied = driver.cuMemcpyDtoHAsync(&event->count, event->counter_address, sizeof event->count,
+                                          context->stream);
+    if (!copied)
+        copied = driver.cuStreamSynchronize(context->stream);
+    CountState state = waited == CUDA_ERROR_NOT_READY ? COUNTS_BUSY
+                       : waited || copied             ? COUNTS_FAULTED
+                                                      : COUNTS_EXACT;
+    atomic_store(&context->entry->counts, copied == CUDA_ERROR_DEINITIALIZED ? COUNTS_STALE : state);
+    context_leave(&visit);
+}
+
+static void copy_all_counts(void)
+{
+    if (!session_active())
+        return;
+    pthread_mutex_lock(&list_lock);
+    for (Context *context = contexts; context; context = context->next)
+        copy_counts(context);
+    pthread_mutex_unlock(&list_lock);
+}
+
+/* Handlers run in reverse, so this one comes before those with which the runtime shuts down. */
+static void copy_counts_at_exit(void)
+{
+    atexit(copy_all_counts);
+}
+
+void context_prepare(Job *job, Context *context)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (context->entry)
+        return;
+    if (!context->stream)
+        CHECK(job, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING);
+    if (!context->idle)
+        CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
+    context->cursor = context_allocate(job, context, sizeof(uint32_t));
+    size_t size = align_up(sizeof(DeviceWindow), PAGE);
+    ContextEntry *entry = session_append(job, sizeof *entry + PAGE + size);
+    entry->window_offset = (uint32_t)(align_up((uintptr_t)(entry + 1), PAGE) - (uintptr_t)entry);
+    entry->process = session_id(session_process());
+    entry->counts = COUNTS_EXACT;
+    context->window = (DeviceWindow *)((uint8_t *)entry + entry->window_offset);
+    CHECK(job, cuMemHostRegister, context->window, size,
+          CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    CHECK(job, cuMemHostGetDevicePointer, &context->device_window, context->window, 0);
+    log_publish(&entry->entry, ENTRY_CONTEXT);
+    context->entry = entry;
+    pthread_once(&once, copy_counts_at_exit);
+}
+
+/* The end of a context */
+
+static void forget(CUcontext handle)
+{
+    pthread_mutex_lock(&list_lock);
+    Context *context = handle_find(key_of(handle));
+    handles_forget_owner(handle);
+    for (Context **link = &contexts; *link; link = &(*link)->next) {
+        if (*link == context) {
+            *link = context->next;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&list_lock);
+    /* The driver has freed all that the context held. */
+    twins_forget_context(context);
+    images_forget_context(handle);
+    free(context);
+}
+
+static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)
+{
+    Context *context = handle_find(key_of(handle));
+    if (context && session_active())
+        copy_counts(context);
+    CUresult result = real(handle);
+    if (result == CUDA_SUCCESS)
+        forget(handle);
+    return result;
+}
+
+static bool primary_is_active(CUdevice device)
+{
+    int active = 0;
+    return !driver.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &active) && active;
+}
+
+/* Nothing says beforehand whether a release is the last. So that the others cost no wait, counts
+   are copied here only if there is an event. */
+static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool resets)
+{
+    CUcontext handle;
+    if (!primary_is_active(device) || driver.cuDevicePrimaryCtxRetain(&handle, device))
+        return real(device);
+    Context *context = handle_find(key_of(handle));
+    if (context && context->entry && session_active() && (resets || context->window->events[0].sites))
+        copy_counts(context);
+    driver.cuDevicePrimaryCtxRelease(device);
+    CUresult result = real(device);
+    if (!primary_is_active(device))
+        forget(handle);
+    return result;
+}
+
+HOOK(cuCtxDestroy, CUcontext handle)
+{
+    return destroy(real_cuCtxDestroy, handle);
+}
+
+HOOK(cuCtxDestroy_v2, CUcontext handle)
+{
+    return destroy(real_cuCtxDestroy_v2, handle);
+}
+
+HOOK(cuDevicePrimaryCtxRelease, CUdevice device)
+{
+    return end_primary(real_cuDevicePrimaryCtxRelease, device, false);
+}
+
+HOOK(cuDevicePrimaryCtxRelease_v2, CUdevice device)
+{
+    return end_primary(real_cuDevicePrimaryCtxRelease_v2, device, false);
+}
+
+HOOK(cuDevicePrimaryCtxReset, CUdevice device)
+{
+    return end_primary(real_cuDevicePrimaryCtxReset, device, true);
+}
+
+HOOK(cuDevicePrimaryCtxReset_v2, CUdevice device)
+{
+    return end_primary(real_cuDevicePrimaryCtxReset_v2, device, true);
+}

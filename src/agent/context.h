@@ -1,0 +1,54 @@
+/* What the agent keeps in each of the program's contexts. */
+#pragma once
+
+#include "agent/driver.h"
+#include "record/record.h"
+
+#include <pthread.h>
+
+typedef struct Context {
+    CUcontext handle;
+    CUdevice device;
+    unsigned sm, multiprocessors;
+    pthread_mutex_t lock; /* over making twins here, and all below */
+
+    ContextEntry *entry; /* null until context_prepare() */
+    DeviceWindow *window;
+    CUdeviceptr device_window, cursor;
+    CUdeviceptr spare_memory;
+    size_t spare_size;
+    _Atomic uint32_t graphs;
+    CUstream stream;
+    CUevent idle;
+    bool was_busy; /* the last wait ran out, and what it waited for still runs */
+    struct Context *next;
+} Context;
+
+/* The record of `handle`, made on first sight. Null if the driver does not know it. */
+Context *context_get(CUcontext handle);
+
+/* Locks the context, makes it current, and allows this thread's calls during a stream capture. */
+typedef struct {
+    Context *context;
+    CUstreamCaptureMode mode;
+} Visit;
+
+Visit context_enter(Context *context);
+void context_leave(Visit *visit);
+
+/* The rest needs a visit. */
+
+/* Makes the window through which kernels report. */
+void context_prepare(Job *job, Context *context);
+
+/* Zeroed device memory that lasts as long as the context. */
+CUdeviceptr context_allocate(Job *job, Context *context, size_t size);
+
+/* Waits up to `seconds` for the context's work so far. CUDA_ERROR_NOT_READY if that ran out. */
+CUresult context_wait(Context *context, double seconds);
+
+/* Notes that the counts in the log may be behind again. Needs no visit. */
+static inline void context_note_launch(ContextEntry *entry)
+{
+    atomic_store_explicit(&entry->counts, COUNTS_STALE, memory_order_relaxed);
+}

@@ -1,0 +1,378 @@
+#include "agent/image.h"
+
+#include "agent/handles.h"
+#include "agent/session.h"
+#include "agent/twin.h"
+#include "cubin/fatbin.h"
+#include "cubin/line_image.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_JIT_OPTIONS = 16 };
+
+typedef struct {
+    unsigned count;
+    CUjit_option names[MAX_JIT_OPTIONS];
+    void *values[MAX_JIT_OPTIONS];
+} JitOptions;
+
+struct Image {
+    Job job; /* its failure, once set, is the image's */
+    pthread_mutex_t lock;
+    const void *handle;
+    CUcontext context; /* of a module; a library has none */
+    CodeEntries entries;
+    JitOptions options;
+    unsigned sm;
+    const Cubin *cubin;
+    bool compiled;
+    EntryId lines;
+    VEC(KernelEntry *) kernels;
+    LIST_ENTRY(Image) all;
+};
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, Image) images;
+
+static Image unseen = {
+    .job.failure = {REASON_NO_CODE, "its module was loaded in a way that the agent did not see"},
+    .lock = PTHREAD_MUTEX_INITIALIZER,
+};
+
+static HandleKey key_of(const void *handle)
+{
+    return (HandleKey){HANDLE_IMAGE, handle, NULL};
+}
+
+Image *image_of(const void *handle)
+{
+    Image *image = handle_find(key_of(handle));
+    return image ? image : &unseen;
+}
+
+/* From entries to a cubin */
+
+/* As the driver chooses: a cubin before PTX, and the closest architecture. 0 for one that does not
+   run on `sm`. */
+static unsigned preference(const CodeEntry *entry, unsigned sm)
+{
+    const char *forced = getenv("CUDA_FORCE_PTX_JIT");
+    if (entry->sm > sm || (entry->arch_specific && entry->sm != sm) || entry->kind == CODE_OTHER)
+        return 0;
+    unsigned closeness = 1 + 2 * entry->sm + entry->arch_specific;
+    if (entry->kind == CODE_PTX)
+        return closeness + (forced && *forced == '1' ? 2000 : 0);
+    return entry->sm / 10 == sm / 10 ? closeness + 1000 : 0;
+}
+
+/* The driver keeps to itself what it compiled for the program, so its linker compiles it again. */
+static Bytes compile(Job *job, const Image *image, Bytes ptx)
+{
+    JitOptions options = image->options;
+    options.names[options.count] = CU_JIT_GENERATE_LINE_INFO;
+    options.values[options.count++] = (void *)1;
+    char *text = job_alloc(job, ptx.size + 1, 1);
+    memcpy(text, ptx.data, ptx.size);
+    CUlinkState link;
+    void *cubin = NULL;
+    size_t size = 0;
+    CHECK(job, cuLinkCreate, options.count, options.names, options.values, &link);
+    CUresult result =
+        driver.cuLinkAddData(link, CU_JIT_INPUT_PTX, text, strlen(text) + 1, "", 0, NULL, NULL);
+    if (!result)
+        result = driver.cuLinkComplete(link, &cubin, &size);
+    Bytes copy = {result ? NULL : job_copy(job, cubin, size), size};
+    driver.cuLinkDestroy(link);
+    driver_check(job, result, "compiling its PTX");
+    return copy;
+}
+
+static void publish_lines(Job *job, Image *image, const Cubin *cubin)
+{
+    Bytes table = cubin_line_image(job, cubin);
+    if (!table.size)
+        return;
+    LinesEntry *entry = session_append(job, sizeof *entry + table.size);
+    entry->size = table.size;
+    memcpy(entry->image, table.data, table.size);
+    log_publish(&entry->entry, ENTRY_LINES);
+    image->lines = session_id(entry);
+}
+
+static void unpack(Job *job, void *argument)
+{
+    Image *image = argument;
+    const CodeEntry *best = NULL;
+    VEC_EACH (entry, &image->entries) {
+        if (preference(entry, image->sm) > (best ? preference(best, image->sm) : 0))
+            best = entry;
+    }
+    if (!best)
+        fail(job, REASON_NO_CODE, "its image has no cubin or PTX for sm_%u", image->sm);
+    Bytes code = code_unpack(job, best);
+    image->compiled = best->kind == CODE_PTX;
+    const Cubin *cubin = cubin_read(job, image->compiled ? compile(job, image, code) : code);
+    publish_lines(job, image, cubin);
+    image->cubin = cubin;
+}
+
+const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
+{
+    if (!arch_find(sm))
+        fail(job, REASON_ARCHITECTURE, "the GPU is sm_%u, and only sm_90 is supported", sm);
+    pthread_mutex_lock(&image->lock);
+    if (!image->cubin && !image->job.failure.reason) {
+        image->sm = sm;
+        job_try(&image->job, unpack, image);
+    }
+    Failure failure = image->job.failure;
+    pthread_mutex_unlock(&image->lock);
+    if (!image->cubin)
+        fail_with(job, &failure);
+    if (image->sm != sm)
+        fail(job, REASON_ARCHITECTURE, "its library also runs on an sm_%u GPU", image->sm);
+    return image->cubin;
+}
+
+bool image_is_compiled(const Image *image)
+{
+    return image->compiled;
+}
+
+EntryId image_lines(const Image *image)
+{
+    return image->lines;
+}
+
+typedef struct {
+    Image *image;
+    const char *name;
+    KernelEntry *entry;
+} KernelSearch;
+
+static void find_kernel_entry(Job *job, void *argument)
+{
+    KernelSearch *search = argument;
+    VEC_EACH (known, &search->image->kernels) {
+        if (!strcmp((*known)->name, search->name)) {
+            search->entry = *known;
+            return;
+        }
+    }
+    size_t size = strlen(search->name) + 1;
+    KernelEntry *entry = session_append(job, sizeof *entry + size);
+    entry->process = session_id(session_process());
+    memcpy(entry->name, search->name, size);
+    log_publish(&entry->entry, ENTRY_KERNEL);
+    search->entry = *VEC_ADD(job, &search->image->kernels) = entry;
+}
+
+KernelEntry *image_kernel_entry(Image *image, const char *name)
+{
+    KernelSearch search = {image, name, NULL};
+    pthread_mutex_lock(&image->lock);
+    Failure before = image->job.failure;
+    job_try(&image->job, find_kernel_entry, &search);
+    image->job.failure = before;
+    pthread_mutex_unlock(&image->lock);
+    return search.entry;
+}
+
+/* Loading */
+
+typedef struct {
+    const void *code;
+    const char *path;
+    bool is_library, preserved;
+    unsigned option_count;
+    const CUjit_option *option_names;
+    void *const *option_values;
+    Image *image;
+} Load;
+
+static bool shapes_code(CUjit_option option)
+{
+    return option == CU_JIT_MAX_REGISTERS || option == CU_JIT_OPTIMIZATION_LEVEL ||
+           option == CU_JIT_TARGET || option == CU_JIT_GENERATE_DEBUG_INFO ||
+           option == CU_JIT_CACHE_MODE || option == CU_JIT_MIN_CTA_PER_SM ||
+           option == CU_JIT_MAX_THREADS_PER_BLOCK || option == CU_JIT_OVERRIDE_DIRECTIVE_VALUES;
+}
+
+/* With a 0 after it, as PTX needs. */
+static const void *read_file(Job *job, const char *path)
+{
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    void *mapping = file < 0 || fstat(file, &status)
+                        ? MAP_FAILED
+                        : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (mapping == MAP_FAILED)
+        fail(job, REASON_NO_CODE, "%.160s cannot be read again", path);
+    void *copy = memcpy(job_alloc(job, (size_t)status.st_size + 1, 1), mapping, (size_t)status.st_size);
+    munmap(mapping, (size_t)status.st_size);
+    return copy;
+}
+
+static void keep_code(Job *job, void *argument)
+{
+    const Load *load = argument;
+    Image *image = load->image;
+    CodeEntries entries = code_in_image(job, load->path ? read_file(job, load->path) : load->code);
+    VEC_EACH (entry, &entries) {
+        if (entry->kind == CODE_OTHER || (entry->kind == CODE_CUBIN && !arch_find(entry->sm)))
+            continue;
+        if (!load->preserved && !load->path)
+            entry->stored.data = job_copy(job, entry->stored.data, entry->stored.size);
+        *VEC_ADD(job, &image->entries) = *entry;
+    }
+    JitOptions *options = &image->options;
+    for (unsigned i = 0; i < load->option_count && options->count < MAX_JIT_OPTIONS - 1; i++) {
+        if (shapes_code(load->option_names[i])) {
+            options->names[options->count] = load->option_names[i];
+            options->values[options->count++] = load->option_values[i];
+        }
+    }
+}
+
+static CUresult loaded(CUresult result, void *handle_address, Load load)
+{
+    if (result != CUDA_SUCCESS || !session_active())
+        return result;
+    Image *image = load.image = malloc(sizeof *image);
+    if (!image)
+        return result;
+    *image = (Image){.lock = PTHREAD_MUTEX_INITIALIZER};
+    memcpy(&image->handle, handle_address, sizeof image->handle);
+    if (!load.is_library)
+        driver.cuCtxGetCurrent(&image->context);
+    job_try(&image->job, keep_code, &load);
+    pthread_mutex_lock(&list_lock);
+    LIST_INSERT_HEAD(&images, image, all);
+    pthread_mutex_unlock(&list_lock);
+    handle_set(key_of(image->handle), image, image, NULL);
+    return result;
+}
+
+HOOK(cuModuleLoad, CUmodule *module, const char *path)
+{
+    return loaded(real_cuModuleLoad(module, path), module, (Load){.path = path});
+}
+
+HOOK(cuModuleLoadData, CUmodule *module, const void *code)
+{
+    return loaded(real_cuModuleLoadData(module, code), module, (Load){.code = code});
+}
+
+HOOK(cuModuleLoadFatBinary, CUmodule *module, const void *code)
+{
+    return loaded(real_cuModuleLoadFatBinary(module, code), module, (Load){.code = code});
+}
+
+HOOK(cuModuleLoadDataEx, CUmodule *module, const void *code, unsigned count, CUjit_option *names,
+     void **values)
+{
+    Load load = {.code = code, .option_count = count, .option_names = names, .option_values = values};
+    return loaded(real_cuModuleLoadDataEx(module, code, count, names, values), module, load);
+}
+
+HOOK(cuLibraryLoadData, CUlibrary *library, const void *code, CUjit_option *names, void **values,
+     unsigned count, CUlibraryOption *own_names, void **own_values, unsigned own_count)
+{
+    CUresult result =
+        real_cuLibraryLoadData(library, code, names, values, count, own_names, own_values, own_count);
+    Load load = {code, NULL, true, false, count, names, values, NULL};
+    for (unsigned i = 0; !result && i < own_count; i++)
+        load.preserved |= own_names[i] == CU_LIBRARY_BINARY_IS_PRESERVED && own_values[i];
+    return loaded(result, library, load);
+}
+
+HOOK(cuLibraryLoadFromFile, CUlibrary *library, const char *path, CUjit_option *names,
+     void **values, unsigned count, CUlibraryOption *own_names, void **own_values,
+     unsigned own_count)
+{
+    CUresult result = real_cuLibraryLoadFromFile(library, path, names, values, count, own_names,
+                                                 own_values, own_count);
+    return loaded(result, library, (Load){NULL, path, true, false, count, names, values, NULL});
+}
+
+/* A library has a module in each context, and a function knows only that. */
+static void link_module(CUmodule module, CUlibrary library)
+{
+    Image *image = handle_find(key_of(library));
+    CUcontext context = NULL;
+    if (image && handle_find(key_of(module)) != image && !driver.cuCtxGetCurrent(&context))
+        handle_set(key_of(module), image, image, context);
+}
+
+HOOK(cuLibraryGetModule, CUmodule *module, CUlibrary library)
+{
+    CUresult result = real_cuLibraryGetModule(module, library);
+    if (result == CUDA_SUCCESS)
+        link_module(*module, library);
+    return result;
+}
+
+HOOK(cuKernelGetFunction, CUfunction *function, CUkernel kernel)
+{
+    CUresult result = real_cuKernelGetFunction(function, kernel);
+    CUmodule module;
+    CUlibrary library;
+    if (!result && !driver.cuFuncGetModule(&module, *function) &&
+        !driver.cuKernelGetLibrary(&library, kernel))
+        link_module(module, library);
+    return result;
+}
+
+/* Unloading */
+
+static void destroy(Image *image)
+{
+    handles_forget_owner(image);
+    twins_unload_image(image);
+    job_release(&image->job);
+    free(image);
+}
+
+/* Before the driver's own unloading, after which another thread may get the same handle. */
+static void unload(const void *handle)
+{
+    Image *image = handle_find(key_of(handle));
+    if (!image || image->handle != handle || !session_active())
+        return;
+    pthread_mutex_lock(&list_lock);
+    LIST_REMOVE(image, all);
+    pthread_mutex_unlock(&list_lock);
+    destroy(image);
+}
+
+void images_forget_context(CUcontext context)
+{
+    pthread_mutex_lock(&list_lock);
+    for (Image *image = LIST_FIRST(&images), *next; image; image = next) {
+        next = LIST_NEXT(image, all);
+        if (image->context == context) {
+            LIST_REMOVE(image, all);
+            destroy(image);
+        }
+    }
+    pthread_mutex_unlock(&list_lock);
+}
+
+HOOK(cuModuleUnload, CUmodule module)
+{
+    unload(module);
+    return real_cuModuleUnload(module);
+}
+
+HOOK(cuLibraryUnload, CUlibrary library)
+{
+    unload(library);
+    return real_cuLibraryUnload(library);
+}

@@ -1,0 +1,26 @@
+/* The code that the program has loaded. It goes to the driver unchanged; the agent keeps what it
+   needs to rewrite a kernel at its first launch. */
+#pragma once
+
+#include "agent/driver.h"
+#include "cubin/cubin.h"
+#include "record/record.h"
+
+typedef struct Image Image;
+
+/* The image behind a module or library, or one that has only a failure. */
+Image *image_of(const void *handle);
+
+/* The image's code for `sm`. PTX is compiled, for which a context must be current. Fails the job
+   with the reason if there is none. */
+const Cubin *image_cubin(Job *job, Image *image, unsigned sm);
+
+/* After image_cubin(): whether it came from PTX, and its line table in the log, or 0. */
+bool image_is_compiled(const Image *image);
+EntryId image_lines(const Image *image);
+
+/* The log's entry for the kernel `name`, shared by all contexts. Null if the log is full. */
+KernelEntry *image_kernel_entry(Image *image, const char *name);
+
+/* Drops the modules that went with a context. */
+void images_forget_context(CUcontext context);

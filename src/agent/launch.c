@@ -1,0 +1,161 @@
+/* Launches in a stream. Those that are captured pass unchanged, and are met again in graph.c. */
+#include "agent/arguments.h"
+#include "agent/session.h"
+
+#include <stdio.h>
+
+typedef enum { CALL_PLAIN, CALL_EXTENDED, CALL_COOPERATIVE } Call;
+
+typedef struct {
+    Call call;
+    CUlaunchConfig config;
+    CUfunction function;
+    void **pointers, **extra;
+} Launch;
+
+static CUresult send(const Launch *launch)
+{
+    const CUlaunchConfig *c = &launch->config;
+    if (launch->call == CALL_EXTENDED)
+        return driver.cuLaunchKernelEx(c, launch->function, launch->pointers, launch->extra);
+    if (launch->call == CALL_COOPERATIVE)
+        return driver.cuLaunchCooperativeKernel(launch->function, c->gridDimX, c->gridDimY,
+                                                c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ,
+                                                c->sharedMemBytes, c->hStream, launch->pointers);
+    return driver.cuLaunchKernel(launch->function, c->gridDimX, c->gridDimY, c->gridDimZ,
+                                 c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes,
+                                 c->hStream, launch->pointers, launch->extra);
+}
+
+static LaunchShape shape_of(const Launch *launch)
+{
+    const CUlaunchConfig *c = &launch->config;
+    LaunchShape shape = {(uint64_t)c->gridDimX * c->gridDimY * c->gridDimZ,
+                         c->blockDimX * c->blockDimY * c->blockDimZ, launch->call == CALL_COOPERATIVE};
+    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &c->attrs[i];
+        shape.needs_residency |= attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+                                 (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+                                  attribute->value.cooperative);
+    }
+    return shape;
+}
+
+static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure *failure)
+{
+    const Variant *variant = twin_variant(twin, shape_of(launch), failure);
+    if (!variant)
+        return false;
+    Arguments arguments;
+    CUresult result = CUDA_ERROR_INVALID_VALUE;
+    if (arguments_make(&arguments, twin, variant, launch->pointers, launch->extra)) {
+        arguments.parameter.launch = number;
+        Launch checked = {launch->call, launch->config, variant->function, arguments.pointers, NULL};
+        context_note_launch(twin->context->entry);
+        result = copy_constants(&variant->constants, launch->config.hStream);
+        if (!result)
+            result = send(&checked);
+        arguments_release(&arguments);
+    }
+    if (result) {
+        failure->reason = REASON_DRIVER;
+        snprintf(failure->message, sizeof failure->message, "launching its twin gave %s",
+                 driver_error(result));
+    }
+    return !result;
+}
+
+/* Null for a launch that is captured, or that the driver will refuse. */
+static Twin *twin_for(CUfunction function, CUstream stream)
+{
+    CUstreamCaptureStatus capture;
+    CUcontext handle;
+    if (!function || !session_active() || driver.cuStreamIsCapturing(stream, &capture) ||
+        capture != CU_STREAM_CAPTURE_STATUS_NONE || driver.cuStreamGetCtx(stream, &handle))
+        return NULL;
+    Context *context = context_get(handle);
+    return context ? twin_find(function, context) : NULL;
+}
+
+static CUresult run(Launch launch)
+{
+    Twin *twin = twin_for(launch.function, launch.config.hStream);
+    if (!twin)
+        return send(&launch);
+    Failure failure;
+    uint64_t number = session_count_launches(1) + 1;
+    bool checked = send_twin(&launch, twin, number, &failure);
+    CUresult result = checked ? CUDA_SUCCESS : send(&launch);
+    if (result == CUDA_SUCCESS)
+        kernel_count_launch(twin->entry, checked ? NULL : &failure);
+    else /* a refused launch gives its number back, unless another thread has taken the next */
+        atomic_compare_exchange_strong(&session_process()->launches, &number, number - 1);
+    return result;
+}
+
+#define DIMENSIONS                                                                                 \
+    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,         \
+        unsigned block_z, unsigned shared
+#define CONFIG(stream)                                                                             \
+    {                                                                                              \
+        grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0                 \
+    }
+
+#define LAUNCH_HOOKS(suffix, meant)                                                                \
+    HOOK(cuLaunchKernel##suffix, CUfunction function, DIMENSIONS, CUstream stream,                 \
+         void **pointers, void **extra)                                                            \
+    {                                                                                              \
+        return run((Launch){CALL_PLAIN, CONFIG(meant(stream)), function, pointers, extra});        \
+    }                                                                                              \
+    HOOK(cuLaunchCooperativeKernel##suffix, CUfunction function, DIMENSIONS, CUstream stream,      \
+         void **pointers)                                                                          \
+    {                                                                                              \
+        return run((Launch){CALL_COOPERATIVE, CONFIG(meant(stream)), function, pointers, NULL});   \
+    }                                                                                              \
+    HOOK(cuLaunchKernelEx##suffix, const CUlaunchConfig *config, CUfunction function,              \
+         void **pointers, void **extra)                                                            \
+    {                                                                                              \
+        if (!config)                                                                               \
+            return CUDA_ERROR_INVALID_VALUE;                                                       \
+        Launch launch = {CALL_EXTENDED, *config, function, pointers, extra};                       \
+        launch.config.hStream = meant(config->hStream);                                            \
+        return run(launch);                                                                        \
+    }
+
+LAUNCH_HOOKS(, legacy_stream)
+LAUNCH_HOOKS(_ptsz, per_thread_stream)
+
+/* The deprecated calls run the original, and say so. */
+static CUresult ran_unchecked(CUresult result, CUfunction function, CUstream stream)
+{
+    static const Failure failure = {REASON_LAUNCH_CALL, "it was launched by a deprecated call"};
+    Twin *twin = result ? NULL : twin_for(function, legacy_stream(stream));
+    if (twin) {
+        session_count_launches(1);
+        kernel_count_launch(twin->entry, &failure);
+    }
+    return result;
+}
+
+HOOK(cuLaunch, CUfunction function)
+{
+    return ran_unchecked(real_cuLaunch(function), function, NULL);
+}
+
+HOOK(cuLaunchGrid, CUfunction function, int width, int height)
+{
+    return ran_unchecked(real_cuLaunchGrid(function, width, height), function, NULL);
+}
+
+HOOK(cuLaunchGridAsync, CUfunction function, int width, int height, CUstream stream)
+{
+    return ran_unchecked(real_cuLaunchGridAsync(function, width, height, stream), function, stream);
+}
+
+HOOK(cuLaunchCooperativeKernelMultiDevice, CUDA_LAUNCH_PARAMS *list, unsigned count, unsigned flags)
+{
+    CUresult result = real_cuLaunchCooperativeKernelMultiDevice(list, count, flags);
+    for (unsigned i = 0; !result && i < count; i++)
+        ran_unchecked(result, list[i].function, list[i].hStream);
+    return result;
+}

@@ -1,0 +1,248 @@
+#include "agent/twin.h"
+
+#include "agent/handles.h"
+#include "agent/session.h"
+
+#include <stdlib.h>
+
+/* Loading a module waits for all running kernels, one of which may be waiting for this launch. */
+#define LOAD_WAIT_SECONDS 10.0
+enum { SMALL_IMAGE_KERNELS = 32, SMALL_IMAGE_CODE = 256 << 10 };
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static Twin *twins;
+static _Atomic uint64_t attribute_changes = 1;
+
+static Twin *find_or_add(Image *image, Context *context, CUmodule module, const char *name)
+{
+    KernelEntry *entry = image_kernel_entry(image, name);
+    pthread_mutex_lock(&list_lock);
+    Twin *twin = twins;
+    while (twin && (twin->entry != entry || twin->context != context))
+        twin = twin->next;
+    if (!twin && entry && (twin = malloc(sizeof *twin))) {
+        *twin = (Twin){.image = image, .context = context, .entry = entry,
+                       .original_module = module, .next = twins};
+        twins = twin;
+    }
+    pthread_mutex_unlock(&list_lock);
+    if (!twin)
+        kernel_count_launch(NULL, NULL);
+    return twin;
+}
+
+static Twin *identify(CUfunction handle, Context *context)
+{
+    CUfunction function = handle;
+    CUlibrary library = NULL;
+    CUmodule module = NULL;
+    const char *name;
+    if (!driver.cuKernelGetLibrary(&library, (CUkernel)handle) &&
+        driver.cuKernelGetFunction(&function, (CUkernel)handle))
+        return NULL;
+    CUresult result = driver.cuFuncGetName(&name, function);
+    if (result == CUDA_ERROR_NOT_SUPPORTED)
+        name = "(unnamed by this driver)";
+    else if (result || driver.cuFuncGetModule(&module, function))
+        return NULL;
+    Twin *twin = find_or_add(image_of(library ? (void *)library : (void *)module), context, module, name);
+    if (twin) {
+        twin->original = function;
+        handle_set((HandleKey){HANDLE_KERNEL, handle, context->handle}, twin, twin->image, context->handle);
+    }
+    return twin;
+}
+
+Twin *twin_find(CUfunction handle, Context *context)
+{
+    Twin *twin = handle_find((HandleKey){HANDLE_KERNEL, handle, context->handle});
+    if (twin)
+        return twin;
+    Visit visit = context_enter(context);
+    twin = identify(handle, context);
+    context_leave(&visit);
+    return twin;
+}
+
+typedef struct {
+    Twin *twin;
+    VariantKind kind;
+} Order;
+
+static void build_ordered(Job *job, void *argument)
+{
+    const Order *order = argument;
+    Context *context = order->twin->context;
+    driver_require(job);
+    image_cubin(job, order->twin->image, context->sm);
+    context_prepare(job, context);
+    if (context_wait(context, LOAD_WAIT_SECONDS) == CUDA_ERROR_NOT_READY)
+        fail(job, REASON_DEVICE_BUSY, "its twin could not be loaded while earlier kernels ran on");
+    variant_build(job, order->twin, order->kind);
+}
+
+static Failure build(Twin *twin, VariantKind kind)
+{
+    Variant *variant = &twin->variants[kind];
+    Job job = {0};
+    if (!variant->built && !job_try(&job, build_ordered, &(Order){twin, kind})) {
+        variant->function = NULL;
+        variant->failure = job.failure;
+    }
+    job_release(&job);
+    if (job.failure.reason != REASON_DEVICE_BUSY)
+        variant->built = true;
+    return variant->failure;
+}
+
+/* A program may start one kernel that waits for another. That works if both are in one module,
+   so the twins of a small one are all loaded before the first runs. */
+static void build_siblings(Job *job, void *argument)
+{
+    const Twin *twin = argument;
+    const Cubin *cubin = image_cubin(job, twin->image, twin->context->sm);
+    size_t size = 0;
+    VEC_EACH (section, &cubin->sections)
+        size += section_is_code(section) ? section->data.size : 0;
+    if (cubin->kernels.count > SMALL_IMAGE_KERNELS || size > SMALL_IMAGE_CODE)
+        return;
+    VEC_EACH (symbol, &cubin->kernels) {
+        Twin *sibling = find_or_add(twin->image, twin->context, twin->original_module,
+                                    cubin->symbols.items[*symbol].name);
+        if (sibling)
+            build(sibling, VARIANT_ROOMY);
+    }
+}
+
+static Variant *built_variant(Twin *twin, VariantKind kind, Failure *failure)
+{
+    Variant *variant = &twin->variants[kind];
+    if (variant->built && variant->function)
+        return variant;
+    Visit visit = context_enter(twin->context);
+    bool is_first = !variant->built && kind == VARIANT_ROOMY;
+    *failure = build(twin, kind);
+    if (is_first && variant->function) {
+        Job job = {0};
+        job_try(&job, build_siblings, twin);
+    }
+    context_leave(&visit);
+    return variant->function ? variant : NULL;
+}
+
+/* Blocks that wait for one another rely on all being resident, whether or not the launch says so. */
+static bool runs_like_original(const Twin *twin, const Variant *variant, LaunchShape shape)
+{
+    uint64_t before = arch_resident_blocks(twin->original_registers, shape.threads);
+    uint64_t now = arch_resident_blocks(variant->registers, shape.threads);
+    unsigned multiprocessors = twin->context->multiprocessors;
+    if (now == before)
+        return true;
+    return now && !shape.needs_residency &&
+           (shape.blocks <= now * multiprocessors || shape.blocks > before * multiprocessors);
+}
+
+static void copy_attributes(const Twin *twin, Variant *variant)
+{
+    static const CUfunction_attribute settable[] = {
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+    };
+    uint64_t changes = attribute_changes;
+    if (variant->attributes_seen == changes)
+        return;
+    for (size_t i = 0; i < COUNT(settable); i++) {
+        int wanted, present;
+        if (!driver.cuFuncGetAttribute(&wanted, settable[i], twin->original) &&
+            !driver.cuFuncGetAttribute(&present, settable[i], variant->function) && wanted != present)
+            driver.cuFuncSetAttribute(variant->function, settable[i], wanted);
+    }
+    variant->attributes_seen = changes;
+}
+
+const Variant *twin_variant(Twin *twin, LaunchShape shape, Failure *failure)
+{
+    Variant *variant = built_variant(twin, VARIANT_ROOMY, failure);
+    if (variant && !runs_like_original(twin, variant, shape))
+        variant = built_variant(twin, VARIANT_TIGHT, failure);
+    if (variant)
+        copy_attributes(twin, variant);
+    return variant;
+}
+
+CUresult copy_constants(const ConstantCopies *copies, CUstream stream)
+{
+    VEC_EACH (copy, copies) {
+        CUresult result = driver.cuMemcpyDtoDAsync(copy->to, copy->from, copy->size, stream);
+        if (result)
+            return result;
+    }
+    return CUDA_SUCCESS;
+}
+
+/* Unlinks the twins of an image or of a context, and gives them as a list. */
+static Twin *take_twins(const void *owner)
+{
+    Twin *taken = NULL;
+    pthread_mutex_lock(&list_lock);
+    for (Twin **link = &twins, *twin; (twin = *link);) {
+        if (twin->image != owner && twin->context != owner) {
+            link = &twin->next;
+            continue;
+        }
+        *link = twin->next;
+        twin->next = taken;
+        taken = twin;
+    }
+    pthread_mutex_unlock(&list_lock);
+    return taken;
+}
+
+static void free_twins(Twin *twin)
+{
+    for (Twin *next; twin; twin = next) {
+        next = twin->next;
+        job_release(&twin->job);
+        free(twin);
+    }
+}
+
+void twins_unload_image(const Image *image)
+{
+    Twin *taken = take_twins(image);
+    for (Twin *twin = taken; twin; twin = twin->next) {
+        Visit visit = context_enter(twin->context);
+        for (VariantKind kind = 0; kind < VARIANT_COUNT; kind++)
+            if (twin->variants[kind].module)
+                driver.cuModuleUnload(twin->variants[kind].module);
+        context_leave(&visit);
+    }
+    free_twins(taken);
+}
+
+void twins_forget_context(const Context *context)
+{
+    free_twins(take_twins(context));
+}
+
+static CUresult changed(CUresult result)
+{
+    attribute_changes++;
+    return result;
+}
+
+HOOK(cuFuncSetAttribute, CUfunction function, CUfunction_attribute attribute, int value)
+{
+    return changed(real_cuFuncSetAttribute(function, attribute, value));
+}
+
+HOOK(cuKernelSetAttribute, CUfunction_attribute attribute, int value, CUkernel kernel,
+     CUdevice device)
+{
+    return changed(real_cuKernelSetAttribute(attribute, value, kernel, device));
+}

@@ -1,0 +1,67 @@
+/* A twin is a kernel rewritten and loaded as a module of its own, which is launched in the
+   original's place. It shares the original's variables, and gets a copy of its constants before
+   each launch. The original stays loaded: the program's queries see it, and it runs whenever the
+   twin cannot. */
+#pragma once
+
+#include "agent/context.h"
+#include "agent/image.h"
+#include "cubin/kernel.h"
+
+/* With registers added freely, and with only those that cost no occupancy. */
+typedef enum { VARIANT_ROOMY, VARIANT_TIGHT, VARIANT_COUNT } VariantKind;
+
+typedef struct {
+    CUdeviceptr to, from;
+    size_t size;
+} ConstantCopy;
+
+typedef VEC(ConstantCopy) ConstantCopies;
+
+typedef struct {
+    _Atomic bool built; /* then it has either a function or a failure, for good */
+    Failure failure;
+    CUmodule module;
+    CUfunction function;
+    unsigned registers;
+    ProbeParameter parameter;
+    ConstantCopies constants;
+    _Atomic uint64_t attributes_seen;
+} Variant;
+
+typedef struct Twin {
+    Job job; /* holds its vectors */
+    Image *image;
+    Context *context;
+    KernelEntry *entry;
+    CUmodule original_module;
+    CUfunction original;
+    unsigned original_registers;
+    VEC(Parameter) parameters;
+    uint32_t parameter_size;
+    Variant variants[VARIANT_COUNT];
+    struct Twin *next;
+} Twin;
+
+typedef struct {
+    uint64_t blocks;
+    unsigned threads;
+    bool needs_residency; /* cooperative or in clusters */
+} LaunchShape;
+
+/* The twin of a function or kernel handle in a context. Null if the driver does not know the
+   handle, so that the launch will fail. */
+Twin *twin_find(CUfunction handle, Context *context);
+
+/* A variant that runs wherever the original would in this shape, built if need be. Null, with the
+   reason in *failure, if there is none. */
+const Variant *twin_variant(Twin *twin, LaunchShape shape, Failure *failure);
+
+/* Brings a variant's constants up to date, in the order of `stream`. */
+CUresult copy_constants(const ConstantCopies *copies, CUstream stream);
+
+void twins_unload_image(const Image *image);
+void twins_forget_context(const Context *context);
+
+/* In build.c: rewrites and loads one variant. Needs a visit to the twin's context. */
+void variant_build(Job *job, Twin *twin, VariantKind kind);

@@ -1,0 +1,236 @@
+/* Lists the kernels in a file, and tries fp's rewriting on each. */
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "cubin/fatbin.h"
+#include "report/report.h"
+#include "rewrite/rewrite.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_THREADS = 64, BATCH = 64 };
+
+/* One cubin, and what came of it. */
+typedef struct {
+    Job job;
+    const CodeEntry *entry;
+    bool prints_sass;
+    FILE *out;
+    char *text;
+    size_t length;
+    VEC(KernelCoverage) kernels;
+} Item;
+
+typedef struct {
+    const Cubin *cubin;
+    uint32_t symbol;
+    unsigned gaps;
+} Trial;
+
+static void try_kernel(Job *job, void *argument)
+{
+    Trial *trial = argument;
+    const Kernel *kernel = kernel_open(job, trial->cubin, trial->symbol);
+    Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_fp.probe, false});
+    kernel_extract(job, kernel, &rewritten.changes);
+    trial->gaps = rewritten.gaps;
+}
+
+static void print_sass(FILE *out, const Arch *arch, Bytes text)
+{
+    for (uint32_t offset = 0; offset + INSN_SIZE <= text.size; offset += INSN_SIZE) {
+        Insn insn;
+        char line[INSN_TEXT_SIZE] = "(unknown)";
+        if (insn_decode(arch, text.data + offset, offset, &insn))
+            insn_print(arch, &insn, offset, line);
+        fprintf(out, "    /*%04x*/ %s ;\n", offset, line);
+    }
+}
+
+static void inspect_cubin(Job *job, void *argument)
+{
+    Item *item = argument;
+    const Cubin *cubin = cubin_read(job, code_unpack(job, item->entry));
+    VEC_EACH (index, &cubin->kernels) {
+        const Symbol *symbol = &cubin->symbols.items[*index];
+        Bytes text = symbol_section(cubin, symbol)->data;
+        Trial trial = {cubin, *index, 0};
+        Job scratch = {0};
+        job_try(&scratch, try_kernel, &trial);
+        job_release(&scratch);
+        const KernelCoverage *kernel = VEC_ADD(job, &item->kernels);
+        item->kernels.items[item->kernels.count - 1] = (KernelCoverage){
+            .name = demangle(job, symbol->name), .failure = scratch.failure, .gaps = trial.gaps};
+        write_inert(item->out, kernel->name);
+        fprintf(item->out, "\n  sm_%u, %zu instructions, %u registers: ", cubin->sm,
+                text.size / INSN_SIZE, symbol->registers);
+        if (kernel->failure.reason) {
+            fprintf(item->out, "cannot be checked (%s: ", reason_name(kernel->failure.reason));
+            write_inert(item->out, kernel->failure.message);
+        }
+        fputs(kernel->failure.reason ? ")\n" : "can be checked\n", item->out);
+        if (item->prints_sass && arch_find(cubin->sm))
+            print_sass(item->out, arch_find(cubin->sm), text);
+    }
+}
+
+typedef struct {
+    Item *items;
+    size_t count;
+    atomic_size_t next;
+} Batch;
+
+static void *work(void *argument)
+{
+    Batch *batch = argument;
+    for (size_t i; (i = batch->next++) < batch->count;)
+        job_try(&batch->items[i].job, inspect_cubin, &batch->items[i]);
+    return NULL;
+}
+
+static void run_batch(Batch *batch)
+{
+    cpu_set_t cpus;
+    size_t wanted = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : (size_t)CPU_COUNT(&cpus);
+    pthread_t threads[MAX_THREADS];
+    size_t started = 0;
+    while (started + 1 < MIN(MIN(wanted, batch->count), MAX_THREADS) &&
+           !pthread_create(&threads[started], NULL, work, batch))
+        started++;
+    work(batch);
+    while (started)
+        pthread_join(threads[--started], NULL);
+}
+
+/* False if some cubin could not be read. */
+static bool inspect_entries(Job *job, const CodeEntries *entries, bool prints_sass, Report *report)
+{
+    bool whole = true;
+    for (size_t first = 0; first < entries->count; first += BATCH) {
+        Item items[BATCH];
+        Batch batch = {items, MIN(BATCH, entries->count - first), 0};
+        for (size_t i = 0; i < batch.count; i++) {
+            items[i] = (Item){.entry = &entries->items[first + i], .prints_sass = prints_sass};
+            items[i].out = open_memstream(&items[i].text, &items[i].length);
+            if (!items[i].out)
+                WRONG_CALL(job, "out of memory");
+        }
+        run_batch(&batch);
+        for (Item *item = items; item < items + batch.count; item++) {
+            fclose(item->out);
+            fwrite(item->text, 1, item->length, stdout);
+            free(item->text);
+            VEC_EACH (kernel, &item->kernels) {
+                kernel->name = job_format(job, "%s", kernel->name);
+                *VEC_ADD(job, &report->kernels) = *kernel;
+            }
+            if (item->job.failure.reason) {
+                *VEC_ADD(job, &report->remarks) = job_format(job, "%s", item->job.failure.message);
+                whole = false;
+            }
+            job_release(&item->job);
+        }
+    }
+    return whole;
+}
+
+static Bytes map_file(Job *job, const char *path)
+{
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 || fstat(file, &status))
+        WRONG_CALL(job, "cannot read %.160s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode) || !status.st_size)
+        WRONG_CALL(job, "%.160s is %s", path, S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED)
+        WRONG_CALL(job, "cannot read %.160s: %s", path, strerror(errno));
+    close(file);
+    return (Bytes){data, (size_t)status.st_size};
+}
+
+static unsigned read_architecture(Job *job, const char *text)
+{
+    char *end = NULL;
+    unsigned long sm = strncmp(text, "sm_", 3) ? 0 : strtoul(text + 3, &end, 10);
+    if (!sm || sm > 999 || (*end && strcmp(end, "a") != 0 && strcmp(end, "f") != 0))
+        WRONG_CALL(job, "--arch takes a name such as sm_90, not '%.100s'", text);
+    return (unsigned)sm;
+}
+
+/* Without a wish, the cubins that can be rewritten; if there are none, all the others. */
+static CodeEntries choose_cubins(Job *job, const CodeEntries *all, unsigned sm)
+{
+    bool has_supported = false;
+    VEC_EACH (entry, all)
+        has_supported |= entry->kind == CODE_CUBIN && arch_find(entry->sm);
+    CodeEntries chosen = {0};
+    VEC_EACH (entry, all) {
+        if (entry->kind == CODE_CUBIN && (sm ? entry->sm == sm : !has_supported || arch_find(entry->sm)))
+            *VEC_ADD(job, &chosen) = *entry;
+    }
+    return chosen;
+}
+
+static void print_summary(const Report *report, const CodeEntries *all, size_t chosen)
+{
+    size_t cubins = 0, texts = 0;
+    VEC_EACH (entry, all) {
+        cubins += entry->kind == CODE_CUBIN;
+        texts += entry->kind == CODE_PTX;
+    }
+    if (cubins > chosen)
+        printf("not listed: %zu cubins for other architectures\n", cubins - chosen);
+    if (texts)
+        printf("not listed: %zu PTX modules, which are checked once the driver has compiled them\n", texts);
+    size_t checked = report_checked_kernels(report);
+    printf("kernels: %zu, of which %zu can be checked and %zu cannot\n", report->kernels.count, checked,
+           report->kernels.count - checked);
+}
+
+int command_inspect(Job *job, int argc, char **argv)
+{
+    static const struct option known[] = {{"arch", required_argument, NULL, 'a'},
+                                          {"sass", no_argument, NULL, 's'},
+                                          {"json", required_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    unsigned sm = 0;
+    bool prints_sass = false;
+    const char *json_path = NULL;
+    for (int option; (option = next_option(job, argc, argv, known, false)) != -1;) {
+        if (option == 'a')
+            sm = read_architecture(job, optarg);
+        else if (option == 'j')
+            json_path = optarg;
+        else
+            prints_sass = true;
+    }
+    if (argc - optind != 1)
+        WRONG_CALL(job, "inspect takes one file; see warpsan --help");
+    const char *path = argv[optind];
+    CodeEntries all = code_in_file(job, map_file(job, path));
+    if (!all.count)
+        WRONG_CALL(job, "%.160s holds no cubin or fatbin", path);
+    Output json = output_open(job, json_path);
+
+    Report report = {.tool = "inspect", .gap_names = tool_fp.gap_names, .command = argv + optind};
+    CodeEntries chosen = choose_cubins(job, &all, sm);
+    report.exit_code = inspect_entries(job, &chosen, prints_sass, &report) ? 0 : EXIT_WRONG_CALL;
+    print_summary(&report, &all, chosen.count);
+    fflush(stdout);
+    VEC_EACH (remark, &report.remarks) {
+        fputs("warpsan: ", stderr);
+        write_inert(stderr, *remark);
+        fputc('\n', stderr);
+    }
+    bool saved = output_finish(&json, output_start(&json) && report_write_json(&report, json.file));
+    return saved ? report.exit_code : EXIT_WRONG_CALL;
+}

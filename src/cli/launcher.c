@@ -1,0 +1,186 @@
+#include "cli/launcher.h"
+
+#include "cli/cli.h"
+#include "tools/fp/findings.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <link.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DRIVER_NAME "libcuda.so.1"
+
+static const char *const private_links[] = {DRIVER_NAME, "libcuda.so", DRIVER_LINK};
+
+static char *resolved(Job *job, const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (!real)
+        WRONG_CALL(job, "cannot find %.160s: %s", path, strerror(errno));
+    char *kept = job_format(job, "%s", real);
+    free(real);
+    return kept;
+}
+
+const char *find_driver(Job *job)
+{
+    if (getenv(LOG_VARIABLE))
+        WRONG_CALL(job, "this process already runs under warpsan");
+    struct link_map *map;
+    void *library = dlopen(DRIVER_NAME, RTLD_LAZY);
+    return library && !dlinfo(library, RTLD_DI_LINKMAP, &map) ? resolved(job, map->l_name) : NULL;
+}
+
+char *installed_file(Job *job, const char *name)
+{
+    return resolved(job, job_format(job, "%s/../lib/warpsan/%s", dirname(resolved(job, "/proc/self/exe")), name));
+}
+
+/* The loader splits its variables at spaces and colons, so the agent is named by its soname, in a
+   folder whose path is safe. */
+static char *make_private_folder(Job *job, const char *driver)
+{
+    const char *agent = installed_file(job, DRIVER_NAME), *parent = getenv("TMPDIR");
+    if (!parent || *parent != '/' || strpbrk(parent, ":;$"))
+        parent = "/tmp";
+    char *folder = job_format(job, "%s/warpsan-XXXXXX", parent);
+    if (!mkdtemp(folder))
+        WRONG_CALL(job, "cannot make a folder in %.160s: %s", parent, strerror(errno));
+    for (size_t i = 0; i < COUNT(private_links); i++)
+        if (symlink(strcmp(private_links[i], DRIVER_LINK) ? agent : driver,
+                    job_format(job, "%s/%s", folder, private_links[i])))
+            WRONG_CALL(job, "cannot make a link in %.160s: %s", folder, strerror(errno));
+    return folder;
+}
+
+static void remove_private_folder(Job *job, const char *folder)
+{
+    for (size_t i = 0; i < COUNT(private_links); i++)
+        unlink(job_format(job, "%s/%s", folder, private_links[i]));
+    rmdir(folder);
+}
+
+static LogHeader *create_log(Job *job, ToolId tool, int *file)
+{
+    *file = memfd_create("warpsan", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    LogHeader *log = MAP_FAILED;
+    if (*file >= 0 && !ftruncate(*file, LOG_SIZE) &&
+        !fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
+        log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, *file, 0);
+    if (log == MAP_FAILED)
+        WRONG_CALL(job, "cannot map memory to share with the program: %s", strerror(errno));
+    log->magic = LOG_MAGIC;
+    log->tool = tool;
+    return log;
+}
+
+static void extend_variable(Job *job, const char *name, const char *value, bool in_front)
+{
+    const char *old = getenv(name);
+    if (old && *old)
+        value = job_format(job, "%s:%s", in_front ? value : old, in_front ? old : value);
+    setenv(name, value, 1);
+}
+
+static void enter_agent(Job *job, const char *folder, int log_file)
+{
+    extend_variable(job, "LD_LIBRARY_PATH", folder, true);
+    extend_variable(job, "LD_PRELOAD", DRIVER_NAME, false);
+    /* A program built with ASan otherwise refuses to start behind any preloaded library. */
+    extend_variable(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
+    setenv(LOG_VARIABLE, job_format(job, "/proc/%d/fd/%d", getppid(), log_file), 1);
+}
+
+/* Signals from a terminal reach the program by themselves; those sent to us alone are passed on. */
+static int wait_for(pid_t child, const sigset_t *signals)
+{
+    int status = 0;
+    while (!waitpid(child, &status, WNOHANG)) {
+        siginfo_t info;
+        int signal = sigwaitinfo(signals, &info);
+        if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
+            kill(child, signal);
+    }
+    return status;
+}
+
+static int start_and_wait(Job *job, const RunRequest *request, const char *folder, int log_file,
+                          int *status)
+{
+    static const int awaited[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM};
+    sigset_t signals, before;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT(awaited); i++)
+        sigaddset(&signals, awaited[i]);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    int channel[2], error = 0;
+    pid_t child = pipe2(channel, O_CLOEXEC) ? -1 : fork();
+    if (child < 0)
+        return errno;
+    if (!child) {
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        if (folder)
+            enter_agent(job, folder, log_file);
+        if (request->output)
+            dup2(fileno(request->output), STDOUT_FILENO);
+        execvp(request->command[0], request->command);
+        error = errno;
+        _exit(write(channel[1], &error, sizeof error) < 0);
+    }
+    close(channel[1]);
+    if (read(channel[0], &error, sizeof error) != sizeof error)
+        error = 0;
+    close(channel[0]);
+    *status = wait_for(child, &signals);
+    /* A second copy of the signal that ended the program must not cost its report. */
+    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static void explain(Job *job, Report *report, const RunRequest *request)
+{
+    if (report->signal)
+        *VEC_ADD(job, &report->remarks) =
+            job_format(job, "the program was ended by signal %d (%s); work that it left on the GPU "
+                       "may not have been checked", report->signal, strsignal(report->signal));
+    if (report_checked_anything(report))
+        return;
+    *VEC_ADD(job, &report->remarks) =
+        !request->driver        ? "NOTHING WAS CHECKED: there is no NVIDIA driver (" DRIVER_NAME "), so the program launched no kernel"
+        : report->kernels.count ? "NOTHING WAS CHECKED: no launched kernel could be rewritten"
+                                : "NOTHING WAS CHECKED: the program launched no kernel";
+}
+
+int run_program(Job *job, const RunRequest *request, Report *report)
+{
+    static const EventReader no_events = {0};
+    const Tool *tool = tool_by_id(request->tool);
+    int log_file, status = 0;
+    LogHeader *log = create_log(job, request->tool, &log_file);
+    const char *folder = request->driver ? make_private_folder(job, request->driver) : NULL;
+    int error = start_and_wait(job, request, folder, log_file, &status);
+    if (folder)
+        remove_private_folder(job, folder);
+    *report = (Report){.tool = tool->name,
+                       .device = request->driver ? "gpu" : NULL,
+                       .gap_names = tool->gap_names,
+                       .checks_results = tool->probe.select,
+                       .command = request->command,
+                       .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
+    report_collect(job, report, log, request->tool == TOOL_FP ? &fp_reader : &no_events);
+    explain(job, report, request);
+    munmap(log, LOG_SIZE);
+    close(log_file);
+    return error;
+}

@@ -1,0 +1,75 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char usage[] =
+    "usage: warpsan fp      [options] PROGRAM [ARGS]  find where NaN and Inf are born\n"
+    "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
+    "       warpsan inspect [options] FILE            list a file's kernels and which can be checked\n"
+    "       warpsan selftest                          check the rewriter against this GPU\n"
+    "\n"
+    "options of fp and none:\n"
+    "  --device auto|gpu    with gpu, refuse to start without a driver\n"
+    "  --json FILE          also write the report as JSON; %p and %q{VAR} expand\n"
+    "  --log-file FILE      also write the text report there\n"
+    "  --error-exitcode N   exit with N if there is an error, or if nothing was checked\n"
+    "  --print-limit N      print at most N findings (default 20; 0 for all)\n"
+    "\n"
+    "options of inspect:\n"
+    "  --arch sm_NN         only the code for this architecture\n"
+    "  --sass               print each kernel's instructions\n"
+    "  --json FILE          also write the coverage as JSON\n";
+
+int next_option(Job *job, int argc, char **argv, const struct option *options, bool stop)
+{
+    int option = getopt_long(argc, argv, stop ? "+:h" : ":h", options, NULL);
+    if (option == ':')
+        WRONG_CALL(job, "%.100s needs a value", argv[optind - 1]);
+    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        WRONG_CALL(job, "%s has no option -%c; see warpsan --help", argv[0], optopt);
+    if (option == '?')
+        WRONG_CALL(job, "%s has no option %.100s; see warpsan --help", argv[0], argv[optind - 1]);
+    if (option == 'h') {
+        fputs(usage, stdout);
+        exit(0);
+    }
+    return option;
+}
+
+unsigned long option_number(Job *job, const char *name, const char *text, unsigned long largest)
+{
+    char *end;
+    errno = 0;
+    unsigned long value = strtoul(text, &end, 10);
+    if (*text < '0' || *text > '9' || *end || errno || value > largest)
+        WRONG_CALL(job, "%s takes a number from 0 to %lu, not '%.100s'", name, largest, text);
+    return value;
+}
+
+static int dispatch(Job *job, int argc, char **argv)
+{
+    for (ToolId tool = 0; tool < TOOL_COUNT; tool++)
+        if (!strcmp(argv[0], tool_by_id(tool)->name))
+            return command_check(job, tool, argc, argv);
+    if (!strcmp(argv[0], "inspect"))
+        return command_inspect(job, argc, argv);
+    if (!strcmp(argv[0], "selftest"))
+        return command_selftest(job, argc, argv);
+    if (!strcmp(argv[0], "--version"))
+        return puts("warpsan " WARPSAN_VERSION) < 0;
+    if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help"))
+        return fputs(usage, stdout) < 0;
+    WRONG_CALL(job, "there is no command '%.100s'; see warpsan --help", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+    static Job job;
+    if (argc < 2) {
+        fputs(usage, stderr);
+        return EXIT_WRONG_CALL;
+    }
+    return dispatch(&job, argc - 1, argv + 1);
+}

@@ -1,0 +1,14 @@
+/* From an instruction to the user's own source line. */
+#pragma once
+
+#include "report/report.h"
+
+typedef struct LineTable LineTable;
+
+/* Reads the result of cubin_line_image(). A damaged image gives a table with no lines. */
+LineTable *line_table_open(Job *job, Bytes image);
+
+/* The innermost line outside CUDA's own headers, following inlined calls outwards. */
+SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, uint32_t offset);
+
+void line_table_close(LineTable *table);

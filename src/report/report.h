@@ -1,0 +1,74 @@
+/* What a run found and what it covered, and the forms in which that is written. */
+#pragma once
+
+#include "base/vec.h"
+
+#include <stdio.h>
+
+typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE } Severity;
+
+typedef struct {
+    const char *file; /* null without line information */
+    unsigned line;
+} SourceLine;
+
+typedef struct {
+    const char *kind;  /* as in JSON */
+    const char *title; /* as in text */
+    const char *format;
+    Severity severity;
+    const char *kernel;
+    uint32_t pid;
+    uint64_t launch, replay; /* replay is 0 outside graphs */
+    uint32_t offset;
+    const char *instruction;
+    SourceLine source;
+    const char *operation; /* with its operands, as a user would write it */
+    VEC(const char *) operands;
+    uint32_t thread[3], block[3];
+    uint64_t count;
+    bool count_is_exact;
+} Finding;
+
+typedef struct {
+    const char *name;
+    uint64_t launches, unchecked_launches;
+    Failure failure; /* no reason if it is checked */
+    unsigned gaps;
+} KernelCoverage;
+
+typedef struct {
+    const char *tool;
+    const char *device; /* null if nothing ran on one */
+    const char *const *gap_names;
+    bool checks_results; /* false for a tool that only rewrites */
+    char *const *command;
+    int exit_code, signal;
+    unsigned processes;
+    VEC(Finding) findings;
+    VEC(KernelCoverage) kernels;
+    VEC(const char *) remarks; /* what limits the report as a whole */
+} Report;
+
+/* Joins findings that are the same but for their count, and orders them by first occurrence. */
+void report_merge_findings(Job *job, Report *report);
+
+size_t report_count(const Report *report, Severity severity);
+size_t report_checked_kernels(const Report *report);
+
+/* Whether any launch ran with the tool's probes. */
+bool report_checked_anything(const Report *report);
+
+const char *severity_name(Severity severity);
+
+/* A C++ name in its source form; any other as it is. */
+const char *demangle(Job *job, const char *name);
+
+/* `limit` findings at most, or all for 0. */
+void report_write_text(const Report *report, FILE *out, size_t limit);
+
+/* False if writing failed. */
+bool report_write_json(const Report *report, FILE *out);
+
+/* Writes a user's text so that it cannot act on a terminal. */
+void write_inert(FILE *out, const char *text);

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "scenario.h"
+
+#include <vector>
+
+// Device memory that starts as 1, 2, 3 and so on, and is never freed.
+template <class T = float> struct Buffer {
+    T *data;
+    size_t count;
+
+    explicit Buffer(size_t length) : count(length)
+    {
+        std::vector<T> values(count);
+        for (size_t i = 0; i < count; i++)
+            values[i] = T(i % 1000 + 1);
+        OK(cudaMalloc(&data, count * sizeof(T)));
+        OK(cudaMemcpy(data, values.data(), count * sizeof(T), cudaMemcpyHostToDevice));
+        OK(cudaDeviceSynchronize());
+    }
+
+    void set(size_t index, T value) const
+    {
+        OK(cudaMemcpy(data + index, &value, sizeof value, cudaMemcpyHostToDevice));
+        OK(cudaDeviceSynchronize());
+    }
+
+    void print() const
+    {
+        std::vector<T> values(count);
+        OK(cudaGetLastError());
+        OK(cudaDeviceSynchronize());
+        OK(cudaMemcpy(values.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost));
+        print_checksum(values.data(), count * sizeof(T));
+    }
+};
+
+inline cudaStream_t new_stream()
+{
+    cudaStream_t stream;
+    OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}

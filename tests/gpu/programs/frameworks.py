@@ -1,0 +1,58 @@
+"""One planted birth in each framework. Usage: frameworks.py NAME"""
+
+import sys
+
+
+def pytorch():
+    import torch
+
+    x = torch.tensor([1.0, 0.0, 2.0], device="cuda")
+    print((x / x).tolist())
+
+
+def pytorch_matmul():
+    import torch
+
+    a, b = torch.ones(256, 256), torch.zeros(256, 256)
+    a[5, 7], b[7, 9] = 3e38, 8
+    print(int((a.cuda() @ b.cuda()).cpu().isinf().sum()))
+
+
+def pytorch_compiled():
+    import torch
+
+    scaled = torch.compile(lambda x: (x * 3e38).relu() + 1)
+    print(scaled(torch.tensor([1.0, 0.0, 2.0], device="cuda")).tolist())
+
+
+def cupy():
+    import cupy
+
+    print(cupy.sqrt(cupy.array([4.0, -1.0, 0.0])).tolist())
+
+
+def jax():
+    import jax
+    import numpy
+
+    x = numpy.array([1, 3e38, 2], dtype=numpy.float32)
+    print(numpy.asarray(jax.jit(lambda v: v * 4)(x)).tolist())
+
+
+def profiled():
+    """Prints how many launches NVIDIA's profiler saw, for comparison with the agent's count."""
+    import torch
+    from torch.profiler import ProfilerActivity, profile
+
+    with profile(activities=[ProfilerActivity.CUDA]) as profiler:
+        a = torch.randn(512, 512, device="cuda")
+        for x in (a, a.bfloat16()):
+            torch.conv2d((x @ x).view(8, 32, 32, 32), x.flatten()[:9216].view(32, 32, 3, 3))
+            torch.nn.functional.scaled_dot_product_attention(*[x.view(2, 4, 512, 64)] * 3)
+        torch.linalg.qr(torch.fft.fft(a).real).R.to_sparse_csr() @ a
+        torch.cuda.synchronize()
+    kernels = [e.name for e in profiler.events() if e.device_type.name == "CUDA"]
+    print(sum(not name.startswith(("Memcpy", "Memset")) for name in kernels))
+
+
+globals()[sys.argv[1]]()
