@@ -38,23 +38,8 @@ static uint64_t locate(Job *job, const Symbol *variable, void *context)
     return find_variable(job, variables->twin->original_module, variable);
 }
 
-static bool reads_user_constants(const Kernel *kernel, const Rewritten *rewritten)
-{
-    enum { USER_BANK = 3 };
-    for (size_t p = 0; p < kernel->parts.count; p++) {
-        const Program *program = rewritten->parts[p].program;
-        for (uint32_t i = 0; i < program->count; i++) {
-            const Operand *read = insn_operand(&program->insns[i], OPERAND_CONSTANT);
-            /* An indexed read can reach into the next banks. */
-            if (read && (read->bank == USER_BANK || insn_has(&program->insns[i], "IS") ||
-                         insn_has(&program->insns[i], "IL") || insn_has(&program->insns[i], "ISL")))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Variables that lie alike in both modules share one copy. */
+/* The code does not show whether it reads constants: it may do so through a generic address.
+   Variables that lie alike in both modules share one copy. */
 static void plan_constant_copies(Job *job, Twin *twin, Variant *variant, Variables *variables)
 {
     VEC_EACH (symbol, &variables->cubin->symbols) {
@@ -74,6 +59,20 @@ static void plan_constant_copies(Job *job, Twin *twin, Variant *variant, Variabl
     }
 }
 
+/* The one call of `callee` in the kernel; section 0 if there are none or several. */
+static CodePlace only_call(const Kernel *kernel, const KernelPart *callee)
+{
+    CodePlace found = {0};
+    unsigned calls = 0;
+    VEC_EACH (part, &kernel->parts) {
+        VEC_EACH (call, &part->listing.far_calls) {
+            if (callee && call->name == callee->listing.name && !calls++)
+                found = (CodePlace){part->section, call->offset};
+        }
+    }
+    return calls == 1 ? found : (CodePlace){0};
+}
+
 static EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel,
                              const Rewritten *rewritten)
 {
@@ -83,10 +82,14 @@ static EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel,
     entry->sm = kernel->cubin->sm;
     for (size_t p = 0; p < kernel->parts.count; p++) {
         const KernelPart *part = &kernel->parts.items[p];
+        SiteRecord record = {.place.section = part->section, .callers[0] = only_call(kernel, part)};
+        for (size_t i = 1; i < SITE_CALLERS; i++)
+            record.callers[i] = only_call(kernel, kernel_part(kernel, record.callers[i - 1].section));
         VEC_EACH (site, &rewritten->parts[p].sites) {
-            SiteRecord *record = &entry->sites[entry->count++];
-            *record = (SiteRecord){part->section, site->index * INSN_SIZE, site->tag, {0}};
-            memcpy(record->instruction, part->listing.text.data + record->offset, INSN_SIZE);
+            record.place.offset = site->index * INSN_SIZE;
+            record.tag = site->tag;
+            memcpy(record.instruction, part->listing.text.data + record.place.offset, INSN_SIZE);
+            entry->sites[entry->count++] = record;
         }
     }
     log_publish(&entry->entry, ENTRY_SITES);
@@ -161,8 +164,7 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
     CHECK(job, cuModuleGetFunction, &variant->function, variant->module, twin->entry->name);
     CHECK(job, cuFuncLoad, variant->function);
     variant->registers = rewritten.changes.registers;
-    if (reads_user_constants(kernel, &rewritten))
-        plan_constant_copies(job, twin, variant, &variables);
+    plan_constant_copies(job, twin, variant, &variables);
     if (rewritten.site_count)
         prepare_parameter(job, twin, variant, kernel, &rewritten);
     if (!job_try(&twin->job, keep, &(Keepsake){twin, variant, kernel}))

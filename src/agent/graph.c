@@ -135,7 +135,7 @@ static Twin *twin_of_node(const CUDA_KERNEL_NODE_PARAMS *params)
     if (!handle && driver.cuCtxGetCurrent(&handle))
         return NULL;
     Context *context = context_get(handle);
-    return context ? twin_find(params->func ? params->func : (CUfunction)params->kern, context) : NULL;
+    return context ? twin_find(params->kern ? (CUfunction)params->kern : params->func, context) : NULL;
 }
 
 typedef enum {

@@ -104,8 +104,14 @@ static CUresult kernel_set(CUresult result, CUgraphExec exec, CUgraphNode node, 
                            size_t size)
 {
     CUDA_KERNEL_NODE_PARAMS params = {0};
-    if (result == CUDA_SUCCESS)
-        graph_set_kernel(exec, node, memcpy(&params, given, size));
+    if (result != CUDA_SUCCESS)
+        return result;
+    memcpy(&params, given, size);
+    if (params.func) { /* the driver then ignores these, so they may hold anything */
+        params.kern = NULL;
+        params.ctx = NULL;
+    }
+    graph_set_kernel(exec, node, &params);
     return result;
 }
 

@@ -234,7 +234,7 @@ static void keep_code(Job *job, void *argument)
     }
     JitOptions *options = &image->options;
     for (unsigned i = 0; i < load->option_count && options->count < MAX_JIT_OPTIONS - 1; i++) {
-        if (shapes_code(load->option_names[i])) {
+        if (load->option_values && shapes_code(load->option_names[i])) {
             options->names[options->count] = load->option_names[i];
             options->values[options->count++] = load->option_values[i];
         }
@@ -289,7 +289,7 @@ HOOK(cuLibraryLoadData, CUlibrary *library, const void *code, CUjit_option *name
         real_cuLibraryLoadData(library, code, names, values, count, own_names, own_values, own_count);
     Load load = {code, NULL, true, false, count, names, values, NULL};
     for (unsigned i = 0; !result && i < own_count; i++)
-        load.preserved |= own_names[i] == CU_LIBRARY_BINARY_IS_PRESERVED && own_values[i];
+        load.preserved |= own_names[i] == CU_LIBRARY_BINARY_IS_PRESERVED && (!own_values || own_values[i]);
     return loaded(result, library, load);
 }
 
@@ -302,8 +302,7 @@ HOOK(cuLibraryLoadFromFile, CUlibrary *library, const char *path, CUjit_option *
     return loaded(result, library, (Load){NULL, path, true, false, count, names, values, NULL});
 }
 
-/* A library has a module in each context, and a function knows only that. */
-static void link_module(CUmodule module, CUlibrary library)
+void image_link_module(CUmodule module, CUlibrary library)
 {
     Image *image = handle_find(key_of(library));
     CUcontext context = NULL;
@@ -315,7 +314,7 @@ HOOK(cuLibraryGetModule, CUmodule *module, CUlibrary library)
 {
     CUresult result = real_cuLibraryGetModule(module, library);
     if (result == CUDA_SUCCESS)
-        link_module(*module, library);
+        image_link_module(*module, library);
     return result;
 }
 
@@ -326,7 +325,7 @@ HOOK(cuKernelGetFunction, CUfunction *function, CUkernel kernel)
     CUlibrary library;
     if (!result && !driver.cuFuncGetModule(&module, *function) &&
         !driver.cuKernelGetLibrary(&library, kernel))
-        link_module(module, library);
+        image_link_module(module, library);
     return result;
 }
 

@@ -11,6 +11,9 @@ typedef struct Image Image;
 /* The image behind a module or library, or one that has only a failure. */
 Image *image_of(const void *handle);
 
+/* A library has a module in each context, and a function knows only that. */
+void image_link_module(CUmodule module, CUlibrary library);
+
 /* The image's code for `sm`. PTX is compiled, for which a context must be current. Fails the job
    with the reason if there is none. */
 const Cubin *image_cubin(Job *job, Image *image, unsigned sm);

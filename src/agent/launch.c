@@ -65,16 +65,18 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
     return !result;
 }
 
-/* Null for a launch that is captured, or that the driver will refuse. */
+/* Null for a launch that the driver will refuse, and for one that is captured. That one is looked
+   up all the same: its node will hold only a function, whose library no call reveals. */
 static Twin *twin_for(CUfunction function, CUstream stream)
 {
     CUstreamCaptureStatus capture;
     CUcontext handle;
     if (!function || !session_active() || driver.cuStreamIsCapturing(stream, &capture) ||
-        capture != CU_STREAM_CAPTURE_STATUS_NONE || driver.cuStreamGetCtx(stream, &handle))
+        driver.cuStreamGetCtx(stream, &handle))
         return NULL;
     Context *context = context_get(handle);
-    return context ? twin_find(function, context) : NULL;
+    Twin *twin = context ? twin_find(function, context) : NULL;
+    return capture == CU_STREAM_CAPTURE_STATUS_NONE ? twin : NULL;
 }
 
 static CUresult run(Launch launch)

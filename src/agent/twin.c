@@ -45,7 +45,9 @@ static Twin *identify(CUfunction handle, Context *context)
         name = "(unnamed by this driver)";
     else if (result || driver.cuFuncGetModule(&module, function))
         return NULL;
-    Twin *twin = find_or_add(image_of(library ? (void *)library : (void *)module), context, module, name);
+    if (library)
+        image_link_module(module, library);
+    Twin *twin = find_or_add(image_of(module), context, module, name);
     if (twin) {
         twin->original = function;
         handle_set((HandleKey){HANDLE_KERNEL, handle, context->handle}, twin, twin->image, context->handle);

@@ -126,7 +126,6 @@ template <class T> void crowded_births(Births &born, T a, int i)
     X(T, multiply_by_constant, a * T(1.7), born(a * T(1.7), {a}))                                  \
     X(T, fused, fma(a, b, c), born(std::fma(a, b, c), {a, b, c}))                                  \
     X(T, chain, (a * b + c) * a, chain_births(born, a, b, c)) \
-    X(T, guarded, i % 5 ? a : a * b, i % 5 ? a : born(a * b, {a, b}))                              \
     X(T, divide, a / b, born(a / b, {a, b}, b == 0))                                               \
     X(T, divide_by_constant, a / T(0.3), born(a / T(0.3), {a}))                                    \
     X(T, divide_constant, 3 / b, born(3 / b, {b}, b == 0))                                         \

@@ -71,7 +71,17 @@ typedef struct {
 } LinesEntry;
 
 typedef struct {
-    uint32_t section, offset, tag;
+    uint32_t section, offset;
+} CodePlace;
+
+enum { SITE_CALLERS = 3 };
+
+typedef struct {
+    CodePlace place;
+    /* For a separately compiled function, its calls from the inside out, while each is the only
+       one. A library's function has no lines of the user's. */
+    CodePlace callers[SITE_CALLERS];
+    uint32_t tag;
     uint8_t instruction[16];
 } SiteRecord;
 

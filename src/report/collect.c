@@ -68,20 +68,33 @@ static void merge_kernels(Report *report)
     report->kernels.count = kept;
 }
 
-static SourceLine find_source(Collector *c, EntryId id, const SiteRecord *site)
+static const LineTable *open_lines(Collector *c, EntryId id)
 {
     VEC_EACH (open, &c->lines) {
         if (open->id == id)
-            return line_table_find(c->job, open->table, site->section, site->offset);
+            return open->table;
     }
     size_t size;
     const LinesEntry *entry = log_entry(c->log, id, ENTRY_LINES, sizeof *entry, &size);
     if (!entry)
-        return (SourceLine){0};
+        return NULL;
     uint64_t stated = entry->size;
     LineTable *table = line_table_open(c->job, (Bytes){entry->image, MIN(stated, size - sizeof *entry)});
     *VEC_ADD(c->job, &c->lines) = (OpenLines){id, table};
-    return line_table_find(c->job, table, site->section, site->offset);
+    return table;
+}
+
+static SourceLine find_source(Collector *c, EntryId id, const SiteRecord *site)
+{
+    const LineTable *table = open_lines(c, id);
+    SourceLine source = {0};
+    for (size_t i = 0; table && i <= SITE_CALLERS && !source_is_users(source); i++) {
+        CodePlace place = i ? site->callers[i - 1] : site->place;
+        SourceLine outer = line_table_find(c->job, table, place.section, place.offset);
+        if (outer.file)
+            source = outer;
+    }
+    return source;
 }
 
 static bool collect_event(Collector *c, const Event *event, uint32_t pid, bool exact)
@@ -101,16 +114,16 @@ static bool collect_event(Collector *c, const Event *event, uint32_t pid, bool e
                        .pid = pid,
                        .launch = event->base.launches_before + event->launch,
                        .replay = event->base.replay,
-                       .offset = site.offset,
+                       .offset = site.place.offset,
                        .source = find_source(c, sites->lines, &site),
                        .count = MAX(event->count, 1),
                        .count_is_exact = exact && event->count};
-    if (!insn_decode(arch, site.instruction, site.offset, &insn) ||
+    if (!insn_decode(arch, site.instruction, site.place.offset, &insn) ||
         !c->reader->describe(c->job, event, site.tag, &insn, &finding))
         return false;
     char *text = NEW(c->job, char, INSN_TEXT_SIZE);
     insn.control.reuse = 0;
-    insn_print(arch, &insn, site.offset, text);
+    insn_print(arch, &insn, site.place.offset, text);
     finding.instruction = text;
     memcpy(finding.thread, event->place, sizeof finding.thread);
     memcpy(finding.block, event->place + 3, sizeof finding.block);

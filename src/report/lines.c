@@ -62,17 +62,17 @@ static Dwarf_Line *find_row(const Unit *unit, uint64_t address)
     return !ends && address_of(row) >> 32 == address >> 32 ? row : NULL;
 }
 
-static bool is_toolkit_file(const char *path)
+bool source_is_users(SourceLine source)
 {
-    static const char *const patterns[] = {
+    static const char *const toolkits[] = {
         "*/targets/*-linux/include/*", "*/cuda/include/*", "*/cuda-[0-9]*/include/*",
         "*/cuda/bin/../*",             "*/nvidia/*/include/*", "/usr/include/*",
         "*/triton/language/*",
     };
-    for (size_t i = 0; i < COUNT(patterns); i++)
-        if (!fnmatch(patterns[i], path, 0))
-            return true;
-    return false;
+    for (size_t i = 0; i < COUNT(toolkits); i++)
+        if (!source.file || !fnmatch(toolkits[i], source.file, 0))
+            return false;
+    return true;
 }
 
 SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, uint32_t offset)
@@ -85,7 +85,7 @@ SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, u
             int line = 0;
             if (file && !dwarf_lineno(row, &line) && line > 0)
                 found = (SourceLine){job_format(job, "%s", file), (unsigned)line};
-            if (found.file && !is_toolkit_file(found.file))
+            if (source_is_users(found))
                 return found;
             row = dwarf_linecontext(unit->rows, row);
         }

@@ -11,4 +11,6 @@ LineTable *line_table_open(Job *job, Bytes image);
 /* The innermost line outside CUDA's own headers, following inlined calls outwards. */
 SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, uint32_t offset);
 
+bool source_is_users(SourceLine source);
+
 void line_table_close(LineTable *table);

@@ -15,6 +15,8 @@ static double operand_value(const Event *event, FpTag tag, unsigned number)
         memcpy(&narrow, &event->inputs[number], sizeof narrow);
         value = narrow;
     }
+    if (tag.scaled)
+        value /= tag.wide ? FP_LOG_SCALE_F64 : FP_LOG_SCALE_F32;
     if (tag.absolute >> number & 1)
         value = fabs(value);
     return tag.negated >> number & 1 ? -value : value;

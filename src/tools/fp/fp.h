@@ -25,10 +25,14 @@ typedef union {
         unsigned wide : 1;     /* f64 operands, of two inputs each */
         unsigned flush : 1;    /* subnormal operands count as 0 */
         unsigned pole : 1;     /* an Inf from it is a division by zero */
+        unsigned scaled : 1;   /* a logarithm's operand, which has been scaled up */
         unsigned negated : 3;  /* by operand */
         unsigned absolute : 3; /* by operand */
     };
 } FpTag;
+
+#define FP_LOG_SCALE_F32 0x1p23F
+#define FP_LOG_SCALE_F64 0x1p54
 
 static inline unsigned fp_operand_count(FpOperation operation)
 {

@@ -121,22 +121,34 @@ static void claim(const Finder *finder, const Match *match)
             finder->roles[match->steps[letter]].internal = true;
 }
 
+/* Whether `operands` hold at instruction `to` what they held before instruction `from`. */
+static bool stay_until(const Program *program, const Operand operands[2], uint32_t from, uint32_t to)
+{
+    RegSet held = {0};
+    operand_collect(&operands[0], &held);
+    operand_collect(&operands[1], &held);
+    if (from > to || program->block_of[from] != program->block_of[to])
+        return false;
+    while (from < to)
+        if (regset_meets(&program->insns[from++].defs, &held))
+            return false;
+    return true;
+}
+
 static void judge_inline(const Finder *finder, const Idiom *idiom, const Match *match)
 {
     uint32_t index = match_step(match, idiom->judged_at);
     Operand operands[] = {match->captures[0], match->captures[1]};
     /* The iteration subtracts the product, so a sign that is left is the program's own. */
-    operands[1].negated = idiom->operation == FP_DIVIDE && !match->product_negated &&
-                          operands[1].kind != OPERAND_IMMEDIATE;
+    operands[1].negated = idiom->operation == FP_DIVIDE && !match->product_negated;
     if (!idiom->reciprocal) {
         set_site(finder, unary_site(finder, index, idiom, operands[1]));
         return;
     }
-    if (operands[1].kind == OPERAND_IMMEDIATE && !match->product_negated)
-        operands[1].value ^= SIGN_BIT;
+    /* A quotient within one ulp of the limit overflows only in the last step. */
+    if (stay_until(finder->program, operands, index, match_step(match, 'z')))
+        index = match_step(match, 'z');
     set_site(finder, fp_site(finder->program, index, FP_DIVIDE, operands, idiom->wide));
-    /* A quotient may overflow only in its last correction. */
-    finder->roles[match_step(match, 'z')].internal = false;
     Match reciprocal;
     if (match->steps['s' - 'a'] != NO_DEFINITION &&
         pattern_match(finder->program, finder->definitions, idiom->reciprocal,
@@ -209,24 +221,36 @@ static const Operand *logarithm_operand(const Finder *finder, const Insn *insn)
     return &insn->operands[moved && is_number(moved, infinity) ? 2 : 1];
 }
 
-/* A logarithm ends with x * Inf + Inf for any x that is not positive and finite, then a select of
-   -Inf for 0. In f32 the first of these is skipped for +0. */
+/* A logarithm first scales up any x below the normal range, negative ones included. It ends with
+   x * Inf + Inf for an x that is not positive and finite, then a select of -Inf for 0. In f32 the
+   first of these is skipped for +0, so there the select is the pole's site. */
 static void find_logarithm(const Finder *finder, uint32_t index)
 {
-    const Insn *select = &finder->program->insns[index];
+    const Insn *insns = finder->program->insns, *select = &insns[index];
     const Insn *special = defining(finder, index, 1);
     const Operand *operand = logarithm_operand(finder, special);
     bool wide = operand && special->op == OP_DFMA;
-    if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)) ||
-        !is_true(select->guard))
+    if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)))
         return;
-    set_site(finder, fp_site(finder->program, (uint32_t)(special - finder->program->insns), FP_LOG,
-                             operand, wide));
-    if (wide)
+    Site site = fp_site(finder->program, (uint32_t)(special - insns), FP_LOG, operand, wide);
+    const Insn *scaling = defining(finder, site.index, (unsigned)(operand - special->operands));
+    Operand scale = wide ? f64(FP_LOG_SCALE_F64) : f32(FP_LOG_SCALE_F32);
+    FpTag tag = {site.tag};
+    tag.pole = wide;
+    tag.scaled = scaling && scaling->op == (wide ? OP_DMUL : OP_FMUL) && !is_true(scaling->guard) &&
+                 is_number(&scaling->operands[2], (uint32_t)scale.value);
+    if (tag.scaled)
+        finder->roles[scaling - insns].internal = true;
+    site.tag = tag.bits;
+    set_site(finder, site);
+    if (wide || !is_true(select->guard))
         return;
-    Site zero = fp_site(finder->program, index, FP_LOG, &(Operand){.kind = OPERAND_IMMEDIATE}, false);
-    zero.guard = negate(select->operands[3]);
-    set_site(finder, zero);
+    site = fp_site(finder->program, index, FP_LOG, (Operand[]){imm(0)}, false);
+    site.guard = negate(select->operands[3]);
+    tag.scaled = false;
+    tag.pole = true;
+    site.tag = tag.bits;
+    set_site(finder, site);
 }
 
 static bool is_not_arithmetic(const Finder *finder, uint32_t index)

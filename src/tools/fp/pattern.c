@@ -8,11 +8,6 @@ typedef struct {
 
 static bool match_value(const Matcher *matcher, char name, int32_t index, Match *match);
 
-static bool is_zero(const Operand *operand)
-{
-    return operand->kind == OPERAND_REG && operand->reg == RZ;
-}
-
 static bool performs(const Insn *insn, char operation)
 {
     bool fused = insn->op == OP_FFMA || insn->op == OP_DFMA;
@@ -20,7 +15,7 @@ static bool performs(const Insn *insn, char operation)
     case 'f':
         return fused;
     case 'm':
-        return insn->op == OP_FMUL || insn->op == OP_DMUL || (fused && is_zero(&insn->operands[3]));
+        return insn->op == OP_FMUL || insn->op == OP_DMUL || fused;
     case 'a':
         return insn->op == OP_FADD || insn->op == OP_DADD;
     case 'r':

@@ -93,13 +93,13 @@ static void examine_division(const Examination *x)
     compare(x, "GE", a, x->spare, x->found);
 }
 
-/* Roots and logarithms give NaN below 0, and all but the square root have a pole at 0. */
+/* Roots and logarithms give NaN below 0, and some have a pole at 0. */
 static void examine_domain(const Examination *x)
 {
     EMIT(x->e, "MOV", x->detail, imm((uint32_t)number(x, INFINITY).value | POLE_MARK));
     compare(x, "LT", x->operands[0], reg(RZ), pred(PT));
     EMIT_IF(x->e, x->found, "MOV", x->detail, imm(NAN_WORD));
-    if (x->tag.operation != FP_SQRT)
+    if (x->tag.operation == FP_RSQRT || x->tag.pole)
         compare(x, "LE", x->operands[0], reg(RZ), pred(PT));
 }
 
