@@ -122,6 +122,15 @@ static void check_same_code(Job *job, const Twin *twin, const Kernel *kernel)
         fail(job, REASON_NO_CODE, "the driver runs other code than the image's cubin");
 }
 
+static bool can_poll(const Kernel *kernel, const Rewritten *rewritten)
+{
+    for (size_t p = 0; p < kernel->parts.count; p++)
+        for (uint32_t i = 0; i < rewritten->parts[p].program->count; i++)
+            if (insn_can_poll(&rewritten->parts[p].program->insns[i]))
+                return true;
+    return false;
+}
+
 typedef struct {
     Twin *twin;
     Variant *variant;
@@ -169,5 +178,6 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
         prepare_parameter(job, twin, variant, kernel, &rewritten);
     if (!job_try(&twin->job, keep, &(Keepsake){twin, variant, kernel}))
         fail_with(job, &twin->job.failure);
+    twin->can_poll = can_poll(kernel, &rewritten);
     twin->entry->gaps = rewritten.gaps;
 }

@@ -141,7 +141,7 @@ static bool runs_like_original(const Twin *twin, const Variant *variant, LaunchS
     if (now == before)
         return true;
     return now && !shape.needs_residency &&
-           (shape.blocks <= now * multiprocessors || shape.blocks > before * multiprocessors);
+           (!twin->can_poll || shape.blocks <= now * multiprocessors || shape.blocks > before * multiprocessors);
 }
 
 static void copy_attributes(const Twin *twin, Variant *variant)

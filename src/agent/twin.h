@@ -37,6 +37,7 @@ typedef struct Twin {
     CUmodule original_module;
     CUfunction original;
     unsigned original_registers;
+    bool can_poll; /* its blocks may wait for one another */
     VEC(Parameter) parameters;
     uint32_t parameter_size;
     Variant variants[VARIANT_COUNT];

@@ -212,6 +212,14 @@ Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse)
     return position;
 }
 
+void emit_await(Emitter *e, const RegSet *registers)
+{
+    Insn nop = assemble(e->assembly, "NOP", NULL, 0);
+    nop.control.wait = (uint8_t)(inflight_conflicts(&e->flight, registers, registers) & ~(1U << UNMARKED));
+    if (nop.control.wait)
+        insert(e, &nop);
+}
+
 void emit_drain(Emitter *e, bool everything)
 {
     if (e->own_in_flight) {

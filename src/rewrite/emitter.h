@@ -78,6 +78,9 @@ Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse);
 /* Lets `cycles` pass. */
 void emit_pause(Emitter *e, unsigned cycles);
 
+/* Waits for the marked accesses to `registers` that are in flight. */
+void emit_await(Emitter *e, const RegSet *registers);
+
 /* Lets every inserted instruction complete, and with `everything` all fixed latencies. */
 void emit_drain(Emitter *e, bool everything);
 

@@ -23,13 +23,16 @@ typedef struct {
     bool predicate_is_live;
 } Draft;
 
-RegSet usable_registers(const Subject *subject, const InFlight *flight, unsigned registers)
+RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned registers,
+                      bool after_waits)
 {
     unsigned reserved = subject->program->arch->reserved_registers;
-    RegSet usable = regset_range(0, MAX(flight->owned ? flight->owned : registers, reserved) - reserved);
-    regset_drop(&usable, RZ);
-    regset_drop(&usable, STACK_POINTER);
-    return usable;
+    unsigned owned = MIN(flight->owned ? flight->owned : registers, RZ);
+    RegSet idle = regset_range(0, MAX(owned, reserved) - reserved);
+    RegSet busy = inflight_busy(flight, after_waits ? UNMARKED : 0);
+    regset_remove(&idle, &busy);
+    regset_drop(&idle, STACK_POINTER);
+    return idle;
 }
 
 static const RegSet *live_before(const Subject *subject, const Draft *draft, uint32_t index)
@@ -112,7 +115,7 @@ static bool add_instruction(const Subject *subject, Draft *draft)
 
 static bool choose_predicate(const Subject *subject, Draft *draft)
 {
-    RegSet taken = inflight_busy(&draft->flight);
+    RegSet taken = inflight_busy(&draft->flight, 0);
     regset_merge(&taken, &draft->guards);
     const RegSet *live = live_before(subject, draft, draft->end);
     bool found = false;
@@ -285,14 +288,13 @@ Groups plan_groups(Job *job, const Subject *subject)
         }
         while (at < index)
             inflight_issue(&flight, &program->insns[at++]);
-        RegSet idle = usable_registers(subject, &flight, subject->register_limit);
-        RegSet busy = inflight_busy(&flight);
-        regset_remove(&idle, &busy);
-
         Draft draft = {.first = index, .end = index, .first_site = next, .flight = flight};
-        grow(subject, &draft, &idle, 0);
-        if (!draft.site_count && subject->can_spill)
-            grow(subject, &draft, &idle, MAX_BORROWED);
+        RegSet idle = {0};
+        /* In order of cost: nothing, a spill, a wait for the program's loads, then both. */
+        for (unsigned effort = 0; effort < 4 && !draft.site_count; effort++) {
+            idle = idle_registers(subject, &flight, subject->register_limit, effort >= 2);
+            grow(subject, &draft, &idle, effort % 2 && subject->can_spill ? MAX_BORROWED : 0);
+        }
         if (!draft.site_count)
             fail(job, REASON_NO_REGISTERS, "no register is free for the check at 0x%x",
                  index * INSN_SIZE);

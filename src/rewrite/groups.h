@@ -44,8 +44,10 @@ typedef VEC(Group) Groups;
 /* Fails if some site can get no registers. */
 Groups plan_groups(Job *job, const Subject *subject);
 
-/* The registers that a thread may name at a point, if the kernel gets `registers` of them. */
-RegSet usable_registers(const Subject *subject, const InFlight *flight, unsigned registers);
+/* The registers that a thread owns at a point, if the kernel gets `registers` of them, and that are
+   not in flight; with `after_waits`, not once every scoreboard has been waited on. */
+RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned registers,
+                      bool after_waits);
 
 static inline Operand spill_slot(unsigned slot)
 {

@@ -38,11 +38,9 @@ typedef struct {
 } Room;
 
 static Room find_room(const Writer *w, const Emitter *e, const Group *group, const RegSet *live,
-                      unsigned registers)
+                      unsigned registers, bool may_wait)
 {
-    Room room = {usable_registers(w->subject, &e->flight, registers), *live, {{0}}};
-    RegSet busy = inflight_busy(&e->flight);
-    regset_remove(&room.allowed, &busy);
+    Room room = {idle_registers(w->subject, &e->flight, registers, may_wait), *live, {{0}}};
     regset_drop(&room.allowed, group->predicate_copy);
     for (unsigned i = 0; i < group->borrowed_count; i++)
         regset_drop(&room.live, group->borrowed[i]);
@@ -135,18 +133,25 @@ static void write_stub(Writer *w, const Emitter *hot, const Group *group, const 
     emitter_fork(&e, hot, STREAM_STUBS);
     emit_label(&e, entry);
     Frame frame = {.predicate = group->predicate};
-    Room room = find_room(w, &e, group, live, w->layout->cold_registers);
+    /* Waiting for the program's loads costs only this stub; more registers cost the whole kernel. */
+    Room room = find_room(w, &e, group, live, w->layout->cold_registers, false);
     if (!find_cheapest_frame(&room, &frame))
-        room = find_room(w, &e, group, live, w->subject->register_limit);
+        room = find_room(w, &e, group, live, w->layout->cold_registers, true);
+    if (!find_cheapest_frame(&room, &frame))
+        room = find_room(w, &e, group, live, w->subject->register_limit, true);
     if (!find_cheapest_frame(&room, &frame))
         fail(w->job, REASON_NO_REGISTERS, "too few idle registers to examine the checks at 0x%x",
              group->first * INSN_SIZE);
     Routine routine = choose_routine(w, &frame, &room);
     uint8_t slots[RZ + 1] = {0}; /* by register; 0 for one that is not spilled */
-    for (unsigned i = 0; i < 2 * FRAME_PAIRS; i++) {
-        unsigned id = ((const uint8_t *)&routine.frame)[i / 2] + i % 2;
+    RegSet taken = {0};
+    for (unsigned i = 0; i < 2 * FRAME_PAIRS; i++)
+        regset_add(&taken, ((const uint8_t *)&routine.frame)[i / 2] + i % 2);
+    emit_await(&e, &taken);
+    uint8_t next_slot = MAX_BORROWED;
+    REGSET_EACH (id, &taken) {
         if (regset_has(&room.held, id)) {
-            slots[id] = (uint8_t)(MAX_BORROWED + i);
+            slots[id] = next_slot++;
             spill(w, &e, id, slots[id]);
         }
     }

@@ -77,14 +77,25 @@ static uint8_t quietest_scoreboard(const Program *program)
     return quietest;
 }
 
-/* The compiler leaves a queued result unmarked if a later one covers it, or if nothing reads it. */
+/* The compiler leaves a queued instruction unmarked if a later one covers it, or if it never touches
+   its registers again. */
 static void make_awaitable(Program *program, uint32_t index, uint8_t scoreboard)
 {
-    Control *control = &program->insns[index].control;
-    if (program->insns[index].pipe != PIPE_QUEUED || control->write_scoreboard != NO_SCOREBOARD)
+    Insn *insn = &program->insns[index];
+    Control *control = &insn->control;
+    bool writes = regset_next(&insn->defs, 0) < REG_ID_COUNT;
+    uint8_t *mark = writes ? &control->write_scoreboard : &control->read_scoreboard;
+    if (insn->pipe != PIPE_QUEUED || *mark != NO_SCOREBOARD || !control->stall)
         return;
-    control->write_scoreboard = scoreboard;
+    *mark = scoreboard;
     control->stall = MAX(control->stall, program->arch->latencies->scoreboard);
+}
+
+static bool is_plain_access(const Insn *insn)
+{
+    static const uint8_t plain[] = {OP_LD, OP_LDG, OP_LDL, OP_LDS, OP_LDSM, OP_LDC,  OP_LDGSTS,
+                                    OP_ST, OP_STG, OP_STL, OP_STS, OP_STSM, OP_REDG, OP_SHFL};
+    return memchr(plain, (int)insn->op, sizeof plain);
 }
 
 typedef struct {
@@ -94,7 +105,8 @@ typedef struct {
     unsigned gaps;
 } Plan;
 
-static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part, const Probe *probe)
+static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part, const Probe *probe,
+                         bool mark_all)
 {
     Program *program = program_decode(job, kernel->arch, &part->listing);
     refuse_function_pointers(job, kernel, part, program);
@@ -110,6 +122,9 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
         make_awaitable(program, setup, plan.scoreboard);
     VEC_EACH (site, &subject->sites)
         make_awaitable(program, site->index, plan.scoreboard);
+    for (uint32_t i = 0; mark_all && i < program->count; i++)
+        if (is_plain_access(&program->insns[i]))
+            make_awaitable(program, i, plan.scoreboard);
     subject->liveness = program_liveness(job, program);
     subject->flights = program_inflight(job, program);
     return plan;
@@ -146,7 +161,7 @@ static unsigned hot_registers(const Arch *arch, const Plan *plan)
     return registers_for(arch, &written);
 }
 
-Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *options)
+static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *options, bool mark_all)
 {
     const Probe *probe = options->probe;
     size_t count = kernel->parts.count;
@@ -154,7 +169,7 @@ Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *o
     Rewritten result = {.parts = NEW(job, RewrittenPart, count)};
     bool resizes = false;
     for (size_t i = 0; i < count; i++) {
-        plans[i] = select_sites(job, kernel, &kernel->parts.items[i], probe);
+        plans[i] = select_sites(job, kernel, &kernel->parts.items[i], probe, mark_all);
         result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].subject.sites};
         result.site_count += (uint32_t)plans[i].subject.sites.count;
         result.gaps |= plans[i].gaps;
@@ -198,4 +213,30 @@ Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *o
         verify_part(job, kernel->arch, &kernel->parts.items[i].listing, &code[i],
                     &(Allowance){changes->registers, changes->added_stack});
     return result;
+}
+
+typedef struct {
+    const Kernel *kernel;
+    const RewriteOptions *options;
+    Rewritten result;
+} Attempt;
+
+static void rewrite_as_scheduled(Job *job, void *argument)
+{
+    Attempt *attempt = argument;
+    attempt->result = rewrite(job, attempt->kernel, attempt->options, false);
+}
+
+/* Marking every access lets probes wait for registers that are otherwise out of reach, at the cost
+   of longer waits in the program's own code. */
+Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *options)
+{
+    Attempt attempt = {kernel, options, .result.parts = NULL};
+    if (job_try(job, rewrite_as_scheduled, &attempt))
+        return attempt.result;
+    Failure failure = job->failure;
+    if (failure.reason != REASON_NO_REGISTERS)
+        fail_with(job, &failure);
+    job->failure = (Failure){0};
+    return rewrite(job, kernel, options, true);
 }

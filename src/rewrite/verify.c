@@ -114,11 +114,15 @@ static void read_landings(Verifier *v)
     }
 }
 
+static bool keeps_mark(uint8_t now, uint8_t before)
+{
+    return now == before || before == NO_SCOREBOARD;
+}
+
 static bool is_as_careful(const Control *now, const Control *before)
 {
-    bool marks = now->write_scoreboard == before->write_scoreboard ||
-                 before->write_scoreboard == NO_SCOREBOARD;
-    return marks && now->read_scoreboard == before->read_scoreboard && now->wait == before->wait &&
+    return keeps_mark(now->write_scoreboard, before->write_scoreboard) &&
+           keeps_mark(now->read_scoreboard, before->read_scoreboard) && now->wait == before->wait &&
            (before->stall ? now->stall >= before->stall : !now->stall) &&
            (!now->reuse || now->reuse == before->reuse);
 }
@@ -177,7 +181,7 @@ static void check_access(const Verifier *v, const State *state, uint32_t offset,
         regset_remove(&reads, &next->uses);
     if (inflight_conflicts(&state->flight, &reads, &(RegSet){0}))
         reject(v, offset, "a register is read while its value is in flight");
-    RegSet busy = inflight_busy(&state->flight);
+    RegSet busy = inflight_busy(&state->flight, 0);
     reject_overlap(v, offset, writes, &busy, "is written while in flight");
 
     unsigned count = state->flight.owned ? state->flight.owned : v->allowance->registers;

@@ -18,13 +18,24 @@ static int32_t writer_of(const State *state, const Operand *operand)
     return MAX(writer, NO_DEFINITION);
 }
 
+/* The operand that `insn` passes on, perhaps with another sign, or null. */
+static const Operand *passed_on(const Insn *insn)
+{
+    if (insn->op != OP_FADD && insn->op != OP_DADD)
+        return insn_moved_value(insn);
+    for (unsigned i = 1; i <= 2; i++)
+        if (insn->operands[i].kind == OPERAND_REG && insn->operands[i].reg == RZ)
+            return &insn->operands[3 - i];
+    return NULL;
+}
+
 static void run_block(const Program *program, const Block *block, State *state, Definitions *found)
 {
     for (uint32_t i = block->first; i < block->end; i++) {
         const Insn *insn = &program->insns[i];
         for (unsigned o = 0; o < insn->operand_count; o++)
             found[i].of[o] = writer_of(state, &insn->operands[o]);
-        const Operand *moved = insn_moved_value(insn);
+        const Operand *moved = passed_on(insn);
         int32_t writer = moved && moved->kind == OPERAND_REG ? writer_of(state, moved) : (int32_t)i;
         REGSET_EACH (id, &insn->defs) {
             if (id < TRACKED)

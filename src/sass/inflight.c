@@ -55,10 +55,10 @@ void inflight_issue(InFlight *flight, const Insn *insn)
     start(flight, insn);
 }
 
-RegSet inflight_busy(const InFlight *flight)
+RegSet inflight_busy(const InFlight *flight, unsigned first)
 {
     RegSet busy = {0};
-    for (unsigned s = 0; s <= UNMARKED; s++) {
+    for (unsigned s = first; s <= UNMARKED; s++) {
         regset_merge(&busy, &flight->writing[s]);
         regset_merge(&busy, &flight->reading[s]);
     }

@@ -25,8 +25,8 @@ void inflight_issue(InFlight *flight, const Insn *insn);
 /* The same for an inserted instruction, which proves nothing. */
 void inflight_insert(InFlight *flight, const Insn *insn);
 
-/* Registers that must not be written now. */
-RegSet inflight_busy(const InFlight *flight);
+/* Registers that must not be written now, counting scoreboards from `first` on, and UNMARKED. */
+RegSet inflight_busy(const InFlight *flight, unsigned first);
 
 /* The scoreboards on which to wait before reading `reads` and writing `writes`. Bit UNMARKED means
    that no wait is enough. */

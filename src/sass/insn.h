@@ -155,6 +155,9 @@ const Operand *insn_operand(const Insn *insn, OperandKind kind);
 /* Whether a transfer of control may also fall through. */
 bool insn_is_conditional(const Insn *insn);
 
+/* Whether a loop around `insn` could be waiting for another block or for the host. */
+bool insn_can_poll(const Insn *insn);
+
 /* The operand that `insn` copies into a register, however the move is spelt, or null. */
 const Operand *insn_moved_value(const Insn *insn);
 

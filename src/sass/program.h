@@ -63,7 +63,7 @@ typedef struct {
 Liveness program_liveness(Job *job, const Program *program);
 
 /* For each operand of each instruction, the one instruction that last wrote it (of a pair, its
-   high half), seen through moves. A guide for recognising idioms and no proof: it ignores guards
+   high half), seen through moves and changes of sign. A guide for recognising idioms and no proof: it ignores guards
    and what callees write. */
 enum { NO_DEFINITION = -1 };
 typedef struct {

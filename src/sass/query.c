@@ -35,6 +35,14 @@ bool insn_is_conditional(const Insn *insn)
            (insn->op == OP_BRA && (insn_has(insn, "DIV") || insn_has(insn, "CONV")));
 }
 
+bool insn_can_poll(const Insn *insn)
+{
+    if (insn->op == OP_LD || insn->op == OP_LDG)
+        return insn_has(insn, "STRONG") || insn_has(insn, "MMIO");
+    return insn->op == OP_ATOM || insn->op == OP_ATOMG || insn->op == OP_MEMBAR || insn->op == OP_CCTL ||
+           insn->op == OP_NANOSLEEP || insn->op == OP_UCGABAR_WAIT || insn->op == OP_LDGMC;
+}
+
 static bool is_rz(const Operand *operand)
 {
     return operand->kind == OPERAND_REG && operand->reg == RZ;

@@ -472,6 +472,7 @@ static const Row rows[] = {
 
     /* Control */
     {OP_BRA,  0x947,  0, PIPE_BRANCH, {M(85, 2, "|INC|DEC"), M2(32, 2, 84, 1, "|U|DIV|CONV|?|U.ANY")}, {PS_OPT, TARGET}, .flow = FLOW_BRANCH},
+    {OP_BRA,  0x1547, 0, PIPE_BRANCH, {IS(32, 2, 1, "U"), FLAG(84, "ANY")}, {PS_OPT, UPS(24), TARGET}, .flow = FLOW_BRANCH},
     {OP_BRA,  0x1947, 0, PIPE_BRANCH, {M(32, 2, "?|?|DIV|CONV")}, {PS_OPT, UR(24, .negate_bit = 30, .flags = COMPLEMENT), TARGET}, .flow = FLOW_BRANCH},
     {OP_BRX,  0x949,  0, PIPE_BRANCH, NONE, {PS_OPT, R(24, W2), BASE(RELATIVE)}, .flow = FLOW_INDIRECT_BRANCH},
     {OP_CALL, 0x944,  0, PIPE_BRANCH, {NAMED("REL"), NOINC}, {PS_OPT, TARGET}, .flow = FLOW_CALL},

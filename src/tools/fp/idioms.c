@@ -32,7 +32,7 @@ static const Idiom idioms[] = {
     {{"_dblrcp_rn_"}, REFINED_RCP64, NULL, FP_DIVIDE, true, 'e'},
     {{"_dsqrt_rn_"}, "z=f(d,_,g) d=f(g,g,_) g=m(_,y) " REFINED_RSQ64, NULL, FP_SQRT, true, 'e'},
     {{"_drsqrt_f64_"}, REFINED_RSQ64, NULL, FP_RSQRT, true, 'e'},
-    {{"_rcp_rn_f32_", "_rcp_rn_ftz_f32_"}, "z=f(r,n,r) n=a(e,_) e=f(_,r,_) r=r", NULL, FP_DIVIDE, false, 0},
+    {{"_rcp_rn_f32_", "_rcp_rn_ftz_f32_"}, REFINED_RCP32, NULL, FP_DIVIDE, false, 0},
     {{"_sqrt_rn_f32_", "_sqrt_rn_ftz_f32_"}, "z=f(d,h,g) d=f(g,g,_) g=m(_,r) h=m(r,_) r=q", NULL, FP_SQRT, false, 0},
 };
 

@@ -16,8 +16,6 @@ static bool performs(const Insn *insn, char operation)
         return fused;
     case 'm':
         return insn->op == OP_FMUL || insn->op == OP_DMUL || fused;
-    case 'a':
-        return insn->op == OP_FADD || insn->op == OP_DADD;
     case 'r':
         return insn->op == OP_MUFU && (insn_has(insn, "RCP") || insn_has(insn, "RCP64H"));
     default:

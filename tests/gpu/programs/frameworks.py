@@ -22,7 +22,9 @@ def pytorch_compiled():
     import torch
 
     scaled = torch.compile(lambda x: (x * 3e38).relu() + 1)
-    print(scaled(torch.tensor([1.0, 0.0, 2.0], device="cuda")).tolist())
+    x = torch.zeros(4096)
+    x[77] = 2
+    print(scaled(x.cuda()).tolist()[76:79])
 
 
 def cupy():
