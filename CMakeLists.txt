@@ -68,7 +68,8 @@ add_library(agent SHARED ${AGENT_SOURCES})
 target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
 target_link_libraries(agent PRIVATE engine ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
-target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete -Wl,-z,start-stop-visibility=hidden)
+target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete 
+  "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")
 set_target_properties(agent PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 SKIP_BUILD_RPATH ON
   LIBRARY_OUTPUT_DIRECTORY "${PRIVATE_DIR}")
 

@@ -1,0 +1,192 @@
+/* Enough of a driver to take the agent through loading and launching without a GPU. It runs no
+   code: it prints what is launched, and a kernel that has the probes' parameter records one Inf at
+   its first site. MOCK_SM sets the architecture, and MOCK_REFUSE makes twins fail to load. */
+#include "cubin/fatbin.h"
+#include "cubin/kernel.h"
+#include "record/record.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The signatures are the driver's. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct CUmod_st {
+    Job job;
+    const Cubin *cubin;
+};
+
+struct CUfunc_st {
+    CUmodule module;
+    const Kernel *kernel;
+};
+
+static Job memory;
+static int context;
+
+/* For calls of which the agent needs only success. */
+__attribute__((used)) static CUresult succeed(void)
+{
+    return CUDA_SUCCESS;
+}
+
+#define QUOTED(name) #name
+#define SUCCEEDING_CALLS(X)                                                                            \
+    X(cuInit) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxRecordEvent) X(cuCtxDestroy)           \
+    X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)         \
+    X(cuEventCreate) X(cuEventQuery) X(cuFuncLoad) X(cuFuncSetAttribute) X(cuGetErrorName)         \
+    X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphDestroy)                             \
+    X(cuGraphExecKernelNodeSetParams) X(cuGraphGetNodes) X(cuGraphKernelNodeGetAttribute)          \
+    X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) X(cuGraphMemcpyNodeGetParams)      \
+    X(cuGraphMemsetNodeGetParams) X(cuGraphNodeGetType) X(cuGraphUpload) X(cuKernelGetFunction)    \
+    X(cuLaunchCooperativeKernel) X(cuLaunchKernelEx) X(cuLinkAddData) X(cuLinkComplete)            \
+    X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
+    X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64)                               \
+    X(cuThreadExchangeStreamCaptureMode)
+#define X(name) __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(name) ", succeed");
+SUCCEEDING_CALLS(X)
+#undef X
+
+CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *symbolStatus)
+{
+    Dl_info self;
+    dladdr(&context, &self);
+    *pfn = dlsym(dlopen(self.dli_fname, RTLD_LAZY), symbol);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    *pctx = (CUcontext)&context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+{
+    return cuCtxGetCurrent(pctx);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    const char *chosen = getenv("MOCK_SM");
+    int sm = chosen ? (int)strtol(chosen, NULL, 10) : 90;
+    *pi = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? sm / 10
+          : attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sm % 10
+                                                                   : 132;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    *captureStatus = CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
+{
+    return CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
+{
+    *dptr = (CUdeviceptr)job_alloc(&memory, bytesize, 1);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
+{
+    *pdptr = (CUdeviceptr)p;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
+{
+    memcpy(dstHost, (void *)srcDevice, ByteCount);
+    return CUDA_SUCCESS;
+}
+
+static bool is_twin(const Cubin *cubin)
+{
+    return cubin->kernels.count == 1;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    Job *job = &(*module = NEW(&memory, struct CUmod_st, 1))->job;
+    Bytes code = code_unpack(job, code_in_image(job, image).items);
+    (*module)->cubin = cubin_read(job, (Bytes){job_copy(job, code.data, code.size), code.size});
+    return is_twin((*module)->cubin) && getenv("MOCK_REFUSE") ? CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod)
+{
+    job_release(&hmod->job);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
+{
+    VEC_EACH (symbol, &hmod->cubin->symbols) {
+        if (!strcmp(symbol->name, name))
+            return cuMemAlloc(dptr, *bytes = symbol->header.st_size);
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    *hfunc = NEW(&hmod->job, struct CUfunc_st, 1);
+    **hfunc = (struct CUfunc_st){hmod, kernel_open(&hmod->job, hmod->cubin, cubin_find_kernel(hmod->cubin, name))};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
+{
+    *hmod = hfunc->module;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction hfunc)
+{
+    *name = hfunc->module->cubin->symbols.items[hfunc->kernel->symbol].name;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
+{
+    *pi = attrib == CU_FUNC_ATTRIBUTE_NUM_REGS ? (int)hfunc->kernel->registers : 0;
+    return CUDA_SUCCESS;
+}
+
+static void record_inf(const ProbeParameter *probe)
+{
+    if ((*(uint64_t *)probe->counters)++)
+        return;
+    ((Event *)probe->events)[(*(uint32_t *)probe->cursor)++] = (Event){
+        .inputs = {0x7f61b1e6, 0x40000000}, .launch = probe->launch, .counter_address = probe->counters, .sites = probe->sites};
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
+                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)
+{
+    const Kernel *kernel = f->kernel;
+    if (!arch_resident_blocks(kernel->registers, blockDimX))
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    size_t last = kernel->parameters.count - 1;
+    printf("%s with %llx\n", is_twin(kernel->cubin) ? "twin" : "original",
+           (unsigned long long)load_le(kernelParams ? kernelParams[0] : extra[1], 8));
+    fflush(stdout);
+    if (kernelParams && kernel->parameters.items[last].size == sizeof(ProbeParameter))
+        record_inf(kernelParams[last]);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,76 @@
+#include "support.h"
+
+#include "rewrite/rewrite.h"
+#include "tools/fp/fp.h"
+#include "tools/tools.h"
+
+static Rewritten with_probes(const Kernel *kernel, bool keep_occupancy)
+{
+    return rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, keep_occupancy});
+}
+
+TEST(a_division_or_root_is_one_site_however_it_was_compiled)
+{
+    const char *const builds[] = {"samples.cubin", "flushed.cubin", "debug.cubin"};
+    const struct {
+        const char *kernel;
+        FpOperation operation;
+        bool wide;
+    } cases[] = {
+        {"divide32", FP_DIVIDE, false},     {"divide64", FP_DIVIDE, true},
+        {"reciprocal32", FP_DIVIDE, false}, {"reciprocal64", FP_DIVIDE, true},
+        {"root32", FP_SQRT, false},         {"root64", FP_SQRT, true},
+        {"reciprocal_root64", FP_RSQRT, true},
+    };
+    for (size_t b = 0; b < COUNT(builds); b++) {
+        const Cubin *cubin = cubin_read(&test_job, fixture(builds[b]));
+        for (size_t i = 0; i < COUNT(cases); i++) {
+            const Kernel *kernel = open_kernel(cubin, cases[i].kernel);
+            Rewritten rewritten = with_probes(kernel, false);
+            unsigned judged = 0;
+            for (size_t p = 0; p < kernel->parts.count; p++) {
+                VEC_EACH (site, &rewritten.parts[p].sites) {
+                    FpTag tag = {site->tag};
+                    judged += tag.operation == cases[i].operation && tag.wide == cases[i].wide;
+                }
+            }
+            assert_string_equal(job_format(&test_job, "%s %s: %u of %u", builds[b], cases[i].kernel, judged, rewritten.site_count),
+                                job_format(&test_job, "%s %s: 1 of 1", builds[b], cases[i].kernel));
+        }
+    }
+}
+
+TEST(an_integer_division_has_no_site)
+{
+    Rewritten rewritten = with_probes(sample_kernel("divide_integers"), false);
+    assert_int_equal(rewritten.site_count, 0);
+    assert_int_equal(rewritten.changes.added_parameter.size, 0);
+}
+
+TEST(results_without_a_probe_are_admitted)
+{
+    assert_int_equal(with_probes(sample_kernel("add_atomically"), false).gaps, FP_GAP_ATOMICS);
+    assert_int_equal(with_probes(sample_kernel("switched"), false).gaps, 0);
+}
+
+TEST(a_kernel_at_its_limit_spills_instead_of_growing)
+{
+    const Kernel *kernel = sample_kernel("crowded");
+    Rewritten tight = with_probes(kernel, true), roomy = with_probes(kernel, false);
+    assert_int_equal(kernel->registers, 64);
+    assert_int_equal(tight.changes.registers, 64);
+    assert_true(tight.changes.added_stack > 0);
+    assert_true(roomy.changes.registers > 64);
+    assert_int_equal(tight.site_count, 70);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_division_or_root_is_one_site_however_it_was_compiled),
+        cmocka_unit_test(an_integer_division_has_no_site),
+        cmocka_unit_test(results_without_a_probe_are_admitted),
+        cmocka_unit_test(a_kernel_at_its_limit_spills_instead_of_growing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
