@@ -3,7 +3,6 @@ project(warpsan VERSION 0.1.0 LANGUAGES C)
 
 option(WARPSAN_WERROR "Treat warnings as errors" OFF)
 option(WARPSAN_SANITIZE "Build with ASan and UBSan" OFF)
-option(WARPSAN_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -26,7 +25,10 @@ endif()
 include_directories(src)
 
 find_package(Threads REQUIRED)
-find_program(NVCC nvcc PATHS /usr/local/cuda/bin REQUIRED)
+find_program(NVCC nvcc PATHS /usr/local/cuda/bin)
+if(NOT NVCC)
+  message(FATAL_ERROR "nvcc was not found. Install the CUDA toolkit, version 13, and put it on PATH.")
+endif()
 get_filename_component(CUDA_ROOT "${NVCC}/../.." ABSOLUTE)
 find_path(CUDA_INCLUDE cuda.h HINTS "${CUDA_ROOT}/include" /usr/local/cuda/include REQUIRED)
 
@@ -37,7 +39,9 @@ file(MAKE_DIRECTORY "${PRIVATE_DIR}")
 
 # nvcc_output(OUTPUT SOURCE [FLAGS...]): one run of nvcc.
 function(nvcc_output output source)
-  add_custom_command(OUTPUT "${output}" DEPENDS "${source}" VERBATIM
+  get_filename_component(folder "${source}" DIRECTORY)
+  file(GLOB headers "${folder}/*.cuh")
+  add_custom_command(OUTPUT "${output}" DEPENDS "${source}" ${headers} VERBATIM
     COMMAND "${NVCC}" -std=c++17 -O2 ${ARGN} "${source}" -o "${output}")
 endfunction()
 
@@ -77,12 +81,14 @@ nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
   -gencode arch=compute_90,code=sm_90 --fmad=false -Xcompiler -ffp-contract=off)
 add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
 
+nvcc_output("${CMAKE_BINARY_DIR}/variance" "${CMAKE_SOURCE_DIR}/examples/variance.cu"
+  -gencode arch=compute_90,code=sm_90 -lineinfo)
+add_custom_target(example ALL DEPENDS "${CMAKE_BINARY_DIR}/variance")
+
 install(TARGETS warpsan RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib/warpsan)
 install(PROGRAMS "${PRIVATE_DIR}/selftest" DESTINATION lib/warpsan)
 install(FILES LICENSE README.md DESTINATION share/doc/warpsan)
 
-if(WARPSAN_TESTS)
-  enable_testing()
-  add_subdirectory(tests)
-endif()
+enable_testing()
+add_subdirectory(tests)

@@ -3,7 +3,9 @@
 
 #include "agent/twin.h"
 
-enum { INLINE_ARGUMENTS = 64 };
+enum {
+    INLINE_ARGUMENTS = 64
+};
 
 typedef struct {
     void **pointers;

@@ -1,6 +1,7 @@
 /* From a kernel in the program's image to a loaded variant. */
 #include "agent/session.h"
 #include "agent/twin.h"
+#include "cubin/line_image.h"
 #include "rewrite/rewrite.h"
 
 typedef struct {
@@ -48,8 +49,11 @@ static void plan_constant_copies(Job *job, Twin *twin, Variant *variant, Variabl
             continue;
         ConstantCopy copy = {find_variable(job, variant->module, symbol),
                              locate(job, symbol, variables), symbol->header.st_size};
-        ConstantCopy *last = variant->constants.count ? &variant->constants.items[variant->constants.count - 1] : NULL;
-        if (!last || image_is_compiled(twin->image) || last->to - last->from != copy.to - copy.from) {
+        ConstantCopy *last = variant->constants.count
+                                 ? &variant->constants.items[variant->constants.count - 1]
+                                 : NULL;
+        if (!last || image_is_compiled(twin->image) ||
+            last->to - last->from != copy.to - copy.from) {
             *VEC_ADD(job, &variant->constants) = copy;
             continue;
         }
@@ -73,18 +77,32 @@ static CodePlace only_call(const Kernel *kernel, const KernelPart *callee)
     return calls == 1 ? found : (CodePlace){0};
 }
 
+static EntryId publish_lines(Job *job, const Kernel *kernel)
+{
+    Bytes table = kernel_line_image(job, kernel);
+    if (!table.size)
+        return 0;
+    LinesEntry *entry = session_append(job, sizeof *entry + table.size);
+    entry->size = table.size;
+    memcpy(entry->image, table.data, table.size);
+    log_publish(&entry->entry, ENTRY_LINES);
+    return session_id(entry);
+}
+
 static EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel,
                              const Rewritten *rewritten)
 {
-    SitesEntry *entry = session_append(job, sizeof *entry + rewritten->site_count * sizeof(SiteRecord));
+    SitesEntry *entry =
+        session_append(job, sizeof *entry + rewritten->site_count * sizeof(SiteRecord));
     entry->kernel = session_id(twin->entry);
-    entry->lines = image_lines(twin->image);
+    entry->lines = publish_lines(job, kernel);
     entry->sm = kernel->cubin->sm;
     for (size_t p = 0; p < kernel->parts.count; p++) {
         const KernelPart *part = &kernel->parts.items[p];
         SiteRecord record = {.place.section = part->section, .callers[0] = only_call(kernel, part)};
         for (size_t i = 1; i < SITE_CALLERS; i++)
-            record.callers[i] = only_call(kernel, kernel_part(kernel, record.callers[i - 1].section));
+            record.callers[i] =
+                only_call(kernel, kernel_part(kernel, record.callers[i - 1].section));
         VEC_EACH (site, &rewritten->parts[p].sites) {
             record.place.offset = site->index * INSN_SIZE;
             record.tag = site->tag;
@@ -164,12 +182,14 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
     const Kernel *kernel = kernel_open(job, cubin, symbol);
     check_same_code(job, twin, kernel);
     Rewritten rewritten = rewrite_kernel(
-        job, kernel, &(RewriteOptions){&session_tool()->probe, .keep_occupancy = kind == VARIANT_TIGHT});
+        job, kernel,
+        &(RewriteOptions){&session_tool()->probe, .keep_occupancy = kind == VARIANT_TIGHT});
     Variables variables = {twin, cubin};
     rewritten.changes.locate = locate;
     rewritten.changes.context = &variables;
 
-    CHECK(job, cuModuleLoadData, &variant->module, kernel_extract(job, kernel, &rewritten.changes).data);
+    CHECK(job, cuModuleLoadData, &variant->module,
+          kernel_extract(job, kernel, &rewritten.changes).data);
     CHECK(job, cuModuleGetFunction, &variant->function, variant->module, twin->entry->name);
     CHECK(job, cuFuncLoad, variant->function);
     variant->registers = rewritten.changes.registers;

@@ -9,7 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MEMORY_STEP = 2 << 20 };
+enum {
+    PAGE = 4096,
+    MEMORY_STEP = 2 << 20
+};
 #define LAST_WAIT_SECONDS 2.0
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -106,7 +109,8 @@ CUresult context_wait(Context *context, double seconds)
         return CUDA_ERROR_NOT_READY;
     /* Asking would break any capture under way. */
     bool may_ask = captures_hold_off();
-    CUresult result = may_ask ? driver.cuCtxRecordEvent(context->handle, context->idle) : CUDA_SUCCESS;
+    CUresult result =
+        may_ask ? driver.cuCtxRecordEvent(context->handle, context->idle) : CUDA_SUCCESS;
     captures_allow();
     for (double deadline = now() + seconds; may_ask && !result; usleep(50)) {
         CUresult state = driver.cuEventQuery(context->idle);
@@ -128,14 +132,15 @@ static void copy_counts(Context *context)
     CUresult waited = context_wait(context, LAST_WAIT_SECONDS), copied = CUDA_SUCCESS;
     for (Event *event = context->window->events;
          !copied && event < context->window->events + EVENT_CAPACITY && event->sites; event++)
-        copied = driver.cuMemcpyDtoHAsync(&event->count, event->counter_address, sizeof event->count,
-                                          context->stream);
+        copied = driver.cuMemcpyDtoHAsync(&event->count, event->counter_address,
+                                          sizeof event->count, context->stream);
     if (!copied)
         copied = driver.cuStreamSynchronize(context->stream);
     CountState state = waited == CUDA_ERROR_NOT_READY ? COUNTS_BUSY
                        : waited || copied             ? COUNTS_FAULTED
                                                       : COUNTS_EXACT;
-    atomic_store(&context->entry->counts, copied == CUDA_ERROR_DEINITIALIZED ? COUNTS_STALE : state);
+    atomic_store(&context->entry->counts,
+                 copied == CUDA_ERROR_DEINITIALIZED ? COUNTS_STALE : state);
     context_leave(&visit);
 }
 
@@ -224,7 +229,8 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool re
     if (!primary_is_active(device) || driver.cuDevicePrimaryCtxRetain(&handle, device))
         return real(device);
     Context *context = handle_find(key_of(handle));
-    if (context && context->entry && session_active() && (resets || context->window->events[0].sites))
+    if (context && context->entry && session_active() &&
+        (resets || context->window->events[0].sites))
         copy_counts(context);
     driver.cuDevicePrimaryCtxRelease(device);
     CUresult result = real(device);

@@ -7,6 +7,7 @@
 #include <cuda.h>
 
 /* The header renames many of these to their latest version, in the table and at each use alike. */
+/* clang-format off */
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent)                    \
     X(cuCtxRecordEvent) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxGetState)                      \
@@ -23,6 +24,7 @@
     X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload)              \
     X(cuStreamCreate) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)              \
     X(cuStreamWriteValue64) X(cuThreadExchangeStreamCaptureMode)
+/* clang-format on */
 
 typedef struct {
 #define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

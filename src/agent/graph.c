@@ -114,7 +114,8 @@ static void attach_context(CheckedGraph *checked, Context *context)
     if (checked->base)
         return;
     size_t slot = 1 + atomic_fetch_add(&context->graphs, 1) % (GRAPH_BASES - 1);
-    checked->base = context->device_window + offsetof(DeviceWindow, bases) + slot * sizeof(LaunchBase);
+    checked->base =
+        context->device_window + offsetof(DeviceWindow, bases) + slot * sizeof(LaunchBase);
 }
 
 /* A twin's constants are copied once, before the replay, so the graph itself must not set them. */
@@ -135,7 +136,8 @@ static Twin *twin_of_node(const CUDA_KERNEL_NODE_PARAMS *params)
     if (!handle && driver.cuCtxGetCurrent(&handle))
         return NULL;
     Context *context = context_get(handle);
-    return context ? twin_find(params->kern ? (CUfunction)params->kern : params->func, context) : NULL;
+    return context ? twin_find(params->kern ? (CUfunction)params->kern : params->func, context)
+                   : NULL;
 }
 
 typedef enum {
@@ -186,9 +188,10 @@ static void put_twin(Job *job, void *argument)
     params.kern = NULL;
     params.kernelParams = arguments.pointers;
     params.extra = NULL;
-    CUresult result = patch->destination == INTO_EXEC
-                          ? driver.cuGraphExecKernelNodeSetParams(checked->exec, patch->node, &params)
-                          : driver.cuGraphKernelNodeSetParams(patch->node, &params);
+    CUresult result =
+        patch->destination == INTO_EXEC
+            ? driver.cuGraphExecKernelNodeSetParams(checked->exec, patch->node, &params)
+            : driver.cuGraphKernelNodeSetParams(patch->node, &params);
     arguments_release(&arguments);
     if (result)
         fail(job, REASON_GRAPH, "putting its twin into the graph gave %s", driver_error(result));
@@ -224,7 +227,8 @@ static void patch_surveyed(Job *job, void *argument)
     CheckedGraph *checked = task->checked;
     if (task->destination == INTO_EXEC) {
         VEC_EACH (found, &task->survey.kernels)
-            *VEC_ADD(job, &checked->kernels) = (KernelNode){.node = found->node, .child = found->child};
+            *VEC_ADD(job, &checked->kernels) =
+                (KernelNode){.node = found->node, .child = found->child};
     }
     if (!task->child)
         checked->written.count = 0;
@@ -234,7 +238,8 @@ static void patch_surveyed(Job *job, void *argument)
     VEC_EACH (kernel, &checked->kernels) {
         if ((task->child && kernel->child != task->child) || next == task->survey.kernels.count)
             continue;
-        Patch patch = {checked, kernel, task->destination, task->survey.kernels.items[next++].node, {0}};
+        Patch patch = {
+            checked, kernel, task->destination, task->survey.kernels.items[next++].node, {0}};
         driver.cuGraphKernelNodeGetParams(patch.node, &patch.params);
         kernel->needs_residency = needs_residency(patch.node);
         patch_kernel(patch);
@@ -337,7 +342,8 @@ static CUresult prepare_replay(const CheckedGraph *checked, CUstream stream)
     if (checked->base) {
         driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, launches_before),
                                     base.launches_before, 0);
-        driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, replay), base.replay, 0);
+        driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, replay),
+                                    base.replay, 0);
     }
     VEC_EACH (context, &checked->contexts)
         context_note_launch(*context);
@@ -361,6 +367,7 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
     VEC_EACH (kernel, &checked->kernels)
         kernel_count_launch(kernel->entry, kernel->failure.reason ? &kernel->failure : NULL);
     if (checked->hidden.reason)
-        kernel_count_launch(image_kernel_entry(image_of(NULL), "(part of a graph)"), &checked->hidden);
+        kernel_count_launch(image_kernel_entry(image_of(NULL), "(part of a graph)"),
+                            &checked->hidden);
     return result;
 }

@@ -19,12 +19,14 @@ static CUresult uploaded(CUresult result, CUgraphExec *exec,
     return result;
 }
 
-HOOK(cuGraphInstantiate, CUgraphExec *exec, CUgraph graph, CUgraphNode *node, char *log, size_t size)
+HOOK(cuGraphInstantiate, CUgraphExec *exec, CUgraph graph, CUgraphNode *node, char *log,
+     size_t size)
 {
     return instantiated(real_cuGraphInstantiate(exec, graph, node, log, size), exec, graph);
 }
 
-HOOK(cuGraphInstantiate_v2, CUgraphExec *exec, CUgraph graph, CUgraphNode *node, char *log, size_t size)
+HOOK(cuGraphInstantiate_v2, CUgraphExec *exec, CUgraph graph, CUgraphNode *node, char *log,
+     size_t size)
 {
     return instantiated(real_cuGraphInstantiate_v2(exec, graph, node, log, size), exec, graph);
 }
@@ -68,7 +70,8 @@ static CUresult update_child(CUgraph graph, void *argument);
 HOOK(cuGraphExecUpdate, CUgraphExec exec, CUgraph graph, CUgraphNode *node,
      CUgraphExecUpdateResult *outcome)
 {
-    return graph_update(exec, NULL, graph, update_first_version, &(Update){exec, NULL, node, outcome});
+    return graph_update(exec, NULL, graph, update_first_version,
+                        &(Update){exec, NULL, node, outcome});
 }
 
 HOOK(cuGraphExecUpdate_v2, CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome)
@@ -125,8 +128,8 @@ HOOK(cuGraphExecKernelNodeSetParams, CUgraphExec exec, CUgraphNode node,
 HOOK(cuGraphExecKernelNodeSetParams_v2, CUgraphExec exec, CUgraphNode node,
      const CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
-    return kernel_set(real_cuGraphExecKernelNodeSetParams_v2(exec, node, params), exec, node, params,
-                      sizeof *params);
+    return kernel_set(real_cuGraphExecKernelNodeSetParams_v2(exec, node, params), exec, node,
+                      params, sizeof *params);
 }
 
 HOOK(cuGraphExecNodeSetParams, CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params)

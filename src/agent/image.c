@@ -4,7 +4,6 @@
 #include "agent/session.h"
 #include "agent/twin.h"
 #include "cubin/fatbin.h"
-#include "cubin/line_image.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,7 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_JIT_OPTIONS = 16 };
+enum {
+    MAX_JIT_OPTIONS = 16
+};
 
 typedef struct {
     unsigned count;
@@ -32,7 +33,6 @@ struct Image {
     unsigned sm;
     const Cubin *cubin;
     bool compiled;
-    EntryId lines;
     VEC(KernelEntry *) kernels;
     LIST_ENTRY(Image) all;
 };
@@ -93,18 +93,6 @@ static Bytes compile(Job *job, const Image *image, Bytes ptx)
     return copy;
 }
 
-static void publish_lines(Job *job, Image *image, const Cubin *cubin)
-{
-    Bytes table = cubin_line_image(job, cubin);
-    if (!table.size)
-        return;
-    LinesEntry *entry = session_append(job, sizeof *entry + table.size);
-    entry->size = table.size;
-    memcpy(entry->image, table.data, table.size);
-    log_publish(&entry->entry, ENTRY_LINES);
-    image->lines = session_id(entry);
-}
-
 static void unpack(Job *job, void *argument)
 {
     Image *image = argument;
@@ -117,9 +105,7 @@ static void unpack(Job *job, void *argument)
         fail(job, REASON_NO_CODE, "its image has no cubin or PTX for sm_%u", image->sm);
     Bytes code = code_unpack(job, best);
     image->compiled = best->kind == CODE_PTX;
-    const Cubin *cubin = cubin_read(job, image->compiled ? compile(job, image, code) : code);
-    publish_lines(job, image, cubin);
-    image->cubin = cubin;
+    image->cubin = cubin_read(job, image->compiled ? compile(job, image, code) : code);
 }
 
 const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
@@ -143,11 +129,6 @@ const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
 bool image_is_compiled(const Image *image)
 {
     return image->compiled;
-}
-
-EntryId image_lines(const Image *image)
-{
-    return image->lines;
 }
 
 typedef struct {
@@ -215,7 +196,8 @@ static const void *read_file(Job *job, const char *path)
     close(file);
     if (mapping == MAP_FAILED)
         fail(job, REASON_NO_CODE, "%.160s cannot be read again", path);
-    void *copy = memcpy(job_alloc(job, (size_t)status.st_size + 1, 1), mapping, (size_t)status.st_size);
+    void *copy =
+        memcpy(job_alloc(job, (size_t)status.st_size + 1, 1), mapping, (size_t)status.st_size);
     munmap(mapping, (size_t)status.st_size);
     return copy;
 }
@@ -278,18 +260,20 @@ HOOK(cuModuleLoadFatBinary, CUmodule *module, const void *code)
 HOOK(cuModuleLoadDataEx, CUmodule *module, const void *code, unsigned count, CUjit_option *names,
      void **values)
 {
-    Load load = {.code = code, .option_count = count, .option_names = names, .option_values = values};
+    Load load = {
+        .code = code, .option_count = count, .option_names = names, .option_values = values};
     return loaded(real_cuModuleLoadDataEx(module, code, count, names, values), module, load);
 }
 
 HOOK(cuLibraryLoadData, CUlibrary *library, const void *code, CUjit_option *names, void **values,
      unsigned count, CUlibraryOption *own_names, void **own_values, unsigned own_count)
 {
-    CUresult result =
-        real_cuLibraryLoadData(library, code, names, values, count, own_names, own_values, own_count);
+    CUresult result = real_cuLibraryLoadData(library, code, names, values, count, own_names,
+                                             own_values, own_count);
     Load load = {code, NULL, true, false, count, names, values, NULL};
     for (unsigned i = 0; !result && i < own_count; i++)
-        load.preserved |= own_names[i] == CU_LIBRARY_BINARY_IS_PRESERVED && (!own_values || own_values[i]);
+        load.preserved |=
+            own_names[i] == CU_LIBRARY_BINARY_IS_PRESERVED && (!own_values || own_values[i]);
     return loaded(result, library, load);
 }
 

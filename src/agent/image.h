@@ -18,9 +18,8 @@ void image_link_module(CUmodule module, CUlibrary library);
    with the reason if there is none. */
 const Cubin *image_cubin(Job *job, Image *image, unsigned sm);
 
-/* After image_cubin(): whether it came from PTX, and its line table in the log, or 0. */
+/* After image_cubin(): whether it came from PTX. */
 bool image_is_compiled(const Image *image);
-EntryId image_lines(const Image *image);
 
 /* The log's entry for the kernel `name`, shared by all contexts. Null if the log is full. */
 KernelEntry *image_kernel_entry(Image *image, const char *name);

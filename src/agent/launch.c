@@ -4,7 +4,11 @@
 
 #include <stdio.h>
 
-typedef enum { CALL_PLAIN, CALL_EXTENDED, CALL_COOPERATIVE } Call;
+typedef enum {
+    CALL_PLAIN,
+    CALL_EXTENDED,
+    CALL_COOPERATIVE
+} Call;
 
 typedef struct {
     Call call;
@@ -19,9 +23,9 @@ static CUresult send(const Launch *launch)
     if (launch->call == CALL_EXTENDED)
         return driver.cuLaunchKernelEx(c, launch->function, launch->pointers, launch->extra);
     if (launch->call == CALL_COOPERATIVE)
-        return driver.cuLaunchCooperativeKernel(launch->function, c->gridDimX, c->gridDimY,
-                                                c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ,
-                                                c->sharedMemBytes, c->hStream, launch->pointers);
+        return driver.cuLaunchCooperativeKernel(
+            launch->function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY,
+            c->blockDimZ, c->sharedMemBytes, c->hStream, launch->pointers);
     return driver.cuLaunchKernel(launch->function, c->gridDimX, c->gridDimY, c->gridDimZ,
                                  c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes,
                                  c->hStream, launch->pointers, launch->extra);
@@ -31,12 +35,13 @@ static LaunchShape shape_of(const Launch *launch)
 {
     const CUlaunchConfig *c = &launch->config;
     LaunchShape shape = {(uint64_t)c->gridDimX * c->gridDimY * c->gridDimZ,
-                         c->blockDimX * c->blockDimY * c->blockDimZ, launch->call == CALL_COOPERATIVE};
+                         c->blockDimX * c->blockDimY * c->blockDimZ,
+                         launch->call == CALL_COOPERATIVE};
     for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
         const CUlaunchAttribute *attribute = &c->attrs[i];
-        shape.needs_residency |= attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
-                                 (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
-                                  attribute->value.cooperative);
+        shape.needs_residency |=
+            attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+            (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative);
     }
     return shape;
 }
@@ -50,7 +55,8 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
     CUresult result = CUDA_ERROR_INVALID_VALUE;
     if (arguments_make(&arguments, twin, variant, launch->pointers, launch->extra)) {
         arguments.parameter.launch = number;
-        Launch checked = {launch->call, launch->config, variant->function, arguments.pointers, NULL};
+        Launch checked = {launch->call, launch->config, variant->function, arguments.pointers,
+                          NULL};
         context_note_launch(twin->context->entry);
         result = copy_constants(&variant->constants, launch->config.hStream);
         if (!result)

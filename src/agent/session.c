@@ -38,7 +38,8 @@ static void open_log(void)
         close(file);
     }
     if (mapping == MAP_FAILED) {
-        fprintf(stderr, "warpsan: process %d cannot reach the launcher (%s: %m) and runs unchecked\n",
+        fprintf(stderr,
+                "warpsan: process %d cannot reach the launcher (%s: %m) and runs unchecked\n",
                 getpid(), log_path);
         return;
     }

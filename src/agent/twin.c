@@ -7,7 +7,10 @@
 
 /* Loading a module waits for all running kernels, one of which may be waiting for this launch. */
 #define LOAD_WAIT_SECONDS 10.0
-enum { SMALL_IMAGE_KERNELS = 32, SMALL_IMAGE_CODE = 256 << 10 };
+enum {
+    SMALL_IMAGE_KERNELS = 32,
+    SMALL_IMAGE_CODE = 256 << 10
+};
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static Twin *twins;
@@ -21,8 +24,11 @@ static Twin *find_or_add(Image *image, Context *context, CUmodule module, const 
     while (twin && (twin->entry != entry || twin->context != context))
         twin = twin->next;
     if (!twin && entry && (twin = malloc(sizeof *twin))) {
-        *twin = (Twin){.image = image, .context = context, .entry = entry,
-                       .original_module = module, .next = twins};
+        *twin = (Twin){.image = image,
+                       .context = context,
+                       .entry = entry,
+                       .original_module = module,
+                       .next = twins};
         twins = twin;
     }
     pthread_mutex_unlock(&list_lock);
@@ -50,7 +56,8 @@ static Twin *identify(CUfunction handle, Context *context)
     Twin *twin = find_or_add(image_of(module), context, module, name);
     if (twin) {
         twin->original = function;
-        handle_set((HandleKey){HANDLE_KERNEL, handle, context->handle}, twin, twin->image, context->handle);
+        handle_set((HandleKey){HANDLE_KERNEL, handle, context->handle}, twin, twin->image,
+                   context->handle);
     }
     return twin;
 }
@@ -132,7 +139,8 @@ static Variant *built_variant(Twin *twin, VariantKind kind, Failure *failure)
     return variant->function ? variant : NULL;
 }
 
-/* Blocks that wait for one another rely on all being resident, whether or not the launch says so. */
+/* Blocks that wait for one another rely on all being resident, whether or not the launch says so.
+ */
 static bool runs_like_original(const Twin *twin, const Variant *variant, LaunchShape shape)
 {
     uint64_t before = arch_resident_blocks(twin->original_registers, shape.threads);
@@ -141,7 +149,8 @@ static bool runs_like_original(const Twin *twin, const Variant *variant, LaunchS
     if (now == before)
         return true;
     return now && !shape.needs_residency &&
-           (!twin->can_poll || shape.blocks <= now * multiprocessors || shape.blocks > before * multiprocessors);
+           (!twin->can_poll || shape.blocks <= now * multiprocessors ||
+            shape.blocks > before * multiprocessors);
 }
 
 static void copy_attributes(const Twin *twin, Variant *variant)
@@ -161,7 +170,8 @@ static void copy_attributes(const Twin *twin, Variant *variant)
     for (size_t i = 0; i < COUNT(settable); i++) {
         int wanted, present;
         if (!driver.cuFuncGetAttribute(&wanted, settable[i], twin->original) &&
-            !driver.cuFuncGetAttribute(&present, settable[i], variant->function) && wanted != present)
+            !driver.cuFuncGetAttribute(&present, settable[i], variant->function) &&
+            wanted != present)
             driver.cuFuncSetAttribute(variant->function, settable[i], wanted);
     }
     variant->attributes_seen = changes;

@@ -9,7 +9,11 @@
 #include "cubin/kernel.h"
 
 /* With registers added freely, and with only those that cost no occupancy. */
-typedef enum { VARIANT_ROOMY, VARIANT_TIGHT, VARIANT_COUNT } VariantKind;
+typedef enum {
+    VARIANT_ROOMY,
+    VARIANT_TIGHT,
+    VARIANT_COUNT
+} VariantKind;
 
 typedef struct {
     CUdeviceptr to, from;

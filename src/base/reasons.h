@@ -26,7 +26,7 @@ typedef enum {
 #define X(id, name) REASON_##id,
     REASONS(X)
 #undef X
-        REASON_COUNT
+    REASON_COUNT
 } Reason;
 
 /* The stable name of `reason`; "internal-error" for a value outside the list. */

@@ -26,8 +26,8 @@ static inline void *vec_reserve(Job *job, void *items, size_t *capacity, size_t 
 
 /* Appends one item and gives its address. */
 #define VEC_ADD(job, vec)                                                                          \
-    ((vec)->items =                                                                                \
-         vec_reserve(job, (vec)->items, &(vec)->capacity, (vec)->count + 1, sizeof *(vec)->items), \
+    ((vec)->items = vec_reserve(job, (vec)->items, &(vec)->capacity, (vec)->count + 1,             \
+                                sizeof(__typeof__(*(vec)->items)[1])),                             \
      &(vec)->items[(vec)->count++])
 
 #define VEC_EACH(item, vec)                                                                        \

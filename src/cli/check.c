@@ -17,9 +17,13 @@ typedef struct {
 static Options read_options(Job *job, int argc, char **argv)
 {
     static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},   {"json", required_argument, NULL, 'j'},
-        {"log-file", required_argument, NULL, 'l'}, {"error-exitcode", required_argument, NULL, 'e'},
-        {"print-limit", required_argument, NULL, 'p'}, {"help", no_argument, NULL, 'h'}, {0},
+        {"device", required_argument, NULL, 'd'},
+        {"json", required_argument, NULL, 'j'},
+        {"log-file", required_argument, NULL, 'l'},
+        {"error-exitcode", required_argument, NULL, 'e'},
+        {"print-limit", required_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     Options options = {.print_limit = 20};
     for (int option; (option = next_option(job, argc, argv, known, true)) != -1;) {

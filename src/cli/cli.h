@@ -6,7 +6,11 @@
 
 #include <getopt.h>
 
-enum { EXIT_WRONG_CALL = 2, EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+enum {
+    EXIT_WRONG_CALL = 2,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127
+};
 
 int command_check(Job *job, ToolId tool, int argc, char **argv);
 int command_inspect(Job *job, int argc, char **argv);

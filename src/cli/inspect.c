@@ -15,7 +15,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 64, BATCH = 64 };
+enum {
+    MAX_THREADS = 64,
+    BATCH = 64
+};
 
 /* One cubin, and what came of it. */
 typedef struct {
@@ -148,7 +151,8 @@ static Bytes map_file(Job *job, const char *path)
     if (file < 0 || fstat(file, &status))
         WRONG_CALL(job, "cannot read %.160s: %s", path, strerror(errno));
     if (!S_ISREG(status.st_mode) || !status.st_size)
-        WRONG_CALL(job, "%.160s is %s", path, S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+        WRONG_CALL(job, "%.160s is %s", path,
+                   S_ISREG(status.st_mode) ? "empty" : "not a regular file");
     void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
     if (data == MAP_FAILED)
         WRONG_CALL(job, "cannot read %.160s: %s", path, strerror(errno));
@@ -173,7 +177,8 @@ static CodeEntries choose_cubins(Job *job, const CodeEntries *all, unsigned sm)
         has_supported |= entry->kind == CODE_CUBIN && arch_find(entry->sm);
     CodeEntries chosen = {0};
     VEC_EACH (entry, all) {
-        if (entry->kind == CODE_CUBIN && (sm ? entry->sm == sm : !has_supported || arch_find(entry->sm)))
+        if (entry->kind == CODE_CUBIN &&
+            (sm ? entry->sm == sm : !has_supported || arch_find(entry->sm)))
             *VEC_ADD(job, &chosen) = *entry;
     }
     return chosen;
@@ -189,10 +194,11 @@ static void print_summary(const Report *report, const CodeEntries *all, size_t c
     if (cubins > chosen)
         printf("not listed: %zu cubins for other architectures\n", cubins - chosen);
     if (texts)
-        printf("not listed: %zu PTX modules, which are checked once the driver has compiled them\n", texts);
+        printf("not listed: %zu PTX modules, which are checked once the driver has compiled them\n",
+               texts);
     size_t checked = report_checked_kernels(report);
-    printf("kernels: %zu, of which %zu can be checked and %zu cannot\n", report->kernels.count, checked,
-           report->kernels.count - checked);
+    printf("kernels: %zu, of which %zu can be checked and %zu cannot\n", report->kernels.count,
+           checked, report->kernels.count - checked);
 }
 
 int command_inspect(Job *job, int argc, char **argv)

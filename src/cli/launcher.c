@@ -39,7 +39,8 @@ const char *find_driver(Job *job)
 
 char *installed_file(Job *job, const char *name)
 {
-    return resolved(job, job_format(job, "%s/../lib/warpsan/%s", dirname(resolved(job, "/proc/self/exe")), name));
+    return resolved(job, job_format(job, "%s/../lib/warpsan/%s",
+                                    dirname(resolved(job, "/proc/self/exe")), name));
 }
 
 /* The loader splits its variables at spaces and colons, so the agent is named by its soname, in a
@@ -113,7 +114,8 @@ static int wait_for(pid_t child, const sigset_t *signals)
 static int start_and_wait(Job *job, const RunRequest *request, const char *folder, int log_file,
                           int *status)
 {
-    static const int awaited[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM};
+    static const int awaited[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGHUP,  SIGUSR1, SIGUSR2, SIGALRM};
     sigset_t signals, before;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT(awaited); i++)
@@ -151,12 +153,15 @@ static void explain(Job *job, Report *report, const RunRequest *request)
 {
     if (report->signal)
         *VEC_ADD(job, &report->remarks) =
-            job_format(job, "the program was ended by signal %d (%s); work that it left on the GPU "
-                       "may not have been checked", report->signal, strsignal(report->signal));
+            job_format(job,
+                       "the program was ended by signal %d (%s); work that it left on the GPU "
+                       "may not have been checked",
+                       report->signal, strsignal(report->signal));
     if (report_checked_anything(report))
         return;
     *VEC_ADD(job, &report->remarks) =
-        !request->driver        ? "NOTHING WAS CHECKED: there is no NVIDIA driver (" DRIVER_NAME "), so the program launched no kernel"
+        !request->driver ? "NOTHING WAS CHECKED: there is no NVIDIA driver (" DRIVER_NAME
+                           "), so the program launched no kernel"
         : report->kernels.count ? "NOTHING WAS CHECKED: no launched kernel could be rewritten"
                                 : "NOTHING WAS CHECKED: the program launched no kernel";
 }

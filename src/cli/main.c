@@ -7,7 +7,8 @@
 const char usage[] =
     "usage: warpsan fp      [options] PROGRAM [ARGS]  find where NaN and Inf are born\n"
     "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
-    "       warpsan inspect [options] FILE            list a file's kernels and which can be checked\n"
+    "       warpsan inspect [options] FILE            list a file's kernels and which can be "
+    "checked\n"
     "       warpsan selftest                          check the rewriter against this GPU\n"
     "\n"
     "options of fp and none:\n"

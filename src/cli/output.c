@@ -50,7 +50,8 @@ static bool is_standard_stream(const struct stat *status)
 {
     struct stat other;
     for (int file = STDOUT_FILENO; file <= STDERR_FILENO; file++)
-        if (!fstat(file, &other) && other.st_dev == status->st_dev && other.st_ino == status->st_ino)
+        if (!fstat(file, &other) && other.st_dev == status->st_dev &&
+            other.st_ino == status->st_ino)
             return true;
     return false;
 }

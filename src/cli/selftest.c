@@ -7,7 +7,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { EXIT_NO_GPU = 77, MAX_OUTPUT = 1 << 20 };
+enum {
+    EXIT_NO_GPU = 77,
+    MAX_OUTPUT = 1 << 20
+};
 
 typedef struct {
     Report report;
@@ -44,7 +47,8 @@ static void check_unchanged(Tally *counts, const Run *native, const Run *rewritt
     const Report *report = &rewritten->report;
     if (!tally(counts, !report->exit_code && !strcmp(native->output, rewritten->output)))
         fprintf(stderr, "FAILED: results differ under %s\n", report->tool);
-    if (!tally(counts, report->kernels.count && report_checked_kernels(report) == report->kernels.count))
+    if (!tally(counts,
+               report->kernels.count && report_checked_kernels(report) == report->kernels.count))
         report_write_text(report, stderr, 1);
 }
 
@@ -57,10 +61,12 @@ static void check_births(Tally *counts, const Report *report, char *line)
     for (const char *kind; (kind = strsep(&line, " ")) && line;) {
         uint64_t expected = strtoull(strsep(&line, " "), NULL, 10), found = 0;
         VEC_EACH (finding, &report->findings)
-            found += !strcmp(finding->kernel, kernel) && !strcmp(finding->kind, kind) ? finding->count : 0;
+            found += !strcmp(finding->kernel, kernel) && !strcmp(finding->kind, kind)
+                         ? finding->count
+                         : 0;
         if (!tally(counts, found == expected))
-            fprintf(stderr, "FAILED: %s: %" PRIu64 " births of %s, and fp found %" PRIu64 "\n", kernel,
-                    expected, kind, found);
+            fprintf(stderr, "FAILED: %s: %" PRIu64 " births of %s, and fp found %" PRIu64 "\n",
+                    kernel, expected, kind, found);
     }
 }
 

@@ -13,8 +13,17 @@ constexpr int VALUES = 24, CASES = VALUES * VALUES * VALUES, BLOCK = 128, NO_GPU
 template <class T> std::vector<T> edge_values()
 {
     using L = std::numeric_limits<T>;
-    std::vector<T> values = {0, 1, T(0.75), 3, L::min(), L::denorm_min(), L::max(), L::max() / 4 * 3,
-                             std::sqrt(L::max()) * 2, T(1e-3), L::infinity()};
+    std::vector<T> values = {0,
+                             1,
+                             T(0.75),
+                             3,
+                             L::min(),
+                             L::denorm_min(),
+                             L::max(),
+                             L::max() / 4 * 3,
+                             std::sqrt(L::max()) * 2,
+                             T(1e-3),
+                             L::infinity()};
     for (size_t i = values.size(); i--;)
         values.push_back(-values[i]);
     values.push_back(L::quiet_NaN());
@@ -26,7 +35,8 @@ struct Births {
     long nan = 0, inf = 0, div0 = 0;
 
     // Counts one operation's result, and passes it on.
-    template <class R, class T> R operator()(R result, std::initializer_list<T> operands, bool pole = false)
+    template <class R, class T>
+    R operator()(R result, std::initializer_list<T> operands, bool pole = false)
     {
         bool any_nan = false, all_finite = true;
         for (T operand : operands) {
@@ -41,14 +51,16 @@ struct Births {
 
 template <class T> using Kernel = void (*)(const T *, T *);
 
-template <class T, class Reference> void test(const char *name, Kernel<T> kernel, Reference reference)
+template <class T, class Reference>
+void test(const char *name, Kernel<T> kernel, Reference reference)
 {
     std::vector<T> values = edge_values<T>(), results(CASES);
     T *memory;
     cudaMalloc(&memory, (VALUES + CASES) * sizeof(T));
     cudaMemcpy(memory, values.data(), VALUES * sizeof(T), cudaMemcpyHostToDevice);
     kernel<<<CASES / BLOCK, BLOCK>>>(memory, memory + VALUES);
-    cudaError_t error = cudaMemcpy(results.data(), memory + VALUES, CASES * sizeof(T), cudaMemcpyDeviceToHost);
+    cudaError_t error =
+        cudaMemcpy(results.data(), memory + VALUES, CASES * sizeof(T), cudaMemcpyDeviceToHost);
     if (error || (error = cudaGetLastError())) {
         fprintf(stderr, "selftest: %s: %s\n", name, cudaGetErrorString(error));
         exit(1);
@@ -60,7 +72,8 @@ template <class T, class Reference> void test(const char *name, Kernel<T> kernel
         uint64_t bits = 0;
         memcpy(&bits, &results[i], sizeof(T));
         checksum = (checksum ^ bits ^ bits >> 32) * 0x100000001b3;
-        reference(births, values[i % VALUES], values[i / VALUES % VALUES], values[i / VALUES / VALUES], i);
+        reference(births, values[i % VALUES], values[i / VALUES % VALUES],
+                  values[i / VALUES / VALUES], i);
     }
     printf("%s checksum %016llx nan %ld inf %ld div0 %ld\n", name, (unsigned long long)checksum,
            births.nan, births.inf, births.div0);
@@ -122,10 +135,10 @@ template <class T> void crowded_births(Births &born, T a, int i)
 #define OPERATIONS(X, T)                                                                           \
     X(T, add, a + b, born(a + b, {a, b}))                                                          \
     X(T, subtract_magnitude, a - fabs(b), born(a - std::fabs(b), {a, b}))                          \
-    X(T, multiply, a * b, born(a * b, {a, b}))                                                     \
-    X(T, multiply_by_constant, a * T(1.7), born(a * T(1.7), {a}))                                  \
+    X(T, multiply, a *b, born(a *b, {a, b}))                                                       \
+    X(T, multiply_by_constant, a *T(1.7), born(a *T(1.7), {a}))                                    \
     X(T, fused, fma(a, b, c), born(std::fma(a, b, c), {a, b, c}))                                  \
-    X(T, chain, (a * b + c) * a, chain_births(born, a, b, c)) \
+    X(T, chain, (a * b + c) * a, chain_births(born, a, b, c))                                      \
     X(T, divide, a / b, born(a / b, {a, b}, b == 0))                                               \
     X(T, divide_by_constant, a / T(0.3), born(a / T(0.3), {a}))                                    \
     X(T, divide_constant, 3 / b, born(3 / b, {b}, b == 0))                                         \

@@ -28,7 +28,8 @@ size_t attribute_words(const Attribute *attribute)
 uint32_t attribute_word(Job *job, const Attribute *attribute, size_t index)
 {
     if (index >= attribute_words(attribute))
-        fail(job, REASON_DAMAGED_IMAGE, "damaged cubin: attribute 0x%x is too short", attribute->id);
+        fail(job, REASON_DAMAGED_IMAGE, "damaged cubin: attribute 0x%x is too short",
+             attribute->id);
     return (uint32_t)load_le(attribute->payload + 4 * index, 4);
 }
 
@@ -54,7 +55,9 @@ static size_t entry_words(Job *job, const Attribute *attribute, size_t at)
     static const uint8_t without_offsets[] = {0x05, 0x0a, 0x0f, 0x10, 0x11, 0x12, 0x17,
                                               0x1e, 0x23, 0x29, 0x2f, 0x32, 0x33, 0x36,
                                               0x37, 0x3d, 0x3f, 0x42, 0x45, 0x48};
-    enum { MBARRIER_OFFSETS = 0x39 };
+    enum {
+        MBARRIER_OFFSETS = 0x39
+    };
     if (memchr(lists, attribute->id, sizeof lists))
         return 1;
     if (memchr(pairs, attribute->id, sizeof pairs))

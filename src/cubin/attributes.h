@@ -18,7 +18,10 @@ enum {
     ATTR_ANNOTATIONS = 0x55,
 };
 
-enum { FORMAT_HALF = 3, FORMAT_SIZED = 4 };
+enum {
+    FORMAT_HALF = 3,
+    FORMAT_SIZED = 4
+};
 
 typedef struct {
     uint8_t format, id;

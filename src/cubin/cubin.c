@@ -2,7 +2,10 @@
 
 #include "cubin/attributes.h"
 
-enum { OSABI_CUDA_OLD = 0x33, OSABI_CUDA = 0x41 };
+enum {
+    OSABI_CUDA_OLD = 0x33,
+    OSABI_CUDA = 0x41
+};
 
 #define DAMAGED(job, ...) fail(job, REASON_DAMAGED_IMAGE, "damaged cubin: " __VA_ARGS__)
 
@@ -40,8 +43,12 @@ unsigned cubin_sm(Job *job, Bytes image)
 
 static bool takes_no_room(const Elf64_Shdr *header)
 {
-    enum { SHT_CUDA_GLOBAL = 0x70000007, SHT_CUDA_LOCAL = 0x70000009, SHT_CUDA_SHARED = 0x7000000a,
-           SHT_CUDA_RESERVED_SHARED = 0x70000015 };
+    enum {
+        SHT_CUDA_GLOBAL = 0x70000007,
+        SHT_CUDA_LOCAL = 0x70000009,
+        SHT_CUDA_SHARED = 0x7000000a,
+        SHT_CUDA_RESERVED_SHARED = 0x70000015
+    };
     uint32_t type = header->sh_type;
     return type == SHT_NULL || type == SHT_NOBITS || type == SHT_CUDA_GLOBAL ||
            type == SHT_CUDA_LOCAL || type == SHT_CUDA_SHARED || type == SHT_CUDA_RESERVED_SHARED;

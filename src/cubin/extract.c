@@ -114,7 +114,9 @@ static void append_words(Job *job, Buffer *out, uint8_t id, const uint32_t *word
 /* The list of parameters starts with the last. */
 static void append_added_parameter(const Extraction *x, Buffer *out)
 {
-    enum { IN_CONSTANT_BANK = 0x1f << 12 };
+    enum {
+        IN_CONSTANT_BANK = 0x1f << 12
+    };
     Parameter added = x->changes->added_parameter;
     bool wide = x->kernel->wide_parameters;
     const uint32_t words[] = {0, (uint32_t)x->kernel->parameters.count | added.offset << 16,
@@ -139,7 +141,8 @@ static void append_parameter_bank(const Extraction *x, Buffer *out)
 
 static Bytes function_attributes(const Extraction *x, const Section *section)
 {
-    bool grows = x->changes->added_parameter.size && section->owner == x->kernel->parts.items[0].section;
+    bool grows =
+        x->changes->added_parameter.size && section->owner == x->kernel->parts.items[0].section;
     bool listed = !grows;
     Buffer out = {0};
     Bytes rest = section->data;
@@ -171,7 +174,8 @@ static Bytes module_attributes(const Extraction *x, Bytes rest)
                         attribute.id == ATTR_MAX_STACK_SIZE;
         if (!is_stack && attribute.id != ATTR_REGCOUNT) {
             if (attribute.format == FORMAT_SIZED)
-                fail(x->job, REASON_UNKNOWN_METADATA, "unknown module attribute 0x%x", attribute.id);
+                fail(x->job, REASON_UNKNOWN_METADATA, "unknown module attribute 0x%x",
+                     attribute.id);
             attribute_append(x->job, &out, &attribute);
             continue;
         }
@@ -231,7 +235,8 @@ static void bind(const Extraction *x, const Relocation *relocation, Section *sec
     if (is_data)
         store_le(at, 8, value + (relocation->addend_in_place ? load_le(at, 8) : 0));
     else
-        insn_patch_immediate(at, (uint32_t)(relocation->type == R_CUDA_ABS32_HI ? value >> 32 : value));
+        insn_patch_immediate(at,
+                             (uint32_t)(relocation->type == R_CUDA_ABS32_HI ? value >> 32 : value));
 }
 
 static Bytes write_relocations(const Extraction *x, const Section *table)
@@ -250,7 +255,8 @@ static Bytes write_relocations(const Extraction *x, const Section *table)
         if (relocation.addend_in_place != in_place || !table->data.size)
             continue;
         if (code)
-            relocation.offset = code->moved.items[old->offset / INSN_SIZE] + old->offset % INSN_SIZE;
+            relocation.offset =
+                code->moved.items[old->offset / INSN_SIZE] + old->offset % INSN_SIZE;
         if (ELF64_ST_TYPE(symbol->header.st_info) > STT_SECTION && !symbol_is_variable(symbol))
             fail(x->job, REASON_UNBOUND_VARIABLE, "%.120s is a texture or surface reference",
                  symbol->name);

@@ -92,7 +92,8 @@ CodeEntries code_in_file(Job *job, Bytes file)
         if (!fault)
             continue;
         /* Host code that builds fatbins holds the signature too, but no entry after it. */
-        uint64_t kind = rest.size >= FATBIN_HEADER_SIZE + 4 ? load_le(at + FATBIN_HEADER_SIZE, 4) : 0;
+        uint64_t kind =
+            rest.size >= FATBIN_HEADER_SIZE + 4 ? load_le(at + FATBIN_HEADER_SIZE, 4) : 0;
         if (at == file.data || kind >> 16 == 0x101)
             fail(job, REASON_DAMAGED_IMAGE, "damaged fatbin at offset %zu: %s",
                  (size_t)(at - file.data), fault);

@@ -3,10 +3,21 @@
 
 #include "base/vec.h"
 
-enum { MAX_IMAGE_SIZE = 1 << 30 };
+enum {
+    MAX_IMAGE_SIZE = 1 << 30
+};
 
-typedef enum { CODE_PTX = 1, CODE_CUBIN = 2, CODE_OTHER } CodeKind;
-typedef enum { STORED_PLAIN, STORED_ZSTD, STORED_LZ4, STORED_UNKNOWN } Storage;
+typedef enum {
+    CODE_PTX = 1,
+    CODE_CUBIN = 2,
+    CODE_OTHER
+} CodeKind;
+typedef enum {
+    STORED_PLAIN,
+    STORED_ZSTD,
+    STORED_LZ4,
+    STORED_UNKNOWN
+} Storage;
 
 /* One piece of code, still as it is stored. */
 typedef struct {

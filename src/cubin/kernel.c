@@ -2,7 +2,9 @@
 
 #include "cubin/attributes.h"
 
-enum { MAX_PARAMETER_BYTES = 32764 };
+enum {
+    MAX_PARAMETER_BYTES = 32764
+};
 
 static void add_parameter(Job *job, Kernel *kernel, const Attribute *attribute)
 {
@@ -46,7 +48,8 @@ static void add_part(Job *job, Kernel *kernel, uint32_t index)
     for (Attribute attribute; attribute_next(job, &rest, &attribute);) {
         if (attribute.id == ATTR_INDIRECT_BRANCH_TARGETS)
             add_jump_tables(job, &part.listing, &attribute);
-        for (size_t i = 0; attribute.id == ATTR_SYSCALL_OFFSETS && i < attribute_words(&attribute); i++)
+        for (size_t i = 0; attribute.id == ATTR_SYSCALL_OFFSETS && i < attribute_words(&attribute);
+             i++)
             *VEC_ADD(job, &part.system_calls) = attribute_word(job, &attribute, i);
         if (is_kernel && (attribute.id == ATTR_KPARAM_INFO || attribute.id == ATTR_KPARAM_INFO_V2))
             add_parameter(job, kernel, &attribute);

@@ -1,27 +1,115 @@
+/* A cubin has one sequence of rows a function, and a row names the call that it was inlined into by
+   its number within the sequence. libdw counts from the start of the unit, so each sequence becomes
+   a unit here. Only relocations tell which function a sequence is for. */
 #include "cubin/line_image.h"
 
 #include "cubin/elf_write.h"
 
-Bytes cubin_line_image(Job *job, const Cubin *cubin)
+#include <stdlib.h>
+
+/* An address follows its three opcode bytes, and those follow the end of the sequence before. */
+enum {
+    SET_ADDRESS_SIZE = 3,
+    LENGTH_SIZE = 4
+};
+static const uint8_t end_of_sequence[] = {0, 1, 1};
+
+typedef struct {
+    size_t start, rows, end;
+} Unit;
+
+static Unit unit_at(Job *job, Bytes table, size_t start)
 {
-    const Section *lines = &cubin->sections.items[cubin_find_section(cubin, ".debug_line")];
-    const Section *strings = &cubin->sections.items[cubin_find_section(cubin, ".debug_str")];
-    if (!lines->data.size)
-        return (Bytes){0};
-    uint8_t *table = job_copy(job, lines->data.data, lines->data.size);
-    VEC_EACH (relocation, &lines->relocations) {
+    enum {
+        LEAST_HEADER = 12
+    };
+    Unit unit = {start, SIZE_MAX, 0};
+    if (start + LEAST_HEADER <= table.size) {
+        size_t header_length = start + (load_le(table.data + start + 4, 2) >= 5 ? 8 : 6);
+        unit.rows = header_length + LENGTH_SIZE + load_le(table.data + header_length, LENGTH_SIZE);
+        unit.end = start + LENGTH_SIZE + load_le(table.data + start, LENGTH_SIZE);
+    }
+    if (unit.rows > unit.end || unit.end > table.size)
+        fail(job, REASON_DAMAGED_IMAGE, "damaged cubin: its line table is cut off");
+    return unit;
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const Relocation *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static bool starts_sequence(Bytes table, Unit unit, const Relocation *relocation)
+{
+    size_t lead = SET_ADDRESS_SIZE + sizeof end_of_sequence;
+    return relocation->offset >= unit.rows + lead &&
+           !memcmp(table.data + relocation->offset - lead, end_of_sequence, sizeof end_of_sequence);
+}
+
+typedef struct {
+    const Relocation *first, *end;
+    size_t start, stop;
+} Sequence;
+
+static void append_unit(Job *job, Buffer *out, const Cubin *cubin, Bytes table, Unit unit,
+                        Sequence sequence)
+{
+    size_t header = buffer_append(job, out, table.data + unit.start, unit.rows - unit.start);
+    size_t rows =
+        buffer_append(job, out, table.data + sequence.start, sequence.stop - sequence.start);
+    store_le(out->items + header, LENGTH_SIZE, out->count - header - LENGTH_SIZE);
+    for (const Relocation *relocation = sequence.first; relocation < sequence.end; relocation++) {
         const Elf64_Sym *symbol = &cubin->symbols.items[relocation->symbol].header;
-        if (relocation->type != R_CUDA_64 || relocation->offset + 8 > lines->data.size)
+        if (relocation->offset + 8 > sequence.stop)
             continue;
-        uint8_t *at = table + relocation->offset;
-        uint64_t addend = relocation->addend_in_place ? load_le(at, 8) : (uint64_t)relocation->addend;
+        uint8_t *at = out->items + rows + (relocation->offset - sequence.start);
+        uint64_t addend =
+            relocation->addend_in_place ? load_le(at, 8) : (uint64_t)relocation->addend;
         store_le(at, 8, line_address(symbol->st_shndx, (uint32_t)(symbol->st_value + addend)));
     }
+}
+
+static Bytes kernel_units(Job *job, const Kernel *kernel, const Section *lines)
+{
+    const Cubin *cubin = kernel->cubin;
+    size_t count = lines->relocations.count;
+    Relocation *next = job_copy(job, lines->relocations.items, count * sizeof *next),
+               *end = next + count;
+    qsort(next, count, sizeof *next, by_offset);
+    Buffer out = {0};
+    for (Unit unit = {0}; next < end;) {
+        if (next->offset >= unit.end) {
+            unit = unit_at(job, lines->data, unit.end);
+            continue;
+        }
+        Sequence sequence = {next, NULL, unit.rows, unit.end};
+        if (starts_sequence(lines->data, unit, next))
+            sequence.start = next->offset - SET_ADDRESS_SIZE;
+        if (next++->offset < unit.rows) /* in the header, for the names of inlined functions */
+            continue;
+        while (next < end && next->offset < unit.end && !starts_sequence(lines->data, unit, next))
+            next++;
+        sequence.end = next;
+        if (next < end && next->offset < unit.end)
+            sequence.stop = next->offset - SET_ADDRESS_SIZE;
+        if (kernel_part(kernel, cubin->symbols.items[sequence.first->symbol].header.st_shndx))
+            append_unit(job, &out, cubin, lines->data, unit, sequence);
+    }
+    return buffer_bytes(&out);
+}
+
+Bytes kernel_line_image(Job *job, const Kernel *kernel)
+{
+    const Cubin *cubin = kernel->cubin;
+    Bytes units =
+        kernel_units(job, kernel, &cubin->sections.items[cubin_find_section(cubin, ".debug_line")]);
+    if (!units.size)
+        return units;
     Section sections[] = {
         {.name = ""},
         {.name = ".shstrtab", .header.sh_type = SHT_STRTAB},
-        {.name = ".debug_line", .header.sh_type = SHT_PROGBITS, .data = {table, lines->data.size}},
-        {.name = ".debug_str", .header.sh_type = SHT_PROGBITS, .data = strings->data},
+        {.name = ".debug_line", .header.sh_type = SHT_PROGBITS, .data = units},
     };
     Elf64_Ehdr header = cubin->header;
     header.e_type = ET_EXEC;

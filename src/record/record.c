@@ -1,6 +1,9 @@
 #include "record/record.h"
 
-enum { FIRST_ENTRY = sizeof(LogHeader) / LOG_UNIT, LOG_UNITS = LOG_SIZE / LOG_UNIT };
+enum {
+    FIRST_ENTRY = sizeof(LogHeader) / LOG_UNIT,
+    LOG_UNITS = LOG_SIZE / LOG_UNIT
+};
 
 static Entry *entry_at(const LogHeader *log, EntryId id)
 {

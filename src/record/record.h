@@ -27,7 +27,7 @@ typedef uint32_t EntryId;
 typedef struct {
     uint64_t magic;
     uint32_t tool;
-    _Atomic EntryId next;     /* no entry starts before this one that has no size */
+    _Atomic EntryId next;        /* no entry starts before this one that has no size */
     _Atomic uint32_t overflowed; /* an entry found no room */
     uint32_t padding[3];
 } LogHeader;
@@ -63,7 +63,7 @@ typedef struct {
     char name[];
 } KernelEntry;
 
-/* The result of cubin_line_image(). */
+/* The result of kernel_line_image(). */
 typedef struct {
     Entry entry;
     uint64_t size;
@@ -74,7 +74,9 @@ typedef struct {
     uint32_t section, offset;
 } CodePlace;
 
-enum { SITE_CALLERS = 3 };
+enum {
+    SITE_CALLERS = 3
+};
 
 typedef struct {
     CodePlace place;
@@ -111,7 +113,9 @@ typedef struct {
     uint32_t padding;
 } Event;
 
-enum { GRAPH_BASES = 1 << 14 };
+enum {
+    GRAPH_BASES = 1 << 14
+};
 
 /* The part of a context's entry that its device can reach. */
 typedef struct {

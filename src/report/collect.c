@@ -79,7 +79,8 @@ static const LineTable *open_lines(Collector *c, EntryId id)
     if (!entry)
         return NULL;
     uint64_t stated = entry->size;
-    LineTable *table = line_table_open(c->job, (Bytes){entry->image, MIN(stated, size - sizeof *entry)});
+    LineTable *table =
+        line_table_open(c->job, (Bytes){entry->image, MIN(stated, size - sizeof *entry)});
     *VEC_ADD(c->job, &c->lines) = (OpenLines){id, table};
     return table;
 }
@@ -104,9 +105,11 @@ static bool collect_event(Collector *c, const Event *event, uint32_t pid, bool e
     if (!sites || !c->reader->describe)
         return false;
     size_t number = event->counter / c->reader->counters_per_site;
-    const KernelEntry *kernel = log_entry(c->log, sites->kernel, ENTRY_KERNEL, sizeof *kernel, &kernel_size);
+    const KernelEntry *kernel =
+        log_entry(c->log, sites->kernel, ENTRY_KERNEL, sizeof *kernel, &kernel_size);
     const Arch *arch = arch_find(sites->sm);
-    if (!kernel || !arch || number >= sites->count || number >= (size - sizeof *sites) / sizeof(SiteRecord))
+    if (!kernel || !arch || number >= sites->count ||
+        number >= (size - sizeof *sites) / sizeof(SiteRecord))
         return false;
     SiteRecord site = sites->sites[number];
     Insn insn;
@@ -134,9 +137,11 @@ static bool collect_event(Collector *c, const Event *event, uint32_t pid, bool e
 static void collect_context(Collector *c, const ContextEntry *entry, size_t size)
 {
     size_t offset = entry->window_offset, unused;
-    const ProcessEntry *process = log_entry(c->log, entry->process, ENTRY_PROCESS, sizeof *process, &unused);
+    const ProcessEntry *process =
+        log_entry(c->log, entry->process, ENTRY_PROCESS, sizeof *process, &unused);
     uint32_t state = entry->counts;
-    if (!process || offset % LOG_UNIT || offset + sizeof(DeviceWindow) > size || state > COUNTS_FAULTED) {
+    if (!process || offset % LOG_UNIT || offset + sizeof(DeviceWindow) > size ||
+        state > COUNTS_FAULTED) {
         c->damaged = true;
         return;
     }
@@ -161,12 +166,17 @@ static void add_remarks(const Collector *c)
         bool applies;
         const char *text;
     } remarks[] = {
-        {has_lower_bounds, "counts marked \"at least\" are lower bounds: the program ended before they were read"},
-        {c->states >> COUNTS_BUSY & 1, "kernels were still running when the program ended; the rest of their work was not checked"},
-        {c->states >> COUNTS_FAULTED & 1, "a kernel ended in a GPU fault; the rest of its work, and the launches after it, were not checked"},
+        {has_lower_bounds,
+         "counts marked \"at least\" are lower bounds: the program ended before they were read"},
+        {c->states >> COUNTS_BUSY & 1, "kernels were still running when the program ended; the "
+                                       "rest of their work was not checked"},
+        {c->states >> COUNTS_FAULTED & 1, "a kernel ended in a GPU fault; the rest of its work, "
+                                          "and the launches after it, were not checked"},
         {c->dropped, "a context's table of findings was full; later findings were dropped"},
-        {c->log->overflowed, "the agent ran out of memory; some launches were neither checked nor counted"},
-        {c->damaged, "the program overwrote part of warpsan's records; some findings may be missing"},
+        {c->log->overflowed,
+         "the agent ran out of memory; some launches were neither checked nor counted"},
+        {c->damaged,
+         "the program overwrote part of warpsan's records; some findings may be missing"},
     };
     for (size_t i = 0; i < COUNT(remarks); i++)
         if (remarks[i].applies)

@@ -11,7 +11,8 @@ typedef struct {
     unsigned counters_per_site;
     /* Fills in what only the tool knows: kind, title, format, severity, operation and operands.
        False if the event makes no sense. */
-    bool (*describe)(Job *job, const Event *event, uint32_t tag, const Insn *insn, Finding *finding);
+    bool (*describe)(Job *job, const Event *event, uint32_t tag, const Insn *insn,
+                     Finding *finding);
 } EventReader;
 
 /* Adds coverage, findings and remarks. */

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <uniconv.h>
 
-enum { SCHEMA = 1 };
+enum {
+    SCHEMA = 1
+};
 
 /* Paths and arguments are bytes, and JSON is text. */
 static json_t *text(const char *bytes)
@@ -72,12 +74,13 @@ static json_t *coverage_json(const Report *report)
             for (unsigned bit = 0; report->gap_names[bit]; bit++)
                 if (kernel->gaps >> bit & 1)
                     json_array_append_new(missing, text(report->gap_names[bit]));
-            json_array_append_new(partly, json_pack("{so so}", "kernel", text(kernel->name), "missing", missing));
+            json_array_append_new(
+                partly, json_pack("{so so}", "kernel", text(kernel->name), "missing", missing));
         }
     }
     return json_pack("{so so so so so si}", "kernels", number(report->kernels.count), "checked",
-                     number(report_checked_kernels(report)), "unchecked", unchecked, "partly_checked",
-                     partly, "launches", number(launches), "skipped_launches", 0);
+                     number(report_checked_kernels(report)), "unchecked", unchecked,
+                     "partly_checked", partly, "launches", number(launches), "skipped_launches", 0);
 }
 
 bool report_write_json(const Report *report, FILE *out)
@@ -90,10 +93,10 @@ bool report_write_json(const Report *report, FILE *out)
         json_array_append_new(findings, finding_json(finding));
     json_t *root = json_pack(
         "{si ss so so si so so so so}", "schema", SCHEMA, "tool", report->tool, "device",
-        text(report->device), "command", texts((const char *const *)report->command, words), "exit_code",
-        report->exit_code, "signal", number_or_null((uint64_t)report->signal), "coverage",
-        coverage_json(report), "remarks", texts(report->remarks.items, report->remarks.count),
-        "findings", findings);
+        text(report->device), "command", texts((const char *const *)report->command, words),
+        "exit_code", report->exit_code, "signal", number_or_null((uint64_t)report->signal),
+        "coverage", coverage_json(report), "remarks",
+        texts(report->remarks.items, report->remarks.count), "findings", findings);
     bool written = !json_dumpf(root, out, JSON_INDENT(2)) && fputc('\n', out) != EOF;
     json_decref(root);
     return written;

@@ -5,7 +5,9 @@
 #include <elfutils/libdw.h>
 #include <fnmatch.h>
 
-enum { DEEPEST_INLINING = 256 };
+enum {
+    DEEPEST_INLINING = 256
+};
 
 typedef struct {
     Dwarf_Lines *rows; /* by address */
@@ -26,8 +28,9 @@ LineTable *line_table_open(Job *job, Bytes image)
     table->dwarf = table->elf ? dwarf_begin_elf(table->elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_CU *cursor = NULL;
     Unit unit;
-    for (Dwarf_Off offset = 0; table->dwarf && !dwarf_next_lines(table->dwarf, offset, &offset, &cursor,
-                                                                 NULL, NULL, &unit.rows, &unit.count);)
+    for (Dwarf_Off offset = 0;
+         table->dwarf && !dwarf_next_lines(table->dwarf, offset, &offset, &cursor, NULL, NULL,
+                                           &unit.rows, &unit.count);)
         *VEC_ADD(job, &table->units) = unit;
     return table;
 }
@@ -65,8 +68,9 @@ static Dwarf_Line *find_row(const Unit *unit, uint64_t address)
 bool source_is_users(SourceLine source)
 {
     static const char *const toolkits[] = {
-        "*/targets/*-linux/include/*", "*/cuda/include/*", "*/cuda-[0-9]*/include/*",
-        "*/cuda/bin/../*",             "*/nvidia/*/include/*", "/usr/include/*",
+        "*/targets/*-linux/include/*", "*/cuda/include/*",
+        "*/cuda-[0-9]*/include/*",     "*/cuda/bin/../*",
+        "*/nvidia/*/include/*",        "/usr/include/*",
         "*/triton/language/*",
     };
     for (size_t i = 0; i < COUNT(toolkits); i++)

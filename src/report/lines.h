@@ -5,7 +5,7 @@
 
 typedef struct LineTable LineTable;
 
-/* Reads the result of cubin_line_image(). A damaged image gives a table with no lines. */
+/* Reads the result of kernel_line_image(). A damaged image gives a table with no lines. */
 LineTable *line_table_open(Job *job, Bytes image);
 
 /* The innermost line outside CUDA's own headers, following inlined calls outwards. */

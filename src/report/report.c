@@ -26,8 +26,10 @@ static int order(uint64_t a, uint64_t b)
 /* One source line is one finding, however often the compiler has unrolled it. */
 static int compare_places(const Finding *a, const Finding *b)
 {
-    const char *const left[] = {a->kernel, a->kind, a->format, a->source.file ? a->source.file : ""};
-    const char *const right[] = {b->kernel, b->kind, b->format, b->source.file ? b->source.file : ""};
+    const char *const left[] = {a->kernel, a->kind, a->format,
+                                a->source.file ? a->source.file : ""};
+    const char *const right[] = {b->kernel, b->kind, b->format,
+                                 b->source.file ? b->source.file : ""};
     for (size_t i = 0; i < COUNT(left); i++) {
         int difference = strcmp(left[i], right[i]);
         if (difference)
@@ -35,7 +37,8 @@ static int compare_places(const Finding *a, const Finding *b)
     }
     if (a->source.file)
         return order(a->source.line, b->source.line);
-    return a->offset != b->offset ? order(a->offset, b->offset) : strcmp(a->instruction, b->instruction);
+    return a->offset != b->offset ? order(a->offset, b->offset)
+                                  : strcmp(a->instruction, b->instruction);
 }
 
 /* Findings arrive in the order of their events, which their addresses keep. */

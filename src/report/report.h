@@ -5,7 +5,11 @@
 
 #include <stdio.h>
 
-typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE } Severity;
+typedef enum {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE
+} Severity;
 
 typedef struct {
     const char *file; /* null without line information */

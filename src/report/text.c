@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { LONGEST_NAME = 160, LONGEST_SOURCE_LINE = 200, LARGEST_SOURCE = 64 << 20 };
+enum {
+    LONGEST_NAME = 160,
+    LONGEST_SOURCE_LINE = 200,
+    LARGEST_SOURCE = 64 << 20
+};
 
 static void write_inert_part(FILE *out, const char *text, size_t length)
 {
@@ -114,8 +118,8 @@ static void write_coverage(FILE *out, const Report *report)
 {
     size_t total = report->kernels.count, checked = report_checked_kernels(report);
     const char *verb = report->checks_results ? "checked" : "rewritten";
-    fprintf(out, "kernels: %zu launched, %zu %s, %zu not %s\n", total, checked, verb, total - checked,
-            verb);
+    fprintf(out, "kernels: %zu launched, %zu %s, %zu not %s\n", total, checked, verb,
+            total - checked, verb);
     write_gaps(out, report);
     VEC_EACH (kernel, &report->kernels) {
         if (!kernel->failure.reason)
@@ -138,7 +142,8 @@ void report_write_text(const Report *report, FILE *out, size_t limit)
         lacks_lines |= !report->findings.items[i].source.file;
     }
     if (shown < report->findings.count)
-        fprintf(out, "%zu more not shown; --print-limit 0 shows all\n", report->findings.count - shown);
+        fprintf(out, "%zu more not shown; --print-limit 0 shows all\n",
+                report->findings.count - shown);
     if (lacks_lines)
         fputs("for source lines in your own kernels, build them with -lineinfo\n", out);
     VEC_EACH (remark, &report->remarks) {

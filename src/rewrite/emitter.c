@@ -1,6 +1,10 @@
 #include "rewrite/emitter.h"
 
-enum { SECTION_ALIGNMENT = 128, PREFETCH_PADDING = 128, SHORT_STALL = 2 };
+enum {
+    SECTION_ALIGNMENT = 128,
+    PREFETCH_PADDING = 128,
+    SHORT_STALL = 2
+};
 
 void assembly_start(Assembly *assembly, Job *job, const Program *program, uint8_t scoreboard)
 {
@@ -70,7 +74,8 @@ Bytes assembly_finish(Assembly *assembly)
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         const Buffer *code = &assembly->streams[stream];
         if (code->count)
-            memcpy(text + assembly_offset(assembly, (Position){stream, 0}), code->items, code->count);
+            memcpy(text + assembly_offset(assembly, (Position){stream, 0}), code->items,
+                   code->count);
     }
     VEC_EACH (fixup, &assembly->fixups)
         apply_fixup(assembly, fixup, text);
@@ -215,7 +220,8 @@ Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse)
 void emit_await(Emitter *e, const RegSet *registers)
 {
     Insn nop = assemble(e->assembly, "NOP", NULL, 0);
-    nop.control.wait = (uint8_t)(inflight_conflicts(&e->flight, registers, registers) & ~(1U << UNMARKED));
+    nop.control.wait =
+        (uint8_t)(inflight_conflicts(&e->flight, registers, registers) & ~(1U << UNMARKED));
     if (nop.control.wait)
         insert(e, &nop);
 }

@@ -6,7 +6,12 @@
 #include "sass/timeline.h"
 
 /* Hot code, then cold stubs, then the routines that stubs call. */
-typedef enum { STREAM_HOT, STREAM_STUBS, STREAM_ROUTINES, STREAM_COUNT } Stream;
+typedef enum {
+    STREAM_HOT,
+    STREAM_STUBS,
+    STREAM_ROUTINES,
+    STREAM_COUNT
+} Stream;
 
 /* Labels below the program's instruction count are those of its instructions. */
 typedef uint32_t Label;

@@ -3,7 +3,10 @@
    taken last; failing that, live ones are borrowed and spilled. */
 #include "rewrite/groups.h"
 
-enum { CONSTANT_SEARCH = 24, NO_VALUE = UINT8_MAX };
+enum {
+    CONSTANT_SEARCH = 24,
+    NO_VALUE = UINT8_MAX
+};
 
 /* What one register holds for one or more sites. */
 typedef struct {
@@ -38,8 +41,9 @@ RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned r
 static const RegSet *live_before(const Subject *subject, const Draft *draft, uint32_t index)
 {
     uint32_t block = subject->program->block_of[draft->first];
-    return index < subject->program->blocks.items[block].end ? &subject->liveness.before[index]
-                                                             : &subject->liveness.after_block[block];
+    return index < subject->program->blocks.items[block].end
+               ? &subject->liveness.before[index]
+               : &subject->liveness.after_block[block];
 }
 
 /* The register that `input` names, or REG_ID_COUNT. */
@@ -142,7 +146,8 @@ static bool add_site(const Subject *subject, Draft *draft)
         if (!add_instruction(subject, draft))
             return false;
     add_inputs(subject, draft, site);
-    return (!is_watched(site) || add_instruction(subject, draft)) && choose_predicate(subject, draft);
+    return (!is_watched(site) || add_instruction(subject, draft)) &&
+           choose_predicate(subject, draft);
 }
 
 /* Registers that nothing disturbs from the group's start to its end. */
@@ -168,7 +173,8 @@ static unsigned size_of(const RegSet *set)
     return size;
 }
 
-static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle, unsigned borrowable)
+static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle,
+                 unsigned borrowable)
 {
     Pool pool = find_pool(subject, draft, idle);
     unsigned needed = draft->copies + draft->predicate_is_live +
@@ -282,7 +288,8 @@ Groups plan_groups(Job *job, const Subject *subject)
     uint32_t at = UINT32_MAX; /* the instruction before which `flight` holds */
     for (uint32_t next = 0; next < subject->sites.count;) {
         uint32_t index = subject->sites.items[next].index, block = program->block_of[index];
-        if (at > index || program->block_of[at] != block || at == program->blocks.items[block].first) {
+        if (at > index || program->block_of[at] != block ||
+            at == program->blocks.items[block].first) {
             flight = subject->flights[block];
             at = program->blocks.items[block].first;
         }

@@ -25,8 +25,8 @@ typedef struct {
 typedef struct {
     /* Where the stub finds each input: in place, in a copy, or as the constant that it is. */
     Operand inputs[MAX_SITE_INPUTS];
-    uint8_t copied;    /* the mask of inputs that are copied just before this site */
-    uint32_t fold_at;  /* the instruction before which `watched` is folded, or NO_FOLD */
+    uint8_t copied;   /* the mask of inputs that are copied just before this site */
+    uint32_t fold_at; /* the instruction before which `watched` is folded, or NO_FOLD */
 } SitePlan;
 
 typedef struct {

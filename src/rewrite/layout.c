@@ -1,6 +1,8 @@
 #include "rewrite/layout.h"
 
-enum { FRAME_PAIRS = offsetof(Frame, predicate) };
+enum {
+    FRAME_PAIRS = offsetof(Frame, predicate)
+};
 
 typedef struct {
     Frame frame;
@@ -82,11 +84,14 @@ static bool find_cheapest_frame(const Room *room, Frame *frame)
 /* Each frame needs its own copy of the report routine, so one that exists is worth a few spills. */
 static Routine choose_routine(Writer *w, const Frame *cheapest, const Room *room)
 {
-    enum { TOLERATED_SPILLS = 6 };
+    enum {
+        TOLERATED_SPILLS = 6
+    };
     Routine routine = {.frame = *cheapest};
     unsigned tolerated = MIN(frame_cost(room, &routine.frame) + TOLERATED_SPILLS, 2 * FRAME_PAIRS);
     VEC_EACH (known, &w->routines) {
-        if (known->frame.predicate == cheapest->predicate && frame_cost(room, &known->frame) <= tolerated)
+        if (known->frame.predicate == cheapest->predicate &&
+            frame_cost(room, &known->frame) <= tolerated)
             return *known;
     }
     const Frame *frame = &routine.frame;
@@ -94,7 +99,8 @@ static Routine choose_routine(Writer *w, const Frame *cheapest, const Room *room
     Emitter e;
     emitter_start(&e, &w->assembly, STREAM_ROUTINES);
     emit_label(&e, routine.label);
-    EMIT(&e, "ISETP.GE.AND", pred(frame->predicate), pred(PT), reg(frame->result), reg(RZ), pred(PT));
+    EMIT(&e, "ISETP.GE.AND", pred(frame->predicate), pred(PT), reg(frame->result), reg(RZ),
+         pred(PT));
     w->layout->probe->emit_report(&e, frame, w->layout->parameter);
     emit_return(&e, frame->link);
     return *VEC_ADD(w->job, &w->routines) = routine;
@@ -103,7 +109,9 @@ static Routine choose_routine(Writer *w, const Frame *cheapest, const Room *room
 static void write_examination(Writer *w, Emitter *e, const Group *group, unsigned number,
                               const Routine *routine, const uint8_t *slots)
 {
-    enum { A_AND_B = 0xc0 };
+    enum {
+        A_AND_B = 0xc0
+    };
     const Site *site = site_of(w, group, number);
     const Frame *frame = &routine->frame;
     Operand found = pred(frame->predicate);
@@ -133,7 +141,8 @@ static void write_stub(Writer *w, const Emitter *hot, const Group *group, const 
     emitter_fork(&e, hot, STREAM_STUBS);
     emit_label(&e, entry);
     Frame frame = {.predicate = group->predicate};
-    /* Waiting for the program's loads costs only this stub; more registers cost the whole kernel. */
+    /* Waiting for the program's loads costs only this stub; more registers cost the whole kernel.
+     */
     Room room = find_room(w, &e, group, live, w->layout->cold_registers, false);
     if (!find_cheapest_frame(&room, &frame))
         room = find_room(w, &e, group, live, w->layout->cold_registers, true);
@@ -231,7 +240,8 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
     write_test(w, e, group, live_after);
 }
 
-static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **next, const Group *end)
+static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **next,
+                        const Group *end)
 {
     const Subject *subject = w->subject;
     const Program *program = subject->program;

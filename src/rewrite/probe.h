@@ -8,7 +8,9 @@
 
 #include "rewrite/emitter.h"
 
-enum { MAX_SITE_INPUTS = 6 };
+enum {
+    MAX_SITE_INPUTS = 6
+};
 
 typedef struct {
     uint32_t index; /* of the instruction; one site each */

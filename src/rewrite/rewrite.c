@@ -3,7 +3,9 @@
 #include "rewrite/layout.h"
 #include "rewrite/verify.h"
 
-enum { WANTED_SCRATCH = 10 };
+enum {
+    WANTED_SCRATCH = 10
+};
 
 static bool has_known_callee(const KernelPart *part, uint32_t index)
 {
@@ -31,7 +33,9 @@ static bool has_separate_functions(const Cubin *cubin)
 /* Whether the driver puts a function's address where `operand` reads. */
 static bool reads_function_address(const Cubin *cubin, const Operand *operand)
 {
-    enum { ADDRESS_BANK = 4 };
+    enum {
+        ADDRESS_BANK = 4
+    };
     if (operand->bank != ADDRESS_BANK)
         return false;
     const Section *bank = &cubin->sections.items[cubin_find_section(cubin, ".nv.constant4")];
@@ -53,7 +57,8 @@ static void refuse_function_pointers(Job *job, const Kernel *kernel, const Kerne
         const Insn *insn = &program->insns[i];
         const Operand *read = insn_operand(insn, OPERAND_CONSTANT);
         if (read && reads_function_address(cubin, read))
-            fail(job, REASON_FUNCTION_POINTER, "it reads a function's address at 0x%x", i * INSN_SIZE);
+            fail(job, REASON_FUNCTION_POINTER, "it reads a function's address at 0x%x",
+                 i * INSN_SIZE);
         if (insn->flow == FLOW_FAR_CALL && !has_known_callee(part, i) &&
             has_separate_functions(cubin))
             fail(job, REASON_FUNCTION_POINTER, "it calls through a pointer at 0x%x", i * INSN_SIZE);
@@ -70,15 +75,15 @@ static uint8_t quietest_scoreboard(const Program *program)
         uses[insn->control.write_scoreboard] += is_slow ? 16 : 1;
         uses[insn->control.read_scoreboard]++;
     }
-    uint8_t quietest = 0;
-    for (uint8_t s = 1; s < SCOREBOARDS; s++)
+    unsigned quietest = 0;
+    for (unsigned s = 1; s < SCOREBOARDS; s++)
         if (uses[s] <= uses[quietest])
             quietest = s;
-    return quietest;
+    return (uint8_t)quietest;
 }
 
-/* The compiler leaves a queued instruction unmarked if a later one covers it, or if it never touches
-   its registers again. */
+/* The compiler leaves a queued instruction unmarked if a later one covers it, or if it never
+   touches its registers again. */
 static void make_awaitable(Program *program, uint32_t index, uint8_t scoreboard)
 {
     Insn *insn = &program->insns[index];
@@ -161,7 +166,8 @@ static unsigned hot_registers(const Arch *arch, const Plan *plan)
     return registers_for(arch, &written);
 }
 
-static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *options, bool mark_all)
+static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *options,
+                         bool mark_all)
 {
     const Probe *probe = options->probe;
     size_t count = kernel->parts.count;
@@ -204,7 +210,8 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
         LaidOut laid = lay_out(job, &layout, &plans[i].groups);
         code[i] = laid.code;
         if (!resizes)
-            changes->registers = MAX(changes->registers, registers_for(kernel->arch, &laid.written));
+            changes->registers =
+                MAX(changes->registers, registers_for(kernel->arch, &laid.written));
         if (laid.spills)
             changes->added_stack = SPILL_BYTES;
         layout.first_number += (uint32_t)plans[i].subject.sites.count;

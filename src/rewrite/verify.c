@@ -7,7 +7,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_SLOTS = 64, NOTHING = RZ };
+enum {
+    MAX_SLOTS = 64,
+    NOTHING = RZ
+};
 
 /* What inserted code has done to the program's state. */
 typedef struct {
@@ -19,8 +22,8 @@ typedef struct {
 
 typedef struct {
     Damage damage;
-    RegSet voted;  /* predicates that are equal in all active lanes */
-    RegSet known;  /* registers that hold `values` in all active lanes */
+    RegSet voted; /* predicates that are equal in all active lanes */
+    RegSet known; /* registers that hold `values` in all active lanes */
     uint32_t values[RZ];
     InFlight flight;
     Timeline timeline;
@@ -40,7 +43,7 @@ typedef struct {
     Job *job;
     const NewCode *code;
     const Allowance *allowance;
-    Program *program; /* the original, with the scheduling bits that it has now */
+    Program *program;   /* the original, with the scheduling bits that it has now */
     uint32_t *landings; /* where a jump to each instruction arrives */
     uint32_t hot_end;
     bool has_stack;
@@ -278,16 +281,16 @@ static void run_inserted(const Verifier *v, State *state, const Insn *insn, uint
             reject_overlap(v, offset, &insn->uses, &state->flight.writing[s],
                            "is spilled while in flight");
     }
-    bool marked = control->write_scoreboard != NO_SCOREBOARD ||
-                  (control->read_scoreboard != NO_SCOREBOARD &&
-                   regset_next(&insn->defs, 0) == REG_ID_COUNT);
+    bool marked =
+        control->write_scoreboard != NO_SCOREBOARD ||
+        (control->read_scoreboard != NO_SCOREBOARD && regset_next(&insn->defs, 0) == REG_ID_COUNT);
     if (insn->pipe == PIPE_QUEUED && !marked && insn->op != OP_MEMBAR)
         reject(v, offset, "%s sets no scoreboard", op_name(insn->op));
     if (control->reuse || !control->stall)
         reject(v, offset, "%s has scheduling bits that probes do not use", op_name(insn->op));
     issue(v, state, insn, offset, true);
-    state->own_scoreboards |= (1U << control->write_scoreboard | 1U << control->read_scoreboard) &
-                              ~(1U << NO_SCOREBOARD);
+    state->own_scoreboards |=
+        (1U << control->write_scoreboard | 1U << control->read_scoreboard) & ~(1U << NO_SCOREBOARD);
     if (insn->pipe == PIPE_QUEUED) {
         regset_merge(&state->own_busy, &insn->uses);
         regset_merge(&state->own_busy, &insn->defs);
@@ -448,7 +451,8 @@ static void run_block(Verifier *v, State *state, const Liveness *liveness, uint3
     uint32_t at = v->landings[block->first];
     for (uint32_t i = block->first; i < block->end; i++) {
         const Insn *insn = state->next_original = &program->insns[i];
-        if (at < moved[i] && i && program->insns[i - 1].control.reuse && program->insns[i - 1].op != OP_DEPBAR)
+        if (at < moved[i] && i && program->insns[i - 1].control.reuse &&
+            program->insns[i - 1].op != OP_DEPBAR)
             reject(v, at, "a reuse flag reaches across inserted code");
         run_gap(v, state, at, moved[i]);
         if (insn->flow != FLOW_NEXT)

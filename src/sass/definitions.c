@@ -1,7 +1,10 @@
 #include "sass/program.h"
 
 /* Ordinary registers and predicates; idioms do not run through the uniform ones. */
-enum { TRACKED = FIRST_UPRED, UNWRITTEN = -2 };
+enum {
+    TRACKED = FIRST_UPRED,
+    UNWRITTEN = -2
+};
 
 typedef struct {
     int32_t writer[TRACKED];
@@ -24,7 +27,7 @@ static const Operand *passed_on(const Insn *insn)
     if (insn->op != OP_FADD && insn->op != OP_DADD)
         return insn_moved_value(insn);
     for (unsigned i = 1; i <= 2; i++)
-        if (insn->operands[i].kind == OPERAND_REG && insn->operands[i].reg == RZ)
+        if (operand_is_zero(&insn->operands[i]))
             return &insn->operands[3 - i];
     return NULL;
 }

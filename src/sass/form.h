@@ -42,17 +42,17 @@ typedef enum {
 
 enum {
     WRITTEN = 1 << 0,
-    OPTIONAL = 1 << 1,   /* not printed, and not needed to assemble, when it is `usual` */
-    NEGATES = 1 << 2,    /* an ALU source with a sign bit */
-    ABSOLUTE = 1 << 3,   /* and one for its magnitude */
-    COMPLEMENT = 1 << 4, /* negation prints as ~ */
-    INVERTED = 1 << 5,   /* the number is stored with its bits flipped */
-    SWIZZLES = 1 << 6,   /* an ALU source that picks halves */
-    JOINED = 1 << 7,     /* follows the operand before it with no comma */
-    RELATIVE = 1 << 8,   /* a code offset that prints as a distance */
-    IN_BYTES = 1 << 9,   /* a code offset that counts bytes and not words */
+    OPTIONAL = 1 << 1,      /* not printed, and not needed to assemble, when it is `usual` */
+    NEGATES = 1 << 2,       /* an ALU source with a sign bit */
+    ABSOLUTE = 1 << 3,      /* and one for its magnitude */
+    COMPLEMENT = 1 << 4,    /* negation prints as ~ */
+    INVERTED = 1 << 5,      /* the number is stored with its bits flipped */
+    SWIZZLES = 1 << 6,      /* an ALU source that picks halves */
+    JOINED = 1 << 7,        /* follows the operand before it with no comma */
+    RELATIVE = 1 << 8,      /* a code offset that prints as a distance */
+    IN_BYTES = 1 << 9,      /* a code offset that counts bytes and not words */
     NEGATES_AS_B = 1 << 10, /* has no sign bit when the variant moves it to C's place */
-    NEXT_UREG = 1 << 11, /* the descriptor lies one past the uniform register that is encoded */
+    NEXT_UREG = 1 << 11,    /* the descriptor lies one past the uniform register that is encoded */
 };
 
 typedef struct {

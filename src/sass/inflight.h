@@ -7,12 +7,14 @@
 
 #include "sass/program.h"
 
-enum { UNMARKED = SCOREBOARDS };
+enum {
+    UNMARKED = SCOREBOARDS
+};
 
 typedef struct {
     RegSet writing[SCOREBOARDS + 1]; /* by scoreboard, then UNMARKED */
     RegSet reading[SCOREBOARDS + 1];
-    RegSet unseen; /* unmarked results that no lane has used yet */
+    RegSet unseen;  /* unmarked results that no lane has used yet */
     unsigned owned; /* the register count since USETMAXREG; 0 before any */
 } InFlight;
 

@@ -170,6 +170,11 @@ void operand_collect(const Operand *operand, RegSet *set);
 /* Prints a register's name from its id in a RegSet. */
 const char *register_name(unsigned id, char text[16]);
 
+static inline bool operand_is_zero(const Operand *operand)
+{
+    return operand->kind == OPERAND_REG && operand->reg == RZ;
+}
+
 static inline bool is_true(Operand predicate)
 {
     return predicate.reg == PT && !predicate.negated;

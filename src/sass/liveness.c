@@ -58,7 +58,8 @@ Liveness program_liveness(Job *job, const Program *program)
         .result = {NEW(job, RegSet, program->count), NEW(job, RegSet, program->blocks.count)},
         .everything = regset_range(FIRST_PRED, REG_ID_COUNT),
     };
-    for (unsigned id = 0; id + program->arch->reserved_registers < program->listing->registers; id++)
+    for (unsigned id = 0; id + program->arch->reserved_registers < program->listing->registers;
+         id++)
         regset_add(&solver.everything, id);
     solver.callees = solver.result.before;
     solve(&solver);

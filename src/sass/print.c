@@ -226,8 +226,8 @@ static const char *imad_alias(const Insn *insn)
         return "";
     const Operand *a = &insn->operands[1], *b = &insn->operands[2], *c = &insn->operands[3];
     bool b_is_number = b->kind == OPERAND_IMMEDIATE;
-    bool c_is_zero = c->kind == OPERAND_REG && c->reg == RZ;
-    if (a->reg == RZ || (b->kind == OPERAND_REG && b->reg == RZ) ||
+    bool c_is_zero = operand_is_zero(c);
+    if (a->reg == RZ || operand_is_zero(b) ||
         (b_is_number && (!b->value || (b->value == 1 && c_is_zero))))
         return ".MOV";
     if (b_is_number && b->value == 1)

@@ -71,7 +71,6 @@ static bool falls_through(const Insn *insn)
 static void split_blocks(Job *job, Program *program)
 {
     bool *jumped_to = NEW(job, bool, program->count + 1);
-    jumped_to[0] = true;
     for (uint32_t i = 0; i < program->count; i++) {
         Indices targets = find_targets(job, program, i);
         VEC_EACH (index, &targets)
@@ -79,9 +78,10 @@ static void split_blocks(Job *job, Program *program)
         jumped_to[i + 1] |= is_call(&program->insns[i]);
     }
     program->block_of = NEW(job, uint32_t, program->count);
-    Block *block = NULL;
-    for (uint32_t i = 0; i < program->count; i++) {
-        if (!block || jumped_to[i] || program->insns[i - 1].flow != FLOW_NEXT) {
+    Block *block = VEC_ADD(job, &program->blocks);
+    *block = (Block){.end = 1, .jumped_to = true};
+    for (uint32_t i = 1; i < program->count; i++) {
+        if (jumped_to[i] || program->insns[i - 1].flow != FLOW_NEXT) {
             block = VEC_ADD(job, &program->blocks);
             *block = (Block){.first = i, .jumped_to = jumped_to[i]};
         }
@@ -118,7 +118,8 @@ static void visit_all(Job *job, Program *program, const Indices *blocks, Indices
 static void mark_reachable(Job *job, Program *program)
 {
     Indices work = {0};
-    visit_all(job, program, &(Indices){.items = &(uint32_t){0}, .count = 1}, &work);
+    *VEC_ADD(job, &work) = 0;
+    program->blocks.items[0].reachable = true;
     while (work.count) {
         const Block *block = &program->blocks.items[work.items[--work.count]];
         visit_all(job, program, &block->successors, &work);

@@ -4,7 +4,9 @@
 #include "base/vec.h"
 #include "sass/insn.h"
 
-enum { MAX_PROGRAM_INSNS = 1 << 20 };
+enum {
+    MAX_PROGRAM_INSNS = 1 << 20
+};
 
 typedef struct {
     const char *name;
@@ -63,9 +65,11 @@ typedef struct {
 Liveness program_liveness(Job *job, const Program *program);
 
 /* For each operand of each instruction, the one instruction that last wrote it (of a pair, its
-   high half), seen through moves and changes of sign. A guide for recognising idioms and no proof: it ignores guards
-   and what callees write. */
-enum { NO_DEFINITION = -1 };
+   high half), seen through moves and changes of sign. A guide for recognising idioms and no proof:
+   it ignores guards and what callees write. */
+enum {
+    NO_DEFINITION = -1
+};
 typedef struct {
     int32_t of[MAX_OPERANDS];
 } Definitions;

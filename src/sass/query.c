@@ -39,13 +39,9 @@ bool insn_can_poll(const Insn *insn)
 {
     if (insn->op == OP_LD || insn->op == OP_LDG)
         return insn_has(insn, "STRONG") || insn_has(insn, "MMIO");
-    return insn->op == OP_ATOM || insn->op == OP_ATOMG || insn->op == OP_MEMBAR || insn->op == OP_CCTL ||
-           insn->op == OP_NANOSLEEP || insn->op == OP_UCGABAR_WAIT || insn->op == OP_LDGMC;
-}
-
-static bool is_rz(const Operand *operand)
-{
-    return operand->kind == OPERAND_REG && operand->reg == RZ;
+    return insn->op == OP_ATOM || insn->op == OP_ATOMG || insn->op == OP_MEMBAR ||
+           insn->op == OP_CCTL || insn->op == OP_NANOSLEEP || insn->op == OP_UCGABAR_WAIT ||
+           insn->op == OP_LDGMC;
 }
 
 const Operand *insn_moved_value(const Insn *insn)
@@ -53,8 +49,8 @@ const Operand *insn_moved_value(const Insn *insn)
     const Operand *operands = insn->operands;
     if (insn->op == OP_MOV || insn->op == OP_UMOV)
         return &operands[1];
-    if (insn->op == OP_IMAD && insn->operand_count == 4 && is_rz(&operands[1]) &&
-        is_rz(&operands[2]) && !operands[3].negated)
+    if (insn->op == OP_IMAD && insn->operand_count == 4 && operand_is_zero(&operands[1]) &&
+        operand_is_zero(&operands[2]) && !operands[3].negated)
         return &operands[3];
     return NULL;
 }

@@ -80,4 +80,5 @@ static inline RegSet regset_range(unsigned first, unsigned end)
 }
 
 #define REGSET_EACH(id, set)                                                                       \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                               \
     for (unsigned id = regset_next(set, 0); (id) < REG_ID_COUNT; (id) = regset_next(set, (id) + 1))

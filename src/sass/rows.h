@@ -4,6 +4,7 @@
 #include "sass/form.h"
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of initialisers */
 
 /* Modifiers: named values, in one run of bits or two; a flag; a required value; ignored bits. */
 #define M(at, bits, list)                 {.field = {at, bits, 0, 0}, .names = list}
@@ -70,4 +71,5 @@
 #define AT_UR(at, ...) {.kind = OPERAND_ADDRESS, PLUS_UR(at), __VA_ARGS__}
 #define CONSTANT(...)  {.kind = OPERAND_CONSTANT, .offset = {38, 16, 0, 0}, .bank = {54, 5, 0, 0}, __VA_ARGS__}
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

@@ -55,6 +55,7 @@ static unsigned igmma_accumulator(Word word)
 }
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of initialisers */
 #define FTZ        FLAG(80, "FTZ")
 #define FMZ_FTZ    M2(76, 1, 80, 1, "|FMZ|FTZ")
 #define HALF_FLUSH M2(76, 1, 80, 1, "|FMZ|FTZ|OOB")
@@ -178,6 +179,7 @@ static unsigned igmma_accumulator(Word word)
 #define NONE       {{{0}}}
 #define NOTHING    {{0}}
 #define U          .flags = UNIFORM
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const Row rows[] = {
     /* f32 */
@@ -403,8 +405,7 @@ static const Row rows[] = {
     {OP_ATOMG, 0x3a9,  0, PIPE_QUEUED, {EXTENDED, NAMED("CAS"), EVICT, INT_SIZE, WRITE_ORDER}, {PD(81), RD(INTS), POINTER, R(32, INTS), R(64, INTS)}},
     {OP_ATOMS, 0x38c,  0, PIPE_QUEUED, {M(87, 4, INT_OPS "|EXCH"), INT_SIZE}, {RD(INTS), SHARED, R(32, INTS)}},
     {OP_ATOMS, 0x198c, 0, PIPE_QUEUED, {M(87, 4, INT_OPS "|EXCH"), INT_SIZE}, {RD(INTS), SHARED_UR(64), R(32, INTS)}},
-    {OP_ATOMS, 0x38d,  0, PIPE_QUEUED, {NAMED("CAS"), INT_SIZE}, {RD(INTS), SHARED, R(32, INTS), R(64, INTS)}},
-    {OP_ATOMS, 0x38d,  0, PIPE_QUEUED, {SWAP, INT_SIZE}, {RD(), SHARED, R(32, INTS), R(64, INTS)}},
+    {OP_ATOMS, 0x38d,  0, PIPE_QUEUED, {SWAP, INT_SIZE}, {RD(INTS), SHARED, R(32, INTS), R(64, INTS)}},
     {OP_ATOMS, 0x1f8c, 0, PIPE_QUEUED, {IS(87, 4, 11, "POPC.INC.32")}, {RD(), SHARED_UR(64)}},
     {OP_REDG,  0x98e,  0, PIPE_QUEUED, {INT_REDUCE}, {POINTER, R(32, INTS)}},
     {OP_REDG,  0x198e, 0, PIPE_QUEUED, {INT_REDUCE}, {REDUCE_AT, R(32, INTS)}},

@@ -1,6 +1,8 @@
 #include "sass/timeline.h"
 
-enum { LONG_AGO = 64 };
+enum {
+    LONG_AGO = 64
+};
 
 void timeline_start(Timeline *timeline, const Program *program)
 {
@@ -16,8 +18,9 @@ static int latency(const Latencies *latencies, unsigned id, Pipe writer, Pipe re
 
 static Pipe slowest_writer(const Timeline *timeline, unsigned id)
 {
-    return id < FIRST_PRED ? timeline->program->slowest_pipe
-                           : id < FIRST_UPRED ? PIPE_DOUBLE : PIPE_CROSS;
+    return id < FIRST_PRED    ? timeline->program->slowest_pipe
+           : id < FIRST_UPRED ? PIPE_DOUBLE
+                              : PIPE_CROSS;
 }
 
 void timeline_enter(Timeline *timeline)
@@ -61,7 +64,8 @@ unsigned timeline_delay(const Timeline *timeline, const Insn *insn, bool inserte
     int32_t earliest = timeline->now;
     if (!inserted && timeline->inserted_done <= earliest)
         return 0;
-    unsigned guard = (insn->guard.kind == OPERAND_PRED ? FIRST_PRED : FIRST_UPRED) + insn->guard.reg;
+    unsigned guard =
+        (insn->guard.kind == OPERAND_PRED ? FIRST_PRED : FIRST_UPRED) + insn->guard.reg;
     REGSET_EACH (id, &insn->uses)
         earliest =
             MAX(earliest, ready_at(timeline, id, id == guard ? PIPE_BRANCH : insn->pipe, inserted));

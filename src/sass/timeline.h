@@ -6,7 +6,7 @@
 #include "sass/program.h"
 
 typedef struct {
-    int32_t written, read; /* cycles of issue */
+    int32_t written, read;  /* cycles of issue */
     uint8_t writer, reader; /* pipes */
     bool inserted_writer;
 } RegisterTime;

@@ -3,7 +3,11 @@
 
 #include "rewrite/probe.h"
 
-typedef enum { TOOL_NONE, TOOL_FP, TOOL_COUNT } ToolId;
+typedef enum {
+    TOOL_NONE,
+    TOOL_FP,
+    TOOL_COUNT
+} ToolId;
 
 typedef struct {
     const char *name;

@@ -12,6 +12,7 @@
 
 /* The signatures are the driver's. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 struct CUmod_st {
     Job job;
@@ -33,6 +34,7 @@ __attribute__((used)) static CUresult succeed(void)
 }
 
 #define QUOTED(name) #name
+/* clang-format off */
 #define SUCCEEDING_CALLS(X)                                                                            \
     X(cuInit) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxRecordEvent) X(cuCtxDestroy)           \
     X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)         \
@@ -45,7 +47,10 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64)                               \
     X(cuThreadExchangeStreamCaptureMode)
-#define X(name) __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(name) ", succeed");
+/* clang-format on */
+#define X(name)                                                                                    \
+    __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \
+        name) ", succeed");
 SUCCEEDING_CALLS(X)
 #undef X
 
@@ -124,7 +129,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     Job *job = &(*module = NEW(&memory, struct CUmod_st, 1))->job;
     Bytes code = code_unpack(job, code_in_image(job, image).items);
     (*module)->cubin = cubin_read(job, (Bytes){job_copy(job, code.data, code.size), code.size});
-    return is_twin((*module)->cubin) && getenv("MOCK_REFUSE") ? CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
+    return is_twin((*module)->cubin) && getenv("MOCK_REFUSE") ? CUDA_ERROR_INVALID_IMAGE
+                                                              : CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule hmod)
@@ -145,7 +151,8 @@ CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, cons
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
     *hfunc = NEW(&hmod->job, struct CUfunc_st, 1);
-    **hfunc = (struct CUfunc_st){hmod, kernel_open(&hmod->job, hmod->cubin, cubin_find_kernel(hmod->cubin, name))};
+    **hfunc = (struct CUfunc_st){
+        hmod, kernel_open(&hmod->job, hmod->cubin, cubin_find_kernel(hmod->cubin, name))};
     return CUDA_SUCCESS;
 }
 
@@ -171,13 +178,17 @@ static void record_inf(const ProbeParameter *probe)
 {
     if ((*(uint64_t *)probe->counters)++)
         return;
-    ((Event *)probe->events)[(*(uint32_t *)probe->cursor)++] = (Event){
-        .inputs = {0x7f61b1e6, 0x40000000}, .launch = probe->launch, .counter_address = probe->counters, .sites = probe->sites};
+    ((Event *)probe->events)[(*(uint32_t *)probe->cursor)++] =
+        (Event){.inputs = {0x7f61b1e6, 0x40000000},
+                .launch = probe->launch,
+                .counter_address = probe->counters,
+                .sites = probe->sites};
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
-                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)
+                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
+                        void **extra)
 {
     const Kernel *kernel = f->kernel;
     if (!arch_resident_blocks(kernel->registers, blockDimX))
@@ -190,3 +201,4 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
         record_inf(kernelParams[last]);
     return CUDA_SUCCESS;
 }
+/* NOLINTEND(misc-unused-parameters) */

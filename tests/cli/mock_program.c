@@ -20,15 +20,18 @@ static CUresult launch(CUmodule module, const char *name, int packed)
     unsigned long long arguments[] = {0xabc, 2};
     size_t size = sizeof arguments[0];
     void *pointers[] = {&arguments[0], &arguments[1]};
-    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
-    return call(function, 1, 1, 1, 1024, 1, 1, 0, NULL, packed ? NULL : pointers, packed ? extra : NULL);
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
+    return call(function, 1, 1, 1, 1024, 1, 1, 0, NULL, packed ? NULL : pointers,
+                packed ? extra : NULL);
 }
 
 static CUmodule load(const char *path)
 {
     CUmodule module;
     FILE *file = fopen(path, "rbe");
-    if (!file || !fread(image, 1, sizeof image, file) || fclose(file) || cuModuleLoadData(&module, image))
+    if (!file || !fread(image, 1, sizeof image, file) || fclose(file) ||
+        cuModuleLoadData(&module, image))
         exit(90);
     memset(image, 0, sizeof image);
     return module;
@@ -51,7 +54,8 @@ int main(int argc, char **argv)
         } else if (!strcmp(argv[i], "unload") || !strcmp(argv[i], "destroy")) {
             *argv[i] == 'u' ? cuModuleUnload(module) : cuCtxDestroy(context);
             module = load(argv[1]);
-        } else if (launch(module, strcmp(argv[i], "packed") ? argv[i] : "first", !strcmp(argv[i], "packed"))) {
+        } else if (launch(module, strcmp(argv[i], "packed") ? argv[i] : "first",
+                          !strcmp(argv[i], "packed"))) {
             return 91;
         }
     }

@@ -26,7 +26,11 @@ def test_a_birth_reaches_the_report(warpsan, program, env):
     assert (run.status, run.out) == (0, "twin with abc\n" * 3)
     [finding] = run.findings
     assert (finding["kernel"], finding["line"], finding["launch"]) == ("first", FIRST_LINE, 2)
-    assert (finding["operation"], finding["count"], finding["count_exact"]) == ("3e+38 * 2", 2, True)
+    assert (finding["operation"], finding["count"], finding["count_exact"]) == (
+        "3e+38 * 2",
+        2,
+        True,
+    )
     assert (run.coverage["kernels"], run.coverage["checked"], run.coverage["launches"]) == (2, 2, 3)
     assert "x[threadIdx.x] *= factor;" in run.text
 
@@ -40,7 +44,10 @@ def test_the_json_has_the_documented_fields(warpsan, program, env):
     assert {*fields.split(), "related", "host_stack"} <= report["findings"][0].keys()
 
 
-@pytest.mark.parametrize(("tool", "kernel", "status"), [("fp", "first", 9), ("fp", "divide_integers", 0), ("none", "first", 0)])
+@pytest.mark.parametrize(
+    ("tool", "kernel", "status"),
+    [("fp", "first", 9), ("fp", "divide_integers", 0), ("none", "first", 0)],
+)
 def test_error_exitcode(warpsan, program, env, tool, kernel, status):
     assert warpsan(tool, "--error-exitcode", "9", *program, kernel, env=env).status == status
 
@@ -58,7 +65,9 @@ def test_counts_add_up_across(warpsan, program, env, step):
 
 
 def test_child_processes_are_checked(warpsan, program, env):
-    run = warpsan("fp", "sh", "-c", '"$@" first & "$@" first inlined; wait', "sh", *program, env=env)
+    run = warpsan(
+        "fp", "sh", "-c", '"$@" first & "$@" first inlined; wait', "sh", *program, env=env
+    )
     assert [(f["kernel"], f["count"]) for f in run.findings] == [("first", 2), ("inlined", 1)]
     assert ", process " in run.text
 
@@ -71,7 +80,8 @@ def test_a_sudden_end_keeps_its_report_and_status(warpsan, program, env, step, n
 
 
 @pytest.mark.parametrize(
-    ("setting", "reason"), [({"MOCK_SM": "80"}, "unsupported-architecture"), ({"MOCK_REFUSE": "1"}, "driver-refused")]
+    ("setting", "reason"),
+    [({"MOCK_SM": "80"}, "unsupported-architecture"), ({"MOCK_REFUSE": "1"}, "driver-refused")],
 )
 def test_without_a_twin_the_original_runs_and_is_named(warpsan, program, env, setting, reason):
     run = warpsan("fp", "--error-exitcode=4", *program, "first", env={**env, **setting})
@@ -95,15 +105,23 @@ def test_no_launch_is_not_clean(warpsan, program, env):
 def test_an_installed_tree_can_move_to_any_path(command, native, program, env, tmp_path):
     tree, temporary = tmp_path / "a b:c", tmp_path / "t m p"
     temporary.mkdir()
-    subprocess.run(["cmake", "--install", command.parent.parent, "--prefix", tmp_path / "first"], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--install", command.parent.parent, "--prefix", tmp_path / "first"],
+        check=True,
+        capture_output=True,
+    )
     shutil.move(tmp_path / "first", tree)
-    run = native(tree / "bin/warpsan", "fp", *program, "first", env={**env, "TMPDIR": str(temporary)})
+    run = native(
+        tree / "bin/warpsan", "fp", *program, "first", env={**env, "TMPDIR": str(temporary)}
+    )
     assert run.stderr.endswith("ERROR SUMMARY: 1 errors, 0 warnings\n")
     assert list(temporary.iterdir()) == []
 
 
 def test_the_agent_exports_only_driver_symbols(command, native):
-    listed = native("nm", "-D", "--defined-only", command.parent.parent / "lib/warpsan/libcuda.so.1")
+    listed = native(
+        "nm", "-D", "--defined-only", command.parent.parent / "lib/warpsan/libcuda.so.1"
+    )
     names = [line.split()[-1] for line in listed.stdout.splitlines()]
     assert "cuLaunchKernel" in names
     assert [name for name in names if not name.startswith("cu")] == []

@@ -106,7 +106,9 @@ def test_inspect_names_an_unsupported_architecture(warpsan, programs):
 def test_inspect_names_an_unknown_instruction(warpsan, programs, tmp_path):
     exit_ = bytes.fromhex("4d79000000000000")
     path = tmp_path / "odd.cubin"
-    path.write_bytes((programs / "fixtures/samples.cubin").read_bytes().replace(exit_, b"\xff" * 8, 1))
+    path.write_bytes(
+        (programs / "fixtures/samples.cubin").read_bytes().replace(exit_, b"\xff" * 8, 1)
+    )
     [entry] = warpsan("inspect", path).coverage["unchecked"]
     assert entry["reason"] == "unknown-instruction"
 

@@ -116,7 +116,8 @@ def test_a_graph_that_sets_constants_keeps_its_results(warpsan, native, programs
 
 
 @pytest.mark.parametrize(
-    ("scenario", "status"), [("aborts", -signal.SIGABRT), ("killed", -signal.SIGKILL), ("faults", 3)]
+    ("scenario", "status"),
+    [("aborts", -signal.SIGABRT), ("killed", -signal.SIGKILL), ("faults", 3)],
 )
 def test_a_bad_end_keeps_its_status_and_its_report(checked, programs, scenario, status):
     run = checked(programs / "launches", scenario)
@@ -133,7 +134,15 @@ def test_no_launch_is_not_clean(warpsan, programs):
 
 @pytest.mark.parametrize(
     ("scenario", "launches"),
-    [("cubin", 1), ("ptx", 1), ("file", 1), ("linked", 1), ("library", 3), ("contexts", 4), ("reloaded", 3)],
+    [
+        ("cubin", 1),
+        ("ptx", 1),
+        ("file", 1),
+        ("linked", 1),
+        ("library", 3),
+        ("contexts", 4),
+        ("reloaded", 3),
+    ],
 )
 def test_load(checked, programs, scenario, launches):
     run = checked(programs / "loads", scenario)

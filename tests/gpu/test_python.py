@@ -35,7 +35,11 @@ def test_planted_birth(checked, name, kind, format_, operands):
 @needs("triton")
 def test_triton(checked):
     first = checked(sys.executable, CASES / "triton_softcap.py").findings[0]
-    assert (first["kind"], Path(first["file"]).name, first["line"]) == ("inf", "triton_softcap.py", 12)
+    assert (first["kind"], Path(first["file"]).name, first["line"]) == (
+        "inf",
+        "triton_softcap.py",
+        12,
+    )
 
 
 @needs("torch")

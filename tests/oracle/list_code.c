@@ -60,8 +60,9 @@ static void sample(Bytes library, size_t wanted, const char *folder)
             size_t before = wanted;
             left += drawing ? 0 : cubin->kernels.count;
             for (size_t k = 0; drawing && k < cubin->kernels.count; k++) {
-                Bytes text = symbol_section(cubin, &cubin->symbols.items[cubin->kernels.items[k]])->data;
-                if ((size_t)lrand48() % left-- < wanted) {
+                Bytes text =
+                    symbol_section(cubin, &cubin->symbols.items[cubin->kernels.items[k]])->data;
+                if (drand48() * (double)left-- < (double)wanted) {
                     buffer_append(&job, &code, text.data, text.size);
                     wanted--;
                 }
@@ -93,7 +94,8 @@ static void print_set(const RegSet *set)
 static void print_registers(const Cubin *cubin)
 {
     VEC_EACH (section, &cubin->sections) {
-        for (uint32_t at = 0; section_is_code(section) && at < section->data.size; at += INSN_SIZE) {
+        for (uint32_t at = 0; section_is_code(section) && at < section->data.size;
+             at += INSN_SIZE) {
             Insn insn = decode(section->data.data + at, at);
             printf("%s\t%u\t%s", section->name, at, insn.inexact ? "bounds" : "exact");
             print_set(&insn.uses);

@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -23,22 +22,20 @@ def output(*words):
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
-def nvdisasm(*words):
-    wheel = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/bin/nvdisasm"
-    return output(wheel if wheel.exists() else "nvdisasm", *words)
-
-
 @pytest.fixture(scope="module", params=DRAWN)
 def drawn(request, programs, tmp_path_factory):
     """A folder of drawn kernels, and our text for them, given only if each encodes to its bits."""
     folder, count = tmp_path_factory.mktemp(request.param), str(DRAWN[request.param])
-    yield folder, output(programs / "list-code", "sample", library(request.param), count, "1", folder)
+    yield (
+        folder,
+        output(programs / "list-code", "sample", library(request.param), count, "1", folder),
+    )
     shutil.rmtree(folder)
 
 
 def test_printed_form(drawn):
     folder, ours = drawn
-    listing = nvdisasm("--binary", "SM90a", folder / "code.bin")
+    listing = output("nvdisasm", "--binary", "SM90a", folder / "code.bin")
     theirs = [" ".join(text.split()) for text in re.findall(r"\*/(.*);", listing)]
     pairs = zip(ours.splitlines(), theirs, strict=True)
     assert len(theirs) > 100_000
@@ -47,7 +44,9 @@ def test_printed_form(drawn):
 
 def life_ranges(cubin):
     """Yields what nvdisasm says each instruction reads and writes."""
-    for section in nvdisasm("-c", "-plr", "-lrm", "narrow", cubin).split("\t.section\t")[1:]:
+    for section in output("nvdisasm", "-c", "-plr", "-lrm", "narrow", cubin).split("\t.section\t")[
+        1:
+    ]:
         name, lines = section[: section.index(",")], section.splitlines()
         titles = next(line for line in lines if " GPR " in line).split("// |")[1].split("|")
         ruler = next(line for line in lines if "# 0" in line).split("// |")[1].split("|")
@@ -69,8 +68,9 @@ def register_differences(programs, cubin):
         ours[section, int(offset)] = precision == "exact", set(uses.split()), set(defs.split())
     for section, offset, text, uses, defs in life_ranges(cubin):
         exact, our_uses, our_defs = ours[section, offset]
-        # nvdisasm adds all that a callee does to its call, and marks nothing in dead code.
-        if re.search(r"\b(CALL|RET)\b", text) or not uses | defs:
+        # nvdisasm adds all that a callee does to its call, leaves out the masked predicates of P2R
+        # and R2P, shows LDGSTS as writing the predicate that it reads, and skips dead code.
+        if re.search(r"\b(CALL|RET|P2R|R2P)\b|LDGSTS.*P\d$", text) or not uses | defs:
             continue
         if (uses, defs) != (our_uses, our_defs) and (exact or uses - our_uses or defs - our_defs):
             yield text, sorted(uses ^ our_uses), sorted(defs ^ our_defs)
@@ -85,13 +85,12 @@ def test_uses_and_definitions(drawn, programs):
 
 
 def test_the_old_abi_is_rewritten(programs, warpsan, tmp_path):
-    output(programs / "list-code", "sample", library("cublasLt"), "150", "2", tmp_path)
+    output(programs / "list-code", "sample", library("cufft"), "20", "2", tmp_path)
     old = [path for path in tmp_path.glob("*.cubin") if path.read_bytes()[7] == OLD_ABI]
     coverage = warpsan("inspect", min(old, key=lambda path: path.stat().st_size)).coverage
     assert coverage["checked"] == coverage["kernels"] > 0
 
 
-@pytest.mark.slow
 def test_all_of_cublas_is_rewritten_and_verified(warpsan):
     coverage = warpsan("inspect", "--arch", "sm_90", library("cublas")).coverage
     assert coverage["unchecked"] == []

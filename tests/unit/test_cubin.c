@@ -11,7 +11,8 @@ TEST(every_storage_gives_the_same_code)
     const struct {
         const char *name;
         Storage storage;
-    } files[] = {{"none.fatbin", STORED_PLAIN}, {"speed.fatbin", STORED_LZ4}, {"size.fatbin", STORED_ZSTD}};
+    } files[] = {
+        {"none.fatbin", STORED_PLAIN}, {"speed.fatbin", STORED_LZ4}, {"size.fatbin", STORED_ZSTD}};
     Bytes expected = sample_kernel("crowded")->parts.items[0].listing.text;
     for (size_t i = 0; i < COUNT(files); i++) {
         Bytes file = fixture(files[i].name);
@@ -30,7 +31,8 @@ TEST(every_storage_gives_the_same_code)
                 assert_non_null(memmem(code.data, code.size, ".entry crowded", 14));
                 continue;
             }
-            Bytes text = open_kernel(cubin_read(&test_job, code), "crowded")->parts.items[0].listing.text;
+            Bytes text =
+                open_kernel(cubin_read(&test_job, code), "crowded")->parts.items[0].listing.text;
             assert_int_equal(text.size, expected.size);
             assert_memory_equal(text.data, expected.data, text.size);
         }
@@ -54,7 +56,8 @@ static const Kernel *extracted(const Kernel *kernel, Rewritten *rewritten)
 {
     *rewritten = rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, false});
     rewritten->changes.locate = locate_by_size;
-    const Cubin *cubin = cubin_read(&test_job, kernel_extract(&test_job, kernel, &rewritten->changes));
+    const Cubin *cubin =
+        cubin_read(&test_job, kernel_extract(&test_job, kernel, &rewritten->changes));
     assert_int_equal(cubin->kernels.count, 1);
     return open_kernel(cubin, kernel->cubin->symbols.items[kernel->symbol].name);
 }
@@ -77,7 +80,8 @@ TEST(an_extracted_kernel_gains_one_parameter_and_its_registers)
 static Op op_at(const Kernel *kernel, uint32_t offset)
 {
     Insn insn;
-    assert_true(insn_decode(kernel->arch, kernel->parts.items[0].listing.text.data + offset, offset, &insn));
+    assert_true(insn_decode(kernel->arch, kernel->parts.items[0].listing.text.data + offset, offset,
+                            &insn));
     return insn.op;
 }
 
@@ -114,7 +118,8 @@ TEST(separately_compiled_callees_come_along_with_their_relocations)
     const Kernel *after = extracted(before, &rewritten);
     assert_true(before->parts.count > 1);
     assert_int_equal(after->parts.count, before->parts.count);
-    assert_int_equal(op_at(after, after->parts.items[0].listing.far_calls.items[0].offset), OP_CALL);
+    assert_int_equal(op_at(after, after->parts.items[0].listing.far_calls.items[0].offset),
+                     OP_CALL);
 }
 
 static unsigned marked_line(const char *mark)
@@ -134,7 +139,7 @@ static unsigned line_of_first(const char *name, Op op)
     uint32_t offset = 0;
     while (op_at(kernel, offset) != op)
         offset += INSN_SIZE;
-    LineTable *table = line_table_open(&test_job, cubin_line_image(&test_job, kernel->cubin));
+    LineTable *table = line_table_open(&test_job, kernel_line_image(&test_job, kernel));
     SourceLine source = line_table_find(&test_job, table, kernel->parts.items[0].section, offset);
     line_table_close(table);
     assert_non_null(source.file);
@@ -158,10 +163,11 @@ static void process_file(Job *job, void *argument)
         if (entry->kind != CODE_CUBIN)
             continue;
         const Cubin *cubin = cubin_read(job, code);
-        line_table_close(line_table_open(job, cubin_line_image(job, cubin)));
         if (!cubin->kernels.count)
             continue;
-        const Kernel *kernel = kernel_open(job, cubin, cubin->kernels.items[random_below(cubin->kernels.count)]);
+        const Kernel *kernel =
+            kernel_open(job, cubin, cubin->kernels.items[random_below(cubin->kernels.count)]);
+        line_table_close(line_table_open(job, kernel_line_image(job, kernel)));
         Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_fp.probe, false});
         rewritten.changes.locate = random_below(2) ? locate_by_size : NULL;
         kernel_extract(job, kernel, &rewritten.changes);
@@ -171,7 +177,7 @@ static void process_file(Job *job, void *argument)
 /* In memory of its own, so that ASan sees any read past the end. */
 static Failure process_copy(Bytes file, unsigned damaged_bytes)
 {
-    uint8_t *copy = malloc(file.size);
+    uint8_t *copy = malloc(MAX(file.size, 1));
     assert_non_null(copy);
     memcpy(copy, file.data, file.size);
     for (; damaged_bytes; damaged_bytes--)

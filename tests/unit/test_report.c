@@ -25,7 +25,8 @@ static void *append(LogHeader *log, EntryKind kind, size_t size)
 /* A kernel with one site, 2 * -|x|, where an Inf was born in launch 7 and a NaN in launch 3. */
 static Sample sample(const char *name)
 {
-    LogHeader *log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    LogHeader *log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_ptr_not_equal(log, MAP_FAILED);
     log->magic = LOG_MAGIC;
     ProcessEntry *process = append(log, ENTRY_PROCESS, sizeof *process);
@@ -44,15 +45,20 @@ static Sample sample(const char *name)
     context->window_offset = 64;
     context->counts = COUNTS_EXACT;
     Event *events = (Event *)((uint8_t *)context + 64);
-    events[0] = (Event){FP_COUNTER_INF, .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7, .count = 5, .sites = log_id(log, sites)};
-    events[1] = (Event){FP_COUNTER_NAN, .inputs = {0, 0x7f800000}, .base = {2, 4}, .launch = 1, .count = 1, .sites = log_id(log, sites)};
+    events[0] = (Event){FP_COUNTER_INF, .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7, .count = 5,
+                        .sites = log_id(log, sites)};
+    events[1] = (Event){FP_COUNTER_NAN, .inputs = {0, 0x7f800000},  .base = {2, 4}, .launch = 1,
+                        .count = 1,     .sites = log_id(log, sites)};
     return (Sample){log, context, events, (size_t)((uint8_t *)(events + 2) - (uint8_t *)log)};
 }
 
 static const char *render(const Sample *s, bool as_json)
 {
     Job job = {0};
-    Report report = {.tool = "fp", .gap_names = tool_fp.gap_names, .checks_results = true, .command = (char *const[]){NULL}};
+    Report report = {.tool = "fp",
+                     .gap_names = tool_fp.gap_names,
+                     .checks_results = true,
+                     .command = (char *const[]){NULL}};
     report_collect(&job, &report, s->log, &fp_reader);
     char *text;
     size_t size;
@@ -72,16 +78,17 @@ static const char *render(const Sample *s, bool as_json)
 TEST(findings_come_in_launch_order_with_their_operands)
 {
     Sample s = sample("_Z5scaleIfEvPT_");
-    assert_string_equal(render(&s, false),
-                        "error: NaN (f32) born in scale<float>, launch 3 (replay 4 of a graph), 1 time\n"
-                        "      |   0 * -inf in block (0,0,0), thread (0,0,0)\n"
-                        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n\n"
-                        "error: Inf (f32) born in scale<float>, launch 7, 5 times\n"
-                        "      |   2 * -3e+38 in block (0,0,0), thread (0,0,0)\n"
-                        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n\n"
-                        "for source lines in your own kernels, build them with -lineinfo\n"
-                        "kernels: 1 launched, 1 checked, 0 not checked\n"
-                        "ERROR SUMMARY: 2 errors, 0 warnings\n");
+    assert_string_equal(
+        render(&s, false),
+        "error: NaN (f32) born in scale<float>, launch 3 (replay 4 of a graph), 1 time\n"
+        "      |   0 * -inf in block (0,0,0), thread (0,0,0)\n"
+        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n\n"
+        "error: Inf (f32) born in scale<float>, launch 7, 5 times\n"
+        "      |   2 * -3e+38 in block (0,0,0), thread (0,0,0)\n"
+        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n\n"
+        "for source lines in your own kernels, build them with -lineinfo\n"
+        "kernels: 1 launched, 1 checked, 0 not checked\n"
+        "ERROR SUMMARY: 2 errors, 0 warnings\n");
 }
 
 TEST(counts_that_were_not_read_at_the_end_say_so)
@@ -118,7 +125,8 @@ TEST(a_log_that_the_program_overwrote_still_gives_a_report)
     for (int round = 0; round < 1500; round++) {
         Sample s = sample("scale");
         for (uint32_t count = 1 + random_below(12); count; count--)
-            ((uint8_t *)s.log)[random_below(s.used)] = (uint8_t)(random_below(2) ? random_below(256) : 0xff);
+            ((uint8_t *)s.log)[random_below(s.used)] =
+                (uint8_t)(random_below(2) ? random_below(256) : 0xff);
         const char *text = render(&s, round % 2);
         assert_contains(text, round % 2 ? "\"findings\"" : "ERROR SUMMARY");
     }

@@ -18,10 +18,12 @@ TEST(mnemonics_are_sorted_for_the_assembler)
 
 TEST(assembled_instructions_print_as_they_were_spelt)
 {
-    assert_string_equal(printed(INSN("FFMA.FTZ.RM", reg(4), negate(reg(5)), f32(0.5F), absolute(reg(7)))),
-                        "FFMA.FTZ.RM R4, -R5, 0.5, |R7|");
-    assert_string_equal(printed(INSN("DSETP.GEU.OR", pred(1), pred(PT), reg(2), f64(-3), negate(pred(0)))),
-                        "DSETP.GEU.OR P1, PT, R2, -3, !P0");
+    assert_string_equal(
+        printed(INSN("FFMA.FTZ.RM", reg(4), negate(reg(5)), f32(0.5F), absolute(reg(7)))),
+        "FFMA.FTZ.RM R4, -R5, 0.5, |R7|");
+    assert_string_equal(
+        printed(INSN("DSETP.GEU.OR", pred(1), pred(PT), reg(2), f64(-3), negate(pred(0)))),
+        "DSETP.GEU.OR P1, PT, R2, -3, !P0");
     assert_string_equal(printed(INSN("STL.64", address(1, -8), reg(2))), "STL.64 [R1+-0x8], R2");
     assert_string_equal(printed(INSN("VOTE.ANY", pred(3), pred(3))), "VOTE.ANY P3, P3");
 }
@@ -48,7 +50,8 @@ TEST(whatever_decodes_encodes_to_the_same_bits)
         uint32_t kernel = cubin->kernels.items[random_below(cubin->kernels.count)];
         Bytes text = symbol_section(cubin, &cubin->symbols.items[kernel])->data;
         uint8_t word[INSN_SIZE], again[INSN_SIZE];
-        memcpy(word, text.data + (size_t)random_below(text.size / INSN_SIZE) * INSN_SIZE, INSN_SIZE);
+        memcpy(word, text.data + (size_t)random_below(text.size / INSN_SIZE) * INSN_SIZE,
+               INSN_SIZE);
         for (uint32_t flips = random_below(4); flips; flips--)
             word[random_below(INSN_SIZE)] ^= (uint8_t)(1U << random_below(8));
         Insn insn;
@@ -69,14 +72,16 @@ static const Program *program_of(const Insn *insns, uint32_t count)
     for (uint32_t i = 0; i < count; i++)
         assert_true(insn_encode(&insns[i], i * INSN_SIZE, text + (size_t)i * INSN_SIZE));
     Listing *listing = NEW(&test_job, Listing, 1);
-    *listing = (Listing){.text = {text, (size_t)count * INSN_SIZE}, .is_kernel = true, .registers = 16};
+    *listing =
+        (Listing){.text = {text, (size_t)count * INSN_SIZE}, .is_kernel = true, .registers = 16};
     return program_decode(&test_job, arch_find(90), listing);
 }
 
 TEST(a_guarded_write_does_not_end_a_life_and_a_loop_extends_it)
 {
     Insn insns[] = {INSN("MOV", reg(4), imm(1)), INSN("FADD", reg(5), reg(4), reg(6)),
-                    INSN("MOV", reg(6), imm(2)), INSN("BRA", target(0x10)), assembled("EXIT", NULL, 0)};
+                    INSN("MOV", reg(6), imm(2)), INSN("BRA", target(0x10)),
+                    assembled("EXIT", NULL, 0)};
     insn_set_guard(&insns[2], pred(0));
     insn_set_guard(&insns[3], pred(1));
     Liveness live = program_liveness(&test_job, program_of(insns, COUNT(insns)));
@@ -89,9 +94,12 @@ TEST(a_guarded_write_does_not_end_a_life_and_a_loop_extends_it)
 
 TEST(a_subroutine_keeps_its_callers_registers_without_mixing_them)
 {
-    const Insn insns[] = {INSN("CALL.REL.NOINC", target(0x60)), INSN("STL", address(1, 0), reg(4)),
-                          INSN("MOV", reg(5), imm(0)),          INSN("CALL.REL.NOINC", target(0x60)),
-                          INSN("STL", address(1, 0), reg(5)),   assembled("EXIT", NULL, 0),
+    const Insn insns[] = {INSN("CALL.REL.NOINC", target(0x60)),
+                          INSN("STL", address(1, 0), reg(4)),
+                          INSN("MOV", reg(5), imm(0)),
+                          INSN("CALL.REL.NOINC", target(0x60)),
+                          INSN("STL", address(1, 0), reg(5)),
+                          assembled("EXIT", NULL, 0),
                           INSN("RET.REL.NODEC", reg(8), section_start())};
     Liveness live = program_liveness(&test_job, program_of(insns, COUNT(insns)));
     assert_true(regset_has(&live.before[6], 4) && regset_has(&live.before[6], 5));
@@ -131,7 +139,8 @@ TEST(added_registers_never_lower_occupancy)
         unsigned most = arch_registers_at_same_occupancy(registers);
         assert_in_range(most, registers, 255);
         for (unsigned threads = 32; threads <= 1024; threads += 32)
-            assert_int_equal(arch_resident_blocks(most, threads), arch_resident_blocks(registers, threads));
+            assert_int_equal(arch_resident_blocks(most, threads),
+                             arch_resident_blocks(registers, threads));
     }
     assert_int_equal(arch_resident_blocks(64, 1024), 1);
     assert_int_equal(arch_resident_blocks(65, 1024), 0);

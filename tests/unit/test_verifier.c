@@ -8,14 +8,35 @@
 
 /* The lines of the rewritten code. Those up to EXIT are the hot path. */
 enum {
-    SET_STACK, COMPARE, STORE, LOAD, ADD, FOLD, TEST_IT, VOTE, TO_STUB, KEEP, JUMP, EXIT,
-    SPILL, LINK_LOW, LINK_HIGH, CALL, REFILL, SETTLE, COME_BACK,
-    REPORT, RETURN,
+    SET_STACK,
+    COMPARE,
+    STORE,
+    LOAD,
+    ADD,
+    FOLD,
+    TEST_IT,
+    VOTE,
+    TO_STUB,
+    KEEP,
+    JUMP,
+    EXIT,
+    SPILL,
+    LINK_LOW,
+    LINK_HIGH,
+    CALL,
+    REFILL,
+    SETTLE,
+    COME_BACK,
+    REPORT,
+    RETURN,
     LINES
 };
 
 static const uint8_t originals[] = {SET_STACK, COMPARE, STORE, LOAD, ADD, KEEP, JUMP, EXIT};
-enum { ORIGINALS = COUNT(originals), REGISTERS = 24 };
+enum {
+    ORIGINALS = COUNT(originals),
+    REGISTERS = 24
+};
 
 typedef struct {
     Insn lines[LINES];
@@ -56,7 +77,8 @@ static Sample sample(void)
     Sample s = {.allowance = {REGISTERS, 16}};
     Insn *lines = s.lines;
     lines[SET_STACK] = timed(INSN("LDC", reg(1), constant(0, 0x28)), 2, 0, 0);
-    lines[COMPARE] = timed(INSN("ISETP.EQ.AND", pred(0), pred(PT), reg(6), reg(RZ), pred(PT)), 15, 1, NO_SCOREBOARD);
+    lines[COMPARE] = timed(INSN("ISETP.EQ.AND", pred(0), pred(PT), reg(6), reg(RZ), pred(PT)), 15,
+                           1, NO_SCOREBOARD);
     lines[STORE] = slow(INSN("STG.E", address(2, 0), reg(4)));
     lines[LOAD] = timed(INSN("LDL", reg(8), address(1, 0)), 2, 0, 1);
     lines[ADD] = timed(INSN("FADD", reg(7), reg(6), reg(6)), 4, 0, NO_SCOREBOARD);
@@ -121,7 +143,8 @@ static const char *verdict(Sample *s)
     encode_all(&after, s->landings, ORIGINALS);
     encode_all(&after, s->lines, LINES);
     Listing listing = {.text = buffer_bytes(&before), .is_kernel = true, .registers = 12};
-    return verdict_on((Claim){&listing, {buffer_bytes(&after), {s->moved, ORIGINALS, 0}}, s->allowance});
+    return verdict_on(
+        (Claim){&listing, {buffer_bytes(&after), {s->moved, ORIGINALS, 0}}, s->allowance});
 }
 
 #define REJECTS(change, fault)                                                                     \
@@ -153,7 +176,8 @@ TEST(the_sample_passes)
 TEST(originals_must_all_be_there_unchanged_and_in_order)
 {
     REJECTS(replace(&s, ADD, assembled("NOP", NULL, 0)), "differs from the original");
-    REJECTS(replace(&s, ADD, INSN("FADD.FTZ", reg(7), reg(6), reg(6))), "differs from the original");
+    REJECTS(replace(&s, ADD, INSN("FADD.FTZ", reg(7), reg(6), reg(6))),
+            "differs from the original");
     REJECTS(replace(&s, JUMP, INSN("BRA", target(offset_of(KEEP)))), "differs from the original");
     REJECTS(s.moved[3] = s.moved[2], "out of order");
     REJECTS(s.landings[2] = s.landings[3], "does not lead to its instruction");
@@ -165,7 +189,9 @@ TEST(originals_must_all_be_there_unchanged_and_in_order)
 TEST(live_registers_must_keep_their_values)
 {
     REJECTS(replace(&s, FOLD, write_to(7)), "R7 is live");
-    REJECTS(replace(&s, TEST_IT, INSN("FSETP.NAN.AND", pred(1), pred(0), reg(10), reg(10), pred(PT))), "P0 is live");
+    REJECTS(
+        replace(&s, TEST_IT, INSN("FSETP.NAN.AND", pred(1), pred(0), reg(10), reg(10), pred(PT))),
+        "P0 is live");
     REJECTS(replace(&s, REPORT, INSN("MOV", reg(7), imm(1))), "R7 is live");
     REJECTS(replace(&s, REFILL, INSN("LDL", reg(6), address(1, -8))), "R6 is live");
     REJECTS(s.lines[REFILL] = guarded(s.lines[REFILL], 0), "R6 is live");
@@ -177,7 +203,8 @@ TEST(live_registers_must_keep_their_values)
 TEST(a_dead_register_is_not_a_free_one)
 {
     REJECTS(replace(&s, FOLD, write_to(4)), "R4 is written while in flight");
-    REJECTS((replace(&s, FOLD, write_to(3)), s.lines[FOLD].control.wait = 63), "R3 is written while in flight");
+    REJECTS((replace(&s, FOLD, write_to(3)), s.lines[FOLD].control.wait = 63),
+            "R3 is written while in flight");
     REJECTS(replace(&s, FOLD, write_to(8)), "R8 is written while in flight");
     REJECTS(replace(&s, REPORT, INSN("MOV", reg(2), imm(1))), "R2 is written while in flight");
 }
@@ -193,7 +220,8 @@ TEST(registers_and_memory_must_be_the_probes_own)
 
 TEST(stalls_must_cover_inserted_dependencies)
 {
-    REJECTS(s.lines[ADD].control.stall = s.original[4].control.stall = 3, "FFMA issues before a stall");
+    REJECTS(s.lines[ADD].control.stall = s.original[4].control.stall = 3,
+            "FFMA issues before a stall");
     REJECTS(s.lines[FOLD].control.stall = 4, "FSETP issues before a stall");
     REJECTS(s.lines[TEST_IT].control.stall = 12, "VOTE issues before a stall");
     REJECTS(s.lines[VOTE].control.stall = 12, "before a stall");
@@ -204,7 +232,8 @@ TEST(stalls_must_cover_inserted_dependencies)
 
 TEST(scoreboards_must_cover_inserted_dependencies)
 {
-    REJECTS(replace(&s, FOLD, INSN("FFMA", reg(10), reg(8), reg(RZ), reg(RZ))), "read while its value is in flight");
+    REJECTS(replace(&s, FOLD, INSN("FFMA", reg(10), reg(8), reg(RZ), reg(RZ))),
+            "read while its value is in flight");
     REJECTS(s.lines[REFILL].control.write_scoreboard = NO_SCOREBOARD, "LDL sets no scoreboard");
     REJECTS(s.lines[SETTLE].control.wait = 0, "before a stall or wait");
     REJECTS(s.lines[LINK_LOW].control.wait = 0, "before a stall or wait");
@@ -223,10 +252,13 @@ TEST(inserted_code_must_keep_the_warp_together)
 
 TEST(inserted_code_must_come_back_where_it_left)
 {
-    REJECTS(replace(&s, COME_BACK, INSN("BRA", target(offset_of(JUMP)))), "stub does not come back");
-    REJECTS(replace(&s, LINK_LOW, INSN("MOV", reg(12), imm(offset_of(KEEP)))), "routine does not come back");
+    REJECTS(replace(&s, COME_BACK, INSN("BRA", target(offset_of(JUMP)))),
+            "stub does not come back");
+    REJECTS(replace(&s, LINK_LOW, INSN("MOV", reg(12), imm(offset_of(KEEP)))),
+            "routine does not come back");
     REJECTS(replace(&s, REPORT, INSN("MOV", reg(13), imm(1))), "routine does not come back");
-    REJECTS(replace(&s, TO_STUB, INSN("BRA", target(offset_of(EXIT)))), "leads into the program's code");
+    REJECTS(replace(&s, TO_STUB, INSN("BRA", target(offset_of(EXIT)))),
+            "leads into the program's code");
     REJECTS(replace(&s, TO_STUB, INSN("BRA", target(offset_of(LINES)))), "reaches no instruction");
 }
 
@@ -234,12 +266,14 @@ TEST(inserted_code_must_come_back_where_it_left)
 TEST(real_rewritings_have_no_slack_that_the_verifier_overlooks)
 {
     const Kernel *kernel = sample_kernel("crowded");
-    Rewritten rewritten = rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, true});
+    Rewritten rewritten =
+        rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, true});
     const NewCode *code = rewritten.changes.parts;
     uint32_t cold = code->moved.items[code->moved.count - 1] + INSN_SIZE;
     assert_true(rewritten.changes.added_stack);
     uint8_t *text = job_copy(&test_job, code->text.data, code->text.size);
-    Claim claim = {&kernel->parts.items[0].listing, {{text, code->text.size}, code->moved},
+    Claim claim = {&kernel->parts.items[0].listing,
+                   {{text, code->text.size}, code->moved},
                    {rewritten.changes.registers, rewritten.changes.added_stack}};
     for (unsigned tried = 0; tried < 150;) {
         uint32_t at = cold + INSN_SIZE * random_below((code->text.size - cold) / INSN_SIZE);

@@ -37,8 +37,8 @@ static const char *shortest(Job *job, double value, bool wide)
 static const char *function_call(Job *job, const Insn *insn, const char *operand)
 {
     static const char *const names[][2] = {
-        {"LG2", "log2"}, {"EX2", "exp2"}, {"SQRT", "sqrt"}, {"RSQ", "rsqrt"}, {"RSQ64H", "rsqrt"},
-        {"SIN", "sin"},  {"COS", "cos"},
+        {"LG2", "log2"},     {"EX2", "exp2"}, {"SQRT", "sqrt"}, {"RSQ", "rsqrt"},
+        {"RSQ64H", "rsqrt"}, {"SIN", "sin"},  {"COS", "cos"},
     };
     for (size_t i = 0; i < COUNT(names); i++)
         if (insn_has(insn, names[i][0]))
@@ -72,11 +72,16 @@ static const char *expression(Job *job, FpOperation operation, const Insn *insn,
     case FP_NARROW:
         return job_format(job, "(float)%s", x[0]);
     default:
-        return job_format(job, "%s(%s)", operation == FP_LOG ? "log" : operation == FP_SQRT ? "sqrt" : "rsqrt", x[0]);
+        return job_format(job, "%s(%s)",
+                          operation == FP_LOG    ? "log"
+                          : operation == FP_SQRT ? "sqrt"
+                                                 : "rsqrt",
+                          x[0]);
     }
 }
 
-static bool describe(Job *job, const Event *event, uint32_t bits, const Insn *insn, Finding *finding)
+static bool describe(Job *job, const Event *event, uint32_t bits, const Insn *insn,
+                     Finding *finding)
 {
     static const char *const kinds[FP_COUNTERS][2] = {
         [FP_COUNTER_INF] = {"inf", "Inf"},

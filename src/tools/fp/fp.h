@@ -42,10 +42,19 @@ static inline unsigned fp_operand_count(FpOperation operation)
 }
 
 /* A site's counters. */
-typedef enum { FP_COUNTER_INF, FP_COUNTER_DIV0, FP_COUNTER_NAN, FP_COUNTERS } FpCounter;
+typedef enum {
+    FP_COUNTER_INF,
+    FP_COUNTER_DIV0,
+    FP_COUNTER_NAN,
+    FP_COUNTERS
+} FpCounter;
 
 /* Floating-point results that no probe covers. */
-enum { FP_GAP_SHORT_FORMATS = 1, FP_GAP_MATRIX = 2, FP_GAP_ATOMICS = 4 };
+enum {
+    FP_GAP_SHORT_FORMATS = 1,
+    FP_GAP_MATRIX = 2,
+    FP_GAP_ATOMICS = 4
+};
 
 unsigned fp_select(Job *job, const Program *program, Sites *sites);
 

@@ -33,7 +33,12 @@ static const Idiom idioms[] = {
     {{"_dsqrt_rn_"}, "z=f(d,_,g) d=f(g,g,_) g=m(_,y) " REFINED_RSQ64, NULL, FP_SQRT, true, 'e'},
     {{"_drsqrt_f64_"}, REFINED_RSQ64, NULL, FP_RSQRT, true, 'e'},
     {{"_rcp_rn_f32_", "_rcp_rn_ftz_f32_"}, REFINED_RCP32, NULL, FP_DIVIDE, false, 0},
-    {{"_sqrt_rn_f32_", "_sqrt_rn_ftz_f32_"}, "z=f(d,h,g) d=f(g,g,_) g=m(_,r) h=m(r,_) r=q", NULL, FP_SQRT, false, 0},
+    {{"_sqrt_rn_f32_", "_sqrt_rn_ftz_f32_"},
+     "z=f(d,h,g) d=f(g,g,_) g=m(_,r) h=m(r,_) r=q",
+     NULL,
+     FP_SQRT,
+     false,
+     0},
 };
 
 typedef struct {
@@ -46,7 +51,8 @@ static bool is_helper(const Idiom *idiom, const char *name)
 {
     if (!name || !strstr(name, "__cuda_sm"))
         return false;
-    return strstr(name, idiom->helpers[0]) || (idiom->helpers[1] && strstr(name, idiom->helpers[1]));
+    return strstr(name, idiom->helpers[0]) ||
+           (idiom->helpers[1] && strstr(name, idiom->helpers[1]));
 }
 
 /* The helper that instruction `index` calls, or null. One in another section has size 0. */
@@ -83,13 +89,15 @@ static Site unary_site(const Finder *finder, uint32_t index, const Idiom *idiom,
 /* A helper of one operand starts by testing its bits, perhaps after a move. RZ if it does not. */
 static unsigned helper_argument(const Program *program, const Subroutine *helper)
 {
-    enum { ABI_FIRST_ARGUMENT = 4 };
+    enum {
+        ABI_FIRST_ARGUMENT = 4
+    };
     if (!helper->size)
         return ABI_FIRST_ARGUMENT;
     uint32_t first = helper->offset / INSN_SIZE, i = first;
     uint32_t end = program->blocks.items[program->block_of[first]].end;
-    while (i < end && (insn_moved_value(&program->insns[i]) ||
-                       regset_next(&program->insns[i].uses, 0) >= RZ))
+    while (i < end &&
+           (insn_moved_value(&program->insns[i]) || regset_next(&program->insns[i].uses, 0) >= RZ))
         i++;
     unsigned argument = i < end ? regset_next(&program->insns[i].uses, 0) : RZ;
     while (argument != RZ && i-- > first) {
@@ -122,7 +130,8 @@ static void claim(const Finder *finder, const Match *match)
 }
 
 /* Whether `operands` hold at instruction `to` what they held before instruction `from`. */
-static bool stay_until(const Program *program, const Operand operands[2], uint32_t from, uint32_t to)
+static bool stay_until(const Program *program, const Operand operands[2], uint32_t from,
+                       uint32_t to)
 {
     RegSet held = {0};
     operand_collect(&operands[0], &held);
@@ -162,7 +171,8 @@ static unsigned find_inline_parts(const Finder *finder, const Idiom *idiom)
     unsigned found = 0;
     for (uint32_t i = 0; i < program->count; i++) {
         Match match;
-        if (program->insns[i].op != (idiom->wide ? OP_DFMA : OP_FFMA) || finder->roles[i].internal ||
+        if (program->insns[i].op != (idiom->wide ? OP_DFMA : OP_FFMA) ||
+            finder->roles[i].internal ||
             !pattern_match(program, finder->definitions, idiom->pattern, i, &match))
             continue;
         claim(finder, &match);
@@ -178,7 +188,8 @@ static void set_helpers(const Finder *finder, const Idiom *idiom, FpRole role)
     const Program *program = finder->program;
     VEC_EACH (helper, &program->listing->subroutines) {
         uint64_t end = MIN(((uint64_t)helper->offset + helper->size) / INSN_SIZE, program->count);
-        for (uint32_t i = helper->offset / INSN_SIZE; is_helper(idiom, helper->name) && i < end; i++)
+        for (uint32_t i = helper->offset / INSN_SIZE; is_helper(idiom, helper->name) && i < end;
+             i++)
             finder->roles[i] = role;
     }
 }
@@ -269,7 +280,8 @@ FpRole *fp_find_idioms(Job *job, const Program *program)
     Finder finder = {program, program_definitions(job, program), NEW(job, FpRole, program->count)};
     const FpRole internal = {.internal = true};
     for (size_t i = 0; i < COUNT(idioms); i++) {
-        for (uint32_t k = 0; is_helper(&idioms[i], program->listing->name) && k < program->count; k++)
+        for (uint32_t k = 0; is_helper(&idioms[i], program->listing->name) && k < program->count;
+             k++)
             finder.roles[k] = internal;
         set_helpers(&finder, &idioms[i], internal);
     }

@@ -1,9 +1,9 @@
 /* Recognises a sequence of arithmetic instructions from its last one.
 
    A pattern is a list of steps such as "z=f(s,d,q)", the first of which is the last instruction.
-   The operations are f (a * b + c), m (a * b, fused or not), r (reciprocal) and q (reciprocal square
-   root). Signs are ignored, and a and b may be swapped. A lower-case operand is the result of the
-   step of that name, or just the same value wherever it stands; A and B are captured; _ is
+   The operations are f (a * b + c), m (a * b, fused or not), r (reciprocal) and q (reciprocal
+   square root). Signs are ignored, and a and b may be swapped. A lower-case operand is the result
+   of the step of that name, or just the same value wherever it stands; A and B are captured; _ is
    anything. */
 #pragma once
 

@@ -8,14 +8,22 @@
 
 /* The word that an examination leaves is the high word of the result. In both formats bit 19 is
    set in a NaN that the hardware makes and clear in an Inf, whose bit 0 is free to mark a pole. */
-enum { NAN_BIT = 19, POLE_MARK = 1 };
+enum {
+    NAN_BIT = 19,
+    POLE_MARK = 1
+};
 #define NAN_WORD 0x7fffffffU
 
-enum { LUT_A = 0xf0, LUT_B = 0xcc, LUT_C = 0xaa };
+enum {
+    LUT_A = 0xf0,
+    LUT_B = 0xcc,
+    LUT_C = 0xaa
+};
 
 /* Inf * 0 and NaN * 0 are NaN, which then sticks. The high word of an f64 Inf or NaN is an f32 NaN;
    so is that of a finite f64 above 1e306, which only costs a closer look. */
-static void emit_fold(Emitter *e, Operand guard, unsigned summary, unsigned value, unsigned previous)
+static void emit_fold(Emitter *e, Operand guard, unsigned summary, unsigned value,
+                      unsigned previous)
 {
     EMIT_IF(e, guard, "FFMA", reg(summary), reg(value), reg(RZ), reg(previous));
 }
@@ -43,8 +51,8 @@ static void compare(const Examination *x, const char *test, Operand a, Operand b
     bool flush = x->tag.flush && x->tag.operation >= FP_DIVIDE && !x->tag.wide;
     size_t length = strcspn(test, ".");
     EMIT(x->e,
-         job_format(x->e->assembly->job, "%cSETP.%.*s%s%s", x->tag.wide ? 'D' : 'F', (int)length, test,
-                    flush ? ".FTZ" : "", test[length] ? test + length : ".AND"),
+         job_format(x->e->assembly->job, "%cSETP.%.*s%s%s", x->tag.wide ? 'D' : 'F', (int)length,
+                    test, flush ? ".FTZ" : "", test[length] ? test + length : ".AND"),
          x->found, pred(PT), a, b, previous);
 }
 
@@ -64,7 +72,8 @@ static void examine_instruction(const Examination *x, const Insn *insn)
     insn_spelling(insn, spelling);
     emit_spelled(x->e, pred(PT), spelling, operands, 1 + count);
     if (x->tag.operation == FP_NARROW) {
-        EMIT(x->e, "FSETP.EQ.AND", x->found, pred(PT), absolute(x->detail), f32(INFINITY), pred(PT));
+        EMIT(x->e, "FSETP.EQ.AND", x->found, pred(PT), absolute(x->detail), f32(INFINITY),
+             pred(PT));
         compare(x, "LT", absolute(x->operands[0]), number(x, INFINITY), x->found);
         return;
     }
@@ -105,7 +114,10 @@ static void examine_domain(const Examination *x)
 
 static void emit_examine(Emitter *e, const Site *site, const Insn *insn, const Frame *frame)
 {
-    Examination x = {e, {site->tag}, pred(frame->predicate), reg(frame->result + 1U),
+    Examination x = {e,
+                     {site->tag},
+                     pred(frame->predicate),
+                     reg(frame->result + 1U),
                      .spare = reg(frame->value)};
     x.result = x.tag.wide ? reg(frame->result) : x.detail;
     for (unsigned i = 0; i < COUNT(x.operands); i++) {
@@ -130,7 +142,8 @@ typedef struct {
 } Report;
 
 #define LOAD_PARAMETER(r, destination, member)                                                     \
-    EMIT((r)->e, "LDC.64", destination, constant(0, (r)->parameter + offsetof(ProbeParameter, member)))
+    EMIT((r)->e, "LDC.64", destination,                                                            \
+         constant(0, (r)->parameter + offsetof(ProbeParameter, member)))
 
 static void logic(const Report *r, Operand result, Operand a, Operand b, Operand c, unsigned table)
 {
@@ -172,7 +185,8 @@ static void emit_count(const Report *r)
 
 static void store_pair(const Report *r, size_t offset, unsigned pair)
 {
-    EMIT_IF(r->e, r->reports, "STG.E.64.STRONG.SYS", address(r->pointer.reg, (int64_t)offset), reg(pair));
+    EMIT_IF(r->e, r->reports, "STG.E.64.STRONG.SYS", address(r->pointer.reg, (int64_t)offset),
+            reg(pair));
 }
 
 static void emit_event(const Report *r)
@@ -180,7 +194,8 @@ static void emit_event(const Report *r)
     const Frame *frame = r->frame;
     LOAD_PARAMETER(r, r->pointer, cursor);
     EMIT(r->e, "MOV", r->low, imm(1));
-    EMIT_IF(r->e, r->reports, "ATOMG.E.ADD.STRONG.GPU", pred(PT), r->low, address(r->pointer.reg, 0), r->low);
+    EMIT_IF(r->e, r->reports, "ATOMG.E.ADD.STRONG.GPU", pred(PT), r->low,
+            address(r->pointer.reg, 0), r->low);
     EMIT(r->e, "ISETP.LT.U32.AND", r->reports, pred(PT), r->low, imm(EVENT_CAPACITY), r->reports);
     LOAD_PARAMETER(r, r->pointer, events);
     EMIT(r->e, "IMAD.WIDE.U32", r->pointer, r->low, imm(sizeof(Event)), r->pointer);
@@ -195,7 +210,8 @@ static void emit_event(const Report *r)
         store_pair(r, offsetof(Event, place) + 8 * i, frame->inputs[i]);
     LOAD_PARAMETER(r, r->low, base);
     for (size_t i = 0; i < sizeof(LaunchBase) / 8; i++) {
-        EMIT_IF(r->e, r->reports, "LDG.E.64.STRONG.SYS", reg(frame->inputs[i]), address(r->low.reg, 8 * (int64_t)i));
+        EMIT_IF(r->e, r->reports, "LDG.E.64.STRONG.SYS", reg(frame->inputs[i]),
+                address(r->low.reg, 8 * (int64_t)i));
         store_pair(r, offsetof(Event, base) + 8 * i, frame->inputs[i]);
     }
     LOAD_PARAMETER(r, r->low, launch);

@@ -53,8 +53,10 @@ static FpOperation operation_of(const Insn *insn)
 {
     switch (insn->op) {
     case OP_FADD:
-    case OP_DADD:
-        return FP_ADD;
+    case OP_DADD: /* adding 0 is how the compiler changes a sign */
+        return operand_is_zero(&insn->operands[1]) || operand_is_zero(&insn->operands[2])
+                   ? FP_OPERATION_COUNT
+                   : FP_ADD;
     case OP_FMUL:
     case OP_DMUL:
         return FP_MULTIPLY;
@@ -64,7 +66,9 @@ static FpOperation operation_of(const Insn *insn)
     case OP_MUFU:
         return is_short_function(insn) || insn_has(insn, "TANH") ? FP_OPERATION_COUNT : FP_FUNCTION;
     case OP_F2F:
-        return insn->operands[0].width == 1 && insn_has(insn, "F64") && insn_has(insn, "F32") ? FP_NARROW : FP_OPERATION_COUNT;
+        return insn->operands[0].width == 1 && insn_has(insn, "F64") && insn_has(insn, "F32")
+                   ? FP_NARROW
+                   : FP_OPERATION_COUNT;
     default:
         return FP_OPERATION_COUNT;
     }

@@ -61,8 +61,14 @@ template <int HELD> __device__ void crowd(float *x)
         mine[k] = held[k];
 }
 
-__global__ void __launch_bounds__(1024) full_block(float *x) { crowd<70>(x); }
-__global__ void __launch_bounds__(256) full_thread(float *x) { crowd<260>(x); }
+__global__ void __launch_bounds__(1024) full_block(float *x)
+{
+    crowd<70>(x);
+}
+__global__ void __launch_bounds__(256) full_thread(float *x)
+{
+    crowd<260>(x);
+}
 
 void limit()
 {
@@ -157,7 +163,8 @@ template <int WORDS> struct Table {
     float values[WORDS];
 };
 
-template <int WORDS> __global__ void from_parameters(float *x, const __grid_constant__ Table<WORDS> table)
+template <int WORDS>
+__global__ void from_parameters(float *x, const __grid_constant__ Table<WORDS> table)
 {
     x[threadIdx.x] *= table.values[WORDS - 1 - threadIdx.x]; // birth parameters
 }
@@ -177,7 +184,10 @@ void parameters()
     launch_with_table<2000>();
 }
 
-__device__ __noinline__ float halve(float x) { return x / 2; }
+__device__ __noinline__ float halve(float x)
+{
+    return x / 2;
+}
 
 __device__ __noinline__ float factorial(float x)
 {
@@ -231,7 +241,8 @@ void doubles()
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
-                        {SCENARIO(planted), SCENARIO(shuffle), SCENARIO(limit), SCENARIO(cooperative),
-                         SCENARIO(cluster), SCENARIO(variables), SCENARIO(parameters),
-                         SCENARIO(calls), SCENARIO(texture), SCENARIO(doubles)});
+                        {SCENARIO(planted), SCENARIO(shuffle), SCENARIO(limit),
+                         SCENARIO(cooperative), SCENARIO(cluster), SCENARIO(variables),
+                         SCENARIO(parameters), SCENARIO(calls), SCENARIO(texture),
+                         SCENARIO(doubles)});
 }

@@ -142,7 +142,8 @@ void conditional()
     cudaGraphNode_t node;
     cudaGraphNodeParams params = {cudaGraphNodeTypeConditional};
     OK(cudaGraphCreate(&graph, 0));
-    OK(cudaGraphConditionalHandleCreate(&params.conditional.handle, graph, 1, cudaGraphCondAssignDefault));
+    OK(cudaGraphConditionalHandleCreate(&params.conditional.handle, graph, 1,
+                                        cudaGraphCondAssignDefault));
     params.conditional.type = cudaGraphCondTypeIf;
     params.conditional.size = 1;
     OK(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &params));
@@ -174,9 +175,11 @@ void graph_sets_constants()
 {
     Buffer<> x(32);
     OK(cudaGraphLaunch(instantiate(capture_of([&](cudaStream_t stream) {
-        OK(cudaMemcpyToSymbolAsync(shared_factor, x.data + 2, sizeof(float), 0, cudaMemcpyDeviceToDevice, stream));
-        scale_by_constant<<<1, 32, 0, stream>>>(x.data);
-    })), nullptr));
+                           OK(cudaMemcpyToSymbolAsync(shared_factor, x.data + 2, sizeof(float), 0,
+                                                      cudaMemcpyDeviceToDevice, stream));
+                           scale_by_constant<<<1, 32, 0, stream>>>(x.data);
+                       })),
+                       nullptr));
     x.print();
 }
 
@@ -289,11 +292,25 @@ void idle()
 
 int main(int argc, char **argv)
 {
-    return run_scenario(
-        argc, argv,
-        {SCENARIO(streams), SCENARIO(capture), SCENARIO(beside_capture), SCENARIO(graph_update),
-         SCENARIO(node_update), SCENARIO(child_graph), SCENARIO(conditional), SCENARIO(graph_constants),
-         SCENARIO(graph_sets_constants), SCENARIO(one_birth), SCENARIO(reset), SCENARIO(threads),
-         SCENARIO(children), SCENARIO(waiting), SCENARIO(unsynchronised), SCENARIO(aborts),
-         SCENARIO(killed), SCENARIO(faults), SCENARIO(bad_launch), SCENARIO(idle)});
+    return run_scenario(argc, argv,
+                        {SCENARIO(streams),
+                         SCENARIO(capture),
+                         SCENARIO(beside_capture),
+                         SCENARIO(graph_update),
+                         SCENARIO(node_update),
+                         SCENARIO(child_graph),
+                         SCENARIO(conditional),
+                         SCENARIO(graph_constants),
+                         SCENARIO(graph_sets_constants),
+                         SCENARIO(one_birth),
+                         SCENARIO(reset),
+                         SCENARIO(threads),
+                         SCENARIO(children),
+                         SCENARIO(waiting),
+                         SCENARIO(unsynchronised),
+                         SCENARIO(aborts),
+                         SCENARIO(killed),
+                         SCENARIO(faults),
+                         SCENARIO(bad_launch),
+                         SCENARIO(idle)});
 }

@@ -16,7 +16,8 @@ void gemm()
     cublasHandle_t handle;
     float one = 1, zero = 0;
     OK(cublasCreate(&handle));
-    OK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, N, N, N, &one, a.data, N, b.data, N, &zero, c.data, N));
+    OK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, N, N, N, &one, a.data, N, b.data, N, &zero,
+                   c.data, N));
     c.print();
 }
 
@@ -33,7 +34,8 @@ void factorisation()
     int size;
     OK(cusolverDnCreate(&handle));
     OK(cusolverDnDgetrf_bufferSize(handle, M, M, a.data, M, &size));
-    OK(cusolverDnDgetrf(handle, M, M, a.data, M, Buffer<double>(size).data, nullptr, Buffer<int>(1).data));
+    OK(cusolverDnDgetrf(handle, M, M, a.data, M, Buffer<double>(size).data, nullptr,
+                        Buffer<int>(1).data));
     a.print();
 }
 

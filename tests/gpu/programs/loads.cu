@@ -1,5 +1,5 @@
 // How code can reach the driver. In each scenario one thread takes the root of -1.
-#include "scenario.h"
+#include "scenario.cuh"
 
 #include <cuda.h>
 #include <nvrtc.h>
@@ -19,7 +19,11 @@ extern "C" __global__ void roots(char unused, float *x) {
     if (!threadIdx.x) launches++;
 })";
 
-enum Form { PTX, CUBIN, RELOCATABLE_PTX };
+enum Form {
+    PTX,
+    CUBIN,
+    RELOCATABLE_PTX
+};
 
 std::string compile(const std::string &source, Form form)
 {
@@ -121,7 +125,8 @@ void linked()
     OK(cuLinkCreate(0, nullptr, nullptr, &link));
     for (std::string source : {std::string(HELPER), std::string(DECLARATION) + KERNEL}) {
         std::string code = compile(source, RELOCATABLE_PTX);
-        OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, code.data(), code.size(), "", 0, nullptr, nullptr));
+        OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, code.data(), code.size(), "", 0, nullptr,
+                         nullptr));
     }
     void *image;
     size_t size;

@@ -62,7 +62,10 @@ OPERATIONS = {
     "depthwise": (lambda a, b: F.conv2d(image(a), filters(b, 16, 1, 3, 3), groups=16), (F32, F16)),
     "max_pool": (lambda a, b: F.max_pool2d(image(a), 2), (F32,)),
     "avg_pool": (lambda a, b: F.avg_pool2d(image(a), 3), (F32,)),
-    "batch_norm": (lambda a, b: F.batch_norm(image(a), None, None, b[0, :16], b[1, :16], True), WIDE),
+    "batch_norm": (
+        lambda a, b: F.batch_norm(image(a), None, None, b[0, :16], b[1, :16], True),
+        WIDE,
+    ),
     "layer_norm": (lambda a, b: F.layer_norm(a, (256,), b[0], b[1]), ALL),
     "group_norm": (lambda a, b: F.group_norm(image(a), 4), (F32,)),
     "rms_norm": (lambda a, b: F.rms_norm(a, (256,)), (F32, BF16)),

@@ -22,7 +22,11 @@ struct Scenario {
     void (*run)();
 };
 
-#define SCENARIO(name) Scenario{#name, name}
+#define SCENARIO(name)                                                                             \
+    Scenario                                                                                       \
+    {                                                                                              \
+#name, name                                                                                \
+    }
 
 inline int run_scenario(int argc, char **argv, std::initializer_list<Scenario> scenarios)
 {

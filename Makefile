@@ -1,0 +1,71 @@
+BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= python3
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+PACKAGES = gcc g++ cmake libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev libjansson-dev \
+	libunistring-dev libcmocka-dev
+# Python tools go here, so that the tests still see the frameworks that $(PYTHON) has.
+TOOLS = $(abspath build/tools)
+WITH_TOOLS = PYTHONPATH="$(TOOLS)/python:$$PYTHONPATH" \
+	PATH="$(TOOLS)/nvdisasm/nvidia/cu13/bin:$(TOOLS)/python/bin:$$PATH"
+PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(BUILD)/programs" \
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+C_FILES = $(shell find src tests -name '*.[ch]')
+BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
+
+.PHONY: product everything configure install demo test test-gpu bench lint clean
+MAKEFLAGS += --no-print-directory
+
+product: configure
+	$(BUILD_TARGETS) warpsan agent selftest
+
+everything: configure
+	$(BUILD_TARGETS) all
+
+configure:
+	@scripts/need-packages $(PACKAGES)
+	cmake -S . -B "$(BUILD)" $(CMAKE_FLAGS)
+
+install: product
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+demo: product
+	$(BUILD_TARGETS) example
+	@if "$(BUILD)/variance" >/dev/null; then "$(BUILD)/bin/warpsan" fp "$(BUILD)/variance"; else \
+		echo "The demo needs an sm_90 GPU to run. This is what warpsan would check there:"; \
+		"$(BUILD)/bin/warpsan" inspect "$(BUILD)/variance"; fi
+
+test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm
+	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
+	$(PYTEST)
+
+test-gpu: everything $(TOOLS)/python/pytest
+	$(PYTEST) tests/gpu
+
+bench: everything
+	$(PYTHON) bench/run.py --warpsan "$(BUILD)/bin/warpsan" --kernels "$(BUILD)/programs/bench-kernels"
+
+lint: configure $(TOOLS)/python/mypy
+	@scripts/need-packages clang-format clang-tidy
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p "$(BUILD)"
+	$(WITH_TOOLS) sh -c 'ruff check . && ruff format --check . && $(PYTHON) -m mypy'
+
+clean:
+	rm -rf "$(BUILD)"
+
+PIP_INSTALL = { $(PYTHON) -m pip --version >/dev/null 2>&1 || scripts/need-packages python3-pip; } && \
+	$(PYTHON) -m pip install -q --disable-pip-version-check --upgrade --target
+
+$(TOOLS)/python/pytest:
+	$(PIP_INSTALL) "$(TOOLS)/python" 'pytest==8.*'
+
+$(TOOLS)/python/mypy:
+	$(PIP_INSTALL) "$(TOOLS)/python" 'ruff==0.14.*' 'mypy==1.18.*'
+
+# NVIDIA's disassembler is the tests' oracle. The product does not use it.
+$(TOOLS)/nvdisasm:
+	$(PIP_INSTALL) "$@" --no-deps 'nvidia-cuda-nvdisasm==13.2.*'
