@@ -62,6 +62,16 @@ def test_kernel(checked, programs, build, scenario, kind, kernels):
         assert "registers 64 255" in run.out
 
 
+def test_constants_from_math_functions_are_births(checked, programs):
+    findings = checked(programs / "kernels", "functions").findings
+    assert {(f["kind"], f["format"], f["operation"], f["launch"]) for f in findings} == {
+        ("inf", "f64", "exp(1000)", 2),
+        ("nan", "f64", "a math function outside its domain", 2),
+        ("nan", "f32", "a math function outside its domain", 2),
+        ("div0", "f32", "log(0)", 2),
+    }
+
+
 @pytest.mark.parametrize(("scenario", "kind"), [("variables", "div0"), ("doubles", "nan")])
 def test_separate_compilation(checked, programs, scenario, kind):
     run = checked(programs / "kernels-rdc", scenario)

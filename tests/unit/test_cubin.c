@@ -179,7 +179,8 @@ static Failure process_copy(Bytes file, unsigned damaged_bytes)
 {
     uint8_t *copy = malloc(MAX(file.size, 1));
     assert_non_null(copy);
-    memcpy(copy, file.data, file.size);
+    for (size_t i = 0; i < file.size; i++)
+        copy[i] = file.data[i];
     for (; damaged_bytes; damaged_bytes--)
         copy[random_below(file.size)] = (uint8_t)(random_below(2) ? random_below(256) : 0xff);
     Job job = {0};

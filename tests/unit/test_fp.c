@@ -44,6 +44,22 @@ TEST(a_division_or_root_is_one_site_however_it_was_compiled)
     }
 }
 
+static unsigned sites_of(const char *kernel, FpOperation operation)
+{
+    unsigned count = 0;
+    const Sites *sites = &with_probes(sample_kernel(kernel), false).parts[0].sites;
+    VEC_EACH (site, sites)
+        count += (FpTag){site->tag}.operation == operation;
+    return count;
+}
+
+TEST(a_math_functions_constant_is_a_site_or_an_admitted_gap)
+{
+    assert_int_equal(sites_of("exponential64", FP_EXP), 1);
+    assert_int_equal(sites_of("power32", FP_DOMAIN), 1);
+    assert_int_equal(with_probes(sample_kernel("cosine64"), false).gaps, FP_GAP_CONSTANTS);
+}
+
 TEST(an_integer_division_has_no_site)
 {
     Rewritten rewritten = with_probes(sample_kernel("divide_integers"), false);
@@ -72,6 +88,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_division_or_root_is_one_site_however_it_was_compiled),
+        cmocka_unit_test(a_math_functions_constant_is_a_site_or_an_admitted_gap),
         cmocka_unit_test(an_integer_division_has_no_site),
         cmocka_unit_test(results_without_a_probe_are_admitted),
         cmocka_unit_test(a_kernel_at_its_limit_spills_instead_of_growing),

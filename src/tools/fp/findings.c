@@ -69,6 +69,8 @@ static const char *expression(Job *job, FpOperation operation, const Insn *insn,
         return job_format(job, "%s / %s", x[0], x[1]);
     case FP_FUNCTION:
         return function_call(job, insn, x[0]);
+    case FP_DOMAIN:
+        return "a math function outside its domain";
     case FP_NARROW:
         return job_format(job, "(float)%s", x[0]);
     default:
@@ -78,6 +80,16 @@ static const char *expression(Job *job, FpOperation operation, const Insn *insn,
                                                  : "rsqrt",
                           x[0]);
     }
+}
+
+/* The limit is where the result underflows to 0, at 2^-1075, which tells the base. */
+static const char *exponential_call(Job *job, const char *operand, double limit)
+{
+    return job_format(job, "%s(%s)",
+                      limit > 1000  ? "exp2"
+                      : limit > 700 ? "exp"
+                                    : "exp10",
+                      operand);
 }
 
 static bool describe(Job *job, const Event *event, uint32_t bits, const Insn *insn,
@@ -100,7 +112,13 @@ static bool describe(Job *job, const Event *event, uint32_t bits, const Insn *in
     finding->severity = SEVERITY_ERROR;
     for (unsigned i = 0; i < fp_operand_count(tag.operation); i++)
         *VEC_ADD(job, &finding->operands) = shortest(job, operand_value(event, tag, i), tag.wide);
-    finding->operation = expression(job, tag.operation, insn, finding->operands.items);
+    if (tag.operation != FP_EXP) {
+        finding->operation = expression(job, tag.operation, insn, finding->operands.items);
+        return true;
+    }
+    finding->operands.count = 1;
+    finding->operation =
+        exponential_call(job, finding->operands.items[0], operand_value(event, tag, 1));
     return true;
 }
 

@@ -15,6 +15,8 @@ typedef enum {
     FP_SQRT,
     FP_RSQRT,
     FP_LOG,
+    FP_EXP,    /* its second operand is the least x that overflows to a constant */
+    FP_DOMAIN, /* some function outside its domain; its operands are unknown */
     FP_OPERATION_COUNT,
 } FpOperation;
 
@@ -36,9 +38,11 @@ typedef union {
 
 static inline unsigned fp_operand_count(FpOperation operation)
 {
-    if (operation == FP_FMA)
-        return 3;
-    return operation == FP_ADD || operation == FP_MULTIPLY || operation == FP_DIVIDE ? 2 : 1;
+    static const uint8_t counts[FP_OPERATION_COUNT] = {
+        [FP_ADD] = 2,    [FP_MULTIPLY] = 2, [FP_FMA] = 3,   [FP_FUNCTION] = 1, [FP_NARROW] = 1,
+        [FP_DIVIDE] = 2, [FP_SQRT] = 1,     [FP_RSQRT] = 1, [FP_LOG] = 1,      [FP_EXP] = 2,
+    };
+    return counts[operation];
 }
 
 /* A site's counters. */
@@ -53,7 +57,8 @@ typedef enum {
 enum {
     FP_GAP_SHORT_FORMATS = 1,
     FP_GAP_MATRIX = 2,
-    FP_GAP_ATOMICS = 4
+    FP_GAP_ATOMICS = 4,
+    FP_GAP_CONSTANTS = 8
 };
 
 unsigned fp_select(Job *job, const Program *program, Sites *sites);
@@ -64,7 +69,8 @@ Site fp_site(const Program *program, uint32_t index, FpOperation operation, cons
 
 /* What the compiler's idioms make of each instruction. */
 typedef struct {
-    bool internal; /* its Inf or NaN is healed or judged elsewhere */
+    bool internal;    /* its Inf or NaN is healed or judged elsewhere */
+    bool unexplained; /* it picks a constant Inf or NaN for an unknown reason */
     bool has_site;
     Site site;
 } FpRole;

@@ -1,15 +1,11 @@
-/* Division, square root and logarithm are sequences of instructions. Inside them Inf and NaN come
+/* Division and square root are sequences of instructions. Inside them Inf and NaN come
    and go for harmless operands (sqrt(0) starts from rsqrt(0)), and true ones are often made by
    moving a constant. So each is judged as one operation, at one place, by its operands.
 
-   A division or root is an inline Newton iteration, plus a call to one of the compiler's helpers
+   Each is an inline Newton iteration, plus a call to one of the compiler's helpers
    when that is not valid. Whatever is not recognised keeps its ordinary checks. */
-#include "tools/fp/fp.h"
+#include "tools/fp/finder.h"
 #include "tools/fp/pattern.h"
-
-#define F32_INF 0x7f800000U
-#define F64_INF 0x7ff00000U
-#define SIGN_BIT 0x80000000U
 
 #define REFINED_RCP32 "s=f(r,e,r) e=f(_,r,_) r=r"
 #define REFINED_RCP64 "s=f(t,g,t) g=f(_,t,_) t=f(r,h,r) h=f(e,e,e) e=f(B,r,_) r=r"
@@ -41,12 +37,6 @@ static const Idiom idioms[] = {
      0},
 };
 
-typedef struct {
-    const Program *program;
-    const Definitions *definitions;
-    FpRole *roles;
-} Finder;
-
 static bool is_helper(const Idiom *idiom, const char *name)
 {
     if (!name || !strstr(name, "__cuda_sm"))
@@ -71,12 +61,6 @@ static const Subroutine *called_helper(const Program *program, const Idiom *idio
         }
     }
     return NULL;
-}
-
-static void set_site(const Finder *finder, Site site)
-{
-    finder->roles[site.index].has_site = true;
-    finder->roles[site.index].site = site;
 }
 
 static Site unary_site(const Finder *finder, uint32_t index, const Idiom *idiom, Operand operand)
@@ -209,61 +193,6 @@ static bool find_idiom(const Finder *finder, const Idiom *idiom)
     return (idiom->judged_at ? inline_parts : judged) >= calls;
 }
 
-static const Insn *defining(const Finder *finder, uint32_t index, unsigned operand)
-{
-    int32_t found = finder->definitions[index].of[operand];
-    return found == NO_DEFINITION ? NULL : &finder->program->insns[found];
-}
-
-static bool is_number(const Operand *operand, uint32_t bits)
-{
-    return operand->kind == OPERAND_IMMEDIATE && operand->value == bits;
-}
-
-/* The multiplicand of x * Inf + Inf that is not the constant, or null for anything else. */
-static const Operand *logarithm_operand(const Finder *finder, const Insn *insn)
-{
-    uint32_t infinity = insn && insn->op == OP_DFMA ? F64_INF : F32_INF;
-    if (!insn || (insn->op != OP_FFMA && insn->op != OP_DFMA) ||
-        !is_number(&insn->operands[3], infinity))
-        return NULL;
-    const Insn *first = defining(finder, (uint32_t)(insn - finder->program->insns), 1);
-    const Operand *moved = first ? insn_moved_value(first) : NULL;
-    return &insn->operands[moved && is_number(moved, infinity) ? 2 : 1];
-}
-
-/* A logarithm first scales up any x below the normal range, negative ones included. It ends with
-   x * Inf + Inf for an x that is not positive and finite, then a select of -Inf for 0. In f32 the
-   first of these is skipped for +0, so there the select is the pole's site. */
-static void find_logarithm(const Finder *finder, uint32_t index)
-{
-    const Insn *insns = finder->program->insns, *select = &insns[index];
-    const Insn *special = defining(finder, index, 1);
-    const Operand *operand = logarithm_operand(finder, special);
-    bool wide = operand && special->op == OP_DFMA;
-    if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)))
-        return;
-    Site site = fp_site(finder->program, (uint32_t)(special - insns), FP_LOG, operand, wide);
-    const Insn *scaling = defining(finder, site.index, (unsigned)(operand - special->operands));
-    Operand scale = wide ? f64(FP_LOG_SCALE_F64) : f32(FP_LOG_SCALE_F32);
-    FpTag tag = {site.tag};
-    tag.pole = wide;
-    tag.scaled = scaling && scaling->op == (wide ? OP_DMUL : OP_FMUL) && !is_true(scaling->guard) &&
-                 is_number(&scaling->operands[2], (uint32_t)scale.value);
-    if (tag.scaled)
-        finder->roles[scaling - insns].internal = true;
-    site.tag = tag.bits;
-    set_site(finder, site);
-    if (wide || !is_true(select->guard))
-        return;
-    site = fp_site(finder->program, index, FP_LOG, (Operand[]){imm(0)}, false);
-    site.guard = negate(select->operands[3]);
-    tag.scaled = false;
-    tag.pole = true;
-    site.tag = tag.bits;
-    set_site(finder, site);
-}
-
 static bool is_not_arithmetic(const Finder *finder, uint32_t index)
 {
     const Insn *insn = &finder->program->insns[index];
@@ -291,8 +220,8 @@ FpRole *fp_find_idioms(Job *job, const Program *program)
     for (size_t i = 0; i < COUNT(idioms); i++)
         set_helpers(&finder, &idioms[i], complete[i] ? internal : (FpRole){0});
     for (uint32_t i = 0; i < program->count; i++) {
-        if (program->insns[i].op == OP_FSEL)
-            find_logarithm(&finder, i);
+        if (!finder.roles[i].internal)
+            fp_find_library_result(&finder, i);
         finder.roles[i].internal |= is_not_arithmetic(&finder, i);
     }
     return finder.roles;

@@ -112,6 +112,20 @@ static void examine_domain(const Examination *x)
         compare(x, "LE", x->operands[0], reg(RZ), pred(PT));
 }
 
+static void examine_exponential(const Examination *x)
+{
+    EMIT(x->e, "MOV", x->detail, number(x, INFINITY));
+    compare(x, "GE", x->operands[0], x->operands[1], pred(PT));
+    compare(x, "LT", x->operands[0], number(x, INFINITY), x->found);
+}
+
+/* The site's guard has already said it all. */
+static void examine_constant(const Examination *x)
+{
+    EMIT(x->e, "MOV", x->detail, imm(NAN_WORD));
+    compare(x, "EQ", reg(RZ), reg(RZ), pred(PT));
+}
+
 static void emit_examine(Emitter *e, const Site *site, const Insn *insn, const Frame *frame)
 {
     Examination x = {e,
@@ -129,6 +143,10 @@ static void emit_examine(Emitter *e, const Site *site, const Insn *insn, const F
         examine_instruction(&x, insn);
     else if (x.tag.operation == FP_DIVIDE)
         examine_division(&x);
+    else if (x.tag.operation == FP_EXP)
+        examine_exponential(&x);
+    else if (x.tag.operation == FP_DOMAIN)
+        examine_constant(&x);
     else
         examine_domain(&x);
 }
@@ -241,5 +259,6 @@ const Tool tool_fp = {
     .name = "fp",
     .probe = {sizeof(ProbeParameter), fp_select, emit_fold, emit_test, emit_examine, emit_report},
     .counters_per_site = FP_COUNTERS,
-    .gap_names = (const char *const[]){"formats below f32", "matrix instructions", "atomics", NULL},
+    .gap_names = (const char *const[]){"formats below f32", "matrix instructions", "atomics",
+                                       "math functions that return Inf or NaN as a constant", NULL},
 };

@@ -121,7 +121,7 @@ unsigned fp_select(Job *job, const Program *program, Sites *sites)
         bool never_runs = insn->guard.reg == PT && insn->guard.negated;
         if (!program->blocks.items[program->block_of[i]].reachable || never_runs)
             continue;
-        gaps |= gap_of(insn);
+        gaps |= gap_of(insn) | (roles[i].unexplained ? FP_GAP_CONSTANTS : 0);
         FpOperation operation = operation_of(insn);
         if (roles[i].has_site) {
             *VEC_ADD(job, sites) = roles[i].site;

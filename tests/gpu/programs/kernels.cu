@@ -238,11 +238,29 @@ void doubles()
     x.print();
 }
 
+__global__ void math_functions(double *x)
+{
+    x[4] = exp(x[0]);
+    x[5] = pow(x[1], x[2]);
+    x[6] = powf(x[1], x[2]);
+    x[7] = log10f(x[3]);
+}
+
+// The first launch is healthy.
+void functions()
+{
+    Buffer<double> x(8);
+    math_functions<<<1, 1>>>(x.data);
+    x.set(0, 1000), x.set(1, -2), x.set(2, 0.5), x.set(3, 0);
+    math_functions<<<1, 1>>>(x.data);
+    x.print();
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
                         {SCENARIO(planted), SCENARIO(shuffle), SCENARIO(limit),
                          SCENARIO(cooperative), SCENARIO(cluster), SCENARIO(variables),
                          SCENARIO(parameters), SCENARIO(calls), SCENARIO(texture),
-                         SCENARIO(doubles)});
+                         SCENARIO(doubles), SCENARIO(functions)});
 }

@@ -1,0 +1,151 @@
+/* CUDA's math library returns most of its Inf and NaN results as constants, so no arithmetic gives
+   birth to them. The common ones are recognised here; any other is admitted as a gap. */
+#include "tools/fp/finder.h"
+
+#define F32_INF 0x7f800000U
+#define F64_INF 0x7ff00000U
+#define SIGN_BIT 0x80000000U
+
+/* The library's own NaNs. The NAN of C has other bits. */
+#define F32_LIBRARY_NAN 0x7fffffffU
+#define F64_LIBRARY_NAN 0xfff80000U
+
+static bool is_number(const Operand *operand, uint32_t bits)
+{
+    return operand->kind == OPERAND_IMMEDIATE && operand->value == bits;
+}
+
+/* The multiplicand of x * Inf + Inf that is not the constant, or null for anything else. */
+static const Operand *logarithm_operand(const Finder *finder, const Insn *insn)
+{
+    uint32_t infinity = insn && insn->op == OP_DFMA ? F64_INF : F32_INF;
+    if (!insn || (insn->op != OP_FFMA && insn->op != OP_DFMA) ||
+        !is_number(&insn->operands[3], infinity))
+        return NULL;
+    const Insn *first = defining(finder, (uint32_t)(insn - finder->program->insns), 1);
+    const Operand *moved = first ? insn_moved_value(first) : NULL;
+    return &insn->operands[moved && is_number(moved, infinity) ? 2 : 1];
+}
+
+/* A logarithm first scales up any x below the normal range, negative ones included. It ends with
+   x * Inf + Inf for an x that is not positive and finite, then a select of -Inf for 0. In f32 the
+   first of these is skipped for +0, so there the select is the pole's site. */
+static void find_logarithm(const Finder *finder, uint32_t index)
+{
+    const Insn *insns = finder->program->insns, *select = &insns[index];
+    const Insn *special = defining(finder, index, 1);
+    if (special && special->op == OP_FMUL) /* a change of base */
+        special = defining(finder, (uint32_t)(special - insns), 1);
+    const Operand *operand = logarithm_operand(finder, special);
+    bool wide = operand && special->op == OP_DFMA;
+    if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)))
+        return;
+    Site site = fp_site(finder->program, (uint32_t)(special - insns), FP_LOG, operand, wide);
+    const Insn *scaling = defining(finder, site.index, (unsigned)(operand - special->operands));
+    Operand scale = wide ? f64(FP_LOG_SCALE_F64) : f32(FP_LOG_SCALE_F32);
+    FpTag tag = {site.tag};
+    tag.pole = wide;
+    tag.scaled = scaling && scaling->op == (wide ? OP_DMUL : OP_FMUL) && !is_true(scaling->guard) &&
+                 is_number(&scaling->operands[2], (uint32_t)scale.value);
+    if (tag.scaled)
+        finder->roles[scaling - insns].internal = true;
+    site.tag = tag.bits;
+    set_site(finder, site);
+    if (wide || !is_true(select->guard))
+        return;
+    site = fp_site(finder->program, index, FP_LOG, (Operand[]){imm(0)}, false);
+    site.guard = negate(select->operands[3]);
+    tag.scaled = false;
+    tag.pole = true;
+    site.tag = tag.bits;
+    set_site(finder, site);
+}
+
+static const Block *block_at(const Finder *finder, uint32_t index)
+{
+    return &finder->program->blocks.items[finder->program->block_of[index]];
+}
+
+/* The exponentials of f64 leave their main path for a large |x|. There they add to x to pass on a
+   NaN, and compare its high word with the limit from which the result is a constant. */
+static void find_exponential(const Finder *finder, uint32_t index)
+{
+    const Insn *insns = finder->program->insns, *add = &insns[index];
+    const Operand *x = &add->operands[1], *addend = &add->operands[2];
+    if (!is_number(addend, F64_INF) && !(addend->kind == OPERAND_REG && addend->reg == x->reg))
+        return;
+    const Block *block = block_at(finder, index);
+    bool selects_inf = is_number(addend, F64_INF);
+    const Operand *limit = NULL;
+    for (const Insn *insn = &insns[block->first]; insn < &insns[block->end]; insn++) {
+        const Operand *operands = insn->operands;
+        selects_inf |= insn->op == OP_FSEL && operand_is_zero(&operands[1]) &&
+                       is_number(&operands[2], F64_INF);
+        if (insn->op == OP_FSETP && operands[2].reg == x->reg + 1 && operands[2].absolute &&
+            operands[3].kind == OPERAND_IMMEDIATE && insn_has(insn, "GEU"))
+            limit = &operands[3];
+    }
+    if (!limit || !selects_inf)
+        return;
+    Site site = fp_site(finder->program, index, FP_EXP, (Operand[]){*x, *limit}, true);
+    site.watched = RZ;
+    set_site(finder, site);
+}
+
+/* Whether what instruction `index` writes is only a candidate, which its block may still replace.
+ */
+static bool is_tentative(const Finder *finder, uint32_t index)
+{
+    const Insn *insns = finder->program->insns;
+    const Block *block = block_at(finder, index);
+    unsigned id = insns[index].operands[0].reg;
+    for (const Insn *insn = &insns[index + 1]; insn < &insns[block->end]; insn++) {
+        bool selects = insn->op == OP_FSEL || insn->op == OP_SEL || !is_true(insn->guard);
+        if (regset_has(&insn->uses, id) || regset_has(&insn->defs, id))
+            return selects;
+    }
+    /* A move that nothing guards is a result only in a block that exists to make it. */
+    return insns[index].op != OP_FSEL && is_true(insns[index].guard) &&
+           (block->successors.count != 1 || block->end - block->first > 3);
+}
+
+/* A function that is outside its domain, such as pow(-1, 0.5), picks the library's NaN. */
+static void find_domain_error(const Finder *finder, uint32_t index, const Operand *picked)
+{
+    const Insn *insn = &finder->program->insns[index];
+    bool selects = insn->op == OP_FSEL, wide = is_number(picked, F64_LIBRARY_NAN);
+    /* Moved rather than selected, the f32 one is more often INT_MAX. */
+    if (!(wide || (selects && is_number(picked, F32_LIBRARY_NAN))) ||
+        insn->operands[0].kind != OPERAND_REG || (selects && !is_true(insn->guard)) ||
+        is_tentative(finder, index))
+        return;
+    Site site = fp_site(finder->program, index, FP_DOMAIN, NULL, wide);
+    if (selects)
+        site.guard = negate(insn->operands[3]);
+    set_site(finder, site);
+}
+
+/* -Inf is left out: it is far more often a mask than a function's result. */
+static bool is_exceptional(const Insn *insn, const Operand *picked)
+{
+    return is_number(picked, F64_LIBRARY_NAN) ||
+           (insn->op == OP_FSEL &&
+            (is_number(picked, F32_LIBRARY_NAN) || is_number(picked, F32_INF))) ||
+           (insn->op != OP_MOV && insn->op != OP_IMAD && is_number(picked, F64_INF));
+}
+
+void fp_find_library_result(const Finder *finder, uint32_t index)
+{
+    const Insn *insn = &finder->program->insns[index];
+    bool selects = insn->op == OP_FSEL || insn->op == OP_SEL;
+    const Operand *picked = selects ? &insn->operands[2] : insn_moved_value(insn);
+    if (insn->op == OP_DADD)
+        find_exponential(finder, index);
+    if (insn->op == OP_FSEL)
+        find_logarithm(finder, index);
+    if (!picked || finder->roles[index].has_site)
+        return;
+    find_domain_error(finder, index, picked);
+    finder->roles[index].unexplained =
+        !finder->roles[index].has_site && is_exceptional(insn, picked);
+}
