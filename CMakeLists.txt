@@ -85,6 +85,9 @@ nvcc_output("${CMAKE_BINARY_DIR}/variance" "${CMAKE_SOURCE_DIR}/examples/varianc
   -gencode arch=compute_90,code=sm_90 -lineinfo)
 add_custom_target(example ALL DEPENDS "${CMAKE_BINARY_DIR}/variance")
 
+add_subdirectory(src/cpu)
+add_subdirectory(src/cudart)
+
 install(TARGETS warpsan RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib/warpsan)
 install(PROGRAMS "${PRIVATE_DIR}/selftest" DESTINATION lib/warpsan)

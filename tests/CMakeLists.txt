@@ -40,6 +40,8 @@ add_executable(mock-program cli/mock_program.c)
 target_link_libraries(mock-program PRIVATE mock-driver)
 set_target_properties(mock-program PROPERTIES SKIP_BUILD_RPATH ON)
 
+add_subdirectory(arith)
+add_subdirectory(cpu)
 if(NOT WARPSAN_SANITIZE)
   add_subdirectory(gpu)
 endif()

@@ -1,0 +1,41 @@
+/* Runs one launch to its end. */
+#pragma once
+
+#include "cpu/module.h"
+
+/* The GPU that the CPU device claims to be. */
+enum {
+    DEVICE_SM = 90,
+    DEVICE_MULTIPROCESSORS = 4,
+    DEVICE_MAX_THREADS = 1024,
+    DEVICE_MAX_SHARED = 227 << 10,
+    DEVICE_DEFAULT_STACK = 1024,
+};
+
+/* The launcher's settings, in the environment. */
+#define STRICT_VARIABLE "WARPSAN_STRICT" /* "1": check stalls and scoreboards */
+#define SEED_VARIABLE "WARPSAN_SEED"     /* a number: run on one core, in an order that it picks */
+
+typedef struct {
+    const Function *function;
+    uint32_t grid[3], block[3];
+    uint32_t dynamic_shared;
+    uint32_t stack_limit; /* a thread's stack, unless the function states that it needs more */
+    bool cooperative;
+    Bytes parameters; /* packed at the kernel's offsets */
+} Grid;
+
+typedef enum {
+    FAULT_NONE,
+    FAULT_ADDRESS,
+    FAULT_MISALIGNED,
+    FAULT_ASSERT,
+    FAULT_TRAP,
+    FAULT_UNSUPPORTED,
+    FAULT_HAZARD, /* strict mode */
+    FAULT_RESOURCES,
+} Fault;
+
+/* Blocks until the grid has ended, on all cores. Several threads may call it at once. A fault has
+   been described on stderr, with its kernel and thread, when this returns. */
+Fault execute_grid(const Grid *grid);
