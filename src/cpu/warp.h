@@ -4,7 +4,10 @@
 #include "base/vec.h"
 #include "sass/insn.h"
 
-enum { LANES = 32, CONSTANT_BANKS = 32 };
+enum {
+    LANES = 32,
+    CONSTANT_BANKS = 32
+};
 #define ALL_LANES UINT32_MAX
 
 typedef struct {
@@ -12,7 +15,7 @@ typedef struct {
 } Lanes;
 
 typedef struct Warp {
-    Lanes *regs; /* R0 up to what the kernel names */
+    Lanes *regs;                            /* R0 up to what the kernel names */
     uint32_t preds[PT + 1], upreds[PT + 1]; /* masks of lanes; a uniform one is all or none */
     uint32_t uregs[URZ + 1];
     const Bytes *banks; /* CONSTANT_BANKS of them */
@@ -36,7 +39,8 @@ bool prepare_integer(Step *step); /* and predicates, on both datapaths */
 
 /* For handlers: a second version of the function for processors with AVX2 and FMA. */
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#define EACH_LANE(i) for (unsigned i = 0; (i) < LANES; (i)++) /* NOLINT(bugprone-macro-parentheses) */
+#define EACH_LANE(i)                                                                               \
+    for (unsigned i = 0; (i) < LANES; (i)++) /* NOLINT(bugprone-macro-parentheses) */
 
 extern const Lanes zero_lanes;
 
@@ -44,12 +48,15 @@ extern const Lanes zero_lanes;
 static inline uint32_t constant_word(const Warp *warp, unsigned bank, uint64_t offset)
 {
     Bytes bytes = warp->banks[bank % CONSTANT_BANKS];
-    return offset < bytes.size && bytes.size - offset >= 4 ? (uint32_t)load_le(bytes.data + offset, 4) : 0;
+    return offset < bytes.size && bytes.size - offset >= 4
+               ? (uint32_t)load_le(bytes.data + offset, 4)
+               : 0;
 }
 
 /* The raw bits of register `word` of a source, with no sign or selector applied. An immediate gives
    its 32 bits for any `word`. The result is `spare` or the register itself. */
-static inline const Lanes *read_source(const Warp *warp, const Operand *source, unsigned word, Lanes *spare)
+static inline const Lanes *read_source(const Warp *warp, const Operand *source, unsigned word,
+                                       Lanes *spare)
 {
     if (source->kind == OPERAND_REG)
         return source->reg == RZ ? &zero_lanes : &warp->regs[source->reg + word];
@@ -64,7 +71,8 @@ static inline const Lanes *read_source(const Warp *warp, const Operand *source, 
 }
 
 /* Writes register `word` of a destination in the lanes of `mask`. */
-static inline void write_result(Warp *warp, const Operand *result, unsigned word, uint32_t mask, const Lanes *value)
+static inline void write_result(Warp *warp, const Operand *result, unsigned word, uint32_t mask,
+                                const Lanes *value)
 {
     if (result->reg == RZ)
         return;
@@ -98,7 +106,8 @@ static inline void write_predicate(Warp *warp, const Operand *result, uint32_t m
         warp->preds[result->reg] = (warp->preds[result->reg] & ~mask) | (lanes & mask);
 }
 
-/* The index of the first of `names`, which end with null, that the spelling holds; else their count. */
+/* The index of the first of `names`, which end with null, that the spelling holds; else their
+ * count. */
 static inline uint32_t modifier_index(const Insn *insn, const char *const *names)
 {
     uint32_t index = 0;

@@ -96,7 +96,7 @@ static void add_callees(Job *job, Kernel *kernel, size_t number)
     }
 }
 
-Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
+Kernel *kernel_open_alone(Job *job, const Cubin *cubin, uint32_t symbol)
 {
     Kernel *kernel = NEW(job, Kernel, 1);
     *kernel = (Kernel){.cubin = cubin, .arch = arch_find(cubin->sm), .symbol = symbol};
@@ -106,6 +106,12 @@ Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
     if (header->st_value || !cubin->sections.items[header->st_shndx].info)
         fail(job, REASON_UNKNOWN_METADATA, "the kernel has no section and attributes of its own");
     add_part(job, kernel, header->st_shndx);
+    return kernel;
+}
+
+Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
+{
+    Kernel *kernel = kernel_open_alone(job, cubin, symbol);
     for (size_t i = 0; i < kernel->parts.count; i++)
         add_callees(job, kernel, i);
     if (!kernel->registers)

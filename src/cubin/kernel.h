@@ -28,6 +28,9 @@ typedef struct {
 /* Fails if the architecture has no table or the kernel's description is damaged. */
 Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol);
 
+/* The same with only the kernel's own section, whatever it calls. */
+Kernel *kernel_open_alone(Job *job, const Cubin *cubin, uint32_t symbol);
+
 /* The part in `section`, or null. */
 const KernelPart *kernel_part(const Kernel *kernel, uint32_t section);
 

@@ -6,9 +6,23 @@
 #include <string.h>
 
 enum {
+    SR_LANEID = 0x00,
+    SR_VIRTID = 0x03,
     SR_TID_X = 0x21,
     SR_CTAID_X = 0x25,
+    SR_SWINHI = 0x2f,
+    SR_SMEMSZ = 0x32,
+    SR_LMEMHIOFF = 0x37,
+    SR_EQMASK = 0x38,
     SR_LTMASK = 0x39,
+    SR_LEMASK = 0x3a,
+    SR_GTMASK = 0x3b,
+    SR_GEMASK = 0x3c,
+    SR_VIRTUALSMID = 0x43,
+    SR_CLOCKLO = 0x50,
+    SR_GLOBALTIMERLO = 0x52,
+    SR_CGACTAID = 0x88,
+    SR_ZERO = 0xff,
     STACK_POINTER = 1,
 };
 

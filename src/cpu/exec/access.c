@@ -1,0 +1,434 @@
+/* Loads, stores and atomics in every memory space. Each is checked, and complete at once. */
+#include "cpu/exec/machine.h"
+
+typedef enum {
+    SPACE_GENERIC,
+    SPACE_SHARED,
+    SPACE_LOCAL
+} Space;
+enum {
+    OPTION_SPACE,
+    OPTION_SIZE,
+    OPTION_MODE,
+    OPTION_FORMAT
+};
+enum {
+    ACCESS_SIGNED = 1,
+    ACCESS_POLLS = 2,
+    SHARED_OFFSET_MASK = 0xffffff
+};
+
+static uint8_t *global_pointer(ThreadBlock *block, uint64_t address, unsigned size)
+{
+    for (unsigned i = 0; i <= KNOWN_REGIONS; i++) {
+        Region *region = &block->regions[(block->next_region - i) % KNOWN_REGIONS];
+        if (i == KNOWN_REGIONS)
+            *(region = &block->regions[++block->next_region % KNOWN_REGIONS]) =
+                memory_find(address);
+        if (address - region->start < region->size &&
+            region->size - (address - region->start) >= size)
+            return (uint8_t *)address;
+    }
+    return NULL;
+}
+
+static uint8_t *pointer_in(RunningWarp *warp, const Step *step, unsigned lane, Space space,
+                           uint64_t address, unsigned size)
+{
+    static const char *const names[] = {"global", "shared", "local"};
+    ThreadBlock *block = warp->block;
+    const Launch *launch = block->launch;
+    if (space == SPACE_GENERIC)
+        space = address >> 32 == SHARED_WINDOW  ? SPACE_SHARED
+                : address >> 32 == LOCAL_WINDOW ? SPACE_LOCAL
+                                                : space;
+    uint8_t *pointer;
+    if (space == SPACE_GENERIC) {
+        pointer = global_pointer(block, address, size);
+    } else if (space == SPACE_SHARED) {
+        address &= SHARED_OFFSET_MASK;
+        pointer = address + size <= launch->shared_size ? block->shared + address : NULL;
+    } else {
+        address = (uint32_t)address;
+        pointer =
+            address + size <= launch->stack_size
+                ? block->local + (size_t)(warp->first_thread + lane) * launch->stack_size + address
+                : NULL;
+    }
+    if (!pointer || address & (size - 1))
+        raise_fault(warp, step, lane, pointer ? FAULT_MISALIGNED : FAULT_ADDRESS,
+                    "%s access of %u bytes at 0x%llx in %s memory",
+                    pointer ? "a misaligned" : "an out-of-bounds", size,
+                    (unsigned long long)address, names[space]);
+    return pointer;
+}
+
+uint8_t *generic_pointer(RunningWarp *warp, const Step *step, unsigned lane, uint64_t address,
+                         unsigned size)
+{
+    return pointer_in(warp, step, lane, SPACE_GENERIC, address, size);
+}
+
+VECTORISED static void find_addresses(const Warp *warp, const Operand *place, Space space,
+                                      uint64_t *addresses)
+{
+    uint64_t base = (uint64_t)place->value;
+    if (place->ureg != URZ && !place->descriptor)
+        base += warp->uregs[place->ureg] |
+                (space == SPACE_GENERIC ? (uint64_t)warp->uregs[place->ureg + 1] << 32 : 0);
+    const Lanes *low = place->reg == RZ ? &zero_lanes : &warp->regs[place->reg];
+    const Lanes *high = place->reg == RZ || place->width < 2 ? &zero_lanes : low + 1;
+    unsigned stride = place->suffix ? place->suffix + 1U : 0;
+    EACH_LANE (i)
+        addresses[i] = base + ((uint64_t)high->lane[i] << 32 | low->lane[i] << stride);
+}
+
+/* Where each active lane's access lies. All are checked before any is made. */
+static void find_pointers(Warp *warp, const Step *step, const Operand *place, Space space,
+                          uint32_t mask, uint8_t **pointers)
+{
+    ThreadBlock *block = running(warp)->block;
+    unsigned size = step->options[OPTION_SIZE];
+    uint64_t addresses[LANES];
+    find_addresses(warp, place, space, addresses);
+    /* Most often the whole warp stays within shared memory, or within its first lane's region. */
+    Region region = {0, block->launch->shared_size};
+    uint64_t first = addresses[__builtin_ctz(mask)], host = (uint64_t)block->shared,
+             stray = space == SPACE_LOCAL;
+    if (space == SPACE_GENERIC) {
+        region = (Region){0};
+        host = 0;
+        for (unsigned i = 0; i < KNOWN_REGIONS; i++)
+            if (first - block->regions[i].start < block->regions[i].size)
+                region = block->regions[i];
+    }
+    stray |= region.size < size;
+    EACH_LANE (i) {
+        stray |= (mask >> i & 1) & ((addresses[i] - region.start > region.size - size) |
+                                    ((addresses[i] & (size - 1)) != 0));
+        pointers[i] = (uint8_t *)(host + addresses[i]);
+    }
+    if (stray) {
+        EACH_ACTIVE (i, mask)
+            pointers[i] = pointer_in(running(warp), step, i, space, addresses[i], size);
+    }
+}
+
+static uint32_t narrow_value(const uint8_t *at, unsigned size, bool is_signed)
+{
+    uint32_t value = size == 1 ? *at : (uint32_t)load_le(at, 2), sign = 1U << (8 * size - 1);
+    return is_signed ? (value ^ sign) - sign : value;
+}
+
+static void load_lanes(Warp *warp, const Step *step, const Operand *result, uint32_t mask,
+                       uint32_t present, uint8_t *const *pointers)
+{
+    unsigned size = step->options[OPTION_SIZE];
+    Lanes values[4];
+    if (present != ALL_LANES)
+        memset(values, 0, result->width * sizeof *values);
+    /* Other threads of the host may be writing, and 8 aligned bytes must not tear. */
+    EACH_ACTIVE (i, present) {
+        if (size <= 4)
+            values[0].lane[i] =
+                size == 4
+                    ? *(volatile uint32_t *)pointers[i]
+                    : narrow_value(pointers[i], size, step->options[OPTION_MODE] & ACCESS_SIGNED);
+        for (unsigned word = 0; word + 1 < size / 4; word += 2) {
+            uint64_t pair = ((volatile uint64_t *)pointers[i])[word / 2];
+            values[word].lane[i] = (uint32_t)pair;
+            values[word + 1].lane[i] = (uint32_t)(pair >> 32);
+        }
+    }
+    for (unsigned word = 0; word < result->width; word++)
+        write_result(warp, result, word, mask, &values[word]);
+}
+
+static void load(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Insn *insn = &step->insn;
+    const Operand *place = insn_operand(insn, OPERAND_ADDRESS), *condition = place + 1;
+    uint32_t present = condition < insn->operands + insn->operand_count
+                           ? mask & read_predicate(warp, condition)
+                           : mask;
+    uint8_t *pointers[LANES];
+    if (present)
+        find_pointers(warp, step, place, step->options[OPTION_SPACE], present, pointers);
+    load_lanes(warp, step, place - 1, mask, present, pointers);
+    running(warp)->block->polled |= step->options[OPTION_MODE] & ACCESS_POLLS;
+}
+
+static void load_constant(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Operand *result = &step->insn.operands[0], *place = result + 1;
+    Bytes bank = warp->banks[place->bank];
+    unsigned size = step->options[OPTION_SIZE];
+    uint32_t base = (uint32_t)place->value + (place->ureg == URZ ? 0 : warp->uregs[place->ureg]);
+    if (place->reg == RZ && size >= 4) {
+        for (unsigned word = 0; word < result->width; word++) {
+            Lanes values;
+            uint32_t value = constant_word(warp, place->bank, (uint16_t)base + 4 * word);
+            EACH_LANE (i)
+                values.lane[i] = value;
+            write_result(warp, result, word, mask, &values);
+        }
+        return;
+    }
+    uint8_t *pointers[LANES];
+    uint32_t present = 0;
+    EACH_ACTIVE (i, mask) {
+        uint32_t offset =
+            (uint16_t)(base + (place->reg == RZ ? 0 : warp->regs[place->reg].lane[i])) & -size;
+        if (offset + size <= bank.size) {
+            pointers[i] = (uint8_t *)bank.data + offset;
+            present |= 1U << i;
+        }
+    }
+    load_lanes(warp, step, result, mask, present, pointers);
+}
+
+static uint64_t pair_of(const Warp *warp, const Operand *data, unsigned word, unsigned lane,
+                        unsigned size)
+{
+    if (data->reg == RZ)
+        return 0;
+    const Lanes *low = &warp->regs[data->reg + word];
+    return low[0].lane[lane] | (size >= 8 ? (uint64_t)low[1].lane[lane] << 32 : 0);
+}
+
+static void store(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Operand *place = &step->insn.operands[0];
+    unsigned size = step->options[OPTION_SIZE];
+    uint8_t *pointers[LANES];
+    find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
+    EACH_ACTIVE (i, mask) {
+        uint64_t value = pair_of(warp, place + 1, 0, i, size);
+        if (size == 16)
+            ((volatile uint64_t *)pointers[i])[1] = pair_of(warp, place + 1, 2, i, size);
+        if (size >= 8)
+            *(volatile uint64_t *)pointers[i] = value;
+        else if (size == 4)
+            *(volatile uint32_t *)pointers[i] = (uint32_t)value;
+        else
+            store_le(pointers[i], size, value);
+    }
+}
+
+/* With ZFILL, the low bits of the source address count the bytes that are left out. */
+static void copy_to_shared(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Operand *operands = step->insn.operands;
+    unsigned size = step->options[OPTION_SIZE];
+    uint32_t present = read_predicate(warp, &operands[2]);
+    uint8_t *pointers[LANES];
+    uint64_t sources[LANES];
+    find_pointers(warp, step, &operands[0], SPACE_SHARED, mask, pointers);
+    find_addresses(warp, &operands[1], SPACE_GENERIC, sources);
+    EACH_ACTIVE (i, mask) {
+        unsigned missing = !(present >> i & 1)            ? size
+                           : step->options[OPTION_FORMAT] ? sources[i] % size
+                                                          : 0;
+        memset(pointers[i], 0, size);
+        if (!missing)
+            memcpy(pointers[i], generic_pointer(running(warp), step, i, sources[i], size), size);
+        for (unsigned byte = 0; missing && byte < size - missing; byte++)
+            pointers[i][byte] =
+                *generic_pointer(running(warp), step, i, sources[i] - missing + byte, 1);
+    }
+}
+
+/* LDSM and STSM: eight lanes give the rows of each 8 by 8 matrix of 16-bit values. */
+static void move_matrices(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Operand *place = insn_operand(&step->insn, OPERAND_ADDRESS),
+                  *data = insn_operand(&step->insn, OPERAND_REG);
+    uint8_t *rows[LANES];
+    find_pointers(warp, step, place, SPACE_SHARED, ALL_LANES >> (LANES - 8 * data->width), rows);
+    for (unsigned matrix = 0; matrix < data->width; matrix++) {
+        Lanes spare, values = *read_source(warp, data, matrix, &spare);
+        for (unsigned element = 0; element < 2 * LANES; element++) {
+            size_t row = element / 8, column = element % 8;
+            uint8_t *at = step->options[OPTION_FORMAT]
+                              ? rows[8 * (size_t)matrix + column] + 2 * row
+                              : rows[8 * (size_t)matrix + row] + 2 * column;
+            uint8_t *held = (uint8_t *)values.lane + 2 * (size_t)element;
+            memcpy(data->written ? held : at, data->written ? at : held, 2);
+        }
+        if (data->written)
+            write_result(warp, data, matrix, mask, &values);
+    }
+}
+
+typedef enum {
+    ATOMIC_COUNT,
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_INC,
+    ATOMIC_DEC,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_EXCHANGE,
+    ATOMIC_SWAP,
+    ATOMIC_TRY_SWAP,
+    ATOMIC_UNKNOWN,
+} Atomic;
+
+typedef enum {
+    AS_SIGNED,
+    AS_F32,
+    AS_F32_FLUSHED,
+    AS_F64,
+    AS_F16,
+    AS_BF16,
+    AS_UNSIGNED
+} Format;
+
+static uint64_t add_in(Format format, uint64_t old, uint64_t value)
+{
+    if (format == AS_F32 || format == AS_F32_FLUSHED)
+        return atomic_add_f32((uint32_t)old, (uint32_t)value, format == AS_F32_FLUSHED);
+    if (format == AS_F16 || format == AS_BF16)
+        return atomic_add_halves((uint32_t)old, (uint32_t)value, format == AS_BF16);
+    return format == AS_F64 ? atomic_add_f64(old, value) : old + value;
+}
+
+static uint64_t combine(const Step *step, uint64_t old, uint64_t value, uint64_t replacement)
+{
+    Format format = step->options[OPTION_FORMAT];
+    uint64_t bias = format == AS_SIGNED ? 1ULL << (8 * step->options[OPTION_SIZE] - 1) : 0;
+    switch ((Atomic)step->options[OPTION_MODE]) {
+    case ATOMIC_COUNT:
+        return old + 1;
+    case ATOMIC_ADD:
+        return add_in(format, old, value);
+    case ATOMIC_MIN:
+        return (old ^ bias) < (value ^ bias) ? old : value;
+    case ATOMIC_MAX:
+        return (old ^ bias) > (value ^ bias) ? old : value;
+    case ATOMIC_INC:
+        return old >= value ? 0 : old + 1;
+    case ATOMIC_DEC:
+        return !old || old > value ? value : old - 1;
+    case ATOMIC_AND:
+        return old & value;
+    case ATOMIC_OR:
+        return old | value;
+    case ATOMIC_XOR:
+        return old ^ value;
+    case ATOMIC_EXCHANGE:
+        return value;
+    default:
+        return old == value ? replacement : old;
+    }
+}
+
+static void atomic(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Insn *insn = &step->insn;
+    const Operand *place = insn_operand(insn, OPERAND_ADDRESS),
+                  *last = &insn->operands[insn->operand_count - 1];
+    unsigned size = step->options[OPTION_SIZE];
+    uint8_t *pointers[LANES];
+    Lanes results[2] = {0};
+    find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
+    EACH_ACTIVE (i, mask) {
+        uint64_t value = place < last ? pair_of(warp, place + 1, 0, i, size) : 0;
+        uint64_t replacement = place < last ? pair_of(warp, last, 0, i, size) : 0, old = 0;
+        for (uint32_t narrow = 0; size == 4;) {
+            old = narrow;
+            if (atomic_compare_exchange_weak((_Atomic uint32_t *)pointers[i], &narrow,
+                                             (uint32_t)combine(step, old, value, replacement)))
+                break;
+        }
+        while (size == 8 && !atomic_compare_exchange_weak((_Atomic uint64_t *)pointers[i], &old,
+                                                          combine(step, old, value, replacement))) {
+        }
+        if (step->options[OPTION_MODE] == ATOMIC_TRY_SWAP)
+            old = old == value;
+        results[0].lane[i] = (uint32_t)old;
+        results[1].lane[i] = (uint32_t)(old >> 32);
+    }
+    if (place == insn->operands)
+        return;
+    for (unsigned word = 0; word < place[-1].width; word++)
+        write_result(warp, place - 1, word, mask, &results[word]);
+    if (insn->operands[0].kind == OPERAND_PRED) /* whether the hardware could do it */
+        write_predicate(warp, &insn->operands[0], mask, ALL_LANES);
+    running(warp)->block->polled |= step->options[OPTION_MODE] >= ATOMIC_EXCHANGE;
+}
+
+static void query_space(Warp *warp, const Step *step, uint32_t mask)
+{
+    uint64_t addresses[LANES];
+    uint32_t inside = 0;
+    find_addresses(warp, &step->insn.operands[2], SPACE_GENERIC, addresses);
+    EACH_LANE (i) {
+        uint64_t window = addresses[i] >> 32;
+        Space space = window == SHARED_WINDOW  ? SPACE_SHARED
+                      : window == LOCAL_WINDOW ? SPACE_LOCAL
+                                               : SPACE_GENERIC;
+        inside |= (uint32_t)(space == step->options[OPTION_SPACE]) << i;
+    }
+    write_predicate(warp, &step->insn.operands[0], mask, inside);
+}
+
+static void fence(Warp *warp, const Step *step, uint32_t mask)
+{
+    (void)warp, (void)step, (void)mask;
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+static Handler prepare_atomic(const Insn *insn, uint32_t *options)
+{
+    static const Format formats[] = {AS_SIGNED, AS_SIGNED, AS_F32_FLUSHED, AS_F32,
+                                     AS_F64,    AS_F16,    AS_BF16,        AS_UNSIGNED};
+    Atomic operation = WHICH(insn, "POPC", "ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR",
+                             "EXCH", "CAS", "CAST");
+    uint32_t format = WHICH(insn, "S32", "S64", "FTZ", "F32", "F64", "F16x2", "BF16x2");
+    unsigned words = insn->operands[insn->operand_count - 1].width;
+    options[OPTION_MODE] = operation;
+    options[OPTION_FORMAT] = formats[format];
+    options[OPTION_SIZE] = 4 * words;
+    bool plain_float = operation == ATOMIC_ADD && formats[format] != AS_UNSIGNED &&
+                       (words == 1 || formats[format] == AS_F64);
+    return operation == ATOMIC_UNKNOWN || words > 2 || (insn_has(insn, "RN") && !plain_float)
+               ? NULL
+               : atomic;
+}
+
+bool prepare_access(Step *step)
+{
+    static const uint8_t sizes[] = {1, 1, 2, 2, 8, 16, 4};
+    const Insn *insn = &step->insn;
+    Op op = insn->op;
+    uint32_t size = WHICH(insn, "U8", "S8", "U16", "S16", "64", "128"), *options = step->options;
+    options[OPTION_SPACE] = op == OP_LDS || op == OP_STS || op == OP_ATOMS ? SPACE_SHARED
+                            : op == OP_LDL || op == OP_STL                 ? SPACE_LOCAL
+                                                                           : SPACE_GENERIC;
+    options[OPTION_SIZE] = op == OP_LDSM || op == OP_STSM ? 16 : sizes[size];
+    options[OPTION_MODE] =
+        (size == 1 || size == 3) * ACCESS_SIGNED | insn_can_poll(insn) * ACCESS_POLLS;
+    options[OPTION_FORMAT] = WHICH(insn, "ZFILL", "MT88") < 2;
+    if (op == OP_LD || op == OP_LDG || op == OP_LDS || op == OP_LDL)
+        step->run = load;
+    else if (op == OP_ST || op == OP_STG || op == OP_STS || op == OP_STL)
+        step->run = store;
+    else if ((op == OP_LDC || op == OP_ULDC) && WHICH(insn, "IL", "IS", "ISL") == 3)
+        step->run = load_constant;
+    else if (op == OP_ATOM || op == OP_ATOMG || op == OP_ATOMS || op == OP_REDG)
+        step->run = prepare_atomic(insn, options);
+    else if (op == OP_QSPC) {
+        options[OPTION_SPACE] = insn_has(insn, "G")   ? SPACE_GENERIC
+                                : insn_has(insn, "L") ? SPACE_LOCAL
+                                                      : SPACE_SHARED;
+        step->run = query_space;
+    } else
+        step->run = op == OP_LDGSTS                  ? copy_to_shared
+                    : op == OP_LDSM || op == OP_STSM ? move_matrices
+                    : op == OP_MEMBAR                ? fence
+                                                     : NULL;
+    return step->run;
+}

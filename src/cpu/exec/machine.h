@@ -1,0 +1,136 @@
+/* The state of running blocks. Private to the executor. */
+#pragma once
+
+#include "cpu/executor.h"
+#include "cpu/memory.h"
+#include "cpu/warp.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    RESERVED_SHARED = 1024,
+    BARRIERS = 16,
+    KNOWN_REGIONS = 8,
+    REGISTER_FILE = RZ + 16, /* room for a wide operand at the top */
+};
+
+/* The high words of generic addresses that lead to shared and local memory, and of the addresses
+   of the driver's own functions. The host has no such addresses. */
+#define SHARED_WINDOW 0xffff0001U
+#define LOCAL_WINDOW 0xffff0002U
+#define SYSTEM_CALLS 0xffff0003U
+
+#define EACH_ACTIVE(i, mask) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                      \
+    for (uint32_t left_ = (mask), i; left_ && ((i) = (uint32_t)__builtin_ctz(left_), 1);           \
+         left_ &= left_ - 1)
+
+/* One instruction in place. Any other code's address is its section above its offset. */
+typedef struct Node {
+    Step step;
+    uint32_t section, offset;
+    uint64_t callee; /* of a call that is relocated */
+} Node;
+
+typedef struct {
+    Node *nodes; /* one more than `count`, for running off the end */
+    uint32_t count;
+} Routine;
+
+struct Module {
+    Job job;
+    pthread_mutex_t lock; /* over opening functions */
+    const Cubin *cubin;
+    uint8_t **sections;  /* the relocated contents of those that are loaded */
+    Routine *routines;   /* by section */
+    Function *functions; /* by symbol */
+    VEC(uint64_t) regions;
+};
+
+typedef struct {
+    const Grid *grid;
+    Bytes banks[CONSTANT_BANKS];
+    uint32_t threads, shared_size, stack_size;
+    uint64_t blocks;
+    bool strict;
+    _Atomic uint64_t next_block;
+    _Atomic Fault fault;
+} Launch;
+
+typedef enum {
+    PATH_READY,
+    PATH_AT_BSYNC,
+    PATH_AT_WARPSYNC,
+    PATH_AT_BARRIER
+} PathState;
+
+/* Lanes of a warp that are at one instruction. One that waits is still at the instruction that
+   stopped it. */
+typedef struct {
+    const Node *node;
+    uint32_t lanes;
+    PathState state;
+} Path;
+
+typedef struct {
+    Warp warp; /* first, so that a handler can find the rest */
+    struct ThreadBlock *block;
+    uint32_t first_thread;
+    uint32_t alive, active; /* active: the running path's lanes, before any guard */
+    Path paths[LANES];
+    unsigned path_count;
+    uint32_t convergence[BARRIERS];
+    int barrier; /* the one that it waits at, or -1 */
+    uint32_t barrier_result;
+    bool barrier_predicate;
+    uint64_t clock;
+    struct Hazards *hazards; /* in strict mode */
+} RunningWarp;
+
+typedef struct {
+    uint32_t warps, expected_warps; /* 0 expects all that are alive */
+    uint32_t threads, votes;
+} Barrier;
+
+typedef struct ThreadBlock {
+    Launch *launch;
+    uint32_t index[3];
+    RunningWarp *warps;
+    uint32_t warp_count, live_warps;
+    uint8_t *shared, *local;
+    Barrier barriers[BARRIERS];
+    Region regions[KNOWN_REGIONS];
+    unsigned next_region;
+    bool polled; /* since the scheduler last looked */
+    jmp_buf *stop;
+} ThreadBlock;
+
+static inline RunningWarp *running(Warp *warp)
+{
+    return (RunningWarp *)warp;
+}
+
+/* Ends the launch. The first fault is described on stderr. */
+_Noreturn void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault fault,
+                           const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+uint32_t thread_coordinate(const RunningWarp *warp, unsigned lane, unsigned axis);
+
+bool prepare_access(Step *step);
+bool prepare_exchange(Step *step);
+
+/* The host address of `size` bytes at a generic address, or a fault. */
+uint8_t *generic_pointer(RunningWarp *warp, const Step *step, unsigned lane, uint64_t address,
+                         unsigned size);
+
+/* The address that stands for one of the driver's functions. */
+uint64_t system_call_address(const char *name);
+void system_call(RunningWarp *warp, const Step *step, uint32_t mask, uint64_t address);
+
+/* Runs up to `steps` instructions. False if the warp could do nothing. */
+bool warp_run(RunningWarp *warp, unsigned steps);
+
+/* Strict mode. */
+size_t hazards_size(void);
+void hazards_check(RunningWarp *warp, const Step *step, uint32_t mask);
+void hazards_switch_path(RunningWarp *warp);

@@ -1,0 +1,191 @@
+/* Strict mode: stops where code reads a register before its value can have arrived, or overwrites
+   one that an earlier instruction may still read or write. It assumes the hardware at its fastest
+   for stalls, so that it blames only what is wrong, and at its slowest for anything unawaited. */
+#include "cpu/exec/machine.h"
+
+/* Results come back in order within a queue, and sources are read in order across all. */
+typedef enum {
+    QUEUE_MEMORY,
+    QUEUE_SHARED,
+    QUEUE_FUNCTION,
+    QUEUE_COUNT
+} Queue;
+
+enum {
+    MARKS = 64
+};
+
+typedef struct {
+    uint64_t written_by, read_by; /* the serial numbers of queued instructions */
+    uint32_t write_lanes, read_lanes;
+    uint64_t ready, ready_as_guard; /* cycles */
+    uint8_t queue;
+} Pending;
+
+typedef struct {
+    uint64_t serial;
+    uint8_t queue; /* QUEUE_COUNT if only its reads are marked */
+} Mark;
+
+typedef struct Hazards {
+    uint64_t now, serial;
+    uint64_t reads_done, writes_done[QUEUE_COUNT];
+    Mark marks[SCOREBOARDS][MARKS];
+    unsigned mark_counts[SCOREBOARDS];
+    Pending registers[FIRST_UPRED];
+} Hazards;
+
+size_t hazards_size(void)
+{
+    return sizeof(Hazards);
+}
+
+void hazards_switch_path(RunningWarp *warp)
+{
+    warp->hazards->now += MAX_STALL;
+}
+
+static Queue queue_of(const Insn *insn)
+{
+    if (insn->op == OP_LDS || insn->op == OP_LDSM || insn->op == OP_ATOMS || insn->op == OP_SHFL)
+        return QUEUE_SHARED;
+    return insn_operand(insn, OPERAND_ADDRESS) ? QUEUE_MEMORY : QUEUE_FUNCTION;
+}
+
+static void wait_until(Hazards *hazards, unsigned scoreboard, unsigned left)
+{
+    Mark *marks = hazards->marks[scoreboard];
+    unsigned *count = &hazards->mark_counts[scoreboard], done = *count - MIN(left, *count);
+    for (const Mark *mark = marks; mark < marks + done; mark++) {
+        hazards->reads_done = MAX(hazards->reads_done, mark->serial);
+        if (mark->queue != QUEUE_COUNT)
+            hazards->writes_done[mark->queue] =
+                MAX(hazards->writes_done[mark->queue], mark->serial);
+    }
+    *count -= done;
+    memmove(marks, marks + done, *count * sizeof *marks);
+}
+
+static void mark(Hazards *hazards, unsigned scoreboard, Queue queue)
+{
+    if (scoreboard >= SCOREBOARDS)
+        return;
+    if (hazards->mark_counts[scoreboard] == MARKS) /* a full counter holds up the warp */
+        wait_until(hazards, scoreboard, MARKS - 1);
+    hazards->marks[scoreboard][hazards->mark_counts[scoreboard]++] = (Mark){hazards->serial, queue};
+}
+
+static void run_waits(Hazards *hazards, const Insn *insn)
+{
+    unsigned waits = insn->control.wait;
+    if (insn->op == OP_DEPBAR) {
+        waits |= (unsigned)insn->operands[insn->operand_count - 1].value;
+        if (insn->operand_count > 1 && insn->operands[0].value < SCOREBOARDS)
+            wait_until(hazards, (unsigned)insn->operands[0].value,
+                       (unsigned)insn->operands[1].value);
+    }
+    for (unsigned scoreboard = 0; waits >> scoreboard; scoreboard++)
+        if (waits >> scoreboard & 1)
+            wait_until(hazards, scoreboard, 0);
+}
+
+static uint32_t lanes_being_written(const Hazards *hazards, const Pending *pending)
+{
+    return pending->written_by > hazards->writes_done[pending->queue] ? pending->write_lanes : 0;
+}
+
+static uint32_t lanes_being_read(const Hazards *hazards, const Pending *pending)
+{
+    return pending->read_by > hazards->reads_done ? pending->read_lanes : 0;
+}
+
+static void require(const RunningWarp *warp, const Step *step, unsigned id, uint32_t wrong_lanes,
+                    const char *fault)
+{
+    char name[16];
+    if (wrong_lanes)
+        raise_fault(warp, step, (unsigned)__builtin_ctz(wrong_lanes), FAULT_HAZARD,
+                    "strict mode: %s %s", register_name(id, name), fault);
+}
+
+static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
+{
+    Hazards *hazards = warp->hazards;
+    const Insn *insn = &step->insn;
+    REGSET_EACH (id, &insn->uses) {
+        if (id >= FIRST_UPRED)
+            break;
+        Pending *pending = &hazards->registers[id];
+        bool guards = insn->guard.kind == OPERAND_PRED && id == FIRST_PRED + insn->guard.reg;
+        uint32_t lanes = guards ? warp->active : mask;
+        bool accumulates = insn->op == OP_DMMA && pending->queue == QUEUE_FUNCTION;
+        require(warp, step, id, accumulates ? 0 : lanes & lanes_being_written(hazards, pending),
+                "is read while its value is in flight");
+        require(warp, step, id,
+                hazards->now < (guards ? pending->ready_as_guard : pending->ready)
+                    ? lanes & pending->write_lanes
+                    : 0,
+                "is read before the stalls have covered its latency");
+        if (insn->pipe == PIPE_QUEUED && id < FIRST_PRED && mask && !regset_has(&insn->defs, id)) {
+            pending->read_lanes = lanes_being_read(hazards, pending) | mask;
+            pending->read_by = hazards->serial;
+        }
+    }
+}
+
+static unsigned least_latency(const Insn *insn, unsigned id)
+{
+    enum {
+        FORWARDED = 2,
+        ALU = 4,
+        DOUBLE = 8
+    };
+    if (insn->pipe == PIPE_QUEUED)
+        return 0;
+    if (insn->pipe == PIPE_IMAD && insn->operands[1].written) /* the wide forms */
+        return FORWARDED;
+    return insn->pipe == PIPE_DOUBLE && insn->op != OP_HFMA2 && id < FIRST_PRED ? DOUBLE : ALU;
+}
+
+static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
+{
+    enum {
+        GUARD_LATENCY = 12
+    };
+    Hazards *hazards = warp->hazards;
+    const Insn *insn = &step->insn;
+    bool queued = insn->pipe == PIPE_QUEUED;
+    Queue queue = queued ? queue_of(insn) : QUEUE_MEMORY;
+    REGSET_EACH (id, &insn->defs) {
+        if (id >= FIRST_UPRED || !mask)
+            break;
+        Pending *pending = &hazards->registers[id];
+        uint32_t arriving = lanes_being_written(hazards, pending);
+        require(warp, step, id, queued && queue == pending->queue ? 0 : mask & arriving,
+                "is overwritten while its value is in flight");
+        require(warp, step, id, queued ? 0 : mask & lanes_being_read(hazards, pending),
+                "is overwritten while an earlier instruction may still read it");
+        if (!queued && arriving)
+            continue;
+        pending->written_by = queued ? hazards->serial : 0;
+        pending->queue = queue;
+        pending->write_lanes = mask | arriving;
+        pending->ready = hazards->now + least_latency(insn, id);
+        pending->ready_as_guard = hazards->now + (queued ? 0 : GUARD_LATENCY);
+    }
+}
+
+void hazards_check(RunningWarp *warp, const Step *step, uint32_t mask)
+{
+    Hazards *hazards = warp->hazards;
+    const Insn *insn = &step->insn;
+    if (!insn->form)
+        return;
+    hazards->serial++;
+    run_waits(hazards, insn);
+    check_reads(warp, step, mask);
+    check_writes(warp, step, mask);
+    mark(hazards, insn->control.write_scoreboard, queue_of(insn));
+    mark(hazards, insn->control.read_scoreboard, QUEUE_COUNT);
+    hazards->now += insn->control.stall ? insn->control.stall : MAX_STALL;
+}

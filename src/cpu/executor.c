@@ -1,0 +1,262 @@
+/* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
+   while those that it has are polling, since they may be waiting for a block that has not started.
+ */
+#include "cpu/exec/machine.h"
+
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_WORKERS = 256,
+    MAX_RESIDENT = 32 * DEVICE_MULTIPROCESSORS,
+    TIME_SLICE = 1000,
+    PATIENCE = 16, /* rounds of polling before another block is taken in */
+    LARGEST_STACK = 1 << 20,
+};
+
+const Lanes zero_lanes;
+
+uint32_t thread_coordinate(const RunningWarp *warp, unsigned lane, unsigned axis)
+{
+    const uint32_t *shape = warp->block->launch->grid->block;
+    uint32_t thread = warp->first_thread + lane;
+    return axis == 0   ? thread % shape[0]
+           : axis == 1 ? thread / shape[0] % shape[1]
+                       : thread / shape[0] / shape[1];
+}
+
+void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault fault,
+                 const char *format, ...)
+{
+    const ThreadBlock *block = warp->block;
+    if (atomic_compare_exchange_strong(&block->launch->fault, &(Fault){FAULT_NONE}, fault)) {
+        char cause[400], text[INSN_TEXT_SIZE] = "(unknown)";
+        uint32_t offset = ((const Node *)step)->offset;
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(cause, sizeof cause, format, arguments);
+        va_end(arguments);
+        if (step->insn.form)
+            insn_print(arch_find(DEVICE_SM), &step->insn, offset, text);
+        fprintf(stderr,
+                "warpsan: %s\n  in %s, block (%u,%u,%u), thread (%u,%u,%u), at offset 0x%x: %s\n",
+                cause, block->launch->grid->function->name, block->index[0], block->index[1],
+                block->index[2], thread_coordinate(warp, lane, 0), thread_coordinate(warp, lane, 1),
+                thread_coordinate(warp, lane, 2), offset, text);
+    }
+    longjmp(*block->stop, 1);
+}
+
+typedef struct {
+    Job job;
+    Launch *launch;
+    ThreadBlock *blocks[MAX_RESIDENT]; /* the first `resident` run; the rest are spare or null */
+    unsigned resident;
+    bool shuffles;
+    unsigned short random[3];
+    jmp_buf stop;
+} Worker;
+
+static ThreadBlock *new_block(Job *job, Worker *worker)
+{
+    Launch *launch = worker->launch;
+    ThreadBlock *block = NEW(job, ThreadBlock, 1);
+    block->launch = launch;
+    block->stop = &worker->stop;
+    block->warp_count = (launch->threads + LANES - 1) / LANES;
+    block->warps = NEW(job, RunningWarp, block->warp_count);
+    block->shared = job_alloc(job, launch->shared_size, 1);
+    block->local = job_alloc(job, launch->threads, launch->stack_size);
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        void *registers = job_alloc(job, REGISTER_FILE + 1, sizeof(Lanes));
+        block->warps[i].warp.regs = (Lanes *)align_up((uintptr_t)registers, _Alignof(Lanes));
+        block->warps[i].hazards = launch->strict ? job_alloc(job, hazards_size(), 1) : NULL;
+    }
+    return block;
+}
+
+static void start_block(ThreadBlock *block, uint64_t number)
+{
+    const Launch *launch = block->launch;
+    const Function *function = launch->grid->function;
+    const Node *entry = function->module->routines[function->kernel->parts.items[0].section].nodes;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        block->index[axis] = (uint32_t)(number % launch->grid->grid[axis]);
+        number /= launch->grid->grid[axis];
+    }
+    memset(block->barriers, 0, sizeof block->barriers);
+    block->live_warps = block->warp_count;
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        RunningWarp *warp = &block->warps[i];
+        uint32_t lanes = ALL_LANES >> (LANES - MIN(launch->threads - i * LANES, LANES));
+        warp->warp.preds[PT] = warp->warp.upreds[PT] = ALL_LANES;
+        warp->warp.banks = launch->banks;
+        warp->block = block;
+        warp->first_thread = i * LANES;
+        warp->alive = lanes;
+        warp->paths[0] = (Path){entry, lanes, PATH_READY};
+        warp->path_count = 1;
+        warp->barrier = -1;
+        if (warp->hazards)
+            memset(warp->hazards, 0, hazards_size());
+    }
+}
+
+static bool take_in(Job *job, Worker *worker)
+{
+    Launch *launch = worker->launch;
+    if (worker->resident == MAX_RESIDENT || launch->next_block >= launch->blocks)
+        return false;
+    uint64_t number = launch->next_block++;
+    if (number >= launch->blocks)
+        return false;
+    ThreadBlock **place = &worker->blocks[worker->resident++];
+    if (!*place)
+        *place = new_block(job, worker);
+    start_block(*place, number);
+    return true;
+}
+
+/* Gives each warp a turn. False if none could move. */
+static bool run_round(Worker *worker, ThreadBlock *block)
+{
+    uint32_t first = worker->shuffles ? (uint32_t)nrand48(worker->random) : 0;
+    bool moved = false;
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        unsigned slice =
+            worker->shuffles ? 1 + (unsigned)nrand48(worker->random) % TIME_SLICE : TIME_SLICE;
+        moved |= warp_run(&block->warps[(first + i) % block->warp_count], slice);
+    }
+    return moved;
+}
+
+static void run_blocks(Job *job, void *argument)
+{
+    Worker *worker = argument;
+    if (setjmp(worker->stop))
+        return;
+    for (unsigned waited = 0;
+         !worker->launch->fault && (worker->resident || take_in(job, worker));) {
+        bool stuck = true;
+        for (unsigned i = 0; i < worker->resident; i++) {
+            ThreadBlock *block = worker->blocks[i];
+            block->polled = false;
+            bool moved = run_round(worker, block);
+            stuck &= (block->polled || !moved) && block->live_warps;
+            if (!block->live_warps) {
+                worker->blocks[i--] = worker->blocks[--worker->resident];
+                worker->blocks[worker->resident] = block;
+            }
+        }
+        waited = stuck ? waited + 1 : 0;
+        if (waited >= PATIENCE && !take_in(job, worker))
+            sched_yield();
+        waited %= PATIENCE;
+    }
+}
+
+static void *work(void *argument)
+{
+    Worker worker = {.launch = argument};
+    const char *seed = getenv(SEED_VARIABLE);
+    if (seed) {
+        unsigned long long number = strtoull(seed, NULL, 10);
+        worker.shuffles = true;
+        memcpy(worker.random, &number, sizeof worker.random);
+    }
+    if (!job_try(&worker.job, run_blocks, &worker)) {
+        fprintf(stderr, "warpsan: the CPU device is %s\n", worker.job.failure.message);
+        worker.launch->fault = FAULT_RESOURCES;
+    }
+    job_release(&worker.job);
+    return NULL;
+}
+
+/* Where the driver puts what a kernel asks about its launch, in constant bank 0. */
+enum {
+    BLOCK_SHAPE = 0x0,
+    GRID_SHAPE = 0xc,
+    SHARED_BASE = 0x18,
+    LOCAL_BASE = 0x20,
+    DYNAMIC_SHARED = 0x2c,
+    GRID_ID = 0x30,
+    WORKSPACE_HIGH = 0x44,
+    WORKSPACE_LOW = 0x48,
+    USER_CONSTANTS = 0xd0,
+    BANK_SIZE = 1 << 15,
+    USER_BANK = 3,
+};
+
+typedef struct {
+    _Alignas(16) uint8_t bank[BANK_SIZE + 1024];
+    uint32_t workspace[4]; /* for a cooperative grid's barrier */
+} LaunchMemory;
+
+static void fill_banks(Launch *launch, LaunchMemory *memory)
+{
+    static _Atomic uint64_t launches;
+    const Grid *grid = launch->grid;
+    const Module *module = grid->function->module;
+    const Kernel *kernel = grid->function->kernel;
+    for (size_t i = 0; i < module->cubin->sections.count; i++) {
+        const Section *section = &module->cubin->sections.items[i];
+        if (module->sections[i] && starts_with(section->name, ".nv.constant") &&
+            (!section->owner || section->owner == kernel->parts.items[0].section))
+            launch->banks[strtoul(section->name + strlen(".nv.constant"), NULL, 10) %
+                          CONSTANT_BANKS] =
+                (Bytes){module->sections[i], align_up(section->header.sh_size, 4)};
+    }
+    uint8_t *bank = memory->bank;
+    uint64_t workspace = grid->cooperative ? (uint64_t)memory->workspace : 0;
+    memcpy(bank + BLOCK_SHAPE, grid->block, sizeof grid->block);
+    memcpy(bank + GRID_SHAPE, grid->grid, sizeof grid->grid);
+    store_le(bank + SHARED_BASE + 4, 4, SHARED_WINDOW);
+    store_le(bank + LOCAL_BASE + 4, 4, LOCAL_WINDOW);
+    store_le(bank + kernel->arch->stack_top_offset, 4, launch->stack_size);
+    store_le(bank + DYNAMIC_SHARED, 4, grid->dynamic_shared);
+    store_le(bank + GRID_ID, 8, ++launches);
+    store_le(bank + WORKSPACE_HIGH, 4, workspace >> 32);
+    store_le(bank + WORKSPACE_LOW, 4, workspace);
+    store_le(bank + USER_CONSTANTS, 8, (uint64_t)launch->banks[USER_BANK].data);
+    if (grid->parameters.size)
+        memcpy(bank + kernel->arch->parameter_offset, grid->parameters.data,
+               MIN(grid->parameters.size, BANK_SIZE));
+    launch->banks[0] = (Bytes){bank, sizeof memory->bank};
+}
+
+Fault execute_grid(const Grid *grid)
+{
+    const Function *function = grid->function;
+    const char *strict = getenv(STRICT_VARIABLE);
+    Launch launch = {
+        .grid = grid,
+        .threads = grid->block[0] * grid->block[1] * grid->block[2],
+        .shared_size =
+            RESERVED_SHARED + (uint32_t)align_up(function->shared_size, 16) + grid->dynamic_shared,
+        .stack_size = (uint32_t)align_up(
+            MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
+        .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],
+        .strict = strict && *strict == '1',
+    };
+    LaunchMemory memory = {0};
+    if (!memory_add((Region){(uint64_t)&memory, sizeof memory}))
+        return FAULT_RESOURCES;
+    fill_banks(&launch, &memory);
+
+    cpu_set_t cpus;
+    size_t cores = getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
+                       ? 1
+                       : (size_t)CPU_COUNT(&cpus);
+    pthread_t threads[MAX_WORKERS];
+    size_t started = 0;
+    while (started + 1 < MIN(MIN(cores, launch.blocks), MAX_WORKERS) &&
+           !pthread_create(&threads[started], NULL, work, &launch))
+        started++;
+    work(&launch);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    memory_remove((uint64_t)&memory);
+    return launch.fault;
+}

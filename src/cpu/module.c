@@ -1,0 +1,215 @@
+/* Linking a cubin in host memory, and decoding a function's code once. */
+#include "cpu/exec/machine.h"
+#include "cubin/attributes.h"
+
+#include <stdlib.h>
+
+enum {
+    VARIABLE_ALIGNMENT = 256,
+    LARGEST_SECTION = 1 << 30
+};
+
+static uint64_t symbol_address(const Module *module, const Symbol *symbol)
+{
+    const Section *home = symbol_section(module->cubin, symbol);
+    size_t index = (size_t)(home - module->cubin->sections.items);
+    if (!index)
+        return system_call_address(symbol->name);
+    uint64_t base =
+        section_is_code(home) ? (uint64_t)index << 32 : (uint64_t)module->sections[index];
+    return base + symbol->header.st_value;
+}
+
+static uint64_t relocated(const Module *module, const Relocation *relocation)
+{
+    return symbol_address(module, &module->cubin->symbols.items[relocation->symbol]) +
+           (uint64_t)relocation->addend;
+}
+
+static bool holds_data(const Section *section)
+{
+    return section_is_global(section) || (starts_with(section->name, ".nv.constant") &&
+                                          !starts_with(section->name, ".nv.constant0"));
+}
+
+static void link_data(Job *job, Module *module)
+{
+    const Cubin *cubin = module->cubin;
+    for (size_t i = 0; i < cubin->sections.count; i++) {
+        const Section *section = &cubin->sections.items[i];
+        uint64_t size = section->header.sh_size;
+        if (!holds_data(section) || !size)
+            continue;
+        if (size > LARGEST_SECTION)
+            fail(job, REASON_TOO_LARGE, "variables of more than 1 GiB");
+        uint64_t start =
+            align_up((uint64_t)job_alloc(job, size + VARIABLE_ALIGNMENT, 1), VARIABLE_ALIGNMENT);
+        module->sections[i] = (uint8_t *)start;
+        if (section->data.size)
+            memcpy(module->sections[i], section->data.data, section->data.size);
+        *VEC_ADD(job, &module->regions) = start;
+        if (!memory_add((Region){start, size}))
+            fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+    }
+    for (size_t i = 0; i < cubin->sections.count; i++) {
+        const Section *section = &cubin->sections.items[i];
+        VEC_EACH (relocation, &section->relocations) {
+            if (!module->sections[i] || relocation->offset + 8 > section->data.size)
+                continue;
+            uint8_t *at = module->sections[i] + relocation->offset;
+            store_le(at, 8,
+                     relocated(module, relocation) +
+                         (relocation->addend_in_place ? load_le(at, 8) : 0));
+        }
+    }
+}
+
+typedef struct {
+    Module *module;
+    Bytes image;
+} Load;
+
+static void load(Job *job, void *argument)
+{
+    const Load *what = argument;
+    Module *module = what->module;
+    const Cubin *cubin = module->cubin = cubin_read(
+        job, (Bytes){job_copy(job, what->image.data, what->image.size), what->image.size});
+    if (cubin->sm != DEVICE_SM)
+        fail(job, REASON_ARCHITECTURE, "the code is for sm_%u; build it with -arch=sm_%d",
+             cubin->sm, DEVICE_SM);
+    if (cubin->header.e_type != ET_EXEC)
+        fail(job, REASON_NO_CODE, "the code is relocatable; link it with nvcc -dlink");
+    module->sections = NEW(job, uint8_t *, cubin->sections.count);
+    module->routines = NEW(job, Routine, cubin->sections.count);
+    module->functions = NEW(job, Function, cubin->symbols.count);
+    link_data(job, module);
+}
+
+Module *module_load(Bytes image, Failure *failure)
+{
+    Module *module = malloc(sizeof *module);
+    if (!module) {
+        *failure = (Failure){REASON_OUT_OF_MEMORY, "out of memory"};
+        return NULL;
+    }
+    *module = (Module){.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (job_try(&module->job, load, &(Load){module, image}))
+        return module;
+    *failure = module->job.failure;
+    module_unload(module);
+    return NULL;
+}
+
+void module_unload(Module *module)
+{
+    VEC_EACH (start, &module->regions)
+        memory_remove(*start);
+    job_release(&module->job);
+    free(module);
+}
+
+uint64_t module_variable(const Module *module, const char *name, size_t *size)
+{
+    VEC_EACH (symbol, &module->cubin->symbols) {
+        if (symbol_is_variable(symbol) && holds_data(symbol_section(module->cubin, symbol)) &&
+            !strcmp(symbol->name, name)) {
+            *size = symbol->header.st_size;
+            return symbol_address(module, symbol);
+        }
+    }
+    return 0;
+}
+
+/* A step that nothing prepares has no handler, and faults only if it is reached. */
+static void decode_section(Job *job, Module *module, uint32_t index)
+{
+    const Section *section = &module->cubin->sections.items[index];
+    uint32_t count = (uint32_t)(section->data.size / INSN_SIZE);
+    uint8_t *text = job_copy(job, section->data.data, section->data.size);
+    Node *nodes = NEW(job, Node, count + 1);
+    VEC_EACH (relocation, &section->relocations) {
+        uint64_t at = relocation->offset / INSN_SIZE, value = relocated(module, relocation);
+        if (at < count &&
+            (relocation->type == R_CUDA_ABS32_LO || relocation->type == R_CUDA_ABS32_HI))
+            insn_patch_immediate(
+                text + at * INSN_SIZE,
+                (uint32_t)(relocation->type == R_CUDA_ABS32_HI ? value >> 32 : value));
+        else
+            nodes[at].callee = value;
+    }
+    for (uint32_t i = 0; i <= count; i++) {
+        Step *step = &nodes[i].step;
+        nodes[i].section = index;
+        nodes[i].offset = i * INSN_SIZE;
+        if (i == count || !insn_decode(arch_find(DEVICE_SM), text + nodes[i].offset,
+                                       nodes[i].offset, &step->insn))
+            step->insn = (Insn){.op = OP_COUNT, .guard = {.kind = OPERAND_PRED, .reg = PT}};
+        else if (!prepare_integer(step) && !prepare_float(step) && !prepare_access(step) &&
+                 !prepare_exchange(step) && !prepare_matrix(step))
+            step->run = NULL;
+    }
+    module->routines[index] = (Routine){nodes, count};
+}
+
+static void read_limits(Job *job, const Cubin *cubin, Function *function)
+{
+    enum {
+        ATTR_MAX_THREADS = 0x05
+    };
+    uint32_t symbol = function->kernel->symbol, own = cubin->symbols.items[symbol].header.st_shndx;
+    VEC_EACH (section, &cubin->sections) {
+        if (section->owner == own && starts_with(section->name, ".nv.shared."))
+            function->shared_size =
+                (uint32_t)(MAX(section->header.sh_size, RESERVED_SHARED) - RESERVED_SHARED);
+        if (section->header.sh_type != SHT_CUDA_INFO || (section->owner && section->owner != own))
+            continue;
+        Bytes rest = section->data;
+        for (Attribute attribute; attribute_next(job, &rest, &attribute);) {
+            if (attribute.id == ATTR_MAX_THREADS)
+                function->max_threads = attribute_word(job, &attribute, 0) *
+                                        attribute_word(job, &attribute, 1) *
+                                        attribute_word(job, &attribute, 2);
+            if (attribute.id == ATTR_MIN_STACK_SIZE &&
+                attribute_word(job, &attribute, 0) == symbol &&
+                attribute_word(job, &attribute, 1) != UINT32_MAX)
+                function->stack_size = attribute_word(job, &attribute, 1);
+        }
+    }
+}
+
+typedef struct {
+    Module *module;
+    uint32_t symbol;
+} Opening;
+
+/* Any separately compiled function may be reached through a pointer. */
+static void open_function(Job *job, void *argument)
+{
+    const Opening *opening = argument;
+    Module *module = opening->module;
+    const Cubin *cubin = module->cubin;
+    const Symbol *own = &cubin->symbols.items[opening->symbol];
+    Function function = {module, own->name, kernel_open_alone(job, cubin, opening->symbol),
+                         .max_threads = 0};
+    read_limits(job, cubin, &function);
+    VEC_EACH (symbol, &cubin->symbols) {
+        uint16_t home = symbol->header.st_shndx;
+        bool is_separate = !symbol->header.st_value && !(symbol->header.st_other & STO_CUDA_ENTRY);
+        if (symbol_is_function(symbol) && section_is_code(symbol_section(cubin, symbol)) &&
+            (symbol == own || is_separate) && !module->routines[home].nodes)
+            decode_section(job, module, home);
+    }
+    module->functions[opening->symbol] = function;
+}
+
+const Function *module_function(Module *module, const char *name)
+{
+    uint32_t symbol = cubin_find_kernel(module->cubin, name);
+    const Function *function = &module->functions[symbol];
+    pthread_mutex_lock(&module->lock);
+    bool opened = symbol && (function->name ||
+                             job_try(&module->job, open_function, &(Opening){module, symbol}));
+    pthread_mutex_unlock(&module->lock);
+    return opened ? function : NULL;
+}
