@@ -82,7 +82,8 @@ nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
 add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
 
 nvcc_output("${CMAKE_BINARY_DIR}/variance" "${CMAKE_SOURCE_DIR}/examples/variance.cu"
-  -gencode arch=compute_90,code=sm_90 -lineinfo)
+  -gencode arch=compute_90,code=sm_90 -lineinfo -cudart shared
+  "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
 add_custom_target(example ALL DEPENDS "${CMAKE_BINARY_DIR}/variance")
 
 add_subdirectory(src/cpu)

@@ -20,7 +20,7 @@ BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 MAKEFLAGS += --no-print-directory
 
 product: configure
-	$(BUILD_TARGETS) warpsan agent selftest
+	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart selftest-shared
 
 everything: configure
 	$(BUILD_TARGETS) all
@@ -34,9 +34,7 @@ install: product
 
 demo: product
 	$(BUILD_TARGETS) example
-	@if "$(BUILD)/variance" >/dev/null; then "$(BUILD)/bin/warpsan" fp "$(BUILD)/variance"; else \
-		echo "The demo needs an sm_90 GPU to run. This is what warpsan would check there:"; \
-		"$(BUILD)/bin/warpsan" inspect "$(BUILD)/variance"; fi
+	"$(BUILD)/bin/warpsan" fp "$(BUILD)/variance"
 
 test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure

@@ -8,7 +8,9 @@
 #include <sys/resource.h>
 
 typedef struct {
-    bool needs_gpu;
+    DeviceChoice device;
+    bool strict;
+    const char *seed;
     const char *json, *log_file;
     int error_exitcode; /* 0 for none */
     size_t print_limit;
@@ -18,6 +20,8 @@ static Options read_options(Job *job, int argc, char **argv)
 {
     static const struct option known[] = {
         {"device", required_argument, NULL, 'd'},
+        {"seed", required_argument, NULL, 's'},
+        {"strict", no_argument, NULL, 't'},
         {"json", required_argument, NULL, 'j'},
         {"log-file", required_argument, NULL, 'l'},
         {"error-exitcode", required_argument, NULL, 'e'},
@@ -35,17 +39,31 @@ static Options read_options(Job *job, int argc, char **argv)
             options.error_exitcode = (int)option_number(job, "--error-exitcode", optarg, 255);
         } else if (option == 'p') {
             options.print_limit = option_number(job, "--print-limit", optarg, UINT32_MAX);
+        } else if (option == 's') {
+            option_number(job, "--seed", optarg, UINT64_MAX);
+            options.seed = optarg;
+        } else if (option == 't') {
+            options.strict = true;
         } else {
-            options.needs_gpu = !strcmp(optarg, "gpu");
-            if (!strcmp(optarg, "cpu"))
-                WRONG_CALL(job, "this version has no CPU device; it needs an sm_90 GPU");
-            if (!options.needs_gpu && strcmp(optarg, "auto") != 0)
-                WRONG_CALL(job, "--device takes auto or gpu, not '%.100s'", optarg);
+            options.device = device_choice(job, optarg);
         }
     }
     if (optind == argc)
         WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
     return options;
+}
+
+static Device device_for(Job *job, const Options *options)
+{
+    Device device = choose_device(job, options->device);
+    if (!device.is_cpu && (options->strict || options->seed))
+        WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
+                   options->strict ? "--strict" : "--seed");
+    if (!device.driver)
+        WRONG_CALL(job, "--device gpu needs NVIDIA's driver, and " DRIVER_NAME " was not found");
+    device.strict = options->strict;
+    device.seed = options->seed;
+    return device;
 }
 
 /* So that our parent sees what it would have seen of the program. */
@@ -63,9 +81,7 @@ static void end_by_signal(int number)
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = read_options(job, argc, argv);
-    RunRequest request = {argv + optind, tool, find_driver(job), NULL};
-    if (options.needs_gpu && !request.driver)
-        WRONG_CALL(job, "--device gpu needs NVIDIA's driver, and libcuda.so.1 was not found");
+    RunRequest request = {argv + optind, tool, device_for(job, &options), NULL};
     Output json = output_open(job, options.json), log = output_open(job, options.log_file);
     Report report;
     int error = run_program(job, &request, &report);

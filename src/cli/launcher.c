@@ -1,61 +1,36 @@
 #include "cli/launcher.h"
 
 #include "cli/cli.h"
+#include "cpu/executor.h"
 #include "tools/fp/findings.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define DRIVER_NAME "libcuda.so.1"
+#define RUNTIME_NAME "libcudart.so.13"
 
-static const char *const private_links[] = {DRIVER_NAME, "libcuda.so", DRIVER_LINK};
-
-static char *resolved(Job *job, const char *path)
-{
-    char *real = realpath(path, NULL);
-    if (!real)
-        WRONG_CALL(job, "cannot find %.160s: %s", path, strerror(errno));
-    char *kept = job_format(job, "%s", real);
-    free(real);
-    return kept;
-}
-
-const char *find_driver(Job *job)
-{
-    if (getenv(LOG_VARIABLE))
-        WRONG_CALL(job, "this process already runs under warpsan");
-    struct link_map *map;
-    void *library = dlopen(DRIVER_NAME, RTLD_LAZY);
-    return library && !dlinfo(library, RTLD_DI_LINKMAP, &map) ? resolved(job, map->l_name) : NULL;
-}
-
-char *installed_file(Job *job, const char *name)
-{
-    return resolved(job, job_format(job, "%s/../lib/warpsan/%s",
-                                    dirname(resolved(job, "/proc/self/exe")), name));
-}
+static const char *const private_links[] = {DRIVER_NAME, "libcuda.so", DRIVER_LINK, RUNTIME_NAME,
+                                            "libcudart.so"};
 
 /* The loader splits its variables at spaces and colons, so the agent is named by its soname, in a
    folder whose path is safe. */
-static char *make_private_folder(Job *job, const char *driver)
+static char *make_private_folder(Job *job, const Device *device)
 {
     const char *agent = installed_file(job, DRIVER_NAME), *parent = getenv("TMPDIR");
+    const char *runtime = device->is_cpu ? installed_file(job, RUNTIME_NAME) : NULL;
+    const char *targets[COUNT(private_links)] = {agent, agent, device->driver, runtime, runtime};
     if (!parent || *parent != '/' || strpbrk(parent, ":;$"))
         parent = "/tmp";
     char *folder = job_format(job, "%s/warpsan-XXXXXX", parent);
     if (!mkdtemp(folder))
         WRONG_CALL(job, "cannot make a folder in %.160s: %s", parent, strerror(errno));
     for (size_t i = 0; i < COUNT(private_links); i++)
-        if (symlink(strcmp(private_links[i], DRIVER_LINK) ? agent : driver,
-                    job_format(job, "%s/%s", folder, private_links[i])))
+        if (targets[i] && symlink(targets[i], job_format(job, "%s/%s", folder, private_links[i])))
             WRONG_CALL(job, "cannot make a link in %.160s: %s", folder, strerror(errno));
     return folder;
 }
@@ -87,6 +62,22 @@ static void extend_variable(Job *job, const char *name, const char *value, bool 
     if (old && *old)
         value = job_format(job, "%s:%s", in_front ? value : old, in_front ? old : value);
     setenv(name, value, 1);
+}
+
+static void set_or_clear(const char *name, const char *value)
+{
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+static void enter_cpu_device(Job *job, const Device *device)
+{
+    /* Once preloaded, it also wins over the runtime that a program's RPATH leads to. */
+    extend_variable(job, "LD_PRELOAD", RUNTIME_NAME, false);
+    set_or_clear(STRICT_VARIABLE, device->strict ? "1" : NULL);
+    set_or_clear(SEED_VARIABLE, device->seed);
 }
 
 static void enter_agent(Job *job, const char *folder, int log_file)
@@ -131,6 +122,8 @@ static int start_and_wait(Job *job, const RunRequest *request, const char *folde
         sigprocmask(SIG_SETMASK, &before, NULL);
         if (folder)
             enter_agent(job, folder, log_file);
+        if (request->device.is_cpu)
+            enter_cpu_device(job, &request->device);
         if (request->output)
             dup2(fileno(request->output), STDOUT_FILENO);
         execvp(request->command[0], request->command);
@@ -149,7 +142,7 @@ static int start_and_wait(Job *job, const RunRequest *request, const char *folde
     return error;
 }
 
-static void explain(Job *job, Report *report, const RunRequest *request)
+static void explain(Job *job, Report *report)
 {
     if (report->signal)
         *VEC_ADD(job, &report->remarks) =
@@ -160,10 +153,8 @@ static void explain(Job *job, Report *report, const RunRequest *request)
     if (report_checked_anything(report))
         return;
     *VEC_ADD(job, &report->remarks) =
-        !request->driver ? "NOTHING WAS CHECKED: there is no NVIDIA driver (" DRIVER_NAME
-                           "), so the program launched no kernel"
-        : report->kernels.count ? "NOTHING WAS CHECKED: no launched kernel could be rewritten"
-                                : "NOTHING WAS CHECKED: the program launched no kernel";
+        report->kernels.count ? "NOTHING WAS CHECKED: no launched kernel could be rewritten"
+                              : "NOTHING WAS CHECKED: the program launched no kernel";
 }
 
 int run_program(Job *job, const RunRequest *request, Report *report)
@@ -172,19 +163,19 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     const Tool *tool = tool_by_id(request->tool);
     int log_file, status = 0;
     LogHeader *log = create_log(job, request->tool, &log_file);
-    const char *folder = request->driver ? make_private_folder(job, request->driver) : NULL;
+    const char *folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
     int error = start_and_wait(job, request, folder, log_file, &status);
     if (folder)
         remove_private_folder(job, folder);
     *report = (Report){.tool = tool->name,
-                       .device = request->driver ? "gpu" : NULL,
+                       .device = request->device.is_cpu ? "cpu" : "gpu",
                        .gap_names = tool->gap_names,
                        .checks_results = tool->probe.select,
                        .command = request->command,
                        .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
     report_collect(job, report, log, request->tool == TOOL_FP ? &fp_reader : &no_events);
-    explain(job, report, request);
+    explain(job, report);
     munmap(log, LOG_SIZE);
     close(log_file);
     return error;

@@ -17,11 +17,11 @@ typedef struct {
     char *output;
 } Run;
 
-static Run run(Job *job, ToolId tool, const char *driver)
+static Run run(Job *job, ToolId tool, Device device)
 {
     char **command = NEW(job, char *, 2);
-    command[0] = installed_file(job, "selftest");
-    RunRequest request = {command, tool, driver, tmpfile()};
+    command[0] = installed_file(job, device.is_cpu ? "selftest-shared" : "selftest");
+    RunRequest request = {command, tool, device, tmpfile()};
     Run result = {.output = NEW(job, char, MAX_OUTPUT)};
     int error = request.output ? run_program(job, &request, &result.report) : errno;
     if (error)
@@ -70,22 +70,39 @@ static void check_births(Tally *counts, const Report *report, char *line)
     }
 }
 
+static Device read_options(Job *job, int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    DeviceChoice choice = DEVICE_GPU;
+    while (next_option(job, argc, argv, known, false) != -1)
+        choice = device_choice(job, optarg);
+    if (optind != argc)
+        WRONG_CALL(job, "selftest takes no arguments");
+    Device device = choose_device(job, choice);
+    device.strict = device.is_cpu;
+    return device;
+}
+
 int command_selftest(Job *job, int argc, char **argv)
 {
-    static const struct option known[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    if (next_option(job, argc, argv, known, false) != -1 || optind != argc)
-        WRONG_CALL(job, "selftest takes no arguments");
-    const char *driver = find_driver(job);
-    Run native = driver ? run(job, TOOL_NONE, NULL) : (Run){.report.exit_code = EXIT_NO_GPU};
+    Device device = read_options(job, argc, argv);
+    /* The CPU device is always behind the agent, so there `none` stands for the native run. */
+    Run native = device.driver ? run(job, TOOL_NONE, device.is_cpu ? device : (Device){0})
+                               : (Run){.report.exit_code = EXIT_NO_GPU};
     if (native.report.exit_code == EXIT_NO_GPU) {
-        fputs("warpsan: selftest did not run: there is no sm_90 GPU\n", stderr);
+        fputs("warpsan: selftest did not run: there is no sm_90 GPU; try --device cpu\n", stderr);
         return EXIT_NO_GPU;
     }
     if (native.report.exit_code)
-        WRONG_CALL(job, "the selftest program fails on this GPU even without warpsan");
+        WRONG_CALL(job, "the selftest program fails on %s",
+                   device.is_cpu ? "the CPU device" : "this GPU even without warpsan");
 
     Tally counts = {0};
-    Run none = run(job, TOOL_NONE, driver), fp = run(job, TOOL_FP, driver);
+    Run none = device.is_cpu ? native : run(job, TOOL_NONE, device), fp = run(job, TOOL_FP, device);
     check_unchanged(&counts, &native, &none);
     check_unchanged(&counts, &native, &fp);
     for (char *line; (line = strsep(&native.output, "\n"));)

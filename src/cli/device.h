@@ -1,0 +1,30 @@
+/* Which device a program runs on. */
+#pragma once
+
+#include "base/job.h"
+
+#include <stdbool.h>
+
+#define DRIVER_NAME "libcuda.so.1"
+
+typedef enum {
+    DEVICE_AUTO,
+    DEVICE_GPU,
+    DEVICE_CPU
+} DeviceChoice;
+
+typedef struct {
+    const char *driver; /* the path of its driver library; null for a GPU that has none */
+    bool is_cpu;
+    bool strict;
+    const char *seed; /* null for none */
+} Device;
+
+/* The value of --device. */
+DeviceChoice device_choice(Job *job, const char *text);
+
+/* Says so on stderr when DEVICE_AUTO takes the CPU device. */
+Device choose_device(Job *job, DeviceChoice choice);
+
+/* The path of a file in the installed tree's lib/warpsan. */
+char *installed_file(Job *job, const char *name);
