@@ -23,7 +23,7 @@ typedef struct Symbol {
 
 typedef struct Load {
     CUcontext context;
-    CUmodule module;
+    CUmodule module = NULL;
     struct Load *next;
 } Load;
 
@@ -224,7 +224,7 @@ char __cudaInitModule(void **handle)
 {
     if (enter_context())
         return 0;
-    CUmodule module;
+    CUmodule module = NULL;
     pthread_mutex_lock(&lock);
     cudaError_t error = module_of((Image *)handle, &module);
     pthread_mutex_unlock(&lock);

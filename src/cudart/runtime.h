@@ -31,7 +31,7 @@ cudaError_t enter_context(void);
             return failure;                                                                        \
     } while (0)
 
-#define REQUIRE(condition, error) TRY((condition) ? cudaSuccess : remember(error))
+#define REQUIRE(condition, error) TRY((condition) ? cudaSuccess : (remember(error), (error)))
 
 #define IN_CONTEXT(name, ...) (enter_context() ?: DRIVER(name, __VA_ARGS__))
 

@@ -19,6 +19,8 @@ import pytest
         (["fp", "--error-exitcode", "256", "true"], "from 0 to 255"),
         (["fp", "--print-limit=-1", "true"], "--print-limit takes a number"),
         (["fp", "--device", "tpu", "true"], "not 'tpu'"),
+        (["fp", "--device=cpu", "--seed", "x", "true"], "--seed takes a number"),
+        (["selftest", "--device", "tpu"], "not 'tpu'"),
         (["fp", "--json", "/no/such/folder/r.json", "echo", "ran"], "cannot write /no/such"),
         (["fp", "--json", "%q{WARPSAN_UNSET}", "true"], "WARPSAN_UNSET, which is not set"),
         (["fp", "--json", "r%", "true"], "must start"),
@@ -63,6 +65,7 @@ def test_streams_arguments_and_status_are_the_programs(command):
 def test_report_files(command, native, tmp_path):
     (tmp_path / "7%.json").write_text("x" * 10000)
     words = [f"--json={tmp_path}/%q{{RANK}}%%.json", "--log-file", tmp_path / "%p.txt"]
+    words.append("--device=cpu")
     run = native(command, "none", *words, "true", b"caf\xc3\xa9 \xff", env={"RANK": "7"})
     assert json.loads((tmp_path / "7%.json").read_text())["command"] == ["true", "café ?"]
     [log] = tmp_path.glob("[0-9]*.txt")
