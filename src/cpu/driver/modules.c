@@ -1,0 +1,211 @@
+#include "cpu/driver/modules.h"
+
+#include "cpu/driver/ptx.h"
+#include "cpu/driver/stream.h"
+#include "cubin/fatbin.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const void *image;
+    size_t size; /* 0 if it is not known */
+    CodeKind kind;
+    Bytes code;
+} Choice;
+
+/* The same order as the agent's, which must rewrite the code that runs here. 0 is unusable. */
+static unsigned preference(const CodeEntry *entry)
+{
+    const char *forced = getenv("CUDA_FORCE_PTX_JIT");
+    if (entry->sm > DEVICE_SM || (entry->arch_specific && entry->sm != DEVICE_SM))
+        return 0;
+    unsigned closeness = 1 + 2 * entry->sm + entry->arch_specific;
+    if (entry->kind == CODE_PTX)
+        return closeness + (forced && *forced == '1' ? 2000 : 0);
+    return entry->kind == CODE_CUBIN && entry->sm == DEVICE_SM ? closeness + 1000 : 0;
+}
+
+static CodeEntries entries_of(Job *job, const Choice *choice)
+{
+    if (!choice->size)
+        return code_in_image(job, choice->image);
+    /* A file may be cut off, so only text is read without regard to its size. */
+    Bytes file = {choice->image, choice->size};
+    CodeEntries entries = code_in_file(job, file);
+    if (!entries.count && !memchr(file.data, 0, file.size))
+        *VEC_ADD(job, &entries) = (CodeEntry){CODE_PTX, .stored = file, .plain_size = file.size};
+    return entries;
+}
+
+static void choose(Job *job, void *argument)
+{
+    Choice *choice = argument;
+    CodeEntries entries = entries_of(job, choice);
+    const CodeEntry *best = NULL;
+    const char *found = "";
+    VEC_EACH (entry, &entries) {
+        if (preference(entry) > (best ? preference(best) : 0))
+            best = entry;
+        if (entry->kind != CODE_OTHER)
+            found = job_format(job, "%.100s %s_%u", found,
+                               entry->kind == CODE_PTX ? "compute" : "sm", entry->sm);
+    }
+    if (!best)
+        fail(job, REASON_NO_CODE, "it has no cubin or PTX that runs on sm_90%s%s",
+             *found ? ", only" : "", found);
+    choice->kind = best->kind;
+    choice->code = code_unpack(job, best);
+}
+
+static CUresult refuse(const Failure *failure)
+{
+    bool lacks_code = failure->reason == REASON_NO_CODE || failure->reason == REASON_ARCHITECTURE;
+    tell_user("the CPU device cannot load a module: %s%s", failure->message,
+              lacks_code ? ". Build with -arch=sm_90" : "");
+    return lacks_code                                ? CUDA_ERROR_NO_BINARY_FOR_GPU
+           : failure->reason == REASON_OUT_OF_MEMORY ? CUDA_ERROR_OUT_OF_MEMORY
+                                                     : CUDA_ERROR_INVALID_IMAGE;
+}
+
+static CUresult link_image(Module **loaded, Choice choice, const PtxOptions *options)
+{
+    Job job = {0};
+    Bytes compiled = {0};
+    CUresult result = job_try(&job, choose, &choice) ? CUDA_SUCCESS : refuse(&job.failure);
+    if (!result && choice.kind == CODE_PTX) {
+        result = ptx_compile(choice.code, options, &compiled);
+        choice.code = compiled;
+    }
+    if (!result && !(*loaded = module_load(choice.code, &job.failure)))
+        result = refuse(&job.failure);
+    free((void *)compiled.data);
+    job_release(&job);
+    return result;
+}
+
+static CUresult load(CUmodule *handle, Choice choice, PtxOptions options)
+{
+    VALID(handle && choice.image);
+    LOCKED;
+    CUcontext context;
+    TRY(context_usable(&context));
+    Module *loaded = NULL;
+    state_unlock();
+    CUresult result = link_image(&loaded, choice, &options);
+    state_lock();
+    TRY(result);
+    if ((result = context_resolve(&context))) {
+        module_unload(loaded);
+        return result;
+    }
+    CUmodule module = object_new(OBJECT_MODULE, sizeof *module);
+    *module = (struct CUmod_st){module->object, context, context->modules, loaded};
+    *handle = context->modules = module;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *names, void **values)
+{
+    return load(module, (Choice){image}, ptx_options(count, names, values));
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    return cuModuleLoadDataEx(module, image, 0, NULL, NULL);
+}
+
+CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image)
+{
+    return cuModuleLoadDataEx(module, image, 0, NULL, NULL);
+}
+
+CUresult cuModuleLoad(CUmodule *module, const char *path)
+{
+    VALID(path);
+    Bytes file = read_whole_file(path);
+    REQUIRE(file.data, CUDA_ERROR_FILE_NOT_FOUND);
+    CUresult result = file.size
+                          ? load(module, (Choice){file.data, file.size}, ptx_options(0, NULL, NULL))
+                          : CUDA_ERROR_INVALID_IMAGE;
+    free((void *)file.data);
+    return result;
+}
+
+static void destroy(CUmodule module)
+{
+    for (CUfunction function = module->functions, next; function; function = next) {
+        next = function->next;
+        object_delete(&function->object);
+    }
+    module_unload(module->loaded);
+    object_delete(&module->object);
+}
+
+void modules_destroy(CUcontext context)
+{
+    for (CUmodule module; (module = context->modules);) {
+        context->modules = module->next;
+        destroy(module);
+    }
+}
+
+CUresult cuModuleUnload(CUmodule module)
+{
+    LOCKED;
+    REQUIRE(object_is(module, OBJECT_MODULE) && module->context->active, CUDA_ERROR_INVALID_HANDLE);
+    streams_drain(module->context);
+    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
+    CUmodule *link = &module->context->modules;
+    while (*link != module)
+        link = &(*link)->next;
+    *link = module->next;
+    destroy(module);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *handle, CUmodule module, const char *name)
+{
+    LOCKED;
+    VALID(handle && name);
+    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
+    const Function *code = module_function(module->loaded, name);
+    REQUIRE(code, CUDA_ERROR_NOT_FOUND);
+    CUfunction function = module->functions;
+    while (function && function->code != code)
+        function = function->next;
+    *handle = function ? function : function_handle_new(module, code);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name)
+{
+    LOCKED;
+    VALID(name);
+    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
+    size_t found_size = 0;
+    uint64_t found = module_variable(module->loaded, name, &found_size);
+    REQUIRE(found, CUDA_ERROR_NOT_FOUND);
+    if (address)
+        *address = found;
+    if (size)
+        *size = found_size;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
+{
+    return ANSWER(mode, CU_MODULE_EAGER_LOADING);
+}
+
+/* No library can be loaded, so no handle is a library's kernel. */
+
+CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel)
+{
+    return library && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
+{
+    return function && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
+}

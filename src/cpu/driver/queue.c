@@ -1,0 +1,138 @@
+#include "cpu/driver/queue.h"
+
+#include "cpu/driver/stream.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+Task *task_hold(Task *task)
+{
+    if (task)
+        task->users++;
+    return task;
+}
+
+void task_drop(Task *task)
+{
+    if (task && !--task->users)
+        free(task);
+}
+
+void task_wait(Task *task)
+{
+    task_hold(task);
+    while (task && !task->done)
+        state_wait();
+    task_drop(task);
+}
+
+static void follow(Task *task, Task *earlier)
+{
+    if (!earlier)
+        return;
+    task->after = record_resize(task->after, (task->after_count + 1) * sizeof(Task *));
+    task->after[task->after_count++] = task_hold(earlier);
+}
+
+static void run_first(CUstream stream)
+{
+    Task *task = stream->first;
+    for (size_t i = 0; i < task->after_count; i++) {
+        while (!task->after[i]->done)
+            state_wait();
+        task_drop(task->after[i]);
+    }
+    free(task->after);
+    CUresult fault = operation_run(&task->operation, stream->context);
+    if (!stream->context->fault)
+        stream->context->fault = fault;
+    operation_release(&task->operation);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    task->end_seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    task->done = true;
+    stream->first = task->next;
+    if (!stream->first)
+        stream->last = NULL;
+    task_drop(task);
+    state_wake();
+}
+
+static void free_stream(CUstream stream)
+{
+    CUstream *link = &stream->context->streams;
+    while (*link != stream)
+        link = &(*link)->next;
+    *link = stream->next;
+    pthread_cond_destroy(&stream->work_added);
+    free(stream);
+    state_wake();
+}
+
+static void *work(void *argument)
+{
+    LOCKED;
+    CUstream stream = argument;
+    while (stream->first) {
+        run_first(stream);
+        if (!stream->first && !stream->closed)
+            state_doze(&stream->work_added);
+    }
+    stream->has_worker = false;
+    if (stream->closed)
+        free_stream(stream);
+    return NULL;
+}
+
+/* With signals blocked, so that the program's handlers run on the program's threads. */
+static bool start_worker(CUstream stream)
+{
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    stream->has_worker = !pthread_create(&thread, NULL, work, stream);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (stream->has_worker)
+        pthread_detach(thread);
+    return stream->has_worker;
+}
+
+CUresult queue_add(CUstream stream, Operation operation, Task *after)
+{
+    if (!stream->has_worker && !start_worker(stream)) {
+        operation_release(&operation);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    Task *task = record_new(sizeof *task);
+    *task = (Task){operation, .users = 1};
+    follow(task, after);
+    for (CUstream other = stream->context->streams; other; other = other->next)
+        if (streams_are_ordered(stream, other))
+            follow(task, other->last);
+    *(stream->last ? &stream->last->next : &stream->first) = task;
+    stream->last = task;
+    pthread_cond_signal(&stream->work_added);
+    return CUDA_SUCCESS;
+}
+
+CUresult queue_add_barrier(CUstream stream)
+{
+    TRY(queue_add(stream, (Operation){0}, NULL));
+    for (CUstream other = stream->context->streams; other; other = other->next)
+        if (other != stream)
+            follow(stream->last, other->last);
+    return CUDA_SUCCESS;
+}
+
+void queue_close(CUstream stream)
+{
+    stream->closed = true;
+    if (stream->has_worker)
+        pthread_cond_signal(&stream->work_added);
+    else
+        free_stream(stream);
+}

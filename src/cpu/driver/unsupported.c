@@ -1,0 +1,40 @@
+/* Calls that the CPU device lacks. They exist so that a program starts, and learns which it was. */
+#include "cpu/driver/state.h"
+
+/* Through an argument, so that the header renames the symbol to its current version. */
+#define QUOTED(name) #name
+#define MISSING(name)                                                                              \
+    CUresult missing_##name(void) __asm__(QUOTED(name));                                           \
+    CUresult missing_##name(void)                                                                  \
+    {                                                                                              \
+        return not_supported(#name);                                                               \
+    }
+
+/* clang-format off */
+MISSING(cuArray3DCreate) MISSING(cuArrayCreate) MISSING(cuArrayDestroy)
+MISSING(cuMipmappedArrayCreate) MISSING(cuMemcpyAtoD) MISSING(cuMemcpyAtoH) MISSING(cuMemcpyDtoA)
+MISSING(cuMemcpyHtoA) MISSING(cuTexObjectCreate) MISSING(cuTexObjectDestroy)
+MISSING(cuSurfObjectCreate) MISSING(cuSurfObjectDestroy) MISSING(cuTensorMapEncodeTiled)
+MISSING(cuTensorMapEncodeIm2col) MISSING(cuCtxEnablePeerAccess) MISSING(cuCtxDisablePeerAccess)
+MISSING(cuDeviceGetP2PAttribute) MISSING(cuGreenCtxCreate) MISSING(cuIpcGetMemHandle)
+MISSING(cuIpcOpenMemHandle) MISSING(cuIpcCloseMemHandle) MISSING(cuIpcGetEventHandle)
+MISSING(cuIpcOpenEventHandle) MISSING(cuImportExternalMemory) MISSING(cuImportExternalSemaphore)
+MISSING(cuLibraryLoadData) MISSING(cuLibraryLoadFromFile) MISSING(cuLibraryUnload)
+MISSING(cuLibraryGetKernel) MISSING(cuLibraryGetModule) MISSING(cuLibraryGetGlobal)
+MISSING(cuKernelGetAttribute) MISSING(cuKernelSetAttribute) MISSING(cuLinkAddFile)
+MISSING(cuMemAddressReserve) MISSING(cuMemAddressFree) MISSING(cuMemCreate) MISSING(cuMemRelease)
+MISSING(cuMemMap) MISSING(cuMemUnmap) MISSING(cuMemSetAccess) MISSING(cuMemGetAllocationGranularity)
+MISSING(cuDeviceGetDefaultMemPool) MISSING(cuDeviceGetMemPool) MISSING(cuMemPoolCreate)
+MISSING(cuMemPoolDestroy) MISSING(cuMemPoolSetAttribute) MISSING(cuMemPoolGetAttribute)
+MISSING(cuMemPoolTrimTo) MISSING(cuMemAllocFromPoolAsync) MISSING(cuMemRangeGetAttribute)
+MISSING(cuMemcpyBatchAsync) MISSING(cuMemcpy3DPeer) MISSING(cuPointerSetAttribute)
+MISSING(cuStreamWaitValue32) MISSING(cuStreamWaitValue64) MISSING(cuStreamBatchMemOp)
+MISSING(cuStreamBeginCaptureToGraph) MISSING(cuStreamUpdateCaptureDependencies)
+MISSING(cuStreamSetAttribute) MISSING(cuStreamGetAttribute) MISSING(cuGraphAddNode)
+MISSING(cuGraphNodeSetParams) MISSING(cuGraphExecNodeSetParams) MISSING(cuGraphAddEventRecordNode)
+MISSING(cuGraphAddEventWaitNode) MISSING(cuGraphAddMemAllocNode) MISSING(cuGraphAddMemFreeNode)
+MISSING(cuGraphConditionalHandleCreate) MISSING(cuGraphRemoveDependencies)
+MISSING(cuGraphDestroyNode) MISSING(cuGraphDebugDotPrint) MISSING(cuGraphNodeSetEnabled)
+MISSING(cuUserObjectCreate) MISSING(cuOccupancyMaxActiveClusters)
+MISSING(cuOccupancyMaxPotentialClusterSize) MISSING(cuOccupancyAvailableDynamicSMemPerBlock)
+    /* clang-format on */
