@@ -23,7 +23,7 @@ typedef struct Symbol {
 
 typedef struct Load {
     CUcontext context;
-    CUmodule module = NULL;
+    CUmodule module;
     struct Load *next;
 } Load;
 
