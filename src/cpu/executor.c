@@ -170,6 +170,11 @@ static void *work(void *argument)
         fprintf(stderr, "warpsan: the CPU device is %s\n", worker.job.failure.message);
         worker.launch->fault = FAULT_RESOURCES;
     }
+    _Atomic uint64_t *executed = worker.launch->grid->executed;
+    for (ThreadBlock **block = worker.blocks;
+         executed && block < worker.blocks + MAX_RESIDENT && *block; block++)
+        for (uint32_t i = 0; i < (*block)->warp_count; i++)
+            *executed += (*block)->warps[i].executed;
     job_release(&worker.job);
     return NULL;
 }

@@ -22,7 +22,8 @@ typedef struct {
     uint32_t dynamic_shared;
     uint32_t stack_limit; /* a thread's stack, unless the function states that it needs more */
     bool cooperative;
-    Bytes parameters; /* packed at the kernel's offsets */
+    Bytes parameters;           /* packed at the kernel's offsets */
+    _Atomic uint64_t *executed; /* unless null, gains the number of thread-instructions */
 } Grid;
 
 typedef enum {

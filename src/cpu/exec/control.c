@@ -361,6 +361,7 @@ bool warp_run(RunningWarp *warp, unsigned steps)
         if (warp->hazards && lanes != warp->active)
             hazards_switch_path(warp);
         warp->active = lanes;
+        uint64_t started = warp->clock;
         for (;; node++) {
             steps -= steps != 0;
             warp->clock++;
@@ -373,6 +374,7 @@ bool warp_run(RunningWarp *warp, unsigned steps)
                 node->step.run(&warp->warp, &node->step, mask);
         }
         warp->paths->node = node;
+        warp->executed += (warp->clock - started) * (uint64_t)__builtin_popcount(lanes);
         goes_on = run_control(warp, &node->step, mask);
     }
     return moved;

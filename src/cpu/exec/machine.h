@@ -83,8 +83,8 @@ typedef struct {
     int barrier; /* the one that it waits at, or -1 */
     uint32_t barrier_result;
     bool barrier_predicate;
-    uint64_t clock;
-    struct Hazards *hazards; /* in strict mode */
+    uint64_t clock, executed; /* steps, and those times their lanes */
+    struct Hazards *hazards;  /* in strict mode */
 } RunningWarp;
 
 typedef struct {

@@ -116,7 +116,7 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
         if (id >= FIRST_UPRED)
             break;
         Pending *pending = &hazards->registers[id];
-        bool guards = insn->guard.kind == OPERAND_PRED && id == FIRST_PRED + insn->guard.reg;
+        bool guards = insn->guard.kind == OPERAND_PRED && id - FIRST_PRED == insn->guard.reg;
         uint32_t lanes = guards ? warp->active : mask;
         bool accumulates = insn->op == OP_DMMA && pending->queue == QUEUE_FUNCTION;
         require(warp, step, id, accumulates ? 0 : lanes & lanes_being_written(hazards, pending),
