@@ -13,9 +13,12 @@
 #include <unistd.h>
 
 #define RUNTIME_NAME "libcudart.so.13"
+/* The loader searches a program's RPATH first, even for a preloaded name. No RPATH leads to this
+   name, and the library behind it then answers to its soname. */
+#define RUNTIME_LINK "libwarpsan-cudart.so"
 
-static const char *const private_links[] = {DRIVER_NAME, "libcuda.so", DRIVER_LINK, RUNTIME_NAME,
-                                            "libcudart.so"};
+static const char *const private_links[] = {DRIVER_NAME,  "libcuda.so",   DRIVER_LINK,
+                                            RUNTIME_NAME, "libcudart.so", RUNTIME_LINK};
 
 /* The loader splits its variables at spaces and colons, so the agent is named by its soname, in a
    folder whose path is safe. */
@@ -23,7 +26,8 @@ static char *make_private_folder(Job *job, const Device *device)
 {
     const char *agent = installed_file(job, DRIVER_NAME), *parent = getenv("TMPDIR");
     const char *runtime = device->is_cpu ? installed_file(job, RUNTIME_NAME) : NULL;
-    const char *targets[COUNT(private_links)] = {agent, agent, device->driver, runtime, runtime};
+    const char *targets[COUNT(private_links)] = {agent,   agent,   device->driver,
+                                                 runtime, runtime, runtime};
     if (!parent || *parent != '/' || strpbrk(parent, ":;$"))
         parent = "/tmp";
     char *folder = job_format(job, "%s/warpsan-XXXXXX", parent);
@@ -74,8 +78,7 @@ static void set_or_clear(const char *name, const char *value)
 
 static void enter_cpu_device(Job *job, const Device *device)
 {
-    /* Once preloaded, it also wins over the runtime that a program's RPATH leads to. */
-    extend_variable(job, "LD_PRELOAD", RUNTIME_NAME, false);
+    extend_variable(job, "LD_PRELOAD", RUNTIME_LINK, false);
     set_or_clear(STRICT_VARIABLE, device->strict ? "1" : NULL);
     set_or_clear(SEED_VARIABLE, device->seed);
 }

@@ -1,14 +1,20 @@
 """How the launcher chooses a device."""
 
-import ctypes.util
+import ctypes
 
 import pytest
 
 PRINT_SETTINGS = ["sh", "-c", 'echo "$WARPSAN_STRICT,$WARPSAN_SEED"']
 NOTICE = "warpsan: there is no NVIDIA driver, so the program runs on the CPU device\n"
-without_a_driver = pytest.mark.skipif(
-    ctypes.util.find_library("cuda") is not None, reason="this machine has NVIDIA's driver"
-)
+
+
+@pytest.fixture
+def without_a_driver():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return
+    pytest.skip("this machine has NVIDIA's driver")
 
 
 @pytest.fixture
@@ -16,14 +22,14 @@ def with_driver(programs):
     return {"LD_LIBRARY_PATH": str(programs / "mock")}
 
 
-@without_a_driver
+@pytest.mark.usefixtures("without_a_driver")
 def test_auto_says_when_it_takes_the_cpu(warpsan):
     run = warpsan("fp", "true")
     assert (run.status, run.report["device"]) == (0, "cpu")
     assert run.text.startswith(NOTICE)
 
 
-@without_a_driver
+@pytest.mark.usefixtures("without_a_driver")
 def test_the_gpu_needs_its_driver(warpsan):
     run = warpsan("fp", "--device", "gpu", "echo", "ran")
     assert (run.status, run.out) == (2, "")
@@ -34,7 +40,7 @@ def test_the_gpu_needs_its_driver(warpsan):
 def test_with_a_driver(warpsan, with_driver, asked, taken):
     run = warpsan("fp", "--device", asked, "sh", "-c", 'echo "$LD_PRELOAD"', env=with_driver)
     assert run.report["device"] == taken
-    assert ("libcudart.so.13" in run.out) == (taken == "cpu")
+    assert ("cudart" in run.out) == (taken == "cpu")
     assert NOTICE not in run.text
 
 
