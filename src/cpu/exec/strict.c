@@ -108,6 +108,22 @@ static void require(const RunningWarp *warp, const Step *step, unsigned id, uint
                     "strict mode: %s %s", register_name(id, name), fault);
 }
 
+/* A wide multiply-add takes the high word of its addend in its second pass. */
+static unsigned read_delay(const Insn *insn, unsigned id)
+{
+    enum {
+        SECOND_PASS = 2
+    };
+    if (insn->op != OP_IMAD || insn->operands[0].width != 2)
+        return 0;
+    for (unsigned i = 1; i < insn->operand_count; i++) {
+        const Operand *operand = &insn->operands[i];
+        if (operand->kind == OPERAND_REG && operand->width == 2 && id == operand->reg + 1U)
+            return SECOND_PASS;
+    }
+    return 0;
+}
+
 static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
 {
     Hazards *hazards = warp->hazards;
@@ -122,7 +138,8 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
         require(warp, step, id, accumulates ? 0 : lanes & lanes_being_written(hazards, pending),
                 "is read while its value is in flight");
         require(warp, step, id,
-                hazards->now < (guards ? pending->ready_as_guard : pending->ready)
+                hazards->now + read_delay(insn, id) <
+                        (guards ? pending->ready_as_guard : pending->ready)
                     ? lanes & pending->write_lanes
                     : 0,
                 "is read before the stalls have covered its latency");
