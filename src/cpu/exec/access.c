@@ -227,7 +227,7 @@ static void copy_to_shared(Warp *warp, const Step *step, uint32_t mask)
     find_addresses(warp, &operands[1], SPACE_GENERIC, sources);
     EACH_ACTIVE (i, mask) {
         unsigned missing = !(present >> i & 1)            ? size
-                           : step->options[OPTION_FORMAT] ? sources[i] % size
+                           : step->options[OPTION_FORMAT] ? sources[i] & (size - 1)
                                                           : 0;
         memset(pointers[i], 0, size);
         if (!missing)
