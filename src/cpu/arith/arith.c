@@ -36,6 +36,7 @@ static Handler (*const choosers[OP_COUNT])(Step *) = {
     [OP_F2I] = choose_conversion,    [OP_I2F] = choose_conversion,
     [OP_I2FP] = choose_conversion,   [OP_FRND] = choose_conversion,
     [OP_F2FP] = choose_packing,      [OP_F2IP] = choose_packing,
+    [OP_I2I] = choose_narrowing,     [OP_I2IP] = choose_narrowing,
     [OP_MUFU] = choose_mufu,
 };
 

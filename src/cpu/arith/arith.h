@@ -36,10 +36,15 @@ Handler choose_half(Step *step);
 Handler choose_comparison(Step *step);
 Handler choose_conversion(Step *step);
 Handler choose_packing(Step *step);
+Handler choose_narrowing(Step *step);
 Handler choose_mufu(Step *step);
 
 /* Helpers must be inlined before the handler is cloned, or they would run without AVX2. */
+#ifdef __clang__ /* which refuses the two attributes together */
+#define LANEWISE VECTORISED
+#else
 #define LANEWISE VECTORISED __attribute__((flatten))
+#endif
 
 typedef struct {
     _Alignas(64) double lane[LANES];
@@ -79,16 +84,23 @@ static inline const Lanes *read_f32(const Warp *warp, const Operand *source, boo
     return spare;
 }
 
-/* The double in registers `word` and `word + 1`. */
+/* The double in registers `word` and `word + 1`. A NaN keeps its sign under |x| and -x. */
 static inline void read_f64(const Warp *warp, const Operand *source, unsigned word, Doubles *value)
 {
     Lanes spare[2];
     const Lanes *low = source->kind == OPERAND_IMMEDIATE
                            ? &zero_lanes
                            : read_source(warp, source, word, &spare[0]);
-    const Lanes *high = read_signed(warp, source, word + 1, SIGN_32, &spare[1]);
+    const Lanes *high = read_source(warp, source, word + 1, &spare[1]);
     EACH_LANE (i)
         value->lane[i] = as_double((uint64_t)high->lane[i] << 32 | low->lane[i]);
+    if (!source->absolute && !source->negated)
+        return;
+    uint64_t keep = source->absolute ? ~SIGN_64 : UINT64_MAX, flip = source->negated ? SIGN_64 : 0;
+    EACH_LANE (i) {
+        double raw = value->lane[i];
+        value->lane[i] = isnan(raw) ? raw : as_double((double_bits(raw) & keep) ^ flip);
+    }
 }
 
 static inline void write_f64(Warp *warp, const Operand *result, unsigned word, uint32_t mask,

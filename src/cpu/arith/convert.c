@@ -53,6 +53,10 @@ static void write_scalar(Warp *warp, const Step *step, uint32_t mask, Doubles *v
         write_f64(warp, destination, 0, mask, value);
         return;
     }
+    if (format == F32 && step->insn.op == OP_F2F && has_flag(step, FLAG_FTZ)) {
+        EACH_LANE (i)
+            value->lane[i] = flush_after_rounding(F32, value->lane[i], rounding);
+    }
     Lanes result;
     if (format == F32 && rounding == ROUND_NEAREST) {
         EACH_LANE (i)
@@ -71,10 +75,6 @@ static void write_scalar(Warp *warp, const Step *step, uint32_t mask, Doubles *v
                              : format == BF16 ? bits >> 16
                                               : (bits >> 16 & 0x8000) | (bits >> 13 & 0x7fff);
         }
-    }
-    if (format == F32 && has_flag(step, FLAG_FTZ)) {
-        EACH_LANE (i)
-            result.lane[i] = flush_f32(result.lane[i]);
     }
     write_result(warp, destination, 0, mask, &result);
 }

@@ -76,5 +76,8 @@ double fused_f64(double a, double b, double c)
 
 uint64_t atomic_add_f64(uint64_t a, uint64_t b)
 {
+    /* Memory's adder passes a NaN on as it is, even a signalling one. */
+    if (isunordered(as_double(a), as_double(b)))
+        return isnan(as_double(b)) ? b : a;
     return double_bits(fused_f64(as_double(a), 1, as_double(b)));
 }

@@ -86,14 +86,10 @@ double flush_subnormal(Format format, double value)
     return fabs(value) < power_of_two(least_normal_exponent(format)) ? copysign(0, value) : value;
 }
 
-double add_to_odd(double a, double b)
+double flush_after_rounding(Format format, double value, Rounding rounding)
 {
-    double sum = a + b;
-    double from_b = sum - a;
-    double error = (a - (sum - from_b)) + (b - from_b);
-    if (!isfinite(sum) || error == 0)
-        return sum;
-    return as_double((double_bits(sum) - ((error < 0) != (sum < 0))) | 1);
+    double rounded = widen(format, narrow(format, 2 * value, rounding)) / 2;
+    return flush_subnormal(format, rounded) == 0 ? copysign(0, value) : value;
 }
 
 void set_host_rounding(Rounding rounding)

@@ -86,8 +86,48 @@ int least_normal_exponent(Format format);
 /* Zero, of the same sign, if `value` is subnormal in `format`. */
 double flush_subnormal(Format format, double value);
 
+/* Likewise, if it is still that small when rounded with an unbounded exponent. */
+double flush_after_rounding(Format format, double value, Rounding rounding);
+
 /* The sum, with its last bit set if it is inexact, so that narrow() does not round twice. */
-double add_to_odd(double a, double b);
+static inline double add_to_odd(double a, double b)
+{
+    double sum = a + b;
+    double from_b = sum - a;
+    double error = (a - (sum - from_b)) + (b - from_b); /* NaN if the sum is not finite */
+    uint64_t inexact = fabs(error) > 0 ? 1 : 0;
+    uint64_t too_large = (double_bits(error) ^ double_bits(sum)) >> 63 & inexact;
+    return as_double((double_bits(sum) - too_large) | inexact);
+}
+
+/* widen() for F16 and BF16, in a form that vectorises. */
+static inline float widen_half(Format format, uint32_t bits)
+{
+    if (format == BF16)
+        return as_float(bits << 16);
+    uint32_t magnitude = bits & 0x7fff, subnormal = -(uint32_t)(magnitude < 0x400);
+    uint32_t normal = (magnitude << 13) + ((magnitude >= 0x7c00 ? 255U - 31 : 127U - 15) << 23);
+    uint32_t tiny = float_bits((float)(int32_t)magnitude * 0x1p-24F);
+    return as_float((bits << 16 & SIGN_32) | (tiny & subnormal) | (normal & ~subnormal));
+}
+
+/* narrow() of a number or quiet NaN to the nearest F16 or BF16, likewise. The host rounds, in a sum
+   with a power of two whose last place is the result's. */
+static inline uint32_t narrow_half(Format format, double value)
+{
+    int32_t fraction_bits = format == BF16 ? 7 : 10, bias = format == BF16 ? 127 : 15;
+    int32_t infinity = (2 * bias + 1) << fraction_bits;
+    uint32_t high = (uint32_t)(double_bits(value) >> 32);
+    int32_t exponent = (int32_t)(high >> 20 & 0x7ff) - 1023;
+    int32_t held = exponent < 1 - bias ? 1 - bias : exponent > bias ? bias : exponent;
+    double anchor = as_double((uint64_t)(held + 1023 + 52 - fraction_bits) << 52);
+    uint32_t finite = (uint32_t)double_bits(fabs(value) + anchor) +
+                      ((uint32_t)(held + bias - 1) << fraction_bits);
+    uint32_t overflow = -(uint32_t)(exponent > bias),
+             nan = -(uint32_t)((high & ~SIGN_32) > 0x7ff00000);
+    uint32_t magnitude = (finite & ~overflow) | ((uint32_t)infinity & overflow);
+    return (high >> 16 & 0x8000 & ~nan) | magnitude | (nan & 0x7fff);
+}
 
 /* For this thread's own arithmetic. Callers go back to ROUND_NEAREST. */
 void set_host_rounding(Rounding rounding);

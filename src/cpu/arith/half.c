@@ -5,53 +5,70 @@ enum {
     OPTION_NEGATE_HIGH = OPTION_FIRST
 }; /* of the second factor */
 
-static double product(const Step *step, double a, double b)
+static void apply_limits(const Step *step, Format format, Doubles *value)
 {
-    return has_flag(step, FLAG_FMZ) && (a == 0 || b == 0) ? 0 : a * b;
+    if (!has_flag(step, FLAG_SAT | FLAG_RELU | FLAG_FTZ))
+        return;
+    EACH_LANE (i) {
+        if (has_flag(step, FLAG_SAT))
+            value->lane[i] = saturate(value->lane[i]);
+        if (has_flag(step, FLAG_RELU) && value->lane[i] <= 0)
+            value->lane[i] = 0;
+        if (has_flag(step, FLAG_FTZ))
+            value->lane[i] = flush_after_rounding(format, value->lane[i], ROUND_NEAREST);
+    }
 }
 
-static uint32_t finish(const Step *step, Format format, double value)
-{
-    if (has_flag(step, FLAG_SAT))
-        value = saturate(value);
-    if (has_flag(step, FLAG_RELU) && value <= 0)
-        value = 0;
-    uint32_t bits = narrow(format, value, ROUND_NEAREST);
-    if (has_flag(step, FLAG_FTZ))
-        bits = narrow(format, flush_subnormal(format, widen(format, bits)), ROUND_NEAREST);
-    return bits;
-}
-
-static void run_pairs(Warp *warp, const Step *step, uint32_t mask)
+/* Leaves the result in `a`. Products are exact. */
+static inline void compute(const Step *step, Doubles *a, const Doubles *b, const Doubles *c)
 {
     Op op = step->insn.op;
+    if (has_flag(step, FLAG_FMZ)) {
+        EACH_LANE (i)
+            a->lane[i] = a->lane[i] == 0 || b->lane[i] == 0 ? 0 : a->lane[i] * b->lane[i];
+    } else if (op != OP_HADD2) {
+        EACH_LANE (i)
+            a->lane[i] *= b->lane[i];
+    }
+    if (op != OP_HMUL2) {
+        const Doubles *addend = op == OP_HADD2 ? b : c;
+        EACH_LANE (i)
+            a->lane[i] = add_to_odd(a->lane[i], addend->lane[i]);
+    }
+}
+
+LANEWISE static void run_pairs(Warp *warp, const Step *step, uint32_t mask)
+{
+    Format format = half_format(step);
     Doubles a[2], b[2], c[2];
     read_halves(warp, step, 1, a);
     read_halves(warp, step, 2, b);
-    if (op == OP_HFMA2)
+    if (step->insn.op == OP_HFMA2)
         read_halves(warp, step, 3, c);
+    if (step->options[OPTION_NEGATE_HIGH]) {
+        EACH_LANE (i)
+            b[1].lane[i] = -b[1].lane[i];
+    }
     Lanes result = {{0}};
     for (unsigned half = 0; half < 2; half++) {
-        bool negate = half && step->options[OPTION_NEGATE_HIGH];
-        EACH_LANE (i) {
-            double x = a[half].lane[i], y = negate ? -b[half].lane[i] : b[half].lane[i];
-            double value = op == OP_HADD2 ? add_to_odd(x, y) : product(step, x, y);
-            if (op == OP_HFMA2)
-                value = add_to_odd(value, c[half].lane[i]);
-            result.lane[i] |= finish(step, half_format(step), value) << 16 * half;
-        }
+        compute(step, &a[half], &b[half], &c[half]);
+        apply_limits(step, format, &a[half]);
+        EACH_LANE (i)
+            result.lane[i] |= narrow_half(format, a[half].lane[i]) << 16 * half;
     }
     write_result(warp, &step->insn.operands[0], 0, mask, &result);
 }
 
-static void run_widening_add(Warp *warp, const Step *step, uint32_t mask)
+LANEWISE static void run_widening_add(Warp *warp, const Step *step, uint32_t mask)
 {
     Doubles a[2], b[2];
     read_halves(warp, step, 1, a);
     read_halves(warp, step, 2, b);
+    compute(step, a, b, b);
+    apply_limits(step, F32, a);
     Lanes result;
     EACH_LANE (i)
-        result.lane[i] = finish(step, F32, a[0].lane[i] + b[0].lane[i]);
+        result.lane[i] = canonical_bits((float)a[0].lane[i]);
     write_result(warp, &step->insn.operands[0], 0, mask, &result);
 }
 

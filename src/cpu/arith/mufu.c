@@ -17,22 +17,27 @@ typedef enum {
     TANH
 } Special;
 
-/* Reduced first, so that the zeros are exact. */
+/* The hardware cuts an angle to 25 bits after the point, so the sine of a tiny one is zero. */
+static double part_of_turn(double turns)
+{
+    return floor((fabs(turns) - floor(fabs(turns))) * 0x1p25) * 0x1p-25;
+}
+
+/* Folded into the first quadrant, so that the zeros are exact. A half turn gives -0. */
 static double sine_of_turns(double turns)
 {
-    double part = turns - nearbyint(turns);
-    if (part == 0)
-        return copysign(0, turns);
-    return sin(2 * M_PI * (fabs(part) > 0.25 ? copysign(0.5, part) - part : part));
+    double part = turns - floor(turns), in_half = part < 0.5 ? part : part - 0.5;
+    double magnitude = sin(2 * M_PI * (in_half > 0.25 ? 0.5 - in_half : in_half));
+    return part < 0.5 ? magnitude : -magnitude;
 }
 
 static double evaluate(Special function, double x)
 {
     switch (function) {
     case COS:
-        return sine_of_turns(0.25 - fabs(x - nearbyint(x)));
+        return sine_of_turns(part_of_turn(x) + 0.25);
     case SIN:
-        return sine_of_turns(x);
+        return copysign(1, x) * sine_of_turns(part_of_turn(x));
     case EX2:
         return exp2(x);
     case LG2:
@@ -82,6 +87,9 @@ static void run_half(Warp *warp, const Step *step, uint32_t mask)
         double value = evaluate(function, x.lane[i]);
         if (format == BF16 && function != TANH)
             value = flush_subnormal(format, value);
+        else if (function == EX2 && format == F16 &&
+                 value < 0x1p-24) /* never rounds up to a subnormal */
+            value = 0;
         result.lane[i] = narrow(format, value, ROUND_NEAREST);
     }
     write_result(warp, &step->insn.operands[0], 0, mask, &result);

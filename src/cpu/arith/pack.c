@@ -93,6 +93,19 @@ static void run_packing(Warp *warp, const Step *step, uint32_t mask)
     write_result(warp, &insn->operands[0], 0, mask, &result);
 }
 
+/* The common case of pack_halves(). */
+LANEWISE static void run_plain_pair(Warp *warp, const Step *step, uint32_t mask)
+{
+    Format format = step->options[OPTION_FORMAT];
+    Lanes spare[2], result;
+    const Lanes *a = read_source(warp, &step->insn.operands[1], 0, &spare[0]);
+    const Lanes *b = read_source(warp, &step->insn.operands[2], 0, &spare[1]);
+    EACH_LANE (i)
+        result.lane[i] = narrow_half(format, as_float(a->lane[i])) << 16 |
+                         narrow_half(format, as_float(b->lane[i]));
+    write_result(warp, &step->insn.operands[0], 0, mask, &result);
+}
+
 Handler choose_packing(Step *step)
 {
     static const Format formats[] = {E5M2, E4M3, TF32, BF16, F16};
@@ -103,5 +116,6 @@ Handler choose_packing(Step *step)
         step->options[OPTION_SIGNED] = insn_has(insn, "S8");
     else
         step->options[OPTION_FORMAT] = formats[WHICH(insn, "E5M2", "E4M3", "TF32", "BF16")];
-    return run_packing;
+    bool plain = !step->options[OPTION_FLAGS] && step->options[OPTION_ROUNDING] == ROUND_NEAREST;
+    return plain && insn_has(insn, "PACK_AB") ? run_plain_pair : run_packing;
 }

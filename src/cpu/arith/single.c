@@ -1,6 +1,8 @@
 /* Arithmetic in f32. */
 #include "cpu/arith/arith.h"
 
+#define LEAST_NORMAL 0x00800000U
+
 enum {
     OPTION_SCALE = OPTION_FIRST
 }; /* the bits of FMUL's power of two */
@@ -59,6 +61,23 @@ LANEWISE static void compute_lanes(const Step *step, const Lanes *a, const Lanes
     }
 }
 
+/* FTZ rounds with an unbounded exponent before it flushes, so a result that reached the least
+   normal number only through the subnormals' coarser rounding becomes zero. */
+static void flush_rounded_up(const Step *step, const Lanes *a, const Lanes *b, const Lanes *c,
+                             Lanes *result)
+{
+    Lanes twice_a, twice_c, twice_result;
+    EACH_LANE (i) {
+        twice_a.lane[i] = float_bits(2 * as_float(a->lane[i]));
+        twice_c.lane[i] = float_bits(2 * as_float(c->lane[i]));
+    }
+    compute_lanes(step, &twice_a, b, &twice_c, &twice_result);
+    EACH_LANE (i)
+        if ((result->lane[i] & ~SIGN_32) == LEAST_NORMAL &&
+            twice_result.lane[i] == result->lane[i] + LEAST_NORMAL - 1)
+            result->lane[i] &= SIGN_32;
+}
+
 LANEWISE static void run_modified(Warp *warp, const Step *step, uint32_t mask)
 {
     const Operand *operands = step->insn.operands;
@@ -77,12 +96,17 @@ LANEWISE static void run_modified(Warp *warp, const Step *step, uint32_t mask)
     if (rounding != ROUND_NEAREST)
         set_host_rounding(rounding);
     compute_lanes(step, a, b, c, &result);
+    if (flush) {
+        uint32_t borderline = 0;
+        EACH_LANE (i) {
+            borderline |= (result.lane[i] & ~SIGN_32) == LEAST_NORMAL;
+            result.lane[i] = flush_f32(result.lane[i]);
+        }
+        if (borderline && step->insn.op != OP_FADD)
+            flush_rounded_up(step, a, b, c, &result);
+    }
     if (rounding != ROUND_NEAREST)
         set_host_rounding(ROUND_NEAREST);
-    if (flush) {
-        EACH_LANE (i)
-            result.lane[i] = flush_f32(result.lane[i]);
-    }
     if (has_flag(step, FLAG_SAT)) {
         EACH_LANE (i)
             result.lane[i] = result.lane[i] >= NAN_32 ? 0 : MIN(result.lane[i], ONE_32);

@@ -9,23 +9,32 @@ enum {
 };
 #define HALF_SIGNS 0x80008000U
 
+LANEWISE static void widen_lanes(Format format, const Lanes *bits, unsigned shift,
+                                 Doubles *restrict value)
+{
+    EACH_LANE (i)
+        value->lane[i] = widen_half(format, bits->lane[i] >> shift);
+}
+
 void read_halves(const Warp *warp, const Step *step, unsigned index, Doubles halves[2])
 {
     const Operand *source = &step->insn.operands[index];
     Format format = half_format(step);
     unsigned pick = source->suffix;
-    bool flush = has_flag(step, FLAG_FTZ);
     Lanes spare;
     const Lanes *bits =
         read_signed(warp, source, 0, pick == PICK_F32 ? SIGN_32 : HALF_SIGNS, &spare);
+    if (pick == PICK_F32) {
+        EACH_LANE (i)
+            spare.lane[i] = narrow(format, as_float(bits->lane[i]), ROUND_TO_ZERO);
+        bits = &spare;
+    }
     for (unsigned half = 0; half < 2; half++) {
-        unsigned shift = pick == PICK_HIGH || (pick == PICK_BOTH && half) ? 16 : 0;
-        EACH_LANE (i) {
-            uint32_t picked = pick == PICK_F32
-                                  ? narrow(format, as_float(bits->lane[i]), ROUND_TO_ZERO)
-                                  : bits->lane[i] >> shift;
-            double value = widen(format, picked);
-            halves[half].lane[i] = flush ? flush_subnormal(format, value) : value;
+        widen_lanes(format, bits, pick == PICK_HIGH || (pick == PICK_BOTH && half) ? 16 : 0,
+                    &halves[half]);
+        if (has_flag(step, FLAG_FTZ)) {
+            EACH_LANE (i)
+                halves[half].lane[i] = flush_subnormal(format, halves[half].lane[i]);
         }
     }
 }
@@ -42,7 +51,6 @@ void read_scalar(const Warp *warp, const Step *step, Format format, Doubles *val
             value->lane[i] = as_float(bits->lane[i]);
     } else {
         const Lanes *bits = read_signed(warp, source, 0, HALF_SIGNS, &spare);
-        EACH_LANE (i)
-            value->lane[i] = widen(format, bits->lane[i] >> (source->suffix ? 16 : 0));
+        widen_lanes(format, bits, source->suffix ? 16 : 0, value);
     }
 }
