@@ -190,6 +190,7 @@ enum {
     WORKSPACE_HIGH = 0x44,
     WORKSPACE_LOW = 0x48,
     USER_CONSTANTS = 0xd0,
+    PARAMETERS_ADDRESS = 0x198,
     BANK_SIZE = 1 << 15,
     USER_BANK = 3,
 };
@@ -225,6 +226,7 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
     store_le(bank + WORKSPACE_HIGH, 4, workspace >> 32);
     store_le(bank + WORKSPACE_LOW, 4, workspace);
     store_le(bank + USER_CONSTANTS, 8, (uint64_t)launch->banks[USER_BANK].data);
+    store_le(bank + PARAMETERS_ADDRESS, 8, (uint64_t)(bank + kernel->arch->parameter_offset));
     if (grid->parameters.size)
         memcpy(bank + kernel->arch->parameter_offset, grid->parameters.data,
                MIN(grid->parameters.size, BANK_SIZE));
