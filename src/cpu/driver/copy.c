@@ -93,7 +93,7 @@ CUresult run_copy_operation(const Operation *operation)
     const CUDA_MEMCPY3D *copy = &operation->copy;
     if (is_empty(copy))
         return CUDA_SUCCESS;
-    Span from = {(uintptr_t)operation->data}, to;
+    Span from = {(uintptr_t)operation->data}, to = {0};
     if (locate(&to, destination_of(copy), copy) ||
         (!operation->data && locate(&from, source_of(copy), copy))) {
         tell_user("a copy uses memory that was freed before it ran");
@@ -117,7 +117,7 @@ static CUresult submit(const CUDA_MEMCPY3D *copy, CUstream stream, bool waits)
     VALID(copy);
     if (is_empty(copy))
         return stream->context->fault;
-    Span from, to;
+    Span from = {0}, to = {0};
     TRY(locate(&from, source_of(copy), copy));
     TRY(locate(&to, destination_of(copy), copy));
     Operation operation = {DO_COPY, .copy = *copy};

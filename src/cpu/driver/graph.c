@@ -58,17 +58,19 @@ void node_replace(CUgraphNode node, Operation operation)
 CUgraph graph_clone(CUgraph graph)
 {
     CUgraph clone = graph_new();
-    VEC_EACH (original, &graph->nodes) {
-        CUgraphNode node = graph_add(clone, operation_clone(&(*original)->operation), &(Nodes){0});
-        node->original_id = (*original)->object.id;
-        if ((*original)->child) {
-            node->child = graph_clone((*original)->child);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        CUgraphNode original = graph->nodes.items[i];
+        CUgraphNode node = graph_add(clone, operation_clone(&original->operation), &(Nodes){0});
+        node->original_id = original->object.id;
+        if (original->child) {
+            node->child = graph_clone(original->child);
             node->child->is_borrowed = true;
         }
     }
-    VEC_EACH (node, &clone->nodes) {
-        VEC_EACH (earlier, &graph->nodes.items[(*node)->index]->after)
-            nodes_add(&(*node)->after, clone->nodes.items[(*earlier)->index]);
+    CUgraphNode *copies = clone->nodes.items;
+    for (size_t i = 0; i < clone->nodes.count; i++) {
+        VEC_EACH (earlier, &graph->nodes.items[i]->after)
+            nodes_add(&copies[i]->after, copies[(*earlier)->index]);
     }
     return clone;
 }

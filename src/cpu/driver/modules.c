@@ -178,6 +178,16 @@ CUresult cuModuleGetFunction(CUfunction *handle, CUmodule module, const char *na
     return CUDA_SUCCESS;
 }
 
+/* Not CUDA's: the agent calls it. */
+CUresult cuWarpsanSetOriginal(CUfunction twin, CUmodule original)
+{
+    LOCKED;
+    REQUIRE(object_is(twin, OBJECT_FUNCTION) && object_is(original, OBJECT_MODULE),
+            CUDA_ERROR_INVALID_HANDLE);
+    ((Function *)twin->code)->original = module_function(original->loaded, twin->code->name);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name)
 {
     LOCKED;
