@@ -27,7 +27,13 @@ include_directories(src)
 find_package(Threads REQUIRED)
 find_program(NVCC nvcc PATHS /usr/local/cuda/bin)
 if(NOT NVCC)
-  message(FATAL_ERROR "nvcc was not found. Install the CUDA toolkit, version 13, and put it on PATH.")
+  message(STATUS "nvcc was not found; fetching CUDA 13.0 from NVIDIA's wheels")
+  execute_process(COMMAND "${CMAKE_SOURCE_DIR}/scripts/fetch-cuda" "${CMAKE_BINARY_DIR}/cuda"
+    RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "Fetching nvcc failed. Install the CUDA toolkit, version 13, on the PATH.")
+  endif()
+  set(NVCC "${CMAKE_BINARY_DIR}/cuda/nvidia/cu13/bin/nvcc" CACHE FILEPATH "" FORCE)
 endif()
 get_filename_component(CUDA_ROOT "${NVCC}/../.." ABSOLUTE)
 find_path(CUDA_INCLUDE cuda.h HINTS "${CUDA_ROOT}/include" /usr/local/cuda/include REQUIRED)
@@ -52,14 +58,14 @@ list(REMOVE_ITEM ENGINE_SOURCES ${FINDINGS_SOURCES})
 add_library(engine STATIC ${ENGINE_SOURCES})
 target_link_libraries(engine PUBLIC zstd lz4 m Threads::Threads)
 
-# Linked statically where a GPU machine is unlikely to have the library.
 add_library(report STATIC ${FINDINGS_SOURCES})
-target_link_libraries(report PUBLIC engine
-  -l:libdw.a -l:libelf.a -l:libjansson.a -l:libunistring.a z stdc++)
+target_link_libraries(report PUBLIC engine stdc++)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsan ${CLI_SOURCES})
-target_link_libraries(warpsan PRIVATE report ${CMAKE_DL_LIBS})
+# Linked statically where a GPU machine is unlikely to have the library.
+target_link_libraries(warpsan PRIVATE report
+  -l:libdw.a -l:libelf.a -l:libjansson.a -l:libunistring.a z ${CMAKE_DL_LIBS})
 set_target_properties(warpsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BIN_DIR}")
 
 # The agent needs this name, so symbols that it lacks fall through to the driver, which the

@@ -9,11 +9,12 @@ PACKAGES = gcc g++ cmake libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev 
 	libunistring-dev libcmocka-dev
 # Python tools go here, so that the tests still see the frameworks that $(PYTHON) has.
 TOOLS = $(abspath build/tools)
+CUDA_BIN = $(abspath $(BUILD))/cuda/nvidia/cu13/bin:/usr/local/cuda/bin
 WITH_TOOLS = PYTHONPATH="$(TOOLS)/python:$$PYTHONPATH" \
-	PATH="$(TOOLS)/nvdisasm/nvidia/cu13/bin:$(TOOLS)/python/bin:$$PATH"
+	PATH="$(TOOLS)/nvdisasm/nvidia/cu13/bin:$(TOOLS)/python/bin:$$PATH:$(CUDA_BIN)"
 PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(BUILD)/programs" \
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
-C_FILES = $(shell find src tests -name '*.[ch]')
+C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
 .PHONY: product everything configure install demo test test-gpu bench lint clean

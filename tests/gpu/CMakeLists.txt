@@ -14,9 +14,12 @@ gpu_program(kernels-rdc "${here}/kernels.cu" ${sm90} -lineinfo -rdc=true)
 gpu_program(launches "${here}/launches.cu" ${sm90} -lineinfo)
 gpu_program(launches-per-thread "${here}/launches.cu" ${sm90} -lineinfo
   --default-stream per-thread --compress-mode=speed)
-gpu_program(loads "${here}/loads.cu" -cudart none -lnvrtc "-L${CUDA_ROOT}/lib64/stubs" -lcuda
-  -x c++)
-gpu_program(libraries "${here}/libraries.cu" ${sm90} -lcublas -lcusolver)
+# A fetched toolkit has no libraries.
+if(EXISTS "${CUDA_INCLUDE}/cusolverDn.h")
+  gpu_program(loads "${here}/loads.cu" -cudart none -lnvrtc "-L${CUDA_ROOT}/lib64/stubs" -lcuda
+    -x c++)
+  gpu_program(libraries "${here}/libraries.cu" ${sm90} -lcublas -lcusolver)
+endif()
 gpu_program(bench-kernels "${CMAKE_SOURCE_DIR}/bench/kernels.cu" ${sm90})
 foreach(case cuda/fast_pow_relu cuda/softmax_masked_row clean/causal_softmax clean/double_libm
     clean/ieee_div_sqrt)
