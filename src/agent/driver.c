@@ -30,6 +30,7 @@ void driver_open(void)
 #define X(name) driver.name = find(library, QUOTED(name), true);
     DRIVER_FUNCTIONS(X)
 #undef X
+    driver.set_original = find(library, "cuWarpsanSetOriginal", false);
     for (const Hook **hook = __start_warpsan_hooks; hook < __stop_warpsan_hooks; hook++)
         *(*hook)->real = find(library, (*hook)->name, false);
     dlerror(); /* the program must not find ours */

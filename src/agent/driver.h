@@ -30,6 +30,8 @@ typedef struct {
 #define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
     DRIVER_FUNCTIONS(X)
 #undef X
+    /* Only the CPU device has this, to describe a twin's faults by the original's code. */
+    CUresult (*set_original)(CUfunction twin, CUmodule original);
 } Driver;
 
 /* A function that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED. */

@@ -88,6 +88,7 @@ static void build_ordered(Job *job, void *argument)
     if (context_wait(context, LOAD_WAIT_SECONDS) == CUDA_ERROR_NOT_READY)
         fail(job, REASON_DEVICE_BUSY, "its twin could not be loaded while earlier kernels ran on");
     variant_build(job, order->twin, order->kind);
+    driver.set_original(order->twin->variants[order->kind].function, order->twin->original_module);
 }
 
 static Failure build(Twin *twin, VariantKind kind)

@@ -2,7 +2,7 @@ file(GLOB ARITHMETIC_SOURCES CONFIGURE_DEPENDS arith/*.c)
 file(GLOB EXECUTOR_SOURCES CONFIGURE_DEPENDS *.c exec/*.c)
 add_library(executor STATIC ${ARITHMETIC_SOURCES} ${EXECUTOR_SOURCES})
 target_compile_options(executor PRIVATE -O3 -ffp-contract=off -frounding-math -fno-math-errno)
-target_link_libraries(executor PUBLIC engine)
+target_link_libraries(executor PUBLIC report dw elf)
 
 file(GLOB DRIVER_SOURCES CONFIGURE_DEPENDS driver/*.c)
 add_library(warpsan-cpu SHARED ${DRIVER_SOURCES})

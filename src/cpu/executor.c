@@ -4,7 +4,6 @@
 #include "cpu/exec/machine.h"
 
 #include <sched.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,28 +24,6 @@ uint32_t thread_coordinate(const RunningWarp *warp, unsigned lane, unsigned axis
     return axis == 0   ? thread % shape[0]
            : axis == 1 ? thread / shape[0] % shape[1]
                        : thread / shape[0] / shape[1];
-}
-
-void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault fault,
-                 const char *format, ...)
-{
-    const ThreadBlock *block = warp->block;
-    if (atomic_compare_exchange_strong(&block->launch->fault, &(Fault){FAULT_NONE}, fault)) {
-        char cause[400], text[INSN_TEXT_SIZE] = "(unknown)";
-        uint32_t offset = ((const Node *)step)->offset;
-        va_list arguments;
-        va_start(arguments, format);
-        vsnprintf(cause, sizeof cause, format, arguments);
-        va_end(arguments);
-        if (step->insn.form)
-            insn_print(arch_find(DEVICE_SM), &step->insn, offset, text);
-        fprintf(stderr,
-                "warpsan: %s\n  in %s, block (%u,%u,%u), thread (%u,%u,%u), at offset 0x%x: %s\n",
-                cause, block->launch->grid->function->name, block->index[0], block->index[1],
-                block->index[2], thread_coordinate(warp, lane, 0), thread_coordinate(warp, lane, 1),
-                thread_coordinate(warp, lane, 2), offset, text);
-    }
-    longjmp(*block->stop, 1);
 }
 
 typedef struct {

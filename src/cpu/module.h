@@ -5,13 +5,14 @@
 
 typedef struct Module Module;
 
-typedef struct {
+typedef struct Function {
     Module *module;
     const char *name;
     const Kernel *kernel; /* its parameters and register count */
     uint32_t shared_size; /* static, without the reserved kilobyte */
     uint32_t stack_size;
-    uint32_t max_threads; /* 0 if it states none */
+    uint32_t max_threads;            /* 0 if it states none */
+    const struct Function *original; /* of a twin: what its faults are described by */
 } Function;
 
 /* Copies the image. Null, with the cause in *failure, if it is damaged or not for sm_90. */

@@ -182,6 +182,7 @@ EXACT(movm, INTEGERS, "movmatrix.sync.aligned.m8n8.trans.b16 r0, a0;")
     EXACT(bfe_##sign, INTEGERS, COUNTS "bfe." #sign "32 r0, a0, b0, c0; szext.clamp." #sign "32 r1, a0, c0;") \
     EXACT(extremes_##sign##32, INTEGERS, "min." #sign "32 r0, a0, b0; max." #sign "32 r1, a0, b0; max." #sign "32 r1, r1, c0;") \
     EXACT(add_min_##sign, INTEGERS, "add.s32 a0, a0, b0; min." #sign "32 r0, a0, c0;") \
+    EXACT(extremes_##sign##16, INTEGERS, "min." #sign "16x2 r0, a0, b0; add." #sign "16x2 r1, a0, b0;") \
     EXACT(min_##sign##64, INTEGERS, "min." #sign "64 r, a, b" TO_64) \
     EXACT(setp_##sign##64, INTEGERS, "setp.le." #sign "64 p, a, b; setp.ne." #sign "64 q, a, c" BOTH) \
     EXACT(sad_##sign, INTEGERS, "sad." #sign "32 r0, a0, b0, c0;") \
@@ -201,6 +202,9 @@ EXACT(shl_64, INTEGERS, COUNTS "shl.b64 r, a, b0" TO_64)
 EXACT(funnel_wrap, INTEGERS, "shf.l.wrap.b32 r0, a0, b0, c0; shf.r.wrap.b32 r1, a0, b0, c0;")
 EXACT(funnel_clamp, INTEGERS, COUNTS "shf.l.clamp.b32 r0, a0, a1, c0; shf.r.clamp.b32 r1, a0, a1, c0;")
 EXACT(prmt, INTEGERS, "prmt.b32 r0, a0, b0, c0;")
+EXACT(prmt_extract, INTEGERS, "prmt.b32.f4e r0, a0, b0, c0; prmt.b32.b4e r1, a0, b0, c0;")
+EXACT(prmt_replicate, INTEGERS, "prmt.b32.rc8 r0, a0, b0, c0; prmt.b32.rc16 r1, a0, b0, c0;")
+EXACT(prmt_clamp, INTEGERS, "prmt.b32.ecl r0, a0, b0, c0; prmt.b32.ecr r1, a0, b0, c0;")
 EXACT(lop3, INTEGERS, "lop3.b32 r0, a0, b0, c0, 0xe8; lop3.b32 r1, a0, b0, c0, 0x4b;")
 EXACT(popc_clz, INTEGERS, "popc.b64 r0, a; clz.b64 r1, a;")
 EXACT(brev_bfi, INTEGERS, COUNTS "brev.b32 r0, a0; bfi.b32 r1, a0, a1, b0, c0;")

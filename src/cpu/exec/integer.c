@@ -286,6 +286,33 @@ HANDLER(minimum_or_maximum)
 
 /* The rarer operations, one lane at a time. */
 
+/* Each half is moved to the top of a word, where the 32-bit operations suit it. */
+static uint32_t on_halves(const Step *step, uint32_t a, uint32_t b, uint32_t c, bool least)
+{
+    uint32_t bias = insn_has(&step->insn, "S16x2") ? 1U << 31 : 0, y = flip(OPERAND(2)), result = 0;
+    uint32_t floor = step->options[OPTION_MODE] ? 0 : bias;
+    for (unsigned at = 0; at < 32; at += 16) {
+        uint32_t first = a >> at << 16, second = b >> at << 16, value = first + (second ^ y) - y;
+        if (step->insn.op != OP_VIADD && step->insn.op != OP_VIADDMNMX)
+            value = extreme(first, second, bias, least);
+        if (step->insn.op != OP_VIADD)
+            value = extreme(extreme(value, c >> at << 16, bias, least), floor, bias, 0);
+        result |= value >> 16 << at;
+    }
+    return result;
+}
+
+HANDLER(packed_halves)
+{
+    unsigned last = step->insn.operand_count - 1U;
+    bool compares = step->insn.op != OP_VIADD;
+    SOURCE(a, 1);
+    SOURCE(b, 2);
+    SOURCE(c, last - 1);
+    uint32_t least = compares ? read_predicate(warp, OPERAND(last)) : 0;
+    RESULT(on_halves(step, a[i], b[i], c[i], least >> i & 1));
+}
+
 static uint32_t permute(uint32_t a, uint32_t selector, uint32_t c)
 {
     uint32_t result = 0;
@@ -294,6 +321,17 @@ static uint32_t permute(uint32_t a, uint32_t selector, uint32_t c)
         result |= (selector & 8 ? (picked >> 7) * 0xff : picked) << 8 * byte;
     }
     return result;
+}
+
+/* Each named mode of PRMT stands for one of four selectors. */
+static uint32_t selector_in_mode(uint32_t selector, uint32_t mode)
+{
+    static const uint16_t selectors[][4] = {
+        {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
+        {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
+        {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232},
+    };
+    return mode < COUNT(selectors) ? selectors[mode][selector & 3] : selector;
 }
 
 static uint32_t ones_below(uint32_t count)
@@ -350,7 +388,7 @@ static uint32_t lane_operation(const Step *step, uint32_t a, uint32_t b, uint32_
         return a >> 31 ? -a : a;
     case OP_PRMT:
     case OP_UPRMT:
-        return permute(a, b, c);
+        return permute(a, selector_in_mode(b, mode), c);
     case OP_SGXT:
     case OP_USGXT:
         return extend(a, b & wrap, is_signed);
@@ -438,7 +476,7 @@ static Handler choose_handler(const Insn *insn, uint32_t *options)
     case OP_UIADD3:
         return insn_has(insn, "64") ? add_three_wide : add_three;
     case OP_VIADD:
-        return packed ? NULL : add_two;
+        return packed ? packed_halves : add_two;
     case OP_IMAD:
     case OP_UIMAD:
         return insn->operands[1].written ? multiply_add_wide : multiply_add;
@@ -471,7 +509,7 @@ static Handler choose_handler(const Insn *insn, uint32_t *options)
     case OP_VIMNMX3:
     case OP_VIADDMNMX:
         *mode = insn_has(insn, "RELU");
-        return packed || insn->operands[1].written ? NULL : minimum_or_maximum;
+        return insn->operands[1].written ? NULL : packed ? packed_halves : minimum_or_maximum;
     case OP_P2R:
     case OP_UP2UR:
         *mode = (WHICH(insn, "B1", "B2", "B3") + 1) % 4;
@@ -483,8 +521,9 @@ static Handler choose_handler(const Insn *insn, uint32_t *options)
         *mode = dot_mode(insn);
         return by_lane;
     case OP_PRMT:
-        return WHICH(insn, "F4E", "B4E", "RC8", "ECL", "ECR", "RC16") < 6 ? NULL : by_lane;
     case OP_UPRMT:
+        *mode = WHICH(insn, "F4E", "B4E", "RC8", "ECL", "ECR", "RC16");
+        return by_lane;
     case OP_IABS:
     case OP_SGXT:
     case OP_USGXT:

@@ -155,7 +155,7 @@ static unsigned least_latency(const Insn *insn, unsigned id)
     enum {
         FORWARDED = 2,
         ALU = 4,
-        DOUBLE = 8
+        DOUBLE = 6
     };
     if (insn->pipe == PIPE_QUEUED)
         return 0;
