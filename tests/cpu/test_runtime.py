@@ -11,7 +11,16 @@ STORE_LINE = 1 + [line.endswith("// fault store") for line in SOURCE].index(True
 
 @pytest.mark.parametrize(
     "scenario",
-    ["errors", "properties", "allocations", "pitched", "symbols", "events", "built_graph"],
+    [
+        "errors",
+        "properties",
+        "allocations",
+        "pitched",
+        "symbols",
+        "events",
+        "built_graph",
+        "parameter_address",
+    ],
 )
 def test_calls(on_cpu, scenario):
     run = on_cpu("runtime", scenario)

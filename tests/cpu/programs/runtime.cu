@@ -151,6 +151,24 @@ void symbols()
     EXPECT(value == 4);
 }
 
+struct Row {
+    int values[32];
+};
+
+__global__ void pick(const __grid_constant__ Row row, const int *otherwise, int *out)
+{
+    out[threadIdx.x] = (otherwise ? otherwise : row.values)[threadIdx.x];
+}
+
+void parameter_address()
+{
+    int *out;
+    OK(cudaMallocManaged(&out, sizeof(Row)));
+    pick<<<1, 32>>>({{5, 6, 7}}, nullptr, out);
+    OK(cudaDeviceSynchronize());
+    EXPECT(out[0] == 5 && out[2] == 7);
+}
+
 void events()
 {
     static std::atomic<int> stage;
@@ -208,5 +226,6 @@ int main(int argc, char **argv)
                         {SCENARIO(past_the_end), SCENARIO(far_away), SCENARIO(misaligned),
                          SCENARIO(host_memory), SCENARIO(errors), SCENARIO(properties),
                          SCENARIO(allocations), SCENARIO(pitched), SCENARIO(symbols),
-                         SCENARIO(events), SCENARIO(built_graph), SCENARIO(array)});
+                         SCENARIO(events), SCENARIO(built_graph), SCENARIO(array),
+                         SCENARIO(parameter_address)});
 }
