@@ -20,6 +20,7 @@ STORE_LINE = 1 + [line.endswith("// fault store") for line in SOURCE].index(True
         "events",
         "built_graph",
         "parameter_address",
+        "lane_groups",
     ],
 )
 def test_calls(on_cpu, scenario):

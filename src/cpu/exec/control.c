@@ -135,8 +135,29 @@ static uint32_t synchronised_lanes(const RunningWarp *warp, const Path *path)
     return ready;
 }
 
+/* The next instruction acts on whichever lanes run it, so each named group goes on by itself. */
+static bool release_one_group(RunningWarp *warp)
+{
+    for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+        if (path->state != PATH_AT_WARPSYNC)
+            continue;
+        const Insn *insn = insn_of(path);
+        const Operand *named = insn_operand(insn, OPERAND_REG);
+        bool separates = named && (insn->flow == FLOW_BRANCH || insn_has(insn, "EXCLUSIVE"));
+        uint32_t ready = separates ? synchronised_lanes(warp, path) : 0;
+        if (ready) {
+            uint32_t members = scalar(warp, named, (unsigned)__builtin_ctz(ready));
+            release(warp, (members & lanes_in(warp, PATH_AT_WARPSYNC)) | (ready & -ready));
+            return true;
+        }
+    }
+    return false;
+}
+
 static void wake(RunningWarp *warp)
 {
+    while (release_one_group(warp))
+        ;
     uint32_t ready = 0;
     for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
         if (path->state == PATH_AT_WARPSYNC)

@@ -169,6 +169,24 @@ void parameter_address()
     EXPECT(out[0] == 5 && out[2] == 7);
 }
 
+__global__ void sum_by_label(int *x)
+{
+    unsigned group = __match_any_sync(~0U, threadIdx.x % 3);
+    x[threadIdx.x] = __reduce_add_sync(group, x[threadIdx.x]);
+}
+
+void lane_groups()
+{
+    int *x;
+    OK(cudaMallocManaged(&x, 32 * sizeof *x));
+    for (int i = 0; i < 32; i++)
+        x[i] = 1;
+    sum_by_label<<<1, 32>>>(x);
+    OK(cudaDeviceSynchronize());
+    for (int i = 0; i < 32; i++)
+        EXPECT(x[i] == (i % 3 == 2 ? 10 : 11));
+}
+
 void events()
 {
     static std::atomic<int> stage;
@@ -227,5 +245,5 @@ int main(int argc, char **argv)
                          SCENARIO(host_memory), SCENARIO(errors), SCENARIO(properties),
                          SCENARIO(allocations), SCENARIO(pitched), SCENARIO(symbols),
                          SCENARIO(events), SCENARIO(built_graph), SCENARIO(array),
-                         SCENARIO(parameter_address)});
+                         SCENARIO(parameter_address), SCENARIO(lane_groups)});
 }
