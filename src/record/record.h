@@ -6,6 +6,8 @@
 #pragma once
 
 #include "base/job.h"
+#include "record/journal.h"
+#include "record/settings.h"
 
 #include <stdatomic.h>
 
@@ -29,7 +31,7 @@ typedef struct {
     uint32_t tool;
     _Atomic EntryId next;        /* no entry starts before this one that has no size */
     _Atomic uint32_t overflowed; /* an entry found no room */
-    uint32_t padding[3];
+    _Alignas(LOG_UNIT) Settings settings;
 } LogHeader;
 
 typedef enum {
@@ -39,6 +41,7 @@ typedef enum {
     ENTRY_LINES,
     ENTRY_SITES,
     ENTRY_CONTEXT,
+    ENTRY_STACK,
 } EntryKind;
 
 typedef struct {
@@ -51,6 +54,7 @@ typedef struct {
     Entry entry;
     uint32_t pid;
     _Atomic uint64_t launches;
+    Journal journal;
 } ProcessEntry;
 
 /* A kernel of one image in one process. */
@@ -58,7 +62,7 @@ typedef struct {
     Entry entry;
     EntryId process;
     uint32_t gaps; /* the tool's mask of what it cannot check here */
-    _Atomic uint64_t checked_launches, unchecked_launches;
+    _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
     Failure failure; /* why the first unchecked launch was */
     char name[];
 } KernelEntry;
@@ -119,7 +123,8 @@ enum {
 
 /* The part of a context's entry that its device can reach. */
 typedef struct {
-    Event events[EVENT_CAPACITY];
+    _Atomic uint32_t has_events; /* a kernel sets it */
+    _Alignas(LOG_UNIT) Event events[EVENT_CAPACITY];
     LaunchBase bases[GRAPH_BASES]; /* the first stays 0, for launches outside graphs */
 } DeviceWindow;
 

@@ -17,6 +17,26 @@ typedef struct {
 } SourceLine;
 
 typedef struct {
+    const char *function; /* may be null */
+    const char *object;   /* the program or library; null for a Python frame */
+    SourceLine source;
+} HostFrame;
+
+typedef VEC(HostFrame) HostFrames;
+
+/* The host's side of a launch or a copy. */
+typedef struct {
+    /* The line for the user to look at: the kernel's own if that is the user's, else the one that
+       generated code came from, else the Python line, else the kernel's own. Without a kernel, the
+       Python line or the caller's. */
+    SourceLine source;
+    HostFrames stack;   /* innermost first */
+    SourceLine forward; /* in a backward pass: the line of the operation going forward */
+    const char *module; /* its path in the model, or null */
+    uint64_t step;      /* from 1; 0 if unknown */
+} HostCall;
+
+typedef struct {
     const char *kind;  /* as in JSON */
     const char *title; /* as in text */
     const char *format;
@@ -27,6 +47,7 @@ typedef struct {
     uint32_t offset;
     const char *instruction;
     SourceLine source;
+    HostCall call;
     const char *operation; /* with its operands, as a user would write it */
     VEC(const char *) operands;
     uint32_t thread[3], block[3];
@@ -36,7 +57,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    uint64_t launches, unchecked_launches;
+    uint64_t launches, unchecked_launches, skipped_launches; /* the first includes the others */
     Failure failure; /* no reason if it is checked */
     unsigned gaps;
 } KernelCoverage;
@@ -50,6 +71,7 @@ typedef struct {
     int exit_code, signal;
     unsigned processes;
     VEC(Finding) findings;
+    size_t suppressed;
     VEC(KernelCoverage) kernels;
     VEC(const char *) remarks; /* what limits the report as a whole */
 } Report;

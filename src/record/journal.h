@@ -1,0 +1,77 @@
+/* What a process does with device memory, in the order of its calls: a ring that the agent writes
+   and the launcher reads while the program runs. It lets a value be followed between kernels. */
+#pragma once
+
+#include "record/place.h"
+
+#include <stdatomic.h>
+
+enum {
+    JOURNAL_CAPACITY = 1 << 13,
+    NOTE_POINTERS = 10,
+};
+
+typedef enum {
+    NOTE_LAUNCH,
+    NOTE_MORE_POINTERS, /* continues the launch just before it */
+    NOTE_ALLOCATE,
+    NOTE_FREE,
+    NOTE_FROM_HOST,
+    NOTE_FILL,
+    NOTE_COPY, /* within device memory */
+    NOTE_TO_HOST,
+    NOTE_QUESTION, /* in lockstep: the launches so far have ended, and the agent awaits a verdict */
+} NoteKind;
+
+typedef enum {
+    LAUNCH_CHECKED,
+    LAUNCH_UNCHECKED,
+    LAUNCH_SKIPPED
+} LaunchState;
+
+/* The bit of NOTE_TO_HOST's `found` for a width of 1, 2, 4 or 8 bytes. A width of 2 or less has two
+   formats, and the bit is set if either reads so. */
+static inline uint64_t found_bit(unsigned bytes, int is_nan)
+{
+    return (uint64_t)1 << (2 * __builtin_ctz(bytes) + !!is_nan);
+}
+
+typedef struct {
+    _Atomic uint64_t sequence; /* its place in the journal, from 1; set last */
+    uint32_t kind;
+    uint32_t pointer_count;
+    uint64_t launch; /* a launch's number; for the rest, that of the last launch before the call */
+    HostPlace place;
+    union {
+        struct {
+            uint32_t kernel; /* its entry in the log */
+            uint32_t state;
+            /* The aligned words of its parameters that may be device addresses. */
+            uint64_t pointers[NOTE_POINTERS];
+        };
+        struct {
+            uint64_t address, size; /* on the device; of a copy within it, the destination */
+            union {
+                uint64_t source;   /* NOTE_COPY */
+                uint64_t pattern;  /* NOTE_FILL, repeated to 8 bytes */
+                uint64_t found;    /* NOTE_TO_HOST, which is noted only if the data holds some */
+                uint64_t poisoned; /* NOTE_ALLOCATE */
+            };
+        };
+    };
+} Note;
+
+typedef enum {
+    VERDICT_GO_ON,
+    VERDICT_ERROR /* the launches since the last question gave the process's first error */
+} Verdict;
+
+typedef struct {
+    _Atomic uint64_t claimed; /* notes that the agent has begun */
+    /* Notes that the launcher is done with. The agent waits rather than overwrite others, and a
+       question is answered when this has passed it. */
+    _Atomic uint64_t read;
+    _Atomic uint32_t verdict;
+    _Atomic uint64_t failed_launch; /* with VERDICT_ERROR: where that error's value first appeared */
+    Note notes[JOURNAL_CAPACITY];
+} Journal;

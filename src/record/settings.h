@@ -1,0 +1,26 @@
+/* What the user asked for, as far as the agent needs it. The launcher puts it into the log's header
+   before the program starts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    KIND_NAN = 1,
+    KIND_INF = 2,
+    KIND_DIV0 = 4,
+    KIND_SUBNORMAL = 8,
+    DEFAULT_KINDS = KIND_NAN | KIND_INF | KIND_DIV0
+};
+
+/* Each byte of memory under --poison. It is a NaN in every format, and no operation makes it. */
+#define POISON_BYTE 0xff
+
+typedef struct {
+    uint32_t kinds;
+    bool flow, histogram, backtrace, poison;
+    /* After each launch the agent waits for it, and then for the launcher's verdict. */
+    bool lockstep;
+    bool exit_on_first_error;
+    uint64_t start_step;
+} Settings;

@@ -1,0 +1,16 @@
+/* From a place that the agent recorded to frames and the user's own line. */
+#pragma once
+
+#include "record/record.h"
+#include "report/report.h"
+
+typedef struct Stacks Stacks;
+
+Stacks *stacks_open(Job *job, const LogHeader *log);
+
+/* Describes a call made at `place`. For a launch, `kernel` is the kernel's symbol and `in_kernel`
+   the line that its own table gives, if any; for another call both are empty. Results are cached,
+   live as long as the job, and can be had after the process has ended. */
+HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, SourceLine in_kernel);
+
+void stacks_close(Stacks *stacks);
