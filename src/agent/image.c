@@ -58,19 +58,6 @@ Image *image_of(const void *handle)
 
 /* From entries to a cubin */
 
-/* As the driver chooses: a cubin before PTX, and the closest architecture. 0 for one that does not
-   run on `sm`. */
-static unsigned preference(const CodeEntry *entry, unsigned sm)
-{
-    const char *forced = getenv("CUDA_FORCE_PTX_JIT");
-    if (entry->sm > sm || (entry->arch_specific && entry->sm != sm) || entry->kind == CODE_OTHER)
-        return 0;
-    unsigned closeness = 1 + 2 * entry->sm + entry->arch_specific;
-    if (entry->kind == CODE_PTX)
-        return closeness + (forced && *forced == '1' ? 2000 : 0);
-    return entry->sm / 10 == sm / 10 ? closeness + 1000 : 0;
-}
-
 /* The driver keeps to itself what it compiled for the program, so its linker compiles it again. */
 static Bytes compile(Job *job, const Image *image, Bytes ptx)
 {
@@ -98,7 +85,7 @@ static void unpack(Job *job, void *argument)
     Image *image = argument;
     const CodeEntry *best = NULL;
     VEC_EACH (entry, &image->entries) {
-        if (preference(entry, image->sm) > (best ? preference(best, image->sm) : 0))
+        if (code_preference(entry, image->sm) > (best ? code_preference(best, image->sm) : 0))
             best = entry;
     }
     if (!best)

@@ -3,6 +3,7 @@
 #include "cubin/cubin.h"
 
 #include <lz4.h>
+#include <stdlib.h>
 #include <zstd.h>
 
 #define FATBIN_MAGIC 0xBA55ED50U
@@ -145,4 +146,15 @@ Bytes code_unpack(Job *job, const CodeEntry *entry)
     if (unpacked < 0)
         fail(job, REASON_DAMAGED_IMAGE, "damaged fatbin entry: its LZ4 block does not unpack");
     return (Bytes){(uint8_t *)plain, (size_t)unpacked};
+}
+
+unsigned code_preference(const CodeEntry *entry, unsigned sm)
+{
+    const char *forced = getenv("CUDA_FORCE_PTX_JIT");
+    if (entry->sm > sm || (entry->arch_specific && entry->sm != sm) || entry->kind == CODE_OTHER)
+        return 0;
+    unsigned closeness = 1 + 2 * entry->sm + entry->arch_specific;
+    if (entry->kind == CODE_PTX)
+        return closeness + (forced && *forced == '1' ? 2000 : 0);
+    return entry->sm / 10 == sm / 10 ? closeness + 1000 : 0;
 }

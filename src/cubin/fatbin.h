@@ -39,5 +39,9 @@ CodeEntries code_in_file(Job *job, Bytes file);
    no stated size, so the driver must have accepted it first. */
 CodeEntries code_in_image(Job *job, const void *image);
 
+/* Ranks entries as the driver does: a cubin before PTX, and the closest architecture. 0 for one
+   that does not run on `sm`. */
+unsigned code_preference(const CodeEntry *entry, unsigned sm);
+
 /* The plain bytes of `entry`. */
 Bytes code_unpack(Job *job, const CodeEntry *entry);

@@ -13,18 +13,6 @@ typedef struct {
     Bytes code;
 } Choice;
 
-/* The same order as the agent's, which must rewrite the code that runs here. 0 is unusable. */
-static unsigned preference(const CodeEntry *entry)
-{
-    const char *forced = getenv("CUDA_FORCE_PTX_JIT");
-    if (entry->sm > DEVICE_SM || (entry->arch_specific && entry->sm != DEVICE_SM))
-        return 0;
-    unsigned closeness = 1 + 2 * entry->sm + entry->arch_specific;
-    if (entry->kind == CODE_PTX)
-        return closeness + (forced && *forced == '1' ? 2000 : 0);
-    return entry->kind == CODE_CUBIN && entry->sm == DEVICE_SM ? closeness + 1000 : 0;
-}
-
 static CodeEntries entries_of(Job *job, const Choice *choice)
 {
     if (!choice->size)
@@ -44,7 +32,7 @@ static void choose(Job *job, void *argument)
     const CodeEntry *best = NULL;
     const char *found = "";
     VEC_EACH (entry, &entries) {
-        if (preference(entry) > (best ? preference(best) : 0))
+        if (code_preference(entry, DEVICE_SM) > (best ? code_preference(best, DEVICE_SM) : 0))
             best = entry;
         if (entry->kind != CODE_OTHER)
             found = job_format(job, "%.100s %s_%u", found,
