@@ -76,7 +76,8 @@ add_library(warpsan-driver SHARED "${CMAKE_BINARY_DIR}/empty.c")
 file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
 add_library(agent SHARED ${AGENT_SOURCES})
 target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
-target_link_libraries(agent PRIVATE engine ${CMAKE_DL_LIBS}
+# The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
+target_link_libraries(agent PRIVATE engine -l:libsupc++.a ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
 target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete 
   "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")

@@ -44,6 +44,19 @@ bool arguments_make(Arguments *arguments, const Twin *twin, const Variant *varia
     return true;
 }
 
+Bytes arguments_pack(uint8_t *packed, const Profile *profile, void **pointers, void **extra)
+{
+    Bytes given = {0};
+    memset(packed, 0, profile->parameter_size);
+    if (!pointers && extra && read_extra(extra, &given) && given.size)
+        memcpy(packed, given.data, MIN(given.size, profile->parameter_size));
+    for (size_t i = 0; pointers && i < profile->parameter_count; i++)
+        if (pointers[i])
+            memcpy(packed + profile->parameters[i].offset, pointers[i],
+                   profile->parameters[i].size);
+    return (Bytes){packed, profile->parameter_size};
+}
+
 void arguments_release(Arguments *arguments)
 {
     free(arguments->allocated);

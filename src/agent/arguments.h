@@ -19,4 +19,8 @@ typedef struct {
 bool arguments_make(Arguments *arguments, const Twin *twin, const Variant *variant, void **pointers,
                     void **extra);
 
+/* Lays out the program's arguments as the kernel sees them, in the profile's parameter_size bytes.
+   Those that a malformed call lacks are 0. */
+Bytes arguments_pack(uint8_t *packed, const Profile *profile, void **pointers, void **extra);
+
 void arguments_release(Arguments *arguments);

@@ -1,11 +1,15 @@
 #include "agent/capture.h"
 
-#include "agent/driver.h"
-
 #include <pthread.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned captures;
+
+bool stream_is_captured(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return driver.cuStreamIsCapturing(stream, &status) || status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
 
 bool captures_hold_off(void)
 {

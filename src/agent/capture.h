@@ -1,7 +1,10 @@
-/* Whether any stream of the process is being captured. */
+/* Which streams of the process are being captured. */
 #pragma once
 
-#include <stdbool.h>
+#include "agent/driver.h"
+
+/* Also true if the driver will not say. */
+bool stream_is_captured(CUstream stream);
 
 /* Keeps new captures from starting until captures_allow(). True if none is under way. */
 bool captures_hold_off(void);

@@ -64,6 +64,12 @@ Context *context_get(CUcontext handle)
     return context;
 }
 
+Context *context_current(void)
+{
+    CUcontext handle;
+    return driver.cuCtxGetCurrent(&handle) || !handle ? NULL : context_get(handle);
+}
+
 Visit context_enter(Context *context)
 {
     Visit visit = {context, CU_STREAM_CAPTURE_MODE_RELAXED};
@@ -78,6 +84,12 @@ void context_leave(Visit *visit)
     driver.cuCtxPopCurrent(&(CUcontext){0});
     driver.cuThreadExchangeStreamCaptureMode(&visit->mode);
     pthread_mutex_unlock(&visit->context->lock);
+}
+
+CUresult context_open_stream(Context *context)
+{
+    return context->stream ? CUDA_SUCCESS
+                           : driver.cuStreamCreate(&context->stream, CU_STREAM_NON_BLOCKING);
 }
 
 CUdeviceptr context_allocate(Job *job, Context *context, size_t size)
@@ -165,8 +177,7 @@ void context_prepare(Job *job, Context *context)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (context->entry)
         return;
-    if (!context->stream)
-        CHECK(job, cuStreamCreate, &context->stream, CU_STREAM_NON_BLOCKING);
+    driver_check(job, context_open_stream(context), "cuStreamCreate");
     if (!context->idle)
         CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
     context->cursor = context_allocate(job, context, sizeof(uint32_t));
@@ -179,6 +190,7 @@ void context_prepare(Job *job, Context *context)
     CHECK(job, cuMemHostRegister, context->window, size,
           CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
     CHECK(job, cuMemHostGetDevicePointer, &context->device_window, context->window, 0);
+    session_watch(job, context->window);
     log_publish(&entry->entry, ENTRY_CONTEXT);
     context->entry = entry;
     pthread_once(&once, copy_counts_at_exit);

@@ -27,6 +27,9 @@ typedef struct Context {
 /* The record of `handle`, made on first sight. Null if the driver does not know it. */
 Context *context_get(CUcontext handle);
 
+/* That of this thread's current context, or null. */
+Context *context_current(void);
+
 /* Locks the context, makes it current, and allows this thread's calls during a stream capture. */
 typedef struct {
     Context *context;
@@ -37,6 +40,9 @@ Visit context_enter(Context *context);
 void context_leave(Visit *visit);
 
 /* The rest needs a visit. */
+
+/* Makes `stream`, which is ordered with none of the program's. */
+CUresult context_open_stream(Context *context);
 
 /* Makes the window through which kernels report. */
 void context_prepare(Job *job, Context *context);

@@ -2,7 +2,9 @@
 
 #include "agent/arguments.h"
 #include "agent/handles.h"
+#include "agent/place.h"
 #include "agent/session.h"
+#include "agent/tally.h"
 
 #include <stdlib.h>
 
@@ -10,7 +12,9 @@ typedef struct {
     CUgraphNode node;  /* in the graph that was instantiated */
     CUgraphNode child; /* the top-level node that it lies in, or null */
     bool needs_residency;
-    KernelEntry *entry;
+    Profile *profile;
+    Buffer parameters;
+    HostPlace place;
     Failure failure; /* why it does not run a twin */
     ConstantCopies constants;
 } KernelNode;
@@ -161,9 +165,14 @@ static void put_twin(Job *job, void *argument)
     KernelNode *kernel = patch->kernel;
     CUDA_KERNEL_NODE_PARAMS params = patch->params;
     Twin *twin = twin_of_node(&params);
-    kernel->entry = twin ? twin->entry : image_kernel_entry(image_of(NULL), "(a graph's kernel)");
+    kernel->profile =
+        twin ? twin->profile
+             : profile_of(image_kernel_entry(image_of(NULL), "(a graph's kernel)"), NULL);
+    kernel->parameters.count = 0;
     if (!twin)
         fail(job, REASON_GRAPH, "the driver does not name the node's kernel");
+    buffer_append(job, &kernel->parameters, NULL, twin->profile->parameter_size);
+    arguments_pack(kernel->parameters.items, twin->profile, params.kernelParams, params.extra);
     if (patch->destination == INTO_NOTHING)
         fail(job, REASON_GRAPH, "its graph was updated from one that cannot hold twins");
     Failure failure;
@@ -227,8 +236,8 @@ static void patch_surveyed(Job *job, void *argument)
     CheckedGraph *checked = task->checked;
     if (task->destination == INTO_EXEC) {
         VEC_EACH (found, &task->survey.kernels)
-            *VEC_ADD(job, &checked->kernels) =
-                (KernelNode){.node = found->node, .child = found->child};
+            *VEC_ADD(job, &checked->kernels) = (KernelNode){
+                .node = found->node, .child = found->child, .place = place_of_node(found->node)};
     }
     if (!task->child)
         checked->written.count = 0;
@@ -273,7 +282,7 @@ void graph_adopt(CUgraphExec exec, CUgraph graph)
     CheckedGraph *checked = calloc(1, sizeof *checked);
     if (!checked || !handle_set(key_of(exec), checked, NULL, NULL)) {
         free(checked);
-        kernel_count_launch(NULL, NULL);
+        session_note_overflow();
         return;
     }
     checked->exec = exec;
@@ -336,9 +345,8 @@ void graph_set_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE
 
 /* Replays */
 
-static CUresult prepare_replay(const CheckedGraph *checked, CUstream stream)
+static CUresult prepare_replay(const CheckedGraph *checked, LaunchBase base, CUstream stream)
 {
-    LaunchBase base = {session_count_launches(checked->kernels.count), checked->replays + 1};
     if (checked->base) {
         driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, launches_before),
                                     base.launches_before, 0);
@@ -358,16 +366,20 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
     CheckedGraph *checked = handle_find(key_of(exec));
     if (!checked || !session_active())
         return launch(exec, stream);
-    CUresult result = prepare_replay(checked, stream);
+    LaunchBase base = {session_count_launches(checked->kernels.count), checked->replays + 1};
+    CUresult result = prepare_replay(checked, base, stream);
     if (!result)
         result = launch(exec, stream);
     if (result)
         return result;
     checked->replays++;
     VEC_EACH (kernel, &checked->kernels)
-        kernel_count_launch(kernel->entry, kernel->failure.reason ? &kernel->failure : NULL);
+        tally_launch(&(LaunchRecord){kernel->profile, ++base.launches_before,
+                                     kernel->failure.reason ? LAUNCH_UNCHECKED : LAUNCH_CHECKED,
+                                     &kernel->failure, buffer_bytes(&kernel->parameters)},
+                     &kernel->place);
     if (checked->hidden.reason)
         kernel_count_launch(image_kernel_entry(image_of(NULL), "(part of a graph)"),
-                            &checked->hidden);
+                            LAUNCH_UNCHECKED, &checked->hidden);
     return result;
 }

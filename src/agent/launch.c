@@ -1,6 +1,10 @@
 /* Launches in a stream. Those that are captured pass unchanged, and are met again in graph.c. */
 #include "agent/arguments.h"
+#include "agent/journal.h"
+#include "agent/place.h"
+#include "agent/selection.h"
 #include "agent/session.h"
+#include "agent/tally.h"
 
 #include <stdio.h>
 
@@ -71,33 +75,58 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
     return !result;
 }
 
-/* Null for a launch that the driver will refuse, and for one that is captured. That one is looked
-   up all the same: its node will hold only a function, whose library no call reveals. */
-static Twin *twin_for(CUfunction function, CUstream stream)
+/* Null for a launch that the driver will refuse. One that is captured is looked up all the same:
+   its node will hold only a function, whose library no call reveals. */
+static Twin *twin_for(CUfunction function, CUstream stream, bool *is_captured)
 {
     CUstreamCaptureStatus capture;
     CUcontext handle;
     if (!function || !session_active() || driver.cuStreamIsCapturing(stream, &capture) ||
         driver.cuStreamGetCtx(stream, &handle))
         return NULL;
+    *is_captured = capture != CU_STREAM_CAPTURE_STATUS_NONE;
     Context *context = context_get(handle);
-    Twin *twin = context ? twin_find(function, context) : NULL;
-    return capture == CU_STREAM_CAPTURE_STATUS_NONE ? twin : NULL;
+    return context ? twin_find(function, context) : NULL;
+}
+
+static CUresult run_in_stream(const Launch *launch, Twin *twin)
+{
+    const CUlaunchConfig *c = &launch->config;
+    uint8_t packed[twin->profile->parameter_size + 1];
+    Failure failure;
+    LaunchRecord record = {
+        .profile = twin->profile,
+        .number = session_count_launches(1) + 1,
+        .failure = &failure,
+        .parameters = arguments_pack(packed, twin->profile, launch->pointers, launch->extra),
+        .grid = {c->gridDimX, c->gridDimY, c->gridDimZ},
+        .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
+        .shared_size = c->sharedMemBytes,
+    };
+    Choice choice = selection_choose(twin->profile);
+    record.state = !choice.is_taken                                   ? LAUNCH_SKIPPED
+                   : send_twin(launch, twin, record.number, &failure) ? LAUNCH_CHECKED
+                                                                      : LAUNCH_UNCHECKED;
+    CUresult result = record.state == LAUNCH_CHECKED ? CUDA_SUCCESS : send(launch);
+    if (result == CUDA_SUCCESS) {
+        tally_launch(&record, NULL);
+    } else { /* a refused launch gives its number back, unless another thread has taken the next */
+        uint64_t number = record.number;
+        atomic_compare_exchange_strong(&session_process()->launches, &number, number - 1);
+        selection_undo(twin->profile, choice);
+    }
+    return result;
 }
 
 static CUresult run(Launch launch)
 {
-    Twin *twin = twin_for(launch.function, launch.config.hStream);
-    if (!twin)
-        return send(&launch);
-    Failure failure;
-    uint64_t number = session_count_launches(1) + 1;
-    bool checked = send_twin(&launch, twin, number, &failure);
-    CUresult result = checked ? CUDA_SUCCESS : send(&launch);
-    if (result == CUDA_SUCCESS)
-        kernel_count_launch(twin->entry, checked ? NULL : &failure);
-    else /* a refused launch gives its number back, unless another thread has taken the next */
-        atomic_compare_exchange_strong(&session_process()->launches, &number, number - 1);
+    bool is_captured = false;
+    Twin *twin = twin_for(launch.function, launch.config.hStream, &is_captured);
+    if (twin && !is_captured)
+        return run_in_stream(&launch, twin);
+    CUresult result = send(&launch);
+    if (!result && is_captured && journal_is_kept())
+        place_keep_captured(launch.config.hStream);
     return result;
 }
 
@@ -137,10 +166,13 @@ LAUNCH_HOOKS(_ptsz, per_thread_stream)
 static CUresult ran_unchecked(CUresult result, CUfunction function, CUstream stream)
 {
     static const Failure failure = {REASON_LAUNCH_CALL, "it was launched by a deprecated call"};
-    Twin *twin = result ? NULL : twin_for(function, legacy_stream(stream));
-    if (twin) {
-        session_count_launches(1);
-        kernel_count_launch(twin->entry, &failure);
+    bool is_captured = false;
+    Twin *twin = result ? NULL : twin_for(function, legacy_stream(stream), &is_captured);
+    if (twin && !is_captured) {
+        bool is_taken = selection_choose(twin->profile).is_taken;
+        tally_launch(&(LaunchRecord){twin->profile, session_count_launches(1) + 1,
+                                     is_taken ? LAUNCH_UNCHECKED : LAUNCH_SKIPPED, &failure},
+                     NULL);
     }
     return result;
 }

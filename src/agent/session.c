@@ -7,11 +7,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+typedef struct Watched {
+    const DeviceWindow *window;
+    struct Watched *next;
+} Watched;
 
 static char log_path[64];
 static LogHeader *shared_log;
+static ino_t log_inode;
 static ProcessEntry *process;
+static Watched *_Atomic watched;
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 
 /* A child that is forked before any device code is loaded joins as a process of its own. After
@@ -27,6 +35,12 @@ __attribute__((constructor)) static void start(void)
     const char *path = getenv(LOG_VARIABLE);
     snprintf(log_path, sizeof log_path, "%s", path ? path : "");
     driver_open();
+}
+
+static ino_t inode_of_log(void)
+{
+    struct stat status;
+    return stat(log_path, &status) ? 0 : status.st_ino;
 }
 
 static void open_log(void)
@@ -45,6 +59,7 @@ static void open_log(void)
     }
     madvise(mapping, LOG_SIZE, MADV_DONTDUMP);
     shared_log = mapping;
+    log_inode = inode_of_log();
     if (shared_log->magic == LOG_MAGIC)
         process = (ProcessEntry *)log_append(shared_log, sizeof *process);
     if (process) {
@@ -58,6 +73,17 @@ bool session_active(void)
 {
     pthread_once(&opened, open_log);
     return process;
+}
+
+/* The path is that of the launcher's descriptor, and a later process may get the same. */
+bool session_has_launcher(void)
+{
+    return log_inode && inode_of_log() == log_inode;
+}
+
+const Settings *session_settings(void)
+{
+    return &shared_log->settings;
 }
 
 const Tool *session_tool(void)
@@ -83,17 +109,47 @@ EntryId session_id(const void *entry)
     return log_id(shared_log, entry);
 }
 
+void session_watch(Job *job, const DeviceWindow *window)
+{
+    Watched *added = malloc(sizeof *added);
+    if (!added)
+        fail(job, REASON_OUT_OF_MEMORY, "the agent ran out of memory");
+    *added = (Watched){window, watched};
+    while (!atomic_compare_exchange_weak(&watched, &added->next, added)) {
+    }
+}
+
+bool session_may_have_events(void)
+{
+    return watched;
+}
+
+bool session_has_events(void)
+{
+    for (const Watched *each = watched; each; each = each->next)
+        if (each->window->has_events)
+            return true;
+    return false;
+}
+
 uint64_t session_count_launches(uint64_t count)
 {
     return atomic_fetch_add(&process->launches, count);
 }
 
-void kernel_count_launch(KernelEntry *kernel, const Failure *failure)
+void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *failure)
 {
     if (!kernel)
-        atomic_store(&shared_log->overflowed, 1);
-    else if (!failure)
+        session_note_overflow();
+    else if (state == LAUNCH_CHECKED)
         atomic_fetch_add(&kernel->checked_launches, 1);
+    else if (state == LAUNCH_SKIPPED)
+        atomic_fetch_add(&kernel->skipped_launches, 1);
     else if (!atomic_fetch_add(&kernel->unchecked_launches, 1))
         kernel->failure = *failure;
+}
+
+void session_note_overflow(void)
+{
+    atomic_store(&shared_log->overflowed, 1);
 }

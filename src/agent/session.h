@@ -7,7 +7,11 @@
 /* False where the launcher's log cannot be reached; the agent then only forwards calls. */
 bool session_active(void);
 
+/* False once the launcher has ended or closed the log. It costs a system call. */
+bool session_has_launcher(void);
+
 const Tool *session_tool(void);
+const Settings *session_settings(void);
 ProcessEntry *session_process(void);
 
 /* A zeroed entry to fill and publish. Fails the job if the log is full. */
@@ -15,8 +19,16 @@ void *session_append(Job *job, size_t size);
 
 EntryId session_id(const void *entry);
 
+/* Adds a context's window to those that the next two ask. They take no lock. */
+void session_watch(Job *job, const DeviceWindow *window);
+bool session_may_have_events(void);
+bool session_has_events(void);
+
 /* Numbers `count` launches and gives the number before the first. */
 uint64_t session_count_launches(uint64_t count);
 
-/* Counts one launch of a kernel: checked if `failure` is null. */
-void kernel_count_launch(KernelEntry *kernel, const Failure *failure);
+/* Counts one launch of a kernel. `failure` is read only for one that is unchecked. */
+void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *failure);
+
+/* For launches that cannot be counted, for want of memory. */
+void session_note_overflow(void);

@@ -32,8 +32,6 @@ static Twin *find_or_add(Image *image, Context *context, CUmodule module, const 
         twins = twin;
     }
     pthread_mutex_unlock(&list_lock);
-    if (!twin)
-        kernel_count_launch(NULL, NULL);
     return twin;
 }
 
@@ -54,11 +52,15 @@ static Twin *identify(CUfunction handle, Context *context)
     if (library)
         image_link_module(module, library);
     Twin *twin = find_or_add(image_of(module), context, module, name);
-    if (twin) {
-        twin->original = function;
-        handle_set((HandleKey){HANDLE_KERNEL, handle, context->handle}, twin, twin->image,
-                   context->handle);
+    /* Modules that the agent did not see share an image, in which a name implies no signature. */
+    CUfunction described = image_of(module) == image_of(NULL) ? NULL : function;
+    if (!twin || !(twin->profile = profile_of(twin->entry, described))) {
+        session_note_overflow();
+        return NULL;
     }
+    twin->original = function;
+    handle_set((HandleKey){HANDLE_KERNEL, handle, context->handle}, twin, twin->image,
+               context->handle);
     return twin;
 }
 

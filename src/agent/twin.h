@@ -6,7 +6,7 @@
 
 #include "agent/context.h"
 #include "agent/image.h"
-#include "cubin/kernel.h"
+#include "agent/profile.h"
 
 /* With registers added freely, and with only those that cost no occupancy. */
 typedef enum {
@@ -38,6 +38,7 @@ typedef struct Twin {
     Image *image;
     Context *context;
     KernelEntry *entry;
+    Profile *profile; /* set with `original`, once the program has named the kernel */
     CUmodule original_module;
     CUfunction original;
     unsigned original_registers;

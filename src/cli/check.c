@@ -1,57 +1,12 @@
 /* The commands that run a program under a tool. */
 #include "cli/cli.h"
 #include "cli/launcher.h"
+#include "cli/options.h"
 #include "cli/output.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
-
-typedef struct {
-    DeviceChoice device;
-    bool strict;
-    const char *seed;
-    const char *json, *log_file;
-    int error_exitcode; /* 0 for none */
-    size_t print_limit;
-} Options;
-
-static Options read_options(Job *job, int argc, char **argv)
-{
-    static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"seed", required_argument, NULL, 's'},
-        {"strict", no_argument, NULL, 't'},
-        {"json", required_argument, NULL, 'j'},
-        {"log-file", required_argument, NULL, 'l'},
-        {"error-exitcode", required_argument, NULL, 'e'},
-        {"print-limit", required_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    Options options = {.print_limit = 20};
-    for (int option; (option = next_option(job, argc, argv, known, true)) != -1;) {
-        if (option == 'j') {
-            options.json = optarg;
-        } else if (option == 'l') {
-            options.log_file = optarg;
-        } else if (option == 'e') {
-            options.error_exitcode = (int)option_number(job, "--error-exitcode", optarg, 255);
-        } else if (option == 'p') {
-            options.print_limit = option_number(job, "--print-limit", optarg, UINT32_MAX);
-        } else if (option == 's') {
-            option_number(job, "--seed", optarg, UINT64_MAX);
-            options.seed = optarg;
-        } else if (option == 't') {
-            options.strict = true;
-        } else {
-            options.device = device_choice(job, optarg);
-        }
-    }
-    if (optind == argc)
-        WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
-    return options;
-}
 
 static Device device_for(Job *job, const Options *options)
 {
@@ -80,8 +35,8 @@ static void end_by_signal(int number)
 
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
-    Options options = read_options(job, argc, argv);
-    RunRequest request = {argv + optind, tool, device_for(job, &options), NULL};
+    Options options = options_read(job, tool, argc, argv);
+    RunRequest request = {options.command, tool, device_for(job, &options), NULL, options.settings};
     Output json = output_open(job, options.json), log = output_open(job, options.log_file);
     Report report;
     int error = run_program(job, &request, &report);
@@ -93,6 +48,9 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         fprintf(stderr, ": %s\n", strerror(error));
         return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     }
+
+    report.show_notes = options.show_notes;
+    report.gen_suppressions = options.gen_suppressions;
 
     signal(SIGPIPE, SIG_IGN);
     bool saved = output_finish(&json, output_start(&json) && report_write_json(&report, json.file));

@@ -1,7 +1,9 @@
 #include "cli/launcher.h"
 
 #include "cli/cli.h"
+#include "cli/remarks.h"
 #include "cpu/executor.h"
+#include "report/coverage.h"
 #include "tools/fp/findings.h"
 
 #include <errno.h>
@@ -46,7 +48,7 @@ static void remove_private_folder(Job *job, const char *folder)
     rmdir(folder);
 }
 
-static LogHeader *create_log(Job *job, ToolId tool, int *file)
+static LogHeader *create_log(Job *job, const RunRequest *request, int *file)
 {
     *file = memfd_create("warpsan", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     LogHeader *log = MAP_FAILED;
@@ -56,7 +58,8 @@ static LogHeader *create_log(Job *job, ToolId tool, int *file)
     if (log == MAP_FAILED)
         WRONG_CALL(job, "cannot map memory to share with the program: %s", strerror(errno));
     log->magic = LOG_MAGIC;
-    log->tool = tool;
+    log->tool = request->tool;
+    log->settings = request->settings;
     return log;
 }
 
@@ -93,20 +96,22 @@ static void enter_agent(Job *job, const char *folder, int log_file)
 }
 
 /* Signals from a terminal reach the program by themselves; those sent to us alone are passed on. */
-static int wait_for(pid_t child, const sigset_t *signals)
+static int wait_for(pid_t child, const sigset_t *signals, const RunRequest *request, LogHeader *log)
 {
     int status = 0;
     while (!waitpid(child, &status, WNOHANG)) {
         siginfo_t info;
         int signal = sigwaitinfo(signals, &info);
-        if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
+        if (signal == SIGUSR1 && request->settings.start_on_signal)
+            log->settings.signal_came = true;
+        else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
             kill(child, signal);
     }
     return status;
 }
 
-static int start_and_wait(Job *job, const RunRequest *request, const char *folder, int log_file,
-                          int *status)
+static int start_and_wait(Job *job, const RunRequest *request, const char *folder, LogHeader *log,
+                          int log_file, int *status)
 {
     static const int awaited[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM,
                                   SIGHUP,  SIGUSR1, SIGUSR2, SIGALRM};
@@ -137,7 +142,7 @@ static int start_and_wait(Job *job, const RunRequest *request, const char *folde
     if (read(channel[0], &error, sizeof error) != sizeof error)
         error = 0;
     close(channel[0]);
-    *status = wait_for(child, &signals);
+    *status = wait_for(child, &signals, request, log);
     /* A second copy of the signal that ended the program must not cost its report. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
     }
@@ -153,11 +158,8 @@ static void explain(Job *job, Report *report)
                        "the program was ended by signal %d (%s); work that it left on the GPU "
                        "may not have been checked",
                        report->signal, strsignal(report->signal));
-    if (report_checked_anything(report))
-        return;
-    *VEC_ADD(job, &report->remarks) =
-        report->kernels.count ? "NOTHING WAS CHECKED: no launched kernel could be rewritten"
-                              : "NOTHING WAS CHECKED: the program launched no kernel";
+    if (!report_checked_anything(report))
+        *VEC_ADD(job, &report->remarks) = coverage_why_nothing(report);
 }
 
 int run_program(Job *job, const RunRequest *request, Report *report)
@@ -165,9 +167,9 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     static const EventReader no_events = {0};
     const Tool *tool = tool_by_id(request->tool);
     int log_file, status = 0;
-    LogHeader *log = create_log(job, request->tool, &log_file);
+    LogHeader *log = create_log(job, request, &log_file);
     const char *folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
-    int error = start_and_wait(job, request, folder, log_file, &status);
+    int error = start_and_wait(job, request, folder, log, log_file, &status);
     if (folder)
         remove_private_folder(job, folder);
     *report = (Report){.tool = tool->name,
@@ -178,6 +180,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
     report_collect(job, report, log, request->tool == TOOL_FP ? &fp_reader : &no_events);
+    remark_on_settings(job, report, &request->settings, log);
     explain(job, report);
     munmap(log, LOG_SIZE);
     close(log_file);

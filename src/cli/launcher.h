@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/device.h"
+#include "record/settings.h"
 #include "report/report.h"
 #include "tools/tools.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     ToolId tool;
     Device device; /* without a driver the program runs without the agent */
     FILE *output;  /* replaces the program's stdout, unless null */
+    Settings settings;
 } RunRequest;
 
 /* Gives 0 and fills `report`, or the errno for which the program could not be started. */

@@ -21,7 +21,7 @@ static Run run(Job *job, ToolId tool, Device device)
 {
     char **command = NEW(job, char *, 2);
     command[0] = installed_file(job, device.is_cpu ? "selftest-shared" : "selftest");
-    RunRequest request = {command, tool, device, tmpfile()};
+    RunRequest request = {command, tool, device, tmpfile(), {.kinds = DEFAULT_KINDS}};
     Run result = {.output = NEW(job, char, MAX_OUTPUT)};
     int error = request.output ? run_program(job, &request, &result.report) : errno;
     if (error)

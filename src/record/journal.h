@@ -72,6 +72,13 @@ typedef struct {
        question is answered when this has passed it. */
     _Atomic uint64_t read;
     _Atomic uint32_t verdict;
-    _Atomic uint64_t failed_launch; /* with VERDICT_ERROR: where that error's value first appeared */
+    _Atomic uint64_t
+        failed_launch; /* with VERDICT_ERROR: where that error's value first appeared */
     Note notes[JOURNAL_CAPACITY];
 } Journal;
+
+/* Where in the ring a note lies. */
+static inline uint64_t journal_slot(uint64_t sequence)
+{
+    return (sequence - 1) % JOURNAL_CAPACITY;
+}

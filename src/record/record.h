@@ -7,6 +7,7 @@
 
 #include "base/job.h"
 #include "record/journal.h"
+#include "record/outcome.h"
 #include "record/settings.h"
 
 #include <stdatomic.h>
@@ -54,6 +55,7 @@ typedef struct {
     Entry entry;
     uint32_t pid;
     _Atomic uint64_t launches;
+    Outcome outcome;
     Journal journal;
 } ProcessEntry;
 

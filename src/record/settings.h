@@ -2,8 +2,10 @@
    before the program starts. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "record/filter.h"
+
+#include <limits.h>
+#include <stdatomic.h>
 
 enum {
     KIND_NAN = 1,
@@ -23,4 +25,9 @@ typedef struct {
     bool lockstep;
     bool exit_on_first_error;
     uint64_t start_step;
+    uint64_t launch_skip, launch_count, sample; /* 0 where not asked for */
+    bool start_on_signal;
+    _Atomic bool signal_came; /* the one member that changes while the program runs */
+    Filters filters;
+    char dump_folder[PATH_MAX]; /* an absolute path, or empty */
 } Settings;

@@ -1,5 +1,6 @@
 #include "report/collect.h"
 
+#include "report/coverage.h"
 #include "report/lines.h"
 
 #include <stdlib.h>
@@ -23,49 +24,6 @@ static const char *kernel_name(const Collector *c, const KernelEntry *entry, siz
 {
     int room = (int)MIN(size - offsetof(KernelEntry, name), INT32_MAX);
     return demangle(c->job, job_format(c->job, "%.*s", room, entry->name));
-}
-
-static void collect_kernel(Collector *c, const KernelEntry *entry, size_t size)
-{
-    KernelCoverage kernel = {.unchecked_launches = entry->unchecked_launches, .gaps = entry->gaps};
-    kernel.launches = entry->checked_launches + kernel.unchecked_launches;
-    if (!kernel.launches)
-        return;
-    kernel.name = kernel_name(c, entry, size);
-    if (kernel.unchecked_launches) {
-        kernel.failure = entry->failure;
-        kernel.failure.message[sizeof kernel.failure.message - 1] = 0;
-        if (!kernel.failure.reason)
-            kernel.failure.reason = REASON_INTERNAL;
-    }
-    *VEC_ADD(c->job, &c->report->kernels) = kernel;
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const KernelCoverage *)a)->name, ((const KernelCoverage *)b)->name);
-}
-
-/* A kernel counts once, however many images and processes hold it. */
-static void merge_kernels(Report *report)
-{
-    KernelCoverage *kernels = report->kernels.items;
-    size_t kept = 0;
-    if (kernels)
-        qsort(kernels, report->kernels.count, sizeof *kernels, by_name);
-    VEC_EACH (kernel, &report->kernels) {
-        if (!kept || by_name(&kernels[kept - 1], kernel)) {
-            kernels[kept++] = *kernel;
-            continue;
-        }
-        KernelCoverage *first = &kernels[kept - 1];
-        first->launches += kernel->launches;
-        first->unchecked_launches += kernel->unchecked_launches;
-        first->gaps |= kernel->gaps;
-        if (!first->failure.reason)
-            first->failure = kernel->failure;
-    }
-    report->kernels.count = kept;
 }
 
 static const LineTable *open_lines(Collector *c, EntryId id)
@@ -189,16 +147,14 @@ void report_collect(Job *job, Report *report, const LogHeader *log, const EventR
     for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
         size_t size;
         const void *entry;
-        if ((entry = log_entry(log, id, ENTRY_KERNEL, sizeof(KernelEntry), &size)))
-            collect_kernel(&c, entry, size);
-        else if ((entry = log_entry(log, id, ENTRY_CONTEXT, sizeof(ContextEntry), &size)))
+        if ((entry = log_entry(log, id, ENTRY_CONTEXT, sizeof(ContextEntry), &size)))
             collect_context(&c, entry, size);
         else if ((entry = log_entry(log, id, ENTRY_PROCESS, sizeof(ProcessEntry), &size)))
             report->processes += ((const ProcessEntry *)entry)->launches != 0;
     }
     VEC_EACH (open, &c.lines)
         line_table_close(open->table);
-    merge_kernels(report);
+    coverage_collect(job, report, log);
     report_merge_findings(job, report);
     add_remarks(&c);
 }

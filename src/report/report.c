@@ -82,20 +82,3 @@ size_t report_count(const Report *report, Severity severity)
         count += finding->severity == severity;
     return count;
 }
-
-size_t report_checked_kernels(const Report *report)
-{
-    size_t count = 0;
-    VEC_EACH (kernel, &report->kernels)
-        count += !kernel->failure.reason;
-    return count;
-}
-
-bool report_checked_anything(const Report *report)
-{
-    VEC_EACH (kernel, &report->kernels) {
-        if (kernel->launches > kernel->unchecked_launches)
-            return true;
-    }
-    return false;
-}

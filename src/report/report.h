@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     const char *name;
     uint64_t launches, unchecked_launches, skipped_launches; /* the first includes the others */
-    Failure failure; /* no reason if it is checked */
+    Failure failure;                                         /* no reason if it is checked */
     unsigned gaps;
 } KernelCoverage;
 
@@ -67,6 +67,7 @@ typedef struct {
     const char *device; /* null if nothing ran on one */
     const char *const *gap_names;
     bool checks_results; /* false for a tool that only rewrites */
+    bool show_notes, gen_suppressions;
     char *const *command;
     int exit_code, signal;
     unsigned processes;
@@ -98,3 +99,10 @@ bool report_write_json(const Report *report, FILE *out);
 
 /* Writes a user's text so that it cannot act on a terminal. */
 void write_inert(FILE *out, const char *text);
+
+/* Writes a kernel's name likewise, without the return type and the parameters. */
+void write_kernel(FILE *out, const char *name);
+
+/* A JSON string of any bytes, since paths and names need not be text; null for null. */
+struct json_t *json_of_text(const char *bytes);
+struct json_t *json_of_count(uint64_t value);

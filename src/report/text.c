@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "report/coverage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,8 +34,7 @@ static void write_shortened(FILE *out, const char *text, size_t length, size_t l
     fputs(length > limit ? "..." : "", out);
 }
 
-/* Without the return type and the parameters. */
-static void write_kernel(FILE *out, const char *name)
+void write_kernel(FILE *out, const char *name)
 {
     if (!strncmp(name, "void ", 5))
         name += 5;
@@ -102,37 +101,6 @@ static void write_finding(FILE *out, const Report *report, const Finding *findin
     fprintf(out, "      |   at offset 0x%x: %s\n\n", finding->offset, finding->instruction);
 }
 
-static void write_gaps(FILE *out, const Report *report)
-{
-    for (unsigned bit = 0; report->gap_names[bit]; bit++) {
-        size_t count = 0;
-        VEC_EACH (kernel, &report->kernels)
-            count += !kernel->failure.reason && kernel->gaps >> bit & 1;
-        if (count)
-            fprintf(out, "  not checked within %zu of them: the results of %s\n", count,
-                    report->gap_names[bit]);
-    }
-}
-
-static void write_coverage(FILE *out, const Report *report)
-{
-    size_t total = report->kernels.count, checked = report_checked_kernels(report);
-    const char *verb = report->checks_results ? "checked" : "rewritten";
-    fprintf(out, "kernels: %zu launched, %zu %s, %zu not %s\n", total, checked, verb,
-            total - checked, verb);
-    write_gaps(out, report);
-    VEC_EACH (kernel, &report->kernels) {
-        if (!kernel->failure.reason)
-            continue;
-        fprintf(out, "  not %s: ", verb);
-        write_kernel(out, kernel->name);
-        fprintf(out, ", %" PRIu64 " of %" PRIu64 " launches (%s: ", kernel->unchecked_launches,
-                kernel->launches, reason_name(kernel->failure.reason));
-        write_inert(out, kernel->failure.message);
-        fputs(")\n", out);
-    }
-}
-
 void report_write_text(const Report *report, FILE *out, size_t limit)
 {
     size_t shown = limit ? MIN(limit, report->findings.count) : report->findings.count;
@@ -150,7 +118,7 @@ void report_write_text(const Report *report, FILE *out, size_t limit)
         write_inert(out, *remark);
         fputc('\n', out);
     }
-    write_coverage(out, report);
+    coverage_write_text(report, out);
     fprintf(out, "ERROR SUMMARY: %zu errors, %zu warnings\n", report_count(report, SEVERITY_ERROR),
             report_count(report, SEVERITY_WARNING));
 }

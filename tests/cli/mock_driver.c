@@ -46,7 +46,8 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuLaunchCooperativeKernel) X(cuLaunchKernelEx) X(cuLinkAddData) X(cuLinkComplete)            \
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64)                               \
-    X(cuThreadExchangeStreamCaptureMode)
+    X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
+    X(cuPointerGetAttributes)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \
@@ -165,6 +166,16 @@ CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 {
     *name = hfunc->module->cubin->symbols.items[hfunc->kernel->symbol].name;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize)
+{
+    if (paramIndex >= func->kernel->parameters.count)
+        return CUDA_ERROR_INVALID_VALUE;
+    *paramOffset = func->kernel->parameters.items[paramIndex].offset;
+    *paramSize = func->kernel->parameters.items[paramIndex].size;
     return CUDA_SUCCESS;
 }
 

@@ -17,6 +17,8 @@ set(here "${CMAKE_CURRENT_SOURCE_DIR}/programs")
 cpu_program(kernels "${gpu}/kernels.cu" ${shared})
 cpu_program(launches "${gpu}/launches.cu" ${shared})
 cpu_program(launches-per-thread "${gpu}/launches.cu" ${shared} --default-stream per-thread)
+cpu_program(options "${gpu}/options.cu" ${shared})
+cpu_program(options-per-thread "${gpu}/options.cu" ${shared} --default-stream per-thread)
 # The RPATH leads to NVIDIA's runtime, and the stand-in must win.
 cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
   "-Xlinker=--disable-new-dtags,-rpath=${CUDA_ROOT}/lib64")

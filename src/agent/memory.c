@@ -1,0 +1,143 @@
+/* The calls through which the program gets device memory and gives it back. */
+#include "agent/capture.h"
+#include "agent/journal.h"
+#include "agent/poison.h"
+#include "agent/ranges.h"
+
+static void add(Range range, bool poisoned)
+{
+    ranges_add(range);
+    Note note = journal_note_here(NOTE_ALLOCATE);
+    note.address = range.start;
+    note.size = range.size;
+    note.poisoned = poisoned;
+    journal_write(&note);
+}
+
+/* `stream` is null for memory that is usable at once. */
+static CUresult allocated(CUresult result, const CUdeviceptr *address, size_t size, CUstream stream)
+{
+    if (result || !size || !journal_is_kept())
+        return result;
+    bool poisoned = poison_fill(*address, size, stream);
+    if (stream && stream_is_captured(stream)) /* the graph's replays will note it */
+        ranges_widen(*address, size);
+    else
+        add((Range){*address, size, RANGE_ALLOCATED}, poisoned);
+    return result;
+}
+
+/* `range` was looked up before the call, since another thread may already have its address. */
+static CUresult freed(CUresult result, Range range)
+{
+    if (result || !range.size || !journal_is_kept() || !ranges_remove(range) ||
+        range.kind == RANGE_LENT)
+        return result;
+    Note note = journal_note_here(NOTE_FREE);
+    note.address = range.start;
+    note.size = range.size;
+    journal_write(&note);
+    return result;
+}
+
+HOOK(cuMemAlloc_v2, CUdeviceptr *address, size_t size)
+{
+    return allocated(real_cuMemAlloc_v2(address, size), address, size, NULL);
+}
+
+HOOK(cuMemAllocManaged, CUdeviceptr *address, size_t size, unsigned flags)
+{
+    return allocated(real_cuMemAllocManaged(address, size, flags), address, size, NULL);
+}
+
+HOOK(cuMemAllocPitch_v2, CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+     unsigned element)
+{
+    CUresult result = real_cuMemAllocPitch_v2(address, pitch, width, height, element);
+    return allocated(result, address, result ? 0 : *pitch * height, NULL);
+}
+
+HOOK(cuMemFree_v2, CUdeviceptr address)
+{
+    Range range = ranges_find(address);
+    return freed(real_cuMemFree_v2(address), range);
+}
+
+#define ORDERED_HOOKS(suffix, meant)                                                               \
+    HOOK(cuMemAllocAsync##suffix, CUdeviceptr *address, size_t size, CUstream stream)              \
+    {                                                                                              \
+        return allocated(real_cuMemAllocAsync##suffix(address, size, stream), address, size,       \
+                         meant(stream));                                                           \
+    }                                                                                              \
+    HOOK(cuMemAllocFromPoolAsync##suffix, CUdeviceptr *address, size_t size, CUmemoryPool pool,    \
+         CUstream stream)                                                                          \
+    {                                                                                              \
+        return allocated(real_cuMemAllocFromPoolAsync##suffix(address, size, pool, stream),        \
+                         address, size, meant(stream));                                            \
+    }                                                                                              \
+    HOOK(cuMemFreeAsync##suffix, CUdeviceptr address, CUstream stream)                             \
+    {                                                                                              \
+        Range range = ranges_find(address);                                                        \
+        return freed(real_cuMemFreeAsync##suffix(address, stream), range);                         \
+    }
+
+ORDERED_HOOKS(, legacy_stream)
+ORDERED_HOOKS(_ptsz, per_thread_stream)
+
+HOOK(cuMemMap, CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+     unsigned long long flags)
+{
+    CUresult result = real_cuMemMap(address, size, offset, handle, flags);
+    if (!result && journal_is_kept()) {
+        bool is_new = poison_claim(handle);
+        add((Range){address, size, RANGE_MAPPED, .awaits_poison = is_new}, is_new);
+    }
+    return result;
+}
+
+/* One call may end several mappings. The addresses stay reserved, so no other thread gets them. */
+HOOK(cuMemUnmap, CUdeviceptr address, size_t size)
+{
+    CUresult result = real_cuMemUnmap(address, size);
+    Range range;
+    for (uint64_t at = address; !result && at < address + size && (range = ranges_find(at)).size;
+         at = range.start + range.size)
+        freed(result, range);
+    return result;
+}
+
+static CUresult lent(CUresult result, const CUdeviceptr *address, size_t size)
+{
+    if (!result && address && journal_is_kept())
+        ranges_add((Range){*address, size, RANGE_LENT});
+    return result;
+}
+
+/* A variable's address reaches a kernel's parameters only through these. */
+#define VARIABLE_HOOK(name, Owner)                                                                 \
+    HOOK(name, CUdeviceptr *address, size_t *size, Owner owner, const char *symbol)                \
+    {                                                                                              \
+        size_t own_size = 0;                                                                       \
+        size = size || !address ? size : &own_size;                                                \
+        CUresult result = real_##name(address, size, owner, symbol);                               \
+        return lent(result, address, result || !size ? 0 : *size);                                 \
+    }
+
+VARIABLE_HOOK(cuModuleGetGlobal_v2, CUmodule)
+VARIABLE_HOOK(cuLibraryGetGlobal, CUlibrary)
+VARIABLE_HOOK(cuLibraryGetManaged, CUlibrary)
+
+HOOK(cuIpcOpenMemHandle_v2, CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
+{
+    CUresult result = real_cuIpcOpenMemHandle_v2(address, handle, flags);
+    size_t size = 0;
+    if (!result)
+        driver.cuMemGetAddressRange(NULL, &size, *address);
+    return lent(result, address, size);
+}
+
+HOOK(cuIpcCloseMemHandle, CUdeviceptr address)
+{
+    Range range = ranges_find(address);
+    return freed(real_cuIpcCloseMemHandle(address), range);
+}

@@ -1,0 +1,102 @@
+#include "agent/ranges.h"
+
+#include "base/vec.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *tree;
+static uint64_t serials;
+static _Atomic uint64_t lowest = UINT64_MAX, highest;
+
+/* Ranges that overlap are equal. */
+static int compare(const void *left, const void *right)
+{
+    const Range *a = left, *b = right;
+    return (a->start >= b->start + b->size) - (b->start >= a->start + a->size);
+}
+
+static Range *overlapping(uint64_t start, uint64_t size)
+{
+    Range **node = tfind(&(Range){start, size}, &tree, compare);
+    return node ? *node : NULL;
+}
+
+static void drop(Range *range)
+{
+    tdelete(range, &tree, compare);
+    free(range);
+}
+
+void ranges_widen(uint64_t start, uint64_t size)
+{
+    pthread_mutex_lock(&lock);
+    lowest = MIN(lowest, start);
+    highest = MAX(highest, start + size);
+    pthread_mutex_unlock(&lock);
+}
+
+void ranges_add(Range range)
+{
+    Range *kept = range.size ? malloc(sizeof *kept) : NULL;
+    if (!kept)
+        return;
+    ranges_widen(range.start, range.size);
+    pthread_mutex_lock(&lock);
+    for (Range *old; (old = overlapping(range.start, range.size));)
+        drop(old);
+    *kept = range;
+    kept->serial = ++serials;
+    if (!tsearch(kept, &tree, compare))
+        free(kept);
+    pthread_mutex_unlock(&lock);
+}
+
+Range ranges_find(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    const Range *known = overlapping(address, 1);
+    Range range = known ? *known : (Range){0};
+    pthread_mutex_unlock(&lock);
+    return range;
+}
+
+Range ranges_find_buffer(uint64_t address)
+{
+    Range range = ranges_find(address), next;
+    if (range.kind != RANGE_MAPPED)
+        return range;
+    while ((next = ranges_find(range.start + range.size)).kind == RANGE_MAPPED)
+        range.size += next.size;
+    while ((next = ranges_find(range.start - 1)).kind == RANGE_MAPPED) {
+        range.start = next.start;
+        range.size += next.size;
+    }
+    return range;
+}
+
+bool ranges_remove(Range range)
+{
+    pthread_mutex_lock(&lock);
+    Range *known = overlapping(range.start, 1);
+    bool is_same = known && known->serial == range.serial;
+    if (is_same)
+        drop(known);
+    pthread_mutex_unlock(&lock);
+    return is_same;
+}
+
+size_t ranges_pick_addresses(Bytes parameters, uint64_t *addresses)
+{
+    uint64_t low = lowest, high = highest;
+    size_t count = 0;
+    for (size_t at = 0; at + sizeof(uint64_t) <= parameters.size; at += sizeof(uint64_t)) {
+        uint64_t word = load_le(parameters.data + at, sizeof word);
+        if (word >= low && word <= high)
+            addresses[count++] = word;
+    }
+    return count;
+}

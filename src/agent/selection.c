@@ -1,0 +1,48 @@
+#include "agent/selection.h"
+
+#include "agent/place.h"
+#include "agent/session.h"
+
+static _Atomic uint64_t window_candidates;
+
+static bool has_started(const Settings *settings)
+{
+    if (settings->start_step) {
+        uint64_t step = place_step();
+        atomic_store_explicit(&session_process()->outcome.last_step, step, memory_order_relaxed);
+        if (step < settings->start_step)
+            return false;
+    }
+    return !settings->start_on_signal || settings->signal_came;
+}
+
+Choice selection_choose(Profile *profile)
+{
+    const Settings *settings = session_settings();
+    Choice choice = {.is_taken = has_started(settings) && profile->passes_filters};
+    if (choice.is_taken && (settings->launch_skip || settings->launch_count)) {
+        uint64_t before = window_candidates++;
+        choice.met_window = true;
+        choice.is_taken =
+            before >= settings->launch_skip &&
+            (!settings->launch_count || before - settings->launch_skip < settings->launch_count);
+    }
+    if (choice.is_taken && settings->sample > 1) {
+        choice.met_sample = true;
+        choice.is_taken = profile->candidates++ % settings->sample == 0;
+    }
+    return choice;
+}
+
+void selection_undo(Profile *profile, Choice choice)
+{
+    window_candidates -= choice.met_window;
+    profile->candidates -= choice.met_sample;
+}
+
+bool selection_varies(void)
+{
+    const Settings *settings = session_settings();
+    return settings->start_step || settings->start_on_signal || settings->launch_skip ||
+           settings->launch_count || settings->sample > 1;
+}

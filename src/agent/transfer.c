@@ -1,0 +1,121 @@
+#include "agent/transfer.h"
+
+#include "agent/journal.h"
+#include "agent/scan.h"
+#include "agent/session.h"
+
+#include <stdlib.h>
+
+Side transfer_side(uint64_t start, uint64_t row_step, uint64_t slice_step)
+{
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    unsigned type = 0, is_managed = 0;
+    CUresult result =
+        driver.cuPointerGetAttributes(COUNT(asked), asked, (void *[]){&type, &is_managed}, start);
+    /* What is not known to be the host's must never be read. */
+    MemoryKind memory = result || is_managed || type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
+                        : type == CU_MEMORYTYPE_HOST                         ? MEMORY_PINNED
+                                                                             : MEMORY_PAGEABLE;
+    return (Side){memory, start, row_step, slice_step};
+}
+
+static Side side_of(CUmemorytype type, const void *host, CUdeviceptr device, size_t x, size_t y,
+                    size_t z, size_t pitch, size_t height)
+{
+    if (type == CU_MEMORYTYPE_ARRAY)
+        return (Side){MEMORY_ARRAY};
+    uint64_t base = type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device;
+    return transfer_side(base + x + (y + z * height) * pitch, pitch, pitch * height);
+}
+
+Transfer transfer_of_copy(const CUDA_MEMCPY3D *copy)
+{
+#define SIDE(end)                                                                                  \
+    side_of(copy->end##MemoryType, copy->end##Host, copy->end##Device, copy->end##XInBytes,        \
+            copy->end##Y, copy->end##Z, copy->end##Pitch, copy->end##Height)
+    return (Transfer){false, SIDE(dst), SIDE(src), copy->WidthInBytes, copy->Height, copy->Depth};
+#undef SIDE
+}
+
+Transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill)
+{
+    uint64_t mask = ((uint64_t)1 << 8 * fill->elementSize) - 1;
+    return (Transfer){.is_fill = true,
+                      .to = {MEMORY_DEVICE, fill->dst, fill->pitch},
+                      .width = fill->width * fill->elementSize,
+                      .height = fill->height,
+                      .depth = 1,
+                      .pattern = mask ? (fill->value & mask) * (UINT64_MAX / mask) : 0};
+}
+
+static uint64_t bounding_size(const Transfer *transfer, Side side)
+{
+    return (transfer->depth - 1) * side.slice_step + (transfer->height - 1) * side.row_step +
+           transfer->width;
+}
+
+typedef struct {
+    Transfer transfer;
+    Note note;
+} Arrival;
+
+static void scan(Arrival *arrival)
+{
+    const Transfer *transfer = &arrival->transfer;
+    if (!session_has_events())
+        return;
+    for (uint64_t z = 0; z < transfer->depth; z++) {
+        for (uint64_t y = 0; y < transfer->height; y++) {
+            uint64_t row =
+                transfer->to.start + z * transfer->to.slice_step + y * transfer->to.row_step;
+            arrival->note.found |=
+                scan_for_exceptions((Bytes){(const uint8_t *)row, transfer->width});
+        }
+    }
+    if (arrival->note.found)
+        journal_write(&arrival->note);
+}
+
+static void scan_and_free(void *arrival)
+{
+    scan(arrival);
+    free(arrival);
+}
+
+static void note_to_host(const Transfer *transfer, Note note, CUstream stream, bool is_done)
+{
+    note.kind = NOTE_TO_HOST;
+    note.address = transfer->from.start;
+    note.size = bounding_size(transfer, transfer->from);
+    Arrival arrival = {*transfer, note};
+    if (is_done) {
+        scan(&arrival);
+        return;
+    }
+    Arrival *kept = session_may_have_events() ? malloc(sizeof *kept) : NULL;
+    if (kept &&
+        driver.cuLaunchHostFunc(stream, scan_and_free, memcpy(kept, &arrival, sizeof *kept)))
+        free(kept);
+}
+
+void transfer_note(const Transfer *transfer, Note call, CUstream stream, bool is_done)
+{
+    MemoryKind to = transfer->to.memory, from = transfer->from.memory;
+    if (!transfer->width || !transfer->height || !transfer->depth || to == MEMORY_ARRAY ||
+        from == MEMORY_ARRAY)
+        return;
+    if (to != MEMORY_DEVICE) {
+        if (from == MEMORY_DEVICE)
+            note_to_host(transfer, call, stream, is_done);
+        return;
+    }
+    call.kind = transfer->is_fill ? NOTE_FILL : from == MEMORY_DEVICE ? NOTE_COPY : NOTE_FROM_HOST;
+    call.address = transfer->to.start;
+    call.size = bounding_size(transfer, transfer->to);
+    if (call.kind == NOTE_COPY)
+        call.source = transfer->from.start;
+    else
+        call.pattern = transfer->pattern;
+    journal_write(&call);
+}

@@ -1,0 +1,169 @@
+#include "cli/options.h"
+
+#include "cli/cli.h"
+#include "record/filter.h"
+
+/* clang-format off */
+#define COMMON_OPTIONS(X)                                                                          \
+    X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
+    X(JSON, "json", required) X(LOG_FILE, "log-file", required)                                    \
+    X(ERROR_EXITCODE, "error-exitcode", required) X(PRINT_LIMIT, "print-limit", required)          \
+    X(SHOW_NOTES, "show-notes", no) X(BACKTRACE, "backtrace", no)                                  \
+    X(SUPPRESSIONS, "suppressions", required) X(GEN_SUPPRESSIONS, "gen-suppressions", no)          \
+    X(EXIT_ON_FIRST_ERROR, "exit-on-first-error", no) X(KERNEL_NAME, "kernel-name", required)      \
+    X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
+    X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
+    X(SAMPLE, "sample", required) X(START_ON_SIGNAL, "start-on-signal", no)
+#define FP_OPTIONS(X)                                                                              \
+    X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
+    X(POISON, "poison", no) X(DUMP_ON_ERROR, "dump-on-error", required)                            \
+    X(START_STEP, "start-step", required)
+
+typedef enum {
+    BEFORE_COMMON_OPTIONS = 256, /* getopt_long() answers with characters too */
+#define X(id, name, argument) OPTION_##id,
+    COMMON_OPTIONS(X)
+    BEFORE_FP_OPTIONS,
+    FP_OPTIONS(X)
+#undef X
+} OptionId;
+
+static const struct option known[] = {
+#define X(id, name, argument) {name, argument##_argument, NULL, OPTION_##id},
+    COMMON_OPTIONS(X)
+    FP_OPTIONS(X)
+#undef X
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+/* clang-format on */
+
+static const char *option_name(Job *job, OptionId id)
+{
+    const struct option *option = known;
+    while (option->val != (int)id)
+        option++;
+    return job_format(job, "--%s", option->name);
+}
+
+static uint32_t read_kinds(Job *job, const char *text)
+{
+    static const struct {
+        const char *name;
+        uint32_t mask;
+    } kinds[] = {{"nan", KIND_NAN},
+                 {"inf", KIND_INF},
+                 {"div0", KIND_DIV0},
+                 {"subnormal", KIND_SUBNORMAL},
+                 {"all", DEFAULT_KINDS | KIND_SUBNORMAL}};
+    uint32_t mask = 0;
+    for (char *rest = job_format(job, "%s", text), *word; (word = strsep(&rest, ","));) {
+        size_t i = 0;
+        while (i < COUNT(kinds) && strcmp(word, kinds[i].name) != 0)
+            i++;
+        if (i == COUNT(kinds))
+            WRONG_CALL(job,
+                       "--kinds takes a list of nan, inf, div0, subnormal or all, not '%.100s'",
+                       word);
+        mask |= kinds[i].mask;
+    }
+    return mask;
+}
+
+static void read_option(Job *job, Options *options, OptionId id, const char *name)
+{
+    Settings *settings = &options->settings;
+    switch (id) {
+    case OPTION_DEVICE:
+        options->device = device_choice(job, optarg);
+        break;
+    case OPTION_SEED:
+        option_number(job, name, optarg, UINT64_MAX);
+        options->seed = optarg;
+        break;
+    case OPTION_STRICT:
+        options->strict = true;
+        break;
+    case OPTION_JSON:
+        options->json = optarg;
+        break;
+    case OPTION_LOG_FILE:
+        options->log_file = optarg;
+        break;
+    case OPTION_ERROR_EXITCODE:
+        options->error_exitcode = (int)option_number(job, name, optarg, 255);
+        break;
+    case OPTION_PRINT_LIMIT:
+        options->print_limit = option_number(job, name, optarg, UINT32_MAX);
+        break;
+    case OPTION_SHOW_NOTES:
+        options->show_notes = true;
+        break;
+    case OPTION_BACKTRACE:
+        settings->backtrace = true;
+        break;
+    case OPTION_SUPPRESSIONS:
+        *VEC_ADD(job, &options->suppressions) = optarg;
+        break;
+    case OPTION_GEN_SUPPRESSIONS:
+        options->gen_suppressions = true;
+        break;
+    case OPTION_EXIT_ON_FIRST_ERROR:
+        settings->exit_on_first_error = settings->lockstep = true;
+        break;
+    case OPTION_KERNEL_NAME:
+    case OPTION_KERNEL_NAME_EXCLUDE:
+        filters_add(job, &settings->filters, name, optarg, id == OPTION_KERNEL_NAME_EXCLUDE);
+        break;
+    case OPTION_LAUNCH_SKIP:
+        settings->launch_skip = option_number(job, name, optarg, INT64_MAX);
+        break;
+    case OPTION_LAUNCH_COUNT:
+        settings->launch_count = option_number(job, name, optarg, INT64_MAX);
+        break;
+    case OPTION_SAMPLE:
+        settings->sample = option_number(job, name, optarg, INT64_MAX);
+        if (!settings->sample)
+            WRONG_CALL(job, "--sample takes every Nth launch, so N cannot be 0");
+        break;
+    case OPTION_START_ON_SIGNAL:
+        settings->start_on_signal = true;
+        break;
+    case OPTION_KINDS:
+        settings->kinds = read_kinds(job, optarg);
+        break;
+    case OPTION_FLOW:
+        settings->flow = true;
+        break;
+    case OPTION_HISTOGRAM:
+        settings->histogram = true;
+        break;
+    case OPTION_POISON:
+        settings->poison = true;
+        break;
+    case OPTION_DUMP_ON_ERROR:
+        options->dump_folder = optarg;
+        settings->lockstep = true;
+        break;
+    case OPTION_START_STEP:
+        settings->start_step = option_number(job, name, optarg, INT64_MAX);
+        break;
+    default:
+        break;
+    }
+}
+
+Options options_read(Job *job, ToolId tool, int argc, char **argv)
+{
+    Options options = {.print_limit = 20, .settings.kinds = DEFAULT_KINDS};
+    for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {
+        const char *name = option_name(job, id);
+        if (id > BEFORE_FP_OPTIONS && tool != TOOL_FP)
+            WRONG_CALL(job, "%s is an option of fp, not of %s", name, argv[0]);
+        read_option(job, &options, id, name);
+    }
+    if (optind == argc)
+        WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
+    options.command = argv + optind;
+    return options;
+}

@@ -1,0 +1,8 @@
+/* What the report must say about the options of a run. */
+#pragma once
+
+#include "record/record.h"
+#include "report/report.h"
+
+/* `settings` are the launcher's own, since the program can write to those in the log. */
+void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log);
