@@ -33,10 +33,19 @@ static void end_by_signal(int number)
     raise(number);
 }
 
+static void write_text(Job *job, const Report *report, const Options *options, FILE *out)
+{
+    if (options->gen_suppressions)
+        suppressions_generate(job, report, out);
+    report_write_text(report, out, options->print_limit);
+}
+
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = options_read(job, tool, argc, argv);
     RunRequest request = {options.command, tool, device_for(job, &options), NULL, options.settings};
+    request.suppressions =
+        suppressions_read(job, options.suppressions.items, options.suppressions.count);
     Output json = output_open(job, options.json), log = output_open(job, options.log_file);
     Report report;
     int error = run_program(job, &request, &report);
@@ -50,15 +59,15 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     }
 
     report.show_notes = options.show_notes;
-    report.gen_suppressions = options.gen_suppressions;
+    suppressions_apply(job, request.suppressions, &report);
 
     signal(SIGPIPE, SIG_IGN);
     bool saved = output_finish(&json, output_start(&json) && report_write_json(&report, json.file));
     if (output_start(&log))
-        report_write_text(&report, log.file, options.print_limit);
+        write_text(job, &report, &options, log.file);
     saved &= output_finish(&log, true);
     setvbuf(stderr, NULL, _IOLBF, 0);
-    report_write_text(&report, stderr, options.print_limit);
+    write_text(job, &report, &options, stderr);
 
     if (options.error_exitcode &&
         (report_count(&report, SEVERITY_ERROR) || !report_checked_anything(&report)))

@@ -3,7 +3,7 @@
 
 #include "cli/device.h"
 #include "record/settings.h"
-#include "report/report.h"
+#include "report/suppress.h"
 #include "tools/tools.h"
 
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     Device device; /* without a driver the program runs without the agent */
     FILE *output;  /* replaces the program's stdout, unless null */
     Settings settings;
+    const Suppressions *suppressions; /* may be null */
 } RunRequest;
 
 /* Gives 0 and fills `report`, or the errno for which the program could not be started. */

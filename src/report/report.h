@@ -67,7 +67,7 @@ typedef struct {
     const char *device; /* null if nothing ran on one */
     const char *const *gap_names;
     bool checks_results; /* false for a tool that only rewrites */
-    bool show_notes, gen_suppressions;
+    bool show_notes;
     char *const *command;
     int exit_code, signal;
     unsigned processes;

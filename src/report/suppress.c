@@ -1,0 +1,157 @@
+#include "report/suppress.h"
+
+#include "report/rule.h"
+
+#include <fnmatch.h>
+
+enum {
+    UNUSED_RULES_NAMED = 10
+};
+
+struct Suppressions {
+    Rules rules;
+};
+
+const Suppressions *suppressions_read(Job *job, const char *const *paths, size_t count)
+{
+    Suppressions *suppressions = NEW(job, Suppressions, 1);
+    for (size_t i = 0; i < count; i++)
+        rules_read(job, paths[i], &suppressions->rules);
+    return suppressions;
+}
+
+/* What a finding lacks, which is null, meets no condition. */
+static bool meets(const Rule *rule, RuleKey key, const char *text)
+{
+    VEC_EACH (pattern, &rule->patterns[key]) {
+        if (text && !fnmatch(*pattern, text, 0))
+            return true;
+    }
+    return !rule->patterns[key].count;
+}
+
+static bool meets_line(const Rule *rule, SourceLine source)
+{
+    return meets(rule, KEY_FILE, source.file) &&
+           (!rule->first_line ||
+            (source.line >= rule->first_line && source.line <= rule->last_line));
+}
+
+static bool meets_stack(const Rule *rule, const HostFrames *stack)
+{
+    bool function = meets(rule, KEY_HOST_FUNCTION, NULL), file = meets(rule, KEY_HOST_FILE, NULL);
+    VEC_EACH (frame, stack) {
+        function |= meets(rule, KEY_HOST_FUNCTION, frame->function);
+        file |= meets(rule, KEY_HOST_FILE, frame->source.file) ||
+                meets(rule, KEY_HOST_FILE, frame->object);
+    }
+    return function && file;
+}
+
+static bool covers(const Rule *rule, const Finding *finding)
+{
+    const HostCall *call = &finding->call;
+    return meets(rule, KEY_KIND, finding->kind) && meets(rule, KEY_FORMAT, finding->format) &&
+           meets(rule, KEY_KERNEL, finding->kernel) && meets(rule, KEY_MODULE, call->module) &&
+           (meets_line(rule, finding->source) || meets_line(rule, call->source) ||
+            meets_line(rule, call->forward)) &&
+           meets_stack(rule, &call->stack);
+}
+
+bool suppressions_match(const Suppressions *suppressions, const Finding *finding)
+{
+    if (!suppressions)
+        return false;
+    bool matched = false;
+    VEC_EACH (rule, &suppressions->rules) {
+        if (covers(rule, finding))
+            matched = rule->used = true;
+    }
+    return matched;
+}
+
+static void remark_on_unused(Job *job, const Rules *rules, Report *report)
+{
+    size_t unused = 0;
+    VEC_EACH (rule, rules) {
+        if (!rule->used && ++unused <= UNUSED_RULES_NAMED)
+            *VEC_ADD(job, &report->remarks) =
+                job_format(job, "the suppression [%s] at %s:%u matched nothing", rule->name,
+                           rule->path, rule->written_at);
+    }
+    if (unused > UNUSED_RULES_NAMED)
+        *VEC_ADD(job, &report->remarks) =
+            job_format(job, "in all, %zu suppressions matched nothing", unused);
+}
+
+void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report)
+{
+    size_t kept = 0;
+    VEC_EACH (finding, &report->findings) {
+        if (!suppressions_match(suppressions, finding))
+            report->findings.items[kept++] = *finding;
+    }
+    report->suppressed += report->findings.count - kept;
+    report->findings.count = kept;
+    if (suppressions)
+        remark_on_unused(job, &suppressions->rules, report);
+}
+
+/* Without template arguments and parameters, which change from one release to the next. */
+static const char *kernel_stem(Job *job, const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    name += strncmp(name, "void ", 5) ? 0 : 5;
+    size_t length = strcspn(name, "<(");
+    while (!strncmp(name + length, anonymous, strlen(anonymous)))
+        length += 1 + strcspn(name + length + 1, "<(");
+    return rule_literal(job, name, length);
+}
+
+static const char *literal(Job *job, const char *text)
+{
+    return rule_literal(job, text, strlen(text));
+}
+
+static const char *rule_for(Job *job, const Finding *finding)
+{
+    SourceLine source = finding->call.source.file ? finding->call.source : finding->source;
+    const char *place = kernel_stem(job, finding->kernel), *conditions;
+    if (source.file) {
+        /* Without its folder, so that the rule holds in every checkout. */
+        const char *file = literal(job, basename(source.file));
+        conditions = job_format(job, "kernel = %s\nfile = %s\n", place, file);
+        place = file;
+    } else {
+        conditions = job_format(job, "kernel = %s\n", literal(job, finding->kernel));
+    }
+    if (source.file && source.line) {
+        conditions = job_format(job, "%sline = %u\n", conditions, source.line);
+        place = job_format(job, "%s:%u", place, source.line);
+    }
+    if (finding->format)
+        conditions = job_format(job, "format = %s\n%s", finding->format, conditions);
+    return job_format(job, "[%s in %.*s]\nkind = %s\n%s", finding->kind, (int)strcspn(place, "]"),
+                      place, finding->kind, conditions);
+}
+
+void suppressions_generate(Job *job, const Report *report, FILE *out)
+{
+    VEC(const char *) written = {0};
+    VEC_EACH (finding, &report->findings) {
+        if (finding->severity == SEVERITY_NOTE)
+            continue;
+        const char *rule = rule_for(job, finding);
+        bool is_new = true;
+        VEC_EACH (earlier, &written)
+            is_new &= strcmp(*earlier, rule) != 0;
+        if (!is_new)
+            continue;
+        if (!written.count)
+            fputs("# warpsan suppressions\nversion = " SUPPRESSIONS_VERSION "\n", out);
+        fprintf(out, "\n%s", rule);
+        *VEC_ADD(job, &written) = rule;
+    }
+    if (written.count)
+        fputs("\n# end of suppressions\n", out);
+}
