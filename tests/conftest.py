@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("option_checks")
+
 ROOT = Path(__file__).parent.parent
 
 

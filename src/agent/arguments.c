@@ -57,6 +57,13 @@ Bytes arguments_pack(uint8_t *packed, const Profile *profile, void **pointers, v
     return (Bytes){packed, profile->parameter_size};
 }
 
+void **arguments_unpack(void **pointers, const Profile *profile, uint8_t *packed)
+{
+    for (size_t i = 0; i < profile->parameter_count; i++)
+        pointers[i] = packed + profile->parameters[i].offset;
+    return pointers;
+}
+
 void arguments_release(Arguments *arguments)
 {
     free(arguments->allocated);

@@ -23,4 +23,7 @@ bool arguments_make(Arguments *arguments, const Twin *twin, const Variant *varia
    Those that a malformed call lacks are 0. */
 Bytes arguments_pack(uint8_t *packed, const Profile *profile, void **pointers, void **extra);
 
+/* The reverse: gives `pointers`, filled with one for each parameter. */
+void **arguments_unpack(void **pointers, const Profile *profile, uint8_t *packed);
+
 void arguments_release(Arguments *arguments);

@@ -20,7 +20,8 @@ typedef struct Context {
     _Atomic uint32_t graphs;
     CUstream stream;
     CUevent idle;
-    bool was_busy; /* the last wait ran out, and what it waited for still runs */
+    bool was_busy;        /* the last wait ran out, and what it waited for still runs */
+    CUdeviceptr snapshot; /* room for one, under --dump-on-error */
     struct Context *next;
 } Context;
 

@@ -24,7 +24,8 @@
     X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload)              \
     X(cuStreamCreate) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)              \
     X(cuStreamWriteValue64) X(cuThreadExchangeStreamCaptureMode)                                   \
-    X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)
+    X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)    \
+    X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
 /* clang-format on */
 
 typedef struct {

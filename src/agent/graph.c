@@ -1,109 +1,21 @@
 #include "agent/graph.h"
 
 #include "agent/arguments.h"
+#include "agent/graph_state.h"
 #include "agent/handles.h"
 #include "agent/place.h"
 #include "agent/session.h"
-#include "agent/tally.h"
 
 #include <stdlib.h>
-
-typedef struct {
-    CUgraphNode node;  /* in the graph that was instantiated */
-    CUgraphNode child; /* the top-level node that it lies in, or null */
-    bool needs_residency;
-    Profile *profile;
-    Buffer parameters;
-    HostPlace place;
-    Failure failure; /* why it does not run a twin */
-    ConstantCopies constants;
-} KernelNode;
-
-typedef VEC(CUdeviceptr) Addresses;
-
-typedef struct {
-    Job job;
-    CUgraphExec exec;
-    VEC(KernelNode) kernels; /* a kernel's place here is its number within a replay */
-    VEC(ContextEntry *) contexts;
-    Addresses written;
-    CUdeviceptr base; /* its LaunchBase */
-    uint64_t replays;
-    Failure hidden; /* why some of its kernels may be missing above */
-} CheckedGraph;
-
-typedef struct {
-    unsigned count;
-    CUgraph graphs[];
-} Bodies;
 
 static HandleKey key_of(CUgraphExec exec)
 {
     return (HandleKey){HANDLE_GRAPH, exec, NULL};
 }
 
-void graph_note_bodies(CUgraphNode node, const CUgraph *graphs, unsigned count)
+CheckedGraph *graph_find(CUgraphExec exec)
 {
-    HandleKey key = {HANDLE_BODIES, node, NULL};
-    free(handle_take(key));
-    Bodies *bodies = malloc(sizeof *bodies + count * sizeof(CUgraph));
-    if (!bodies)
-        return;
-    bodies->count = count;
-    memcpy(bodies->graphs, graphs, count * sizeof(CUgraph));
-    if (!handle_set(key, bodies, NULL, NULL))
-        free(bodies);
-}
-
-/* What a graph holds */
-
-typedef struct {
-    CUgraphNode node, child;
-} Found;
-
-typedef struct {
-    VEC(Found) kernels;
-    Addresses written; /* where its copies and fills start */
-    bool has_hidden_part;
-} Survey;
-
-static void survey_graph(Job *job, Survey *survey, CUgraph graph, CUgraphNode child);
-
-static void survey_node(Job *job, Survey *survey, CUgraphNode node, CUgraphNode child)
-{
-    CUgraphNodeType type;
-    CHECK(job, cuGraphNodeGetType, node, &type);
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-        *VEC_ADD(job, &survey->kernels) = (Found){node, child};
-    } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-        CUgraph inner;
-        CHECK(job, cuGraphChildGraphNodeGetGraph, node, &inner);
-        survey_graph(job, survey, inner, child ? child : node);
-    } else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
-        const Bodies *bodies = handle_find((HandleKey){HANDLE_BODIES, node, NULL});
-        survey->has_hidden_part |= !bodies;
-        for (unsigned i = 0; bodies && i < bodies->count; i++)
-            survey_graph(job, survey, bodies->graphs[i], child ? child : node);
-    } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-        CUDA_MEMCPY3D copy;
-        CHECK(job, cuGraphMemcpyNodeGetParams, node, &copy);
-        *VEC_ADD(job, &survey->written) = copy.dstDevice + copy.dstXInBytes;
-    } else if (type == CU_GRAPH_NODE_TYPE_MEMSET) {
-        CUDA_MEMSET_NODE_PARAMS fill;
-        CHECK(job, cuGraphMemsetNodeGetParams, node, &fill);
-        *VEC_ADD(job, &survey->written) = fill.dst;
-    }
-}
-
-static void survey_graph(Job *job, Survey *survey, CUgraph graph, CUgraphNode child)
-{
-    size_t count = 0;
-    CHECK(job, cuGraphGetNodes, graph, NULL, &count);
-    CUgraphNode *nodes = NEW(job, CUgraphNode, count);
-    if (count)
-        CHECK(job, cuGraphGetNodes, graph, nodes, &count);
-    for (size_t i = 0; i < count; i++)
-        survey_node(job, survey, nodes[i], child);
+    return handle_find(key_of(exec));
 }
 
 /* Putting in a twin */
@@ -126,8 +38,8 @@ static void attach_context(CheckedGraph *checked, Context *context)
 static bool sets_constants(const CheckedGraph *checked, const Variant *variant)
 {
     VEC_EACH (copy, &variant->constants) {
-        VEC_EACH (address, &checked->written) {
-            if (*address - copy->from < copy->size)
+        VEC_EACH (node, &checked->memory) {
+            if (node->transfer.to.start - copy->from < copy->size)
                 return true;
         }
     }
@@ -158,21 +70,31 @@ typedef struct {
     CUDA_KERNEL_NODE_PARAMS params;
 } Patch;
 
-static void put_twin(Job *job, void *argument)
+/* Keeps what the program asked for, since the node may have to return to it. */
+static Twin *describe(Job *job, const Patch *patch)
 {
-    const Patch *patch = argument;
-    CheckedGraph *checked = patch->checked;
     KernelNode *kernel = patch->kernel;
-    CUDA_KERNEL_NODE_PARAMS params = patch->params;
-    Twin *twin = twin_of_node(&params);
+    Twin *twin = twin_of_node(&patch->params);
     kernel->profile =
         twin ? twin->profile
              : profile_of(image_kernel_entry(image_of(NULL), "(a graph's kernel)"), NULL);
+    kernel->original = patch->params;
+    kernel->original.kernelParams = kernel->original.extra = NULL;
     kernel->parameters.count = 0;
     if (!twin)
         fail(job, REASON_GRAPH, "the driver does not name the node's kernel");
+    kernel->original.ctx = twin->context->handle;
     buffer_append(job, &kernel->parameters, NULL, twin->profile->parameter_size);
-    arguments_pack(kernel->parameters.items, twin->profile, params.kernelParams, params.extra);
+    arguments_pack(kernel->parameters.items, twin->profile, patch->params.kernelParams,
+                   patch->params.extra);
+    return twin;
+}
+
+static void put_twin(Job *job, const Patch *patch, Twin *twin)
+{
+    CheckedGraph *checked = patch->checked;
+    KernelNode *kernel = patch->kernel;
+    CUDA_KERNEL_NODE_PARAMS params = patch->params;
     if (patch->destination == INTO_NOTHING)
         fail(job, REASON_GRAPH, "its graph was updated from one that cannot hold twins");
     Failure failure;
@@ -182,6 +104,8 @@ static void put_twin(Job *job, void *argument)
     const Variant *variant = twin_variant(twin, shape, &failure);
     if (!variant)
         fail_with(job, &failure);
+    if (twin->parameters.count != twin->profile->parameter_count)
+        fail(job, REASON_GRAPH, "the driver does not tell its parameters");
     if (sets_constants(checked, variant))
         fail(job, REASON_GRAPH, "its graph sets constants that it reads");
     attach_context(checked, twin->context);
@@ -206,11 +130,62 @@ static void put_twin(Job *job, void *argument)
         fail(job, REASON_GRAPH, "putting its twin into the graph gave %s", driver_error(result));
 }
 
-static void patch_kernel(Patch patch)
+static void follow_program(Job *job, void *argument)
+{
+    const Patch *patch = argument;
+    KernelNode *kernel = patch->kernel;
+    bool was_chosen = kernel->is_chosen;
+    kernel->is_chosen = true; /* so that a failure here is told */
+    Twin *twin = describe(job, patch);
+    kernel->is_chosen =
+        twin->profile->passes_filters && (was_chosen || kernel->is_fixed || !selection_varies());
+    if (kernel->is_chosen)
+        put_twin(job, patch, twin);
+}
+
+static void take_up_twin(Job *job, void *argument)
+{
+    const Patch *patch = argument;
+    Twin *twin = twin_of_node(&patch->params);
+    if (!twin || twin->profile != patch->kernel->profile)
+        fail(job, REASON_GRAPH, "the driver does not name the node's kernel");
+    put_twin(job, patch, twin);
+}
+
+static void patch_kernel(void (*change)(Job *, void *), Patch patch)
 {
     Job *job = &patch.checked->job;
     patch.kernel->constants.count = 0;
-    patch.kernel->failure = job_try(job, put_twin, &patch) ? (Failure){0} : job->failure;
+    patch.kernel->failure = job_try(job, change, &patch) ? (Failure){0} : job->failure;
+}
+
+/* Where part of a graph is hidden, what is kept of the rest may be out of date. */
+void graph_switch(CheckedGraph *checked, KernelNode *kernel, bool is_chosen)
+{
+    if (is_chosen == kernel->is_chosen || kernel->is_fixed || checked->hidden.reason ||
+        !kernel->profile || kernel->parameters.count != kernel->profile->parameter_size)
+        return;
+    void *pointers[kernel->profile->parameter_count + 1];
+    Patch patch = {checked, kernel, INTO_EXEC, kernel->found.node, kernel->original};
+    patch.params.kernelParams =
+        arguments_unpack(pointers, kernel->profile, kernel->parameters.items);
+    if (is_chosen)
+        patch_kernel(take_up_twin, patch);
+    else if (!kernel->failure.reason &&
+             driver.cuGraphExecKernelNodeSetParams(checked->exec, patch.node, &patch.params))
+        return;
+    else
+        kernel->constants.count = 0;
+    kernel->is_chosen = is_chosen;
+}
+
+/* Setting such a node again would undo what kernels have set. */
+static bool is_updated_by_device(CUgraphNode node)
+{
+    CUkernelNodeAttrValue value = {0};
+    driver.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                         &value);
+    return value.deviceUpdatableKernelNode.deviceUpdatable;
 }
 
 static bool needs_residency(CUgraphNode node)
@@ -223,44 +198,61 @@ static bool needs_residency(CUgraphNode node)
 
 typedef struct {
     CheckedGraph *checked;
-    CUgraph graph;
-    CUgraphNode child; /* the node that `graph` stands for, or null for the whole */
     Destination destination;
-    Survey survey;
+    CUgraphNode child;   /* the node that `graph` stands for, or null for the whole */
+    CUgraph graph, copy; /* the program's, and for INTO_COPY the agent's */
+    Survey survey, copy_survey;
 } Task;
 
-/* An update has the shape of what it replaces, so kernels correspond by their order. */
+static void take_shape(Job *job, CheckedGraph *checked, const Survey *survey)
+{
+    checked->launches = NEW(job, LaunchRecord, survey->kernels.count);
+    VEC_EACH (found, &survey->kernels)
+        *VEC_ADD(job, &checked->kernels) = (KernelNode){
+            .found = *found, .is_fixed = selection_varies() && is_updated_by_device(found->node)};
+    VEC_EACH (node, &survey->memory)
+        *VEC_ADD(job, &checked->memory) = *node;
+}
+
+static bool is_within(FoundNode found, CUgraphNode child)
+{
+    return !child || found.child == child;
+}
+
+/* An update has the shape of what it replaces, so nodes correspond by their order. */
 static void patch_surveyed(Job *job, void *argument)
 {
     const Task *task = argument;
     CheckedGraph *checked = task->checked;
-    if (task->destination == INTO_EXEC) {
-        VEC_EACH (found, &task->survey.kernels)
-            *VEC_ADD(job, &checked->kernels) = (KernelNode){
-                .node = found->node, .child = found->child, .place = place_of_node(found->node)};
-    }
-    if (!task->child)
-        checked->written.count = 0;
-    VEC_EACH (address, &task->survey.written)
-        *VEC_ADD(job, &checked->written) = *address;
+    const Survey *survey = &task->survey, *patched = task->copy ? &task->copy_survey : survey;
+    if (task->destination == INTO_EXEC)
+        take_shape(job, checked, survey);
     size_t next = 0;
+    VEC_EACH (node, &checked->memory) {
+        if (is_within(node->found, task->child) && next < survey->memory.count)
+            node->transfer = survey->memory.items[next++].transfer;
+    }
+    next = 0;
     VEC_EACH (kernel, &checked->kernels) {
-        if ((task->child && kernel->child != task->child) || next == task->survey.kernels.count)
+        if (!is_within(kernel->found, task->child) ||
+            next == MIN(survey->kernels.count, patched->kernels.count))
             continue;
-        Patch patch = {
-            checked, kernel, task->destination, task->survey.kernels.items[next++].node, {0}};
+        kernel->place = place_of_node(survey->kernels.items[next].node);
+        Patch patch = {checked, kernel, task->destination, patched->kernels.items[next++].node};
         driver.cuGraphKernelNodeGetParams(patch.node, &patch.params);
         kernel->needs_residency = needs_residency(patch.node);
-        patch_kernel(patch);
+        patch_kernel(follow_program, patch);
     }
-    if (task->survey.has_hidden_part || next < task->survey.kernels.count)
+    if (patched->has_hidden_part || next < survey->kernels.count)
         fail(job, REASON_GRAPH, "the driver does not show all of the graph's kernels");
 }
 
 static void survey_task(Job *job, void *argument)
 {
     Task *task = argument;
-    survey_graph(job, &task->survey, task->graph, NULL);
+    task->survey = graph_survey(job, task->graph);
+    if (task->copy)
+        task->copy_survey = graph_survey(job, task->copy);
 }
 
 static void patch_graph(Task task)
@@ -286,100 +278,89 @@ void graph_adopt(CUgraphExec exec, CUgraph graph)
         return;
     }
     checked->exec = exec;
-    patch_graph((Task){.checked = checked, .graph = graph, .destination = INTO_EXEC});
+    patch_graph((Task){checked, INTO_EXEC, NULL, graph});
+    if (selection_varies() && !graph_keep(checked, graph))
+        checked->hidden = (Failure){REASON_OUT_OF_MEMORY, "the agent ran out of memory"};
 }
 
 void graph_forget(CUgraphExec exec)
 {
     CheckedGraph *checked = handle_take(key_of(exec));
-    if (checked)
-        job_release(&checked->job);
+    if (!checked)
+        return;
+    graph_release(checked);
+    job_release(&checked->job);
     free(checked);
+}
+
+/* So that patching leaves alone what a copy of the node points to. */
+static void detach(KernelNode *kernel)
+{
+    Buffer parameters = kernel->parameters;
+    kernel->parameters = kernel->spare;
+    kernel->spare = parameters;
+    if (kernel->constants.count)
+        kernel->constants = (ConstantCopies){0};
+}
+
+/* An update that fails leaves the executable graph as it was, and so must this. */
+static bool update_with_twins(Task task, GraphUpdate update, void *argument)
+{
+    CheckedGraph *checked = task.checked;
+    size_t kernels = checked->kernels.count * sizeof(KernelNode);
+    size_t memory = checked->memory.count * sizeof(MemoryNode);
+    uint8_t *before = kernels ? malloc(kernels + memory) : NULL;
+    bool updated = false;
+    if (before && !driver.cuGraphClone(&task.copy, task.graph)) {
+        memcpy(before, checked->kernels.items, kernels);
+        if (memory)
+            memcpy(before + kernels, checked->memory.items, memory);
+        VEC_EACH (kernel, &checked->kernels) {
+            if (is_within(kernel->found, task.child))
+                detach(kernel);
+        }
+        patch_graph(task);
+        updated = update(task.copy, argument) == CUDA_SUCCESS;
+        driver.cuGraphDestroy(task.copy);
+        if (!updated)
+            memcpy(checked->kernels.items, before, kernels);
+        if (!updated && memory)
+            memcpy(checked->memory.items, before + kernels, memory);
+    }
+    free(before);
+    return updated;
 }
 
 CUresult graph_update(CUgraphExec exec, CUgraphNode child, CUgraph graph, GraphUpdate update,
                       void *argument)
 {
-    CheckedGraph *checked = handle_find(key_of(exec));
-    if (!checked)
-        return update(graph, argument);
-    /* An update that fails leaves the executable graph as it was, and so must this. */
-    size_t size = checked->kernels.count * sizeof(KernelNode);
-    KernelNode *before = malloc(MAX(size, 1));
-    CUgraph copy;
-    if (before && size && !driver.cuGraphClone(&copy, graph)) {
-        memcpy(before, checked->kernels.items, size);
-        VEC_EACH (kernel, &checked->kernels) {
-            if (kernel->constants.count && (!child || kernel->child == child))
-                kernel->constants = (ConstantCopies){0};
-        }
-        patch_graph((Task){checked, copy, child, INTO_COPY, .survey = {{0}}});
-        CUresult result = update(copy, argument);
-        driver.cuGraphDestroy(copy);
-        if (result == CUDA_SUCCESS) {
-            free(before);
-            return result;
-        }
-        memcpy(checked->kernels.items, before, size);
-    }
-    free(before);
+    CheckedGraph *checked = graph_find(exec);
+    if (checked && update_with_twins((Task){checked, INTO_COPY, child, graph}, update, argument))
+        return CUDA_SUCCESS;
     CUresult result = update(graph, argument);
-    if (result == CUDA_SUCCESS)
-        patch_graph((Task){checked, graph, child, INTO_NOTHING, .survey = {{0}}});
+    if (checked && result == CUDA_SUCCESS)
+        patch_graph((Task){checked, INTO_NOTHING, child, graph});
     return result;
 }
 
 void graph_set_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params)
 {
-    CheckedGraph *checked = handle_find(key_of(exec));
+    CheckedGraph *checked = graph_find(exec);
     if (!checked)
         return;
     VEC_EACH (kernel, &checked->kernels) {
-        if (kernel->node == node) {
-            patch_kernel((Patch){checked, kernel, INTO_EXEC, node, *params});
+        if (kernel->found.node == node) {
+            patch_kernel(follow_program, (Patch){checked, kernel, INTO_EXEC, node, *params});
             return;
         }
     }
     checked->hidden = (Failure){REASON_GRAPH, "a node that the agent does not know was changed"};
 }
 
-/* Replays */
-
-static CUresult prepare_replay(const CheckedGraph *checked, LaunchBase base, CUstream stream)
+void graph_set_transfer(CUgraphExec exec, CUgraphNode node, Transfer transfer)
 {
-    if (checked->base) {
-        driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, launches_before),
-                                    base.launches_before, 0);
-        driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, replay),
-                                    base.replay, 0);
-    }
-    VEC_EACH (context, &checked->contexts)
-        context_note_launch(*context);
-    CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; !result && i < checked->kernels.count; i++)
-        result = copy_constants(&checked->kernels.items[i].constants, stream);
-    return result;
-}
-
-CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream))
-{
-    CheckedGraph *checked = handle_find(key_of(exec));
-    if (!checked || !session_active())
-        return launch(exec, stream);
-    LaunchBase base = {session_count_launches(checked->kernels.count), checked->replays + 1};
-    CUresult result = prepare_replay(checked, base, stream);
-    if (!result)
-        result = launch(exec, stream);
-    if (result)
-        return result;
-    checked->replays++;
-    VEC_EACH (kernel, &checked->kernels)
-        tally_launch(&(LaunchRecord){kernel->profile, ++base.launches_before,
-                                     kernel->failure.reason ? LAUNCH_UNCHECKED : LAUNCH_CHECKED,
-                                     &kernel->failure, buffer_bytes(&kernel->parameters)},
-                     &kernel->place);
-    if (checked->hidden.reason)
-        kernel_count_launch(image_kernel_entry(image_of(NULL), "(part of a graph)"),
-                            LAUNCH_UNCHECKED, &checked->hidden);
-    return result;
+    CheckedGraph *checked = graph_find(exec);
+    for (size_t i = 0; checked && i < checked->memory.count; i++)
+        if (checked->memory.items[i].found.node == node)
+            checked->memory.items[i].transfer = transfer;
 }

@@ -1,7 +1,7 @@
 /* An executable graph whose kernel nodes run twins. The program's own graph is never changed. */
 #pragma once
 
-#include "agent/driver.h"
+#include "agent/transfer.h"
 
 /* After instantiation: puts twins into `exec`. */
 void graph_adopt(CUgraphExec exec, CUgraph graph);
@@ -15,10 +15,10 @@ CUresult graph_update(CUgraphExec exec, CUgraphNode child, CUgraph graph, GraphU
 /* After the program has set a kernel node of `exec`: puts the twin back in. */
 void graph_set_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params);
 
+/* After the program has set a copy or a fill of `exec`. */
+void graph_set_transfer(CUgraphExec exec, CUgraphNode node, Transfer transfer);
+
 /* Runs `launch`, after what the graph's twins need in `stream`. */
 CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream));
 
 void graph_forget(CUgraphExec exec);
-
-/* The driver does not tell a conditional node's graphs except when it makes them. */
-void graph_note_bodies(CUgraphNode node, const CUgraph *bodies, unsigned count);

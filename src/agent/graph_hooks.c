@@ -1,7 +1,7 @@
 /* The driver's graph calls, in each of their versions. */
 #include "agent/graph.h"
 
-#include <string.h>
+#include "agent/graph_survey.h"
 
 static CUresult instantiated(CUresult result, CUgraphExec *exec, CUgraph graph)
 {
@@ -132,12 +132,39 @@ HOOK(cuGraphExecKernelNodeSetParams_v2, CUgraphExec exec, CUgraphNode node,
                       params, sizeof *params);
 }
 
+HOOK(cuGraphExecMemcpyNodeSetParams, CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy,
+     CUcontext context)
+{
+    CUresult result = real_cuGraphExecMemcpyNodeSetParams(exec, node, copy, context);
+    if (!result)
+        graph_set_transfer(exec, node, transfer_of_copy(copy));
+    return result;
+}
+
+HOOK(cuGraphExecMemsetNodeSetParams, CUgraphExec exec, CUgraphNode node,
+     const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext context)
+{
+    CUresult result = real_cuGraphExecMemsetNodeSetParams(exec, node, fill, context);
+    if (!result)
+        graph_set_transfer(exec, node, transfer_of_fill(fill));
+    return result;
+}
+
 HOOK(cuGraphExecNodeSetParams, CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params)
 {
     if (params && params->type == CU_GRAPH_NODE_TYPE_GRAPH)
         return hook_cuGraphExecChildGraphNodeSetParams(exec, node, params->graph.graph);
     CUresult result = real_cuGraphExecNodeSetParams(exec, node, params);
-    if (!params || params->type != CU_GRAPH_NODE_TYPE_KERNEL)
+    if (result || !params)
+        return result;
+    if (params->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        graph_set_transfer(exec, node, transfer_of_copy(&params->memcpy.copyParams));
+    if (params->type == CU_GRAPH_NODE_TYPE_MEMSET) {
+        CUDA_MEMSET_NODE_PARAMS fill;
+        graph_set_transfer(exec, node,
+                           transfer_of_fill(memcpy(&fill, &params->memset, sizeof fill)));
+    }
+    if (params->type != CU_GRAPH_NODE_TYPE_KERNEL)
         return result;
     return kernel_set(result, exec, node, &params->kernel, sizeof(CUDA_KERNEL_NODE_PARAMS));
 }

@@ -19,9 +19,9 @@ bool journal_is_kept(void)
     return session_active() && session_tool()->probe.select;
 }
 
-Note journal_note_here(NoteKind kind)
+Note journal_note_here(void)
 {
-    return (Note){.kind = kind, .launch = session_process()->launches, .place = place_here()};
+    return (Note){.launch = session_process()->launches, .place = place_here()};
 }
 
 bool journal_await(uint64_t sequence)

@@ -7,7 +7,7 @@
 bool journal_is_kept(void);
 
 /* A note's `launch` and `place` for a call that is being made now. */
-Note journal_note_here(NoteKind kind);
+Note journal_note_here(void);
 
 /* Gives the note's sequence number. */
 uint64_t journal_write(const Note *note);

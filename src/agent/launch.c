@@ -1,8 +1,8 @@
 /* Launches in a stream. Those that are captured pass unchanged, and are met again in graph.c. */
 #include "agent/arguments.h"
 #include "agent/journal.h"
+#include "agent/lockstep.h"
 #include "agent/place.h"
-#include "agent/selection.h"
 #include "agent/session.h"
 #include "agent/tally.h"
 
@@ -103,10 +103,11 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
         .shared_size = c->sharedMemBytes,
     };
-    Choice choice = selection_choose(twin->profile);
-    record.state = !choice.is_taken                                   ? LAUNCH_SKIPPED
-                   : send_twin(launch, twin, record.number, &failure) ? LAUNCH_CHECKED
-                                                                      : LAUNCH_UNCHECKED;
+    Choice choice = selection_choose(twin->profile, selection_has_started());
+    record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;
+    Lockstep lockstep = lockstep_begin(c->hStream, &record, 1);
+    if (choice.is_taken && !send_twin(launch, twin, record.number, &failure))
+        record.state = LAUNCH_UNCHECKED;
     CUresult result = record.state == LAUNCH_CHECKED ? CUDA_SUCCESS : send(launch);
     if (result == CUDA_SUCCESS) {
         tally_launch(&record, NULL);
@@ -115,6 +116,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         atomic_compare_exchange_strong(&session_process()->launches, &number, number - 1);
         selection_undo(twin->profile, choice);
     }
+    lockstep_end(&lockstep, !result);
     return result;
 }
 
@@ -169,7 +171,7 @@ static CUresult ran_unchecked(CUresult result, CUfunction function, CUstream str
     bool is_captured = false;
     Twin *twin = result ? NULL : twin_for(function, legacy_stream(stream), &is_captured);
     if (twin && !is_captured) {
-        bool is_taken = selection_choose(twin->profile).is_taken;
+        bool is_taken = selection_choose(twin->profile, selection_has_started()).is_taken;
         tally_launch(&(LaunchRecord){twin->profile, session_count_launches(1) + 1,
                                      is_taken ? LAUNCH_UNCHECKED : LAUNCH_SKIPPED, &failure},
                      NULL);

@@ -1,17 +1,27 @@
 /* The calls through which the program gets device memory and gives it back. */
+#include "agent/memory.h"
+
 #include "agent/capture.h"
 #include "agent/journal.h"
 #include "agent/poison.h"
-#include "agent/ranges.h"
 
-static void add(Range range, bool poisoned)
+void memory_note_allocation(Note call, Range range, bool is_poisoned)
 {
     ranges_add(range);
-    Note note = journal_note_here(NOTE_ALLOCATE);
-    note.address = range.start;
-    note.size = range.size;
-    note.poisoned = poisoned;
-    journal_write(&note);
+    call.kind = NOTE_ALLOCATE;
+    call.address = range.start;
+    call.size = range.size;
+    call.poisoned = is_poisoned;
+    journal_write(&call);
+}
+
+void memory_note_free(Note call, Range range)
+{
+    call.kind = NOTE_FREE;
+    call.address = range.start;
+    call.size = range.size;
+    if (ranges_remove(range) && range.kind != RANGE_LENT)
+        journal_write(&call);
 }
 
 /* `stream` is null for memory that is usable at once. */
@@ -23,20 +33,16 @@ static CUresult allocated(CUresult result, const CUdeviceptr *address, size_t si
     if (stream && stream_is_captured(stream)) /* the graph's replays will note it */
         ranges_widen(*address, size);
     else
-        add((Range){*address, size, RANGE_ALLOCATED}, poisoned);
+        memory_note_allocation(journal_note_here(), (Range){*address, size, RANGE_ALLOCATED},
+                               poisoned);
     return result;
 }
 
 /* `range` was looked up before the call, since another thread may already have its address. */
 static CUresult freed(CUresult result, Range range)
 {
-    if (result || !range.size || !journal_is_kept() || !ranges_remove(range) ||
-        range.kind == RANGE_LENT)
-        return result;
-    Note note = journal_note_here(NOTE_FREE);
-    note.address = range.start;
-    note.size = range.size;
-    journal_write(&note);
+    if (!result && range.size && journal_is_kept())
+        memory_note_free(journal_note_here(), range);
     return result;
 }
 
@@ -77,7 +83,7 @@ HOOK(cuMemFree_v2, CUdeviceptr address)
     }                                                                                              \
     HOOK(cuMemFreeAsync##suffix, CUdeviceptr address, CUstream stream)                             \
     {                                                                                              \
-        Range range = ranges_find(address);                                                        \
+        Range range = stream_is_captured(meant(stream)) ? (Range){0} : ranges_find(address);       \
         return freed(real_cuMemFreeAsync##suffix(address, stream), range);                         \
     }
 
@@ -90,7 +96,9 @@ HOOK(cuMemMap, CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllo
     CUresult result = real_cuMemMap(address, size, offset, handle, flags);
     if (!result && journal_is_kept()) {
         bool is_new = poison_claim(handle);
-        add((Range){address, size, RANGE_MAPPED, .awaits_poison = is_new}, is_new);
+        memory_note_allocation(journal_note_here(),
+                               (Range){address, size, RANGE_MAPPED, .awaits_poison = is_new},
+                               is_new);
     }
     return result;
 }

@@ -5,8 +5,9 @@
 
 static _Atomic uint64_t window_candidates;
 
-static bool has_started(const Settings *settings)
+bool selection_has_started(void)
 {
+    const Settings *settings = session_settings();
     if (settings->start_step) {
         uint64_t step = place_step();
         atomic_store_explicit(&session_process()->outcome.last_step, step, memory_order_relaxed);
@@ -16,10 +17,10 @@ static bool has_started(const Settings *settings)
     return !settings->start_on_signal || settings->signal_came;
 }
 
-Choice selection_choose(Profile *profile)
+Choice selection_choose(Profile *profile, bool has_started)
 {
     const Settings *settings = session_settings();
-    Choice choice = {.is_taken = has_started(settings) && profile->passes_filters};
+    Choice choice = {.is_taken = has_started && profile && profile->passes_filters};
     if (choice.is_taken && (settings->launch_skip || settings->launch_count)) {
         uint64_t before = window_candidates++;
         choice.met_window = true;
@@ -37,7 +38,8 @@ Choice selection_choose(Profile *profile)
 void selection_undo(Profile *profile, Choice choice)
 {
     window_candidates -= choice.met_window;
-    profile->candidates -= choice.met_sample;
+    if (choice.met_sample)
+        profile->candidates--;
 }
 
 bool selection_varies(void)

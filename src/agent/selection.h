@@ -10,8 +10,11 @@ typedef struct {
     bool met_window, met_sample; /* which counts it has raised */
 } Choice;
 
-/* Decides the kernel's next launch. */
-Choice selection_choose(Profile *profile);
+/* Whether the step and the signal that the user awaits have come. A replay asks once. */
+bool selection_has_started(void);
+
+/* Decides the kernel's next launch. `profile` is null if memory ran out. */
+Choice selection_choose(Profile *profile, bool has_started);
 
 /* For a launch that the driver then refused. */
 void selection_undo(Profile *profile, Choice choice);

@@ -1,7 +1,7 @@
 /* Puts a launch into the log: into its kernel's counts, and into the journal. */
 #pragma once
 
-#include "agent/profile.h"
+#include "agent/selection.h"
 
 typedef struct {
     const Profile *profile;
@@ -10,6 +10,7 @@ typedef struct {
     const Failure *failure; /* read only if it is unchecked */
     Bytes parameters;
     unsigned grid[3], block[3], shared_size;
+    uint64_t replay; /* 0 outside graphs */
 } LaunchRecord;
 
 /* For a launch that the driver has accepted. `place` is null for that of this call. */

@@ -16,7 +16,7 @@ static void note(Transfer transfer, Order order)
 {
     bool is_done = order.manner == WAITS ||
                    (order.manner == WAITS_IF_PAGEABLE && transfer.to.memory == MEMORY_PAGEABLE);
-    transfer_note(&transfer, journal_note_here(NOTE_COPY), order.stream, is_done);
+    transfer_note(&transfer, journal_note_here(), order.stream, is_done);
 }
 
 static void note_linear(Order order, uint64_t to, uint64_t from, size_t size)

@@ -3,6 +3,7 @@
 #include "cli/launcher.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/prepare.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -46,6 +47,10 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     RunRequest request = {options.command, tool, device_for(job, &options), NULL, options.settings};
     request.suppressions =
         suppressions_read(job, options.suppressions.items, options.suppressions.count);
+    if (options.dump_folder)
+        prepare_dump_folder(job, &request.settings, options.dump_folder);
+    if (request.settings.poison)
+        prepare_pytorch_allocator(job);
     Output json = output_open(job, options.json), log = output_open(job, options.log_file);
     Report report;
     int error = run_program(job, &request, &report);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *expand(Job *job, const char *pattern)
+const char *output_expand(Job *job, const char *pattern)
 {
     Buffer path = {0};
     for (const char *at = pattern; *at; at++) {
@@ -36,7 +36,7 @@ Output output_open(Job *job, const char *pattern)
 {
     if (!pattern)
         return (Output){0};
-    Output output = {.path = expand(job, pattern)};
+    Output output = {.path = output_expand(job, pattern)};
     output.created = access(output.path, F_OK) != 0;
     int file = open(output.path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     output.file = file < 0 ? NULL : fdopen(file, "a");

@@ -12,7 +12,10 @@ typedef struct {
     bool created;
 } Output;
 
-/* Expands %p, %q{VAR} and %% in `pattern`, which may be null. */
+/* Expands %p, %q{VAR} and %% in a path. */
+const char *output_expand(Job *job, const char *pattern);
+
+/* `pattern` is expanded, and may be null. */
 Output output_open(Job *job, const char *pattern);
 
 /* The emptied file, or null if none was asked for. */

@@ -1,13 +1,12 @@
 #include "record/filter.h"
 
+#include "base/demangle.h"
+
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define REGEX_FLAGS (REG_EXTENDED | REG_NOSUB)
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime's, which has no C header */
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
 typedef struct {
     const char *prefix;
@@ -113,8 +112,7 @@ bool filters_pass(const Filters *filters, const char *symbol)
     for (uint32_t i = 0; i < filters->count; i++)
         included &= filters->items[i].excludes;
     try_name(filters, symbol, &included, &excluded);
-    bool is_mangled = filters->count && !strncmp(symbol, "_Z", 2);
-    char *plain = is_mangled ? __cxa_demangle(symbol, NULL, NULL, &(int){0}) : NULL;
+    char *plain = filters->count ? demangle_symbol(symbol) : NULL;
     if (plain) { /* as void f<int>(int *), as f<int> and as f */
         try_name(filters, plain, &included, &excluded);
         char *name = plain + (strncmp(plain, "void ", 5) ? 0 : 5);

@@ -63,7 +63,9 @@ typedef struct {
 
 typedef enum {
     VERDICT_GO_ON,
-    VERDICT_ERROR /* the launches since the last question gave the process's first error */
+    /* The launches since the last question gave the process's first error. Where the program is to
+       be both dumped and ended, the agent asks once more after the dump, and is ended then. */
+    VERDICT_ERROR
 } Verdict;
 
 typedef struct {

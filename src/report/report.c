@@ -1,13 +1,12 @@
 #include "report/report.h"
 
-#include <stdlib.h>
+#include "base/demangle.h"
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime's, which has no C header */
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
+#include <stdlib.h>
 
 const char *demangle(Job *job, const char *name)
 {
-    char *plain = strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, &(int){0});
+    char *plain = demangle_symbol(name);
     const char *kept = job_format(job, "%s", plain ? plain : name);
     free(plain);
     return kept;

@@ -47,7 +47,7 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64)                               \
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
-    X(cuPointerGetAttributes)
+    X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \

@@ -125,3 +125,11 @@ def test_the_agent_exports_only_driver_symbols(command, native):
     names = [line.split()[-1] for line in listed.stdout.splitlines()]
     assert "cuLaunchKernel" in names
     assert [name for name in names if not name.startswith("cu")] == []
+
+
+def test_a_skipped_launch_runs_the_original_and_needs_no_twin(warpsan, program, env):
+    steps = ["first", "inlined", "packed"]
+    run = warpsan("fp", "--kernel-name=inlined", *program, *steps, env=env)
+    assert run.out.split()[::3] == ["original", "twin", "original"]
+    run = warpsan("fp", "--launch-skip=3", *program, *steps, env={**env, "MOCK_REFUSE": "1"})
+    assert [entry["reason"] for entry in run.coverage["unchecked"]] == ["skipped"] * 2

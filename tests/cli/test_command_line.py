@@ -24,6 +24,17 @@ import pytest
         (["fp", "--json", "/no/such/folder/r.json", "echo", "ran"], "cannot write /no/such"),
         (["fp", "--json", "%q{WARPSAN_UNSET}", "true"], "WARPSAN_UNSET, which is not set"),
         (["fp", "--json", "r%", "true"], "must start"),
+        (["fp", "--kinds", "nan,big", "true"], "or all, not 'big'"),
+        (["fp", "--sample", "0", "true"], "N cannot be 0"),
+        (["fp", "--launch-skip", "x", "true"], "--launch-skip takes a number"),
+        (["fp", "--kernel-name", "regex=(", "echo", "ran"], "'regex=(': bad regular expression"),
+        (["fp", "--kernel-name-exclude", "name=a", "true"], "'name=a': the keys are kns="),
+        (["fp", "--kernel-name", "kns=a,kne=", "true"], "a pattern is empty"),
+        (["fp", *["--kernel-name=a"] * 65, "true"], "the limit is 64 filters"),
+        (["fp", "--kernel-name", "a" * 20000, "true"], "with 16384 bytes"),
+        (["fp", "--dump-on-error", "/no/such/folder", "echo", "ran"], "into /no/such/folder: No"),
+        (["fp", "--dump-on-error", "/etc/passwd", "true"], "Not a directory"),
+        (["none", "--poison", "true"], "--poison is an option of fp"),
         (["inspect"], "takes one file"),
         (["inspect", "--arch", "hopper", "x"], "such as sm_90"),
         (["inspect", "/no/such/file"], "No such file"),
@@ -123,3 +134,18 @@ def test_inspect_names_a_truncation(warpsan, programs, tmp_path, name, size):
     run = warpsan("inspect", tmp_path / name)
     assert run.status == 2
     assert "cut off" in run.text
+
+
+@pytest.mark.parametrize(
+    ("given", "seen"),
+    [
+        (("", ""), "backend:cudaMallocAsync/"),
+        (("a:1", ""), "a:1,backend:cudaMallocAsync/"),
+        (("", "a:1"), "/a:1,backend:cudaMallocAsync"),
+        (("a:1", "backend:native"), "a:1/backend:native"),
+    ],
+)
+def test_poison_picks_an_allocator_for_pytorch_unless_the_user_has(warpsan, given, seen):
+    env = dict(zip(("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"), given))
+    script = "echo $PYTORCH_CUDA_ALLOC_CONF/$PYTORCH_ALLOC_CONF"
+    assert warpsan("fp", "--poison", "sh", "-c", script, env=env).out == seen + "\n"

@@ -144,6 +144,26 @@ static void graph_copies()
     a.print();
 }
 
+static void graph_allocations()
+{
+    Buffer<> out(COUNT);
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t exec = capture(stream, [&] {
+        float *scratch;
+        OK(cudaMallocAsync(&scratch, SIZE, stream));
+        name("scratch", scratch);
+        OK(cudaMemcpyAsync(out.data, scratch, SIZE, cudaMemcpyDeviceToDevice, stream));
+        scale<<<1, COUNT, 0, stream>>>(scratch, 0);
+        OK(cudaFreeAsync(scratch, stream));
+    });
+    OK(cudaGraphLaunch(exec, stream));
+    OK(cudaGraphLaunch(exec, stream));
+    OK(cudaStreamSynchronize(stream));
+    unsigned first;
+    OK(cudaMemcpy(&first, out.data, sizeof first, cudaMemcpyDeviceToHost));
+    printf("first %x\n", first);
+}
+
 // Six rounds of two launches. Only the fourth round's `scale`, which is launch 7, overflows.
 template <class Round> static void six_rounds(const Buffer<> &x, Round round)
 {
@@ -197,6 +217,21 @@ static void updates()
         OK(cudaGraphLaunch(exec, stream));
     });
     y.print();
+}
+
+// The program takes the node that overflows out of its own graph, which the replays do not feel.
+static void lost_node()
+{
+    Buffer<> x(COUNT);
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph = record(stream, [&] { scale<<<1, COUNT, 0, stream>>>(x.data, 2); });
+    cudaGraphExec_t exec;
+    cudaGraphNode_t node;
+    size_t count = 1;
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphGetNodes(graph, &node, &count));
+    OK(cudaGraphDestroyNode(node));
+    six_rounds(x, [&] { OK(cudaGraphLaunch(exec, stream)); });
 }
 
 // A launch for each line of input.
@@ -266,5 +301,6 @@ int main(int argc, char **argv)
                         {SCENARIO(allocations), SCENARIO(copies), SCENARIO(pointers),
                          SCENARIO(graph_copies), SCENARIO(rounds), SCENARIO(replays),
                          SCENARIO(updates), SCENARIO(on_demand), SCENARIO(waiting), SCENARIO(flood),
-                         SCENARIO(large), SCENARIO(launch_cost)});
+                         SCENARIO(large), SCENARIO(launch_cost),
+                         SCENARIO(graph_allocations), SCENARIO(lost_node)});
 }
