@@ -64,8 +64,9 @@ target_link_libraries(report PUBLIC engine stdc++)
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsan ${CLI_SOURCES})
 # Linked statically where a GPU machine is unlikely to have the library.
-target_link_libraries(warpsan PRIVATE report
-  -l:libdw.a -l:libelf.a -l:libjansson.a -l:libunistring.a z ${CMAKE_DL_LIBS})
+set(REPORT_LIBRARIES report -l:libdw.a -l:libelf.a -l:libbz2.a -l:liblzma.a -l:libjansson.a
+  -l:libunistring.a z ${CMAKE_DL_LIBS})
+target_link_libraries(warpsan PRIVATE ${REPORT_LIBRARIES})
 set_target_properties(warpsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BIN_DIR}")
 
 # The agent needs this name, so symbols that it lacks fall through to the driver, which the
@@ -84,6 +85,12 @@ target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete
 set_target_properties(agent PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 SKIP_BUILD_RPATH ON
   LIBRARY_OUTPUT_DIRECTORY "${PRIVATE_DIR}")
 
+# The agent loads libunwind, whose static form cannot go into a shared library. A copy travels with
+# it, since a GPU machine is unlikely to have one.
+find_library(UNWINDER libunwind.so.8 REQUIRED)
+configure_file("${UNWINDER}" "${PRIVATE_DIR}/libwarpsan-unwind.so" COPYONLY)
+file(CREATE_LINK "${CMAKE_SOURCE_DIR}/src/python" "${PRIVATE_DIR}/python" SYMBOLIC)
+
 nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
   -gencode arch=compute_90,code=sm_90 --fmad=false -Xcompiler -ffp-contract=off)
 add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
@@ -99,6 +106,8 @@ add_subdirectory(src/cudart)
 install(TARGETS warpsan RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib/warpsan)
 install(PROGRAMS "${PRIVATE_DIR}/selftest" DESTINATION lib/warpsan)
+install(FILES "${PRIVATE_DIR}/libwarpsan-unwind.so" DESTINATION lib/warpsan)
+install(DIRECTORY src/python DESTINATION lib/warpsan PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE README.md DESTINATION share/doc/warpsan)
 
 enable_testing()

@@ -39,6 +39,9 @@ target_link_libraries(list-code PRIVATE engine)
 add_executable(print-journal cpu/print_journal.c)
 target_link_libraries(print-journal PRIVATE engine)
 
+add_executable(print-places cpu/print_places.c)
+target_link_libraries(print-places PRIVATE ${REPORT_LIBRARIES})
+
 add_library(mock-driver SHARED cli/mock_driver.c)
 target_include_directories(mock-driver SYSTEM PUBLIC "${CUDA_INCLUDE}")
 target_link_libraries(mock-driver PRIVATE engine ${CMAKE_DL_LIBS})

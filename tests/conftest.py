@@ -72,3 +72,47 @@ def warpsan(command, tmp_path):
         return Run(done.returncode, done.stdout, done.stderr, report)
 
     return call
+
+
+@pytest.fixture
+def places(warpsan, programs, tmp_path):
+    """Runs a program under fp, and gives the places of its launches and copies in order."""
+
+    def call(*words, options=(), **keywords):
+        path = tmp_path / "places.json"
+        run = warpsan("fp", *options, programs / "print-places", path, *words, **keywords)
+        assert run.status == 0 and "less exact" not in run.text, run.text
+        return json.loads(path.read_text())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def line():
+    """The file and number of the line that ends in a comment."""
+
+    def find(path, comment):
+        lines = enumerate(path.read_text().splitlines(), 1)
+        [number] = [n for n, text in lines if text.endswith((f"# {comment}", f"// {comment}"))]
+        return [str(path), number]
+
+    return find
+
+
+@pytest.fixture
+def assert_callers(line):
+    """Checks the places of gpu/programs/places.cu, which may have been built elsewhere."""
+
+    def check(notes):
+        source = ROOT / "tests/gpu/programs/places.cu"
+        names = ["copy", "plain", "halve", "generic", "by_call", "captured", *["repeated"] * 5]
+        functions = {"generic": "inlined", "by_call": "cudaHelper"}
+        assert len(notes) == len(names)
+        for note, name in zip(notes, names):
+            [frame] = note["stack"]
+            assert frame["function"].partition("(")[0] == functions.get(name, "main"), note
+            file, number = frame["source"]
+            assert (Path(file).name, number) == (source.name, line(source, name)[1]), note
+            assert note["source"] == (frame["source"] if name == "copy" else None)
+
+    return check

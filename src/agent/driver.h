@@ -23,7 +23,7 @@
     X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD8Async)              \
     X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload)              \
     X(cuStreamCreate) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)              \
-    X(cuStreamWriteValue64) X(cuThreadExchangeStreamCaptureMode)                                   \
+    X(cuStreamWriteValue64) X(cuThreadExchangeStreamCaptureMode) X(cuStreamGetCaptureInfo)         \
     X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)    \
     X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
 /* clang-format on */

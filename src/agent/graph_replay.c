@@ -64,9 +64,8 @@ static void tally_replay(const CheckedGraph *checked, LaunchBase base, CUstream 
             note_memory_node(&checked->memory.items[next++], call, stream);
         if (i == checked->kernels.count)
             break;
-        HostPlace captured = checked->kernels.items[i].place;
-        captured.step = here.step;
-        tally_launch(&checked->launches[i], captured.stack ? &captured : &here);
+        HostPlace place = place_in_replay(checked->kernels.items[i].place, here);
+        tally_launch(&checked->launches[i], &place);
     }
     if (checked->hidden.reason)
         kernel_count_launch(image_kernel_entry(image_of(NULL), "(part of a graph)"),

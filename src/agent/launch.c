@@ -124,7 +124,7 @@ static CUresult run(Launch launch)
 {
     bool is_captured = false;
     Twin *twin = twin_for(launch.function, launch.config.hStream, &is_captured);
-    if (twin && !is_captured)
+    if (twin && !is_captured && !place_is_trial())
         return run_in_stream(&launch, twin);
     CUresult result = send(&launch);
     if (!result && is_captured && journal_is_kept())

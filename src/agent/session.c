@@ -109,6 +109,16 @@ EntryId session_id(const void *entry)
     return log_id(shared_log, entry);
 }
 
+LogHeader *session_log(void)
+{
+    return shared_log;
+}
+
+bool session_has_begun(void)
+{
+    return process;
+}
+
 void session_watch(Job *job, const DeviceWindow *window)
 {
     Watched *added = malloc(sizeof *added);

@@ -18,6 +18,10 @@ ProcessEntry *session_process(void);
 void *session_append(Job *job, size_t size);
 
 EntryId session_id(const void *entry);
+LogHeader *session_log(void);
+
+/* Whether the session is active already. Asking does not begin it, so a fork stays free to. */
+bool session_has_begun(void);
 
 /* Adds a context's window to those that the next two ask. They take no lock. */
 void session_watch(Job *job, const DeviceWindow *window);

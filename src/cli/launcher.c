@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/remarks.h"
 #include "cpu/executor.h"
+#include "record/stack.h"
 #include "report/coverage.h"
 #include "tools/fp/findings.h"
 
@@ -19,8 +20,11 @@
    name, and the library behind it then answers to its soname. */
 #define RUNTIME_LINK "libwarpsan-cudart.so"
 
-static const char *const private_links[] = {DRIVER_NAME,  "libcuda.so",   DRIVER_LINK,
-                                            RUNTIME_NAME, "libcudart.so", RUNTIME_LINK};
+#define PYTHON_HOOKS "python"
+
+static const char *const private_links[] = {DRIVER_NAME,   "libcuda.so",   DRIVER_LINK,
+                                            RUNTIME_NAME,  "libcudart.so", RUNTIME_LINK,
+                                            UNWINDER_LINK, PYTHON_HOOKS};
 
 /* The loader splits its variables at spaces and colons, so the agent is named by its soname, in a
    folder whose path is safe. */
@@ -28,8 +32,14 @@ static char *make_private_folder(Job *job, const Device *device)
 {
     const char *agent = installed_file(job, DRIVER_NAME), *parent = getenv("TMPDIR");
     const char *runtime = device->is_cpu ? installed_file(job, RUNTIME_NAME) : NULL;
-    const char *targets[COUNT(private_links)] = {agent,   agent,   device->driver,
-                                                 runtime, runtime, runtime};
+    const char *targets[COUNT(private_links)] = {agent,
+                                                 agent,
+                                                 device->driver,
+                                                 runtime,
+                                                 runtime,
+                                                 runtime,
+                                                 installed_file(job, UNWINDER_LINK),
+                                                 installed_file(job, PYTHON_HOOKS)};
     if (!parent || *parent != '/' || strpbrk(parent, ":;$"))
         parent = "/tmp";
     char *folder = job_format(job, "%s/warpsan-XXXXXX", parent);
@@ -90,6 +100,7 @@ static void enter_agent(Job *job, const char *folder, int log_file)
 {
     extend_variable(job, "LD_LIBRARY_PATH", folder, true);
     extend_variable(job, "LD_PRELOAD", DRIVER_NAME, false);
+    extend_variable(job, "PYTHONPATH", job_format(job, "%s/" PYTHON_HOOKS, folder), true);
     /* A program built with ASan otherwise refuses to start behind any preloaded library. */
     extend_variable(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
     setenv(LOG_VARIABLE, job_format(job, "/proc/%d/fd/%d", getppid(), log_file), 1);

@@ -42,7 +42,12 @@ typedef enum {
     ENTRY_LINES,
     ENTRY_SITES,
     ENTRY_CONTEXT,
-    ENTRY_STACK,
+    ENTRY_STACK, /* this and the next five are laid out in stack.h */
+    ENTRY_TEXT,
+    ENTRY_NATIVE_FRAMES,
+    ENTRY_PYTHON_FRAMES,
+    ENTRY_ORIGIN,
+    ENTRY_ORIGINS,
 } EntryKind;
 
 typedef struct {

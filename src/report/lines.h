@@ -11,6 +11,7 @@ LineTable *line_table_open(Job *job, Bytes image);
 /* The innermost line outside CUDA's own headers, following inlined calls outwards. */
 SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, uint32_t offset);
 
+/* False without a line, and for one of a toolkit, of a Python library or of generated code. */
 bool source_is_users(SourceLine source);
 
 void line_table_close(LineTable *table);

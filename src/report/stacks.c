@@ -1,19 +1,120 @@
 #include "report/stacks.h"
 
+#include "report/callers.h"
+#include "report/lines.h"
+#include "report/origins.h"
+#include "report/stack_entries.h"
+
+enum {
+    BUCKETS = 4096
+};
+
+/* What a stack and a kernel decide. Its `source` leaves out the kernel's own line. */
+typedef struct Described {
+    struct Described *next;
+    EntryId stack;
+    const char *kernel;
+    HostCall call;
+} Described;
+
+struct Stacks {
+    Job *job;
+    const LogHeader *log;
+    bool whole;
+    Symbols *symbols;
+    Described *buckets[BUCKETS];
+};
+
 Stacks *stacks_open(Job *job, const LogHeader *log)
 {
-    (void)job;
-    return (Stacks *)log;
-}
-
-HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, SourceLine in_kernel)
-{
-    (void)stacks;
-    (void)kernel;
-    return (HostCall){.source = in_kernel, .step = place.step};
+    Stacks *stacks = NEW(job, Stacks, 1);
+    stacks->job = job;
+    stacks->log = log;
+    stacks->whole = load_le(&log->settings.backtrace, 1);
+    stacks->symbols = symbols_open(job);
+    return stacks;
 }
 
 void stacks_close(Stacks *stacks)
 {
-    (void)stacks;
+    symbols_close(stacks->symbols);
+}
+
+/* Gives the caller's line. */
+static SourceLine add_native(const Stacks *s, EntryId id, const char *kernel, HostFrames *stack)
+{
+    HostFrames native = {0};
+    read_native_frames(s->job, s->log, id, s->symbols, &native);
+    size_t first = first_caller(&native, *kernel ? demangle(s->job, kernel) : NULL);
+    size_t own = nearest_own_caller(&native, first);
+    for (size_t i = first; i < native.count; i++)
+        if (s->whole || i == own)
+            *VEC_ADD(s->job, stack) = native.items[i];
+    return own < native.count ? native.items[own].source : (SourceLine){0};
+}
+
+/* Gives the user's line. A program that has none is a command line or an installed package. */
+static SourceLine add_python(const Stacks *s, const HostFrames *python, HostFrames *stack)
+{
+    SourceLine own = first_users_line(python);
+    VEC_EACH (frame, python) {
+        if (s->whole || !own.file || source_is_users(frame->source))
+            *VEC_ADD(s->job, stack) = *frame;
+    }
+    VEC_EACH (frame, python) {
+        if (!own.file && frame->source.file && !strcmp(frame->source.file, "<string>"))
+            own = frame->source;
+    }
+    return own.file || !python->count ? own : python->items[0].source;
+}
+
+/* Compiled code knows its modules from the one that was compiled, and the frames give that one. */
+static const char *module_path(Job *job, const char *called, const char *within)
+{
+    bool is_model = called && *called == MODEL_MARK;
+    if (!within)
+        return is_model ? called + 1 : called;
+    return called && !is_model ? job_format(job, "%s.%s", called, within) : within;
+}
+
+static HostCall describe(const Stacks *s, EntryId id, const char *kernel)
+{
+    StackParts parts = read_stack(s->log, id), forward = read_stack(s->log, parts.forward);
+    HostFrames python = {0};
+    read_python_frames(s->job, s->log, parts.python, &python);
+    read_python_frames(s->job, s->log, parts.backward_call, &python);
+    HostCall call = {.forward = read_python_line(s->job, s->log, forward.python),
+                     .module =
+                         read_text(s->job, s->log, parts.module ? parts.module : forward.module)};
+    SourceLine caller = add_native(s, parts.native, kernel, &call.stack);
+    call.source = add_python(s, &python, &call.stack);
+    if (!call.source.file && !*kernel)
+        call.source = caller;
+
+    Origin origin = origin_find(s->job, s->log, parts.origins, kernel, &python);
+    if (origin.source.file)
+        call.source = origin.source;
+    if (origin.source.file && parts.forward)
+        call.forward = origin.source;
+    call.module = module_path(s->job, call.module, origin.module);
+    return call;
+}
+
+HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, SourceLine in_kernel)
+{
+    kernel = kernel ? kernel : "";
+    Described **bucket = &stacks->buckets[place.stack % BUCKETS], *known = *bucket;
+    while (known && (known->stack != place.stack || strcmp(known->kernel, kernel) != 0))
+        known = known->next;
+    if (!known) {
+        known = NEW(stacks->job, Described, 1);
+        *known = (Described){*bucket, place.stack, job_format(stacks->job, "%s", kernel),
+                             describe(stacks, place.stack, kernel)};
+        *bucket = known;
+    }
+    HostCall call = known->call;
+    if (source_is_users(in_kernel) || !call.source.file)
+        call.source = in_kernel;
+    call.step = place.step;
+    return call;
 }

@@ -45,7 +45,7 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuGraphMemsetNodeGetParams) X(cuGraphNodeGetType) X(cuGraphUpload) X(cuKernelGetFunction)    \
     X(cuLaunchCooperativeKernel) X(cuLaunchKernelEx) X(cuLinkAddData) X(cuLinkComplete)            \
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
-    X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64)                               \
+    X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64) X(cuStreamGetCaptureInfo)     \
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
     X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
 /* clang-format on */

@@ -16,6 +16,8 @@ gpu_program(launches-per-thread "${here}/launches.cu" ${sm90} -lineinfo
   --default-stream per-thread --compress-mode=speed)
 gpu_program(options "${here}/options.cu" ${sm90} -lineinfo)
 gpu_program(options-per-thread "${here}/options.cu" ${sm90} -lineinfo --default-stream per-thread)
+gpu_program(places "${here}/places.cu" ${sm90} -g)
+gpu_program(places-debug "${here}/places.cu" ${sm90} -g -Xcompiler -O0)
 # A fetched toolkit has no libraries.
 if(EXISTS "${CUDA_INCLUDE}/cusolverDn.h")
   gpu_program(loads "${here}/loads.cu" -cudart none -lnvrtc "-L${CUDA_ROOT}/lib64/stubs" -lcuda

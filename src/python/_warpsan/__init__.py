@@ -1,0 +1,74 @@
+"""Tells warpsan's agent what only a framework knows. Nothing runs until one is imported."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow the start of every Python
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+# A framework's module, and the function of ours that gets it once it has been imported.
+HOOKS = {
+    "torch": ("pytorch", "attach"),
+    "torch._inductor.graph": ("inductor", "attach_to_graph"),
+    "torch._inductor.scheduler": ("inductor", "attach_to_scheduler"),
+    "jax._src.compiler": ("xla", "attach"),
+}
+
+
+def warn(hook: str, error: Exception) -> None:
+    print(f"warpsan: places will be less exact: the {hook} hook gave {error!r}", file=sys.stderr)
+
+
+class Loader:
+    """Stands in for a module's loader until the module runs."""
+
+    def __init__(self, spec: ModuleSpec) -> None:
+        self.spec = spec
+        self.original: Any = spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.original, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self.spec.loader = self.original
+        self.original.exec_module(module)
+        if self.spec.name not in HOOKS:
+            return
+        from importlib import import_module
+
+        hook, function = HOOKS.pop(self.spec.name)
+        try:
+            if import_module(".agent", __name__).is_present():
+                getattr(import_module(f".{hook}", __name__), function)(module)
+        except Exception as error:
+            warn(hook, error)
+
+
+class Finder:
+    def __init__(self) -> None:
+        self.searching: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in HOOKS or name in self.searching:
+            return None
+        from importlib.util import find_spec
+
+        self.searching.add(name)
+        try:
+            spec = find_spec(name)
+        finally:
+            self.searching.remove(name)
+        if spec is not None and spec.loader is not None:
+            spec.loader = Loader(spec)  # type: ignore[assignment]
+        return spec
+
+
+def watch_imports() -> None:
+    sys.meta_path.insert(0, Finder())

@@ -1,0 +1,63 @@
+#include "report/callers.h"
+
+#include "report/lines.h"
+
+#include <fnmatch.h>
+
+static bool matches(const char *text, const char *const *patterns)
+{
+    while (text && *patterns && fnmatch(*patterns, text, 0))
+        patterns++;
+    return text && *patterns;
+}
+
+static bool is_plumbing(const HostFrame *frame)
+{
+    static const char *const objects[] = {"*/libcuda.so*", "*/libcudart*.so*", "*/libffi*.so*",
+                                          "*/libwarpsan-*", NULL};
+    static const char *const functions[] = {"libcudart_static_*",     "*__cudaLaunch*",
+                                            "*__device_stub_*",       "cuda[A-Z]*<*",
+                                            "cudaError cuda[A-Z]*<*", NULL};
+    /* The static runtime's entry points. One of the user's that is named so has parameters in its
+       name, or a line. */
+    bool is_entry_point = frame->function && !fnmatch("cuda[A-Z]*", frame->function, 0) &&
+                          !strchr(frame->function, '(') && !source_is_users(frame->source);
+    return is_entry_point || matches(frame->object, objects) || matches(frame->function, functions);
+}
+
+/* Debug information may give a function no more than its bare name. */
+static bool is_named_like(const char *function, const char *kernel)
+{
+    size_t length = function ? strcspn(function, "<") : 0;
+    if (!length || strchr(function, '('))
+        return length && !strncmp(function, kernel, strlen(kernel)) &&
+               strchr(" (", function[strlen(kernel)]);
+    for (const char *at = kernel; *at; at++)
+        if ((at == kernel || strchr(": ", at[-1])) && !strncmp(at, function, length) &&
+            strchr("<(", at[length]))
+            return true;
+    return false;
+}
+
+size_t first_caller(const HostFrames *native, const char *kernel)
+{
+    size_t first = 0;
+    for (size_t i = 0; i < native->count; i++) {
+        const HostFrame *frame = &native->items[i];
+        /* The host has a function of the kernel's name, which calls the stub. A nameless frame is
+           the runtime's if more of that follows. */
+        if (is_plumbing(frame) || (kernel && is_named_like(frame->function, kernel)))
+            first = i + 1;
+        else if (frame->function)
+            break;
+    }
+    return first;
+}
+
+size_t nearest_own_caller(const HostFrames *native, size_t first)
+{
+    for (size_t i = first; i < native->count; i++)
+        if (!native->items[i].source.file || source_is_users(native->items[i].source))
+            return native->items[i].source.file ? i : first;
+    return first;
+}

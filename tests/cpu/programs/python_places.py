@@ -1,0 +1,63 @@
+"""Launches from Python in the way that the argument names. Comments name lines for the tests."""
+
+import contextlib
+import sys
+import threading
+
+from ctypes_driver import enter_context, launch, launch_with_gil
+
+
+def inner():
+    launch()  # inner
+
+
+def nested():
+    inner()  # nested
+    launch_with_gil()  # with gil
+
+
+def through_library():
+    with contextlib.ExitStack() as stack:
+        stack.callback(launch)
+        stack.close()  # through library
+
+
+def kinds_of_frame():
+    def generator():
+        yield launch()  # generator
+
+    class Made:
+        def __init__(self):
+            launch()  # init
+
+    list(generator())
+    for _ in range(200):  # long enough for the interpreter to specialise the call
+        Made()  # made
+
+
+def cells():
+    for cell in range(50):
+        exec(compile("launch()", f"/notebook/größe-€-😀-{cell}.py", "exec"))
+
+
+def threads():
+    def work():
+        enter_context()
+        for _ in range(100):
+            launch()  # work
+
+    def spin():
+        while any(worker.is_alive() for worker in workers):
+            pass
+
+    workers = [threading.Thread(target=work) for _ in range(4)]
+    for worker in workers:
+        worker.start()
+    spin()
+
+
+def deep(depth=600):
+    return deep(depth - 1) if depth else launch()  # deep
+
+
+globals()[sys.argv[1]]()  # start
