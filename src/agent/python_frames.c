@@ -12,6 +12,7 @@ enum {
     MOST_FRAMES = 256,
     FIRST_VERSION = 9,
     REFERENCE_TAGS = 3, /* low bits of a frame's references, since 3.14 */
+    CO_OPTIMIZED = 1,   /* the code is a function's */
     ROLES_KNOWN = 1 << 30
 };
 
@@ -20,19 +21,19 @@ typedef struct {
     /* In PyThreadState, and then in the _PyCFrame that it points to; -1 where there is none. */
     int16_t top, top_in_cframe;
     int16_t previous, code, instruction, locals; /* in a frame */
-    int16_t file, name, line_table;              /* in a code object */
+    int16_t flags, file, name, line_table;       /* in a code object */
     /* Where the instructions start in a code object. Without that a frame holds an index, and
        index_unit is its size in bytes. */
     int16_t instructions, index_unit;
 } Layout;
 
 static const Layout layouts[] = {
-    {24, -1, 24, 32, 104, 360, 104, 112, 120, 0, 1}, /* 3.9 */
-    {24, -1, 24, 32, 96, 352, 104, 112, 120, 0, 2},  /* 3.10 */
-    {56, 8, 48, 32, 56, 72, 112, 120, 136, 184},     /* 3.11 */
-    {56, 0, 8, 0, 56, 72, 112, 120, 136, 192},       /* 3.12 */
-    {72, -1, 8, 0, 56, 72, 112, 120, 136, 200},      /* 3.13 */
-    {72, -1, 8, 0, 56, 80, 112, 120, 136, 208},      /* 3.14 */
+    {24, -1, 24, 32, 104, 360, 36, 104, 112, 120, 0, 1}, /* 3.9 */
+    {24, -1, 24, 32, 96, 352, 36, 104, 112, 120, 0, 2},  /* 3.10 */
+    {56, 8, 48, 32, 56, 72, 48, 112, 120, 136, 184},     /* 3.11 */
+    {56, 0, 8, 0, 56, 72, 48, 112, 120, 136, 192},       /* 3.12 */
+    {72, -1, 8, 0, 56, 72, 48, 112, 120, 136, 200},      /* 3.13 */
+    {72, -1, 8, 0, 56, 80, 48, 112, 120, 136, 208},      /* 3.14 */
 };
 
 static const Layout *layout;
@@ -56,6 +57,11 @@ static void *field(const void *structure, int offset)
     return (void *)(*(const uintptr_t *)((const char *)structure + offset));
 }
 
+static int number(const void *structure, int offset)
+{
+    return *(const int *)((const char *)structure + offset);
+}
+
 static PyObject *reference(const void *frame, int offset)
 {
     return (PyObject *)((uintptr_t)field(frame, offset) & ~(uintptr_t)REFERENCE_TAGS);
@@ -75,7 +81,7 @@ static const void *top_frame(void)
 static int offset_in_code(const void *frame, const PyObject *code)
 {
     if (!layout->instructions)
-        return *(const int *)((const char *)frame + layout->instruction) * layout->index_unit;
+        return number(frame, layout->instruction) * layout->index_unit;
     return (int)((const char *)field(frame, layout->instruction) - (const char *)code -
                  layout->instructions);
 }
@@ -116,19 +122,6 @@ static uint64_t mix_top_level(uint64_t key, const PyObject *code)
     for (ssize_t i = MAX(length - TELLING_LENGTH, 0); i < length; i++)
         sum = sum * 131 + PyUnicode_ReadChar(file, i);
     return key_mix(key, sum);
-}
-
-static bool is_top_level(const PyObject *code)
-{
-    static const PyObject *_Atomic known_name; /* "<module>", which is interned */
-    const PyObject *name = field(code, layout->name);
-    if (!known_name) {
-        char text[16];
-        copy_text(name, text, sizeof text);
-        if (!strcmp(text, "<module>"))
-            known_name = name;
-    }
-    return name == known_name;
 }
 
 static unsigned roles_of(const char *file, const char *function)
@@ -185,7 +178,7 @@ void python_stack(PythonStack *stack)
             continue;
         positions[count] = (Position){code, offset_in_code(frame, code)};
         key = mix_position(key, positions[count++]);
-        if (is_top_level(code))
+        if (!(number(code, layout->flags) & CO_OPTIMIZED))
             key = mix_top_level(key, code);
         if (code == module_call) {
             stack->module_count -= stack->module_count == MOST_MODULES; /* keeps the outermost */
