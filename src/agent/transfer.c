@@ -4,7 +4,19 @@
 #include "agent/scan.h"
 #include "agent/session.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* The driver does not know a graph's own memory until the graph runs, just as it does not know
+   pageable memory. But the host cannot read the former. */
+static bool is_unreadable(uint64_t address)
+{
+    uint8_t byte;
+    struct iovec to = {&byte, 1}, from = {(void *)address, 1};
+    return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
 
 Side transfer_side(uint64_t start, uint64_t row_step, uint64_t slice_step)
 {
@@ -13,10 +25,11 @@ Side transfer_side(uint64_t start, uint64_t row_step, uint64_t slice_step)
     unsigned type = 0, is_managed = 0;
     CUresult result =
         driver.cuPointerGetAttributes(COUNT(asked), asked, (void *[]){&type, &is_managed}, start);
-    /* What is not known to be the host's must never be read. */
-    MemoryKind memory = result || is_managed || type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
-                        : type == CU_MEMORYTYPE_HOST                         ? MEMORY_PINNED
-                                                                             : MEMORY_PAGEABLE;
+    if (result || (!type && is_unreadable(start)))
+        type = CU_MEMORYTYPE_DEVICE;
+    MemoryKind memory = is_managed || type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
+                        : type == CU_MEMORYTYPE_HOST               ? MEMORY_PINNED
+                                                                   : MEMORY_PAGEABLE;
     return (Side){memory, start, row_step, slice_step};
 }
 

@@ -21,7 +21,7 @@ class TestOptions(OptionChecks):
         run, at, notes = journal("graph_allocations", "--poison")
         assert "first ffffffff\n" in run.out
         steps = [note for note in notes[2:] if note["kind"] != "to_host"]
-        assert [note["kind"] for note in steps] == ["allocate", "copy", "launch", "free"] * 2
+        assert [n["kind"] for n in steps] == ["allocate", "copy", "launch", "copy", "free"] * 2
         assert (steps[0]["address"], steps[0]["detail"]) == (at["scratch"], 1)
         assert steps[2]["pointers"] == [at["scratch"]]
 

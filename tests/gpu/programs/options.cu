@@ -154,6 +154,7 @@ static void graph_allocations()
         name("scratch", scratch);
         OK(cudaMemcpyAsync(out.data, scratch, SIZE, cudaMemcpyDeviceToDevice, stream));
         scale<<<1, COUNT, 0, stream>>>(scratch, 0);
+        OK(cudaMemcpyAsync(scratch, out.data, SIZE, cudaMemcpyDefault, stream));
         OK(cudaFreeAsync(scratch, stream));
     });
     OK(cudaGraphLaunch(exec, stream));
