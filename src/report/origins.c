@@ -7,6 +7,7 @@
 typedef struct {
     Job *job;
     const LogHeader *log;
+    Does does;
 } Reader;
 
 static bool same_line(SourceLine a, SourceLine b)
@@ -22,27 +23,38 @@ static bool text_is(const LogHeader *log, EntryId id, const char *text)
            !memcmp(entry->text, text, strlen(text) + 1);
 }
 
-/* The operations that make a NaN or Inf of ordinary values, by Inductor's and XLA's names. */
-static bool is_risky(const char *name)
-{
-    static const char *const risky[] = {"div*",           "reciprocal", "log", "log[-12]*",
-                                        "*sqrt",          "pow*",       "exp", "exp[2mo]*",
-                                        "a[cs][oi][sn]*", "atanh"};
-    for (size_t i = 0; name && i < COUNT(risky); i++)
-        if (!fnmatch(risky[i], name, 0))
-            return true;
-    return false;
-}
+/* By Inductor's and XLA's names. Unknown stands for what makes a NaN or Inf of ordinary values. */
+static const char *const operations[] = {
+    [DOES_UNKNOWN] = "@(div*|reciprocal|log|log[-12]*|*sqrt|pow*|exp|exp[2mo]*|acos*|asin|atanh)",
+    [DOES_ADD] = "@(add|sub*|sum|mean|reduce|cumsum)",
+    [DOES_MULTIPLY] = "@(mul*|pow*|prod|fma|dot|*mm)",
+    [DOES_DIVIDE] = "@(div*|reciprocal|mean|sigmoid|logistic)",
+    [DOES_ROOT] = "@(*sqrt|pow*)",
+    [DOES_LOG] = "@(log|log[-12]*|pow*)",
+    [DOES_EXP] = "@(exp|exp[2mo]*|pow*|sigmoid|logistic|sinh|cosh)",
+    [DOES_CONVERT] = "convert*",
+    [DOES_SELECT] = "@(where|select|clamp*|relu|?(a)m@(ax|in)*)",
+    [DOES_COMPARE] = "@(compare|eq|ne|[lg][te]|is@(nan|inf|-finite)|clamp*|relu|?(a)m@(ax|in)*)",
+    [DOES_STORE] = "",
+};
 
-/* A fused kernel has many operations: this takes the first risky one, or else the last. */
+/* A fused kernel has many operations. This takes the first that could have made the instruction,
+   else the first risky one, else the last, whose result it stores. */
 static Origin choose_operation(Reader r, const OriginEntry *entry, size_t size)
 {
     size_t stated = entry->count, room = (size - sizeof *entry) / sizeof(OriginOperation);
     OriginOperation chosen = {0};
+    bool is_risky = false;
     for (size_t i = 0; i < MIN(stated, room); i++) {
-        chosen = entry->operations[i];
-        if (is_risky(read_text(r.job, r.log, chosen.name)))
+        OriginOperation operation = entry->operations[i];
+        const char *name = read_text(r.job, r.log, operation.name);
+        bool fits = name && !fnmatch(operations[r.does], name, FNM_EXTMATCH);
+        if (fits || !is_risky)
+            chosen = operation;
+        if (fits)
             break;
+        is_risky |=
+            name && r.does != DOES_STORE && !fnmatch(operations[DOES_UNKNOWN], name, FNM_EXTMATCH);
     }
     return (Origin){{read_text(r.job, r.log, chosen.file), chosen.line},
                     read_text(r.job, r.log, chosen.module)};
@@ -72,9 +84,9 @@ static void cast_vote(Vote *vote, Origin origin)
 }
 
 Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
-                   const HostFrames *python)
+                   const HostFrames *python, Does does)
 {
-    Reader reader = {job, log};
+    Reader reader = {job, log, does};
     size_t size;
     const OriginsEntry *head = log_entry(log, origins, ENTRY_ORIGINS, sizeof *head, &size);
     SourceLine called_at = first_users_line(python);

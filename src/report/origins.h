@@ -4,6 +4,21 @@
 #include "record/stack.h"
 #include "report/report.h"
 
+/* What an instruction does, which tells the operations of a fused kernel apart. */
+typedef enum {
+    DOES_UNKNOWN,
+    DOES_ADD,
+    DOES_MULTIPLY,
+    DOES_DIVIDE,
+    DOES_ROOT,
+    DOES_LOG,
+    DOES_EXP,
+    DOES_CONVERT,
+    DOES_SELECT, /* also a minimum or a maximum */
+    DOES_COMPARE,
+    DOES_STORE,
+} Does;
+
 typedef struct {
     SourceLine source; /* none if the code is not known to be generated */
     const char *module;
@@ -12,4 +27,4 @@ typedef struct {
 /* Of a launch of the symbol `kernel` from the frames `python`, in the process that has `origins`.
  */
 Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
-                   const HostFrames *python);
+                   const HostFrames *python, Does does);

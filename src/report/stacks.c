@@ -2,7 +2,6 @@
 
 #include "report/callers.h"
 #include "report/lines.h"
-#include "report/origins.h"
 #include "report/stack_entries.h"
 
 enum {
@@ -14,6 +13,7 @@ typedef struct Described {
     struct Described *next;
     EntryId stack;
     const char *kernel;
+    Does does;
     HostCall call;
 } Described;
 
@@ -77,7 +77,7 @@ static const char *module_path(Job *job, const char *called, const char *within)
     return called && !is_model ? job_format(job, "%s.%s", called, within) : within;
 }
 
-static HostCall describe(const Stacks *s, EntryId id, const char *kernel)
+static HostCall describe(const Stacks *s, EntryId id, const char *kernel, Does does)
 {
     StackParts parts = read_stack(s->log, id), forward = read_stack(s->log, parts.forward);
     HostFrames python = {0};
@@ -91,7 +91,7 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel)
     if (!call.source.file && !*kernel)
         call.source = caller;
 
-    Origin origin = origin_find(s->job, s->log, parts.origins, kernel, &python);
+    Origin origin = origin_find(s->job, s->log, parts.origins, kernel, &python, does);
     if (origin.source.file)
         call.source = origin.source;
     if (origin.source.file && parts.forward)
@@ -102,14 +102,21 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel)
 
 HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, SourceLine in_kernel)
 {
+    return stacks_describe_doing(stacks, place, kernel, in_kernel, DOES_UNKNOWN);
+}
+
+HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kernel,
+                               SourceLine in_kernel, Does does)
+{
     kernel = kernel ? kernel : "";
     Described **bucket = &stacks->buckets[place.stack % BUCKETS], *known = *bucket;
-    while (known && (known->stack != place.stack || strcmp(known->kernel, kernel) != 0))
+    while (known && (known->stack != place.stack || known->does != does ||
+                     strcmp(known->kernel, kernel) != 0))
         known = known->next;
     if (!known) {
         known = NEW(stacks->job, Described, 1);
-        *known = (Described){*bucket, place.stack, job_format(stacks->job, "%s", kernel),
-                             describe(stacks, place.stack, kernel)};
+        *known = (Described){*bucket, place.stack, job_format(stacks->job, "%s", kernel), does,
+                             describe(stacks, place.stack, kernel, does)};
         *bucket = known;
     }
     HostCall call = known->call;

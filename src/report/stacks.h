@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/record.h"
-#include "report/report.h"
+#include "report/origins.h"
 
 typedef struct Stacks Stacks;
 
@@ -12,5 +12,9 @@ Stacks *stacks_open(Job *job, const LogHeader *log);
    the line that its own table gives, if any; for another call both are empty. Results are cached,
    live as long as the job, and can be had after the process has ended. */
 HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, SourceLine in_kernel);
+
+/* The same for an instruction that is known to do `does`, which picks a fused kernel's line. */
+HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kernel,
+                               SourceLine in_kernel, Does does);
 
 void stacks_close(Stacks *stacks);

@@ -102,6 +102,14 @@ def test_threads(on_device, python, line):
     assert sources == [line(SCRIPT, "work")] * 400
 
 
+@pytest.mark.parametrize(
+    ("name", "module"), [("modules", "layers.2"), ("modules_without_answer", None)]
+)
+def test_launch_waits_for_names_but_not_for_ever(on_device, python, name, module):
+    [note] = on_device(python, SCRIPT, name)
+    assert note["module"] == module
+
+
 def test_deep_stack_keeps_its_innermost_frames(on_device, python, line):
     [note] = on_device(python, SCRIPT, "deep")
     assert python_frames(note) == [("deep", line(SCRIPT, "deep"))] * 256

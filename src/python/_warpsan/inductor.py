@@ -12,7 +12,7 @@ from . import agent
 
 FRAME = re.compile(r'File "(.*)", line (\d+)')
 MARK = "# warpsan: launch "
-SOURCE_OF_MODULE = re.compile(r"^L\['\w+'\]|\._modules|\._orig_mod|\['|'\]|\[|\]")
+SOURCE_OF_MODULE = re.compile(r"^[LG]\['\w+'\]|\._modules|\._orig_mod|\['|'\]|\[|\]")
 
 # What each mark stands for, until its file is complete.
 marked: dict[str, list[agent.Operation]] = {}

@@ -6,6 +6,7 @@ where torch.compile would trace it, and nothing is stored on a model.
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import functools
 import os
@@ -55,6 +56,7 @@ name_modules_for_agent = ctypes.CFUNCTYPE(None)(name_modules)
 
 
 def watch_modules(torch: Any) -> None:
+    atexit.register(named.clear)  # forget() must not run while Python takes its modules apart
     agent.library.cuWarpsanClaimModel.restype = ctypes.py_object
     call = ctypes.py_object(torch.nn.Module.__call__.__code__)
     agent.library.cuWarpsanWatchModules(call, name_modules_for_agent)

@@ -1,6 +1,7 @@
 """Launches from Python in the way that the argument names. Comments name lines for the tests."""
 
 import contextlib
+import ctypes
 import sys
 import threading
 
@@ -54,6 +55,29 @@ def threads():
     for worker in workers:
         worker.start()
     spin()
+
+
+def modules(answers=True):
+    """Stands in for the hook for PyTorch, with a callback that may never answer."""
+    agent, never = ctypes.PyDLL(None), threading.Event()
+    agent.cuWarpsanClaimModel.restype = ctypes.py_object
+
+    class Module:
+        def __call__(self):
+            launch()
+
+    @ctypes.CFUNCTYPE(None)
+    def name_modules():
+        if answers or never.wait():
+            model = agent.cuWarpsanClaimModel(ctypes.py_object(None))
+            agent.cuWarpsanNameModule(ctypes.py_object(model), b"layers.2")
+
+    agent.cuWarpsanWatchModules(ctypes.py_object(Module.__call__.__code__), name_modules)
+    Module()()
+
+
+def modules_without_answer():
+    modules(answers=False)
 
 
 def deep(depth=600):

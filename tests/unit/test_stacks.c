@@ -1,0 +1,169 @@
+/* The launcher's reading of places, from logs made here. */
+#include "report/lines.h"
+#include "report/stacks.h"
+#include "support.h"
+
+#include <sys/mman.h>
+
+#define TORCH "/venv/lib/python3.12/site-packages/torch/functional.py"
+#define GENERATED "/cache/vr/cvrrosfyccpl45pom4iojjglv56aycqimlfi6x3usk5c3va4vwdm.py"
+
+static LogHeader *shared;
+static OriginsEntry *origins;
+
+static void *append(size_t size, EntryKind kind)
+{
+    Entry *entry = log_append(shared, size);
+    log_publish(entry, kind);
+    return entry;
+}
+
+static void start(void)
+{
+    if (shared)
+        munmap(shared, LOG_SIZE);
+    shared = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    origins = append(sizeof *origins, ENTRY_ORIGINS);
+}
+
+static EntryId text(const char *words)
+{
+    TextEntry *entry = append(sizeof *entry + strlen(words) + 1, ENTRY_TEXT);
+    memcpy(entry->text, words, strlen(words));
+    return log_id(shared, entry);
+}
+
+/* A call from app.py's line `line` into the line 70 of `inner`. */
+static EntryId python(const char *inner, uint32_t line)
+{
+    PythonFramesEntry *entry = append(sizeof *entry + 2 * sizeof(PythonFrame), ENTRY_PYTHON_FRAMES);
+    entry->count = 2;
+    entry->frames[0] = (PythonFrame){text(inner), text("call"), 70};
+    entry->frames[1] = (PythonFrame){text("/app.py"), text("main"), line};
+    return log_id(shared, entry);
+}
+
+/* Its operations are an add, a logarithm, a division and a maximum, from `line` on. */
+static OriginEntry *origin(const char *name, uint32_t compiled_at, uint32_t line)
+{
+    static const char *const names[] = {"add", "log", "divide", "maximum"};
+    OriginEntry *entry =
+        append(sizeof *entry + COUNT(names) * sizeof(OriginOperation), ENTRY_ORIGIN);
+    entry->previous = origins->latest;
+    entry->name = text(name);
+    entry->compiled_at = python(TORCH, compiled_at);
+    for (uint32_t i = 0; i < COUNT(names); i++)
+        entry->operations[entry->count++] =
+            (OriginOperation){text(names[i]), text("/app.py"), text("linear"), line + i};
+    origins->latest = log_id(shared, entry);
+    return entry;
+}
+
+static HostPlace place(StackParts parts)
+{
+    StackEntry *entry = append(sizeof *entry, ENTRY_STACK);
+    entry->parts = parts;
+    entry->parts.origins = log_id(shared, origins);
+    return (HostPlace){log_id(shared, entry), .step = 7};
+}
+
+static HostCall describe(HostPlace at, const char *kernel, SourceLine in_kernel, Does does)
+{
+    job_release(&test_job);
+    Stacks *stacks = stacks_open(&test_job, shared);
+    HostCall call = stacks_describe_doing(stacks, at, kernel, in_kernel, does);
+    stacks_close(stacks);
+    return call;
+}
+
+static unsigned line_of(const char *kernel, uint32_t called_at, Does does)
+{
+    HostPlace at = place((StackParts){.python = python(TORCH, called_at)});
+    return describe(at, kernel, (SourceLine){0}, does).source.line;
+}
+
+TEST(the_kernels_own_line_wins_only_if_it_is_the_users)
+{
+    start();
+    HostPlace at = place((StackParts){.python = python(TORCH, 5)});
+    assert_int_equal(describe(at, "k", (SourceLine){"/kernel.cu", 9}, 0).source.line, 9);
+    assert_int_equal(describe(at, "k", (SourceLine){GENERATED, 9}, 0).source.line, 5);
+    assert_int_equal(describe(at, "k", (SourceLine){TORCH, 9}, 0).source.line, 5);
+    assert_int_equal(describe((HostPlace){0}, "k", (SourceLine){TORCH, 9}, 0).source.line, 9);
+    assert_false(source_is_users((SourceLine){"/venv/bin/serve", 8}));
+    assert_true(source_is_users((SourceLine){"/home/bin/train.py", 8}));
+}
+
+TEST(an_instruction_picks_its_operation_in_a_fused_kernel)
+{
+    start();
+    origin("fusion", 5, 10);
+    assert_int_equal(line_of("fusion", 5, DOES_ADD), 10);
+    assert_int_equal(line_of("fusion", 5, DOES_UNKNOWN), 11);
+    assert_int_equal(line_of("fusion", 5, DOES_EXP), 11);
+    assert_int_equal(line_of("fusion", 5, DOES_DIVIDE), 12);
+    assert_int_equal(line_of("fusion", 5, DOES_SELECT), 13);
+    assert_int_equal(line_of("fusion", 5, DOES_STORE), 13);
+    assert_int_equal(line_of("other", 5, DOES_ADD), 5);
+}
+
+TEST(kernels_of_one_name_go_by_their_caller)
+{
+    start();
+    origin("fusion", 5, 10);
+    assert_int_equal(line_of("fusion", 7, DOES_ADD), 10);
+    origin("fusion", 6, 20);
+    assert_int_equal(line_of("fusion", 5, DOES_ADD), 10);
+    assert_int_equal(line_of("fusion", 6, DOES_ADD), 20);
+    assert_int_equal(line_of("fusion", 7, DOES_ADD), 7);
+}
+
+static HostPlace compiled_backward(void)
+{
+    start();
+    for (uint32_t i = 0; i < 3; i++) {
+        OriginEntry *entry = origin(GENERATED, 5, 10 * (i + 1));
+        entry->first_line = 55 + 10 * i;
+        entry->last_line = entry->first_line + 9;
+    }
+    NativeFramesEntry *native = append(sizeof *native + sizeof(NativeFrame), ENTRY_NATIVE_FRAMES);
+    native->frames[native->count++] = (NativeFrame){text("/no/such/library.so"), 1, 0x1000};
+    HostPlace forward = place((StackParts){.python = python(TORCH, 5), .module = text("encoder")});
+    return place((StackParts){log_id(shared, native), python(GENERATED, 6), python(TORCH, 8),
+                              forward.stack});
+}
+
+TEST(generated_code_has_its_line_and_module)
+{
+    HostCall call = describe(compiled_backward(), "k", (SourceLine){GENERATED, 3}, DOES_UNKNOWN);
+    assert_int_equal(call.source.line, 21);
+    assert_int_equal(call.forward.line, 21);
+    assert_string_equal(call.module, "encoder.linear");
+    assert_int_equal(call.step, 7);
+    assert_int_equal(call.stack.count, 3);
+}
+
+TEST(a_log_that_the_program_overwrote_still_gives_a_place)
+{
+    for (int round = 0; round < 3000; round++) {
+        HostPlace at = compiled_backward();
+        size_t used = (size_t)shared->next * LOG_UNIT - sizeof *shared;
+        for (uint32_t count = 1 + random_below(24); count; count--)
+            ((uint8_t *)(shared + 1))[random_below(used)] =
+                (uint8_t)(random_below(2) ? random_below(256) : 0xff);
+        assert_in_range(describe(at, "k", (SourceLine){0}, DOES_ADD).stack.count, 0, 513);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_kernels_own_line_wins_only_if_it_is_the_users),
+        cmocka_unit_test(an_instruction_picks_its_operation_in_a_fused_kernel),
+        cmocka_unit_test(kernels_of_one_name_go_by_their_caller),
+        cmocka_unit_test(generated_code_has_its_line_and_module),
+        cmocka_unit_test(a_log_that_the_program_overwrote_still_gives_a_place),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
