@@ -60,12 +60,13 @@ static Origin choose_operation(Reader r, const OriginEntry *entry, size_t size)
                     read_text(r.job, r.log, chosen.module)};
 }
 
+/* A generated file's functions call one another, and only the innermost launches. */
 static bool launches_from(const LogHeader *log, const OriginEntry *entry, const HostFrames *python)
 {
     VEC_EACH (frame, python) {
-        if (frame->source.line >= entry->first_line && frame->source.line <= entry->last_line &&
-            text_is(log, entry->name, frame->source.file))
-            return true;
+        if (text_is(log, entry->name, frame->source.file))
+            return frame->source.line >= entry->first_line &&
+                   frame->source.line <= entry->last_line;
     }
     return false;
 }

@@ -144,6 +144,17 @@ TEST(generated_code_has_its_line_and_module)
     assert_int_equal(call.stack.count, 3);
 }
 
+TEST(the_innermost_generated_frame_decides)
+{
+    HostPlace at = compiled_backward();
+    StackEntry *stack = (StackEntry *)((uint8_t *)shared + (size_t)at.stack * LOG_UNIT);
+    stack->parts.backward_call = python(GENERATED, 8);
+    ((PythonFramesEntry *)((uint8_t *)shared + (size_t)stack->parts.backward_call * LOG_UNIT))
+        ->frames[0]
+        .line = 80;
+    assert_int_equal(describe(at, "k", (SourceLine){0}, DOES_ADD).source.line, 20);
+}
+
 TEST(a_log_that_the_program_overwrote_still_gives_a_place)
 {
     for (int round = 0; round < 3000; round++) {
@@ -163,6 +174,7 @@ int main(void)
         cmocka_unit_test(an_instruction_picks_its_operation_in_a_fused_kernel),
         cmocka_unit_test(kernels_of_one_name_go_by_their_caller),
         cmocka_unit_test(generated_code_has_its_line_and_module),
+        cmocka_unit_test(the_innermost_generated_frame_decides),
         cmocka_unit_test(a_log_that_the_program_overwrote_still_gives_a_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

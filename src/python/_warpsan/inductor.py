@@ -50,10 +50,13 @@ def mark_launch(scheduler: Any, fused: Any) -> None:
 
 
 def add_origins(file: str, code: str) -> None:
-    lines = [line.strip() for line in code.split("\n")]
-    starts = [number for number, line in enumerate(lines, 1) if line in marked]
-    for first, last in zip(starts, [*starts[1:], len(lines)]):
-        agent.add_origin(file, marked.pop(lines[first - 1], []), first, last)
+    """A mark stands for the lines up to the next one, or to the end of its function."""
+    first, made_from = 0, None
+    for number, line in enumerate([*code.split("\n"), "end"], 1):
+        if line.strip() in marked or line[:1].strip():
+            if made_from:
+                agent.add_origin(file, made_from, first, number - 1)
+            first, made_from = number, marked.pop(line.strip(), None)
 
 
 def attach_to_scheduler(module: Any) -> None:

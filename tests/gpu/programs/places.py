@@ -162,13 +162,4 @@ def jax_lines():
     jnp.exp(x).block_until_ready()  # jax eager again
 
 
-def jax_tuned():
-    import jax
-    import jax.numpy as jnp
-
-    # Healthy for these values, and not for the small ones that the tuner makes up.
-    roots = jax.jit(lambda x: x * jnp.sqrt((x - 5).sum(axis=1, keepdims=True)))
-    roots(jnp.full((2, 3), 6.0)).block_until_ready()
-
-
 globals()[sys.argv[1]]()
