@@ -23,7 +23,7 @@ static Backtrace *unwinder(void)
     static Backtrace *_Atomic function;
     static atomic_bool sought;
     if (!sought) {
-        void *library = dlopen(UNWINDER_LINK, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+        void *library = dlopen(UNWINDER_LINK, RTLD_NOW | RTLD_LOCAL);
         function = library ? dlsym(library, "unw_backtrace") : NULL;
         dlerror(); /* the program must not find ours */
         sought = true;
