@@ -90,10 +90,20 @@ static EntryId publish_lines(Job *job, const Kernel *kernel)
 }
 
 static EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel,
-                             const Rewritten *rewritten)
+                             const Rewritten *rewritten, CUdeviceptr state)
 {
-    SitesEntry *entry =
-        session_append(job, sizeof *entry + rewritten->site_count * sizeof(SiteRecord));
+    Buffer for_report = {0};
+    for (size_t p = 0; p < kernel->parts.count; p++) {
+        Bytes bytes = rewritten->parts[p].selection.for_report;
+        buffer_append(job, &for_report, bytes.data, bytes.size);
+    }
+    SitesEntry *entry = session_append(job, sizeof *entry + for_report.count +
+                                                rewritten->site_count * sizeof(SiteRecord));
+    entry->report_size = for_report.count;
+    if (for_report.count)
+        memcpy(entry->sites + rewritten->site_count, for_report.items, for_report.count);
+    entry->state = state;
+    entry->context = session_id(twin->context->entry);
     entry->kernel = session_id(twin->entry);
     entry->lines = publish_lines(job, kernel);
     entry->sm = kernel->cubin->sm;
@@ -103,8 +113,8 @@ static EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel,
         for (size_t i = 1; i < SITE_CALLERS; i++)
             record.callers[i] =
                 only_call(kernel, kernel_part(kernel, record.callers[i - 1].section));
-        VEC_EACH (site, &rewritten->parts[p].sites) {
-            record.place.offset = site->index * INSN_SIZE;
+        VEC_EACH (site, &rewritten->parts[p].selection.sites) {
+            record.place.offset = site->blamed * INSN_SIZE;
             record.tag = site->tag;
             memcpy(record.instruction, part->listing.text.data + record.place.offset, INSN_SIZE);
             entry->sites[entry->count++] = record;
@@ -118,13 +128,14 @@ static void prepare_parameter(Job *job, const Twin *twin, Variant *variant, cons
                               const Rewritten *rewritten)
 {
     Context *context = twin->context;
-    size_t counters = (size_t)rewritten->site_count * session_tool()->counters_per_site;
+    CUdeviceptr state = context_allocate(
+        job, context, session_tool()->state_size(session_settings(), rewritten->site_count));
     variant->parameter = (ProbeParameter){
-        .counters = context_allocate(job, context, counters * sizeof(uint64_t)),
-        .events = context->device_window + offsetof(DeviceWindow, events),
+        .state = state,
+        .window = context->device_window,
         .cursor = context->cursor,
-        .base = context->device_window + offsetof(DeviceWindow, bases),
-        .sites = publish_sites(job, twin, kernel, rewritten),
+        .base = context->bases,
+        .sites = publish_sites(job, twin, kernel, rewritten, state),
     };
 }
 
@@ -183,7 +194,7 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
     check_same_code(job, twin, kernel);
     Rewritten rewritten = rewrite_kernel(
         job, kernel,
-        &(RewriteOptions){&session_tool()->probe, .keep_occupancy = kind == VARIANT_TIGHT});
+        &(RewriteOptions){&session_tool()->probe, kind == VARIANT_TIGHT, session_settings()});
     Variables variables = {twin, cubin};
     rewritten.changes.locate = locate;
     rewritten.changes.context = &variables;
@@ -200,4 +211,5 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
         fail_with(job, &twin->job.failure);
     twin->can_poll = can_poll(kernel, &rewritten);
     twin->entry->gaps = rewritten.gaps;
+    twin->entry->copies = rewritten.copies;
 }

@@ -94,16 +94,21 @@ CUresult context_open_stream(Context *context)
 
 CUdeviceptr context_allocate(Job *job, Context *context, size_t size)
 {
-    if (size > context->spare_size) {
-        size_t fresh = align_up(size, MEMORY_STEP);
-        context->spare_size = 0;
-        CHECK(job, cuMemAlloc, &context->spare_memory, fresh);
-        CHECK(job, cuMemsetD8Async, context->spare_memory, 0, fresh, context->stream);
+    Reserve *reserve = context->reserves;
+    if (!reserve || size > reserve->size - reserve->used) {
+        Reserve fresh = {.size = align_up(size, MEMORY_STEP), .next = reserve};
+        CHECK(job, cuMemAlloc, &fresh.address, fresh.size);
+        CHECK(job, cuMemsetD8Async, fresh.address, 0, fresh.size, context->stream);
         CHECK(job, cuStreamSynchronize, context->stream);
-        context->spare_size = fresh;
+        fresh.copy = session_append(job, sizeof *fresh.copy + fresh.size);
+        fresh.copy->address = fresh.address;
+        if (!(reserve = malloc(sizeof *reserve)))
+            fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+        *reserve = fresh;
+        context->reserves = reserve;
     }
-    context->spare_size -= align_up(size, 8);
-    return context->spare_memory + context->spare_size;
+    reserve->used += align_up(size, 16);
+    return reserve->address + reserve->used - align_up(size, 16);
 }
 
 static double now(void)
@@ -135,6 +140,11 @@ CUresult context_wait(Context *context, double seconds)
     return result;
 }
 
+static bool has_counts(const Context *context)
+{
+    return context->window->has_events || session_settings()->histogram;
+}
+
 /* Counters live on the device, so that a flood of events costs no traffic to the host. */
 static void copy_counts(Context *context)
 {
@@ -142,10 +152,14 @@ static void copy_counts(Context *context)
         return;
     Visit visit = context_enter(context);
     CUresult waited = context_wait(context, LAST_WAIT_SECONDS), copied = CUDA_SUCCESS;
-    for (Event *event = context->window->events;
-         !copied && event < context->window->events + EVENT_CAPACITY && event->sites; event++)
-        copied = driver.cuMemcpyDtoHAsync(&event->count, event->counter_address,
-                                          sizeof event->count, context->stream);
+    for (Reserve *each = context->reserves; has_counts(context) && !copied && each;
+         each = each->next) {
+        copied =
+            driver.cuMemcpyDtoHAsync(each->copy->bytes, each->address, each->used, context->stream);
+        each->copy->size = each->used;
+        each->copy->context = session_id(context->entry);
+        log_publish(&each->copy->entry, ENTRY_STATE);
+    }
     if (!copied)
         copied = driver.cuStreamSynchronize(context->stream);
     CountState state = waited == CUDA_ERROR_NOT_READY ? COUNTS_BUSY
@@ -181,6 +195,7 @@ void context_prepare(Job *job, Context *context)
     if (!context->idle)
         CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
     context->cursor = context_allocate(job, context, sizeof(uint32_t));
+    context->bases = context_allocate(job, context, GRAPH_BASES * sizeof(LaunchBase));
     size_t size = align_up(sizeof(DeviceWindow), PAGE);
     ContextEntry *entry = session_append(job, sizeof *entry + PAGE + size);
     entry->window_offset = (uint32_t)(align_up((uintptr_t)(entry + 1), PAGE) - (uintptr_t)entry);
@@ -213,6 +228,10 @@ static void forget(CUcontext handle)
     /* The driver has freed all that the context held. */
     twins_forget_context(context);
     images_forget_context(handle);
+    for (Reserve *next, *reserve = context ? context->reserves : NULL; reserve; reserve = next) {
+        next = reserve->next;
+        free(reserve);
+    }
     free(context);
 }
 
@@ -241,8 +260,7 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool re
     if (!primary_is_active(device) || driver.cuDevicePrimaryCtxRetain(&handle, device))
         return real(device);
     Context *context = handle_find(key_of(handle));
-    if (context && context->entry && session_active() &&
-        (resets || context->window->events[0].sites))
+    if (context && context->entry && session_active() && (resets || has_counts(context)))
         copy_counts(context);
     driver.cuDevicePrimaryCtxRelease(device);
     CUresult result = real(device);

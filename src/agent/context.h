@@ -6,6 +6,18 @@
 
 #include <pthread.h>
 
+enum {
+    GRAPH_BASES = 1 << 14
+};
+
+/* A piece of device memory that context_allocate() gives out from its start. */
+typedef struct Reserve {
+    CUdeviceptr address;
+    size_t size, used;
+    StateEntry *copy;
+    struct Reserve *next;
+} Reserve;
+
 typedef struct Context {
     CUcontext handle;
     CUdevice device;
@@ -15,8 +27,8 @@ typedef struct Context {
     ContextEntry *entry; /* null until context_prepare() */
     DeviceWindow *window;
     CUdeviceptr device_window, cursor;
-    CUdeviceptr spare_memory;
-    size_t spare_size;
+    CUdeviceptr bases; /* LaunchBases; the first stays 0, for launches outside graphs */
+    Reserve *reserves; /* the newest first */
     _Atomic uint32_t graphs;
     CUstream stream;
     CUevent idle;

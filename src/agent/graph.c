@@ -30,8 +30,7 @@ static void attach_context(CheckedGraph *checked, Context *context)
     if (checked->base)
         return;
     size_t slot = 1 + atomic_fetch_add(&context->graphs, 1) % (GRAPH_BASES - 1);
-    checked->base =
-        context->device_window + offsetof(DeviceWindow, bases) + slot * sizeof(LaunchBase);
+    checked->base = context->bases + slot * sizeof(LaunchBase);
 }
 
 /* A twin's constants are copied once, before the replay, so the graph itself must not set them. */

@@ -10,8 +10,7 @@
 enum {
     EAGER_POLLS = 200,
     POLL_MICROSECONDS = 50,
-    POLLS_PER_CHECK = 1000,
-    POLLS_FOR_FIRST_READ = 10000
+    POLLS_PER_CHECK = 1000
 };
 
 bool journal_is_kept(void)
@@ -26,15 +25,12 @@ Note journal_note_here(void)
 
 bool journal_await(uint64_t sequence)
 {
-    static _Atomic bool is_abandoned, seems_unread;
+    static _Atomic bool is_abandoned;
     Journal *journal = &session_process()->journal;
     for (uint64_t polls = 1; journal->read < sequence; polls++) {
-        /* A launcher that has never read a note has no reader. */
-        if (polls == POLLS_FOR_FIRST_READ)
-            seems_unread = true;
         if (polls % POLLS_PER_CHECK == 0 && !session_has_launcher())
             is_abandoned = true;
-        if (is_abandoned || (seems_unread && !journal->read))
+        if (is_abandoned)
             return false;
         if (polls < EAGER_POLLS)
             sched_yield();

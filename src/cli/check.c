@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 static Device device_for(Job *job, const Options *options)
@@ -64,6 +65,7 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     }
 
     report.show_notes = options.show_notes;
+    report.shows_stacks = options.settings.backtrace;
     suppressions_apply(job, request.suppressions, &report);
 
     signal(SIGPIPE, SIG_IGN);
@@ -74,9 +76,11 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     setvbuf(stderr, NULL, _IOLBF, 0);
     write_text(job, &report, &options, stderr);
 
-    if (options.error_exitcode &&
-        (report_count(&report, SEVERITY_ERROR) || !report_checked_anything(&report)))
+    if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) ||
+                                   !report_checked_anything(&report) || report.is_incomplete))
         return options.error_exitcode;
+    if (report.was_stopped)
+        return EXIT_FAILURE;
     if (report.signal)
         end_by_signal(report.signal);
     return report.exit_code || saved ? report.exit_code : EXIT_WRONG_CALL;

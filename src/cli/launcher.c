@@ -106,26 +106,69 @@ static void enter_agent(Job *job, const char *folder, int log_file)
     setenv(LOG_VARIABLE, job_format(job, "/proc/%d/fd/%d", getppid(), log_file), 1);
 }
 
-/* Signals from a terminal reach the program by themselves; those sent to us alone are passed on. */
-static int wait_for(pid_t child, const sigset_t *signals, const RunRequest *request, LogHeader *log)
+typedef struct {
+    const RunRequest *request;
+    const char *folder; /* null without the agent */
+    LogHeader *log;
+    int log_file;
+    Collector *collector;
+} Run;
+
+static bool descends_from(pid_t process, pid_t ancestor)
 {
+    while (process > 1 && process != ancestor) {
+        char path[32], line[512] = "";
+        snprintf(path, sizeof path, "/proc/%d/stat", process);
+        FILE *file = fopen(path, "re");
+        const char *after_name = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+        process = after_name ? (pid_t)strtol(after_name + strlen(") S"), NULL, 10) : 0;
+        if (file)
+            fclose(file);
+    }
+    return process == ancestor;
+}
+
+/* The id comes from the log, so it is believed only of the program's own processes. */
+static void stop_at_error(pid_t child, pid_t failed)
+{
+    if (descends_from(failed, child))
+        kill(failed, SIGKILL);
+    kill(child, SIGKILL);
+}
+
+/* Reads the log until the program ends. Signals from a terminal reach the program by themselves;
+   those sent to us alone are passed on. */
+static int wait_for(pid_t child, const sigset_t *signals, const Run *run)
+{
+    enum {
+        SHORTEST_PAUSE = 20000, /* nanoseconds; in lockstep the program waits for us */
+        USUAL_PAUSE = 1000000,
+        LONGEST_PAUSE = 8000000
+    };
+    const Settings *settings = &run->request->settings;
     int status = 0;
-    while (!waitpid(child, &status, WNOHANG)) {
+    for (long pause = LONGEST_PAUSE; !waitpid(child, &status, WNOHANG);) {
+        if (collector_poll(run->collector))
+            pause = settings->lockstep ? SHORTEST_PAUSE : USUAL_PAUSE;
+        else
+            pause = MIN(pause + pause / 8, LONGEST_PAUSE);
+        if (collector_failed_process(run->collector))
+            stop_at_error(child, (pid_t)collector_failed_process(run->collector));
         siginfo_t info;
-        int signal = sigwaitinfo(signals, &info);
-        if (signal == SIGUSR1 && request->settings.start_on_signal)
-            log->settings.signal_came = true;
+        int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
+        if (signal == SIGUSR1 && settings->start_on_signal)
+            run->log->settings.signal_came = true;
         else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
             kill(child, signal);
     }
     return status;
 }
 
-static int start_and_wait(Job *job, const RunRequest *request, const char *folder, LogHeader *log,
-                          int log_file, int *status)
+static int start_and_wait(Job *job, const Run *run, int *status)
 {
     static const int awaited[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM,
                                   SIGHUP,  SIGUSR1, SIGUSR2, SIGALRM};
+    const RunRequest *request = run->request;
     sigset_t signals, before;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT(awaited); i++)
@@ -139,8 +182,8 @@ static int start_and_wait(Job *job, const RunRequest *request, const char *folde
     if (!child) {
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, NULL);
-        if (folder)
-            enter_agent(job, folder, log_file);
+        if (run->folder)
+            enter_agent(job, run->folder, run->log_file);
         if (request->device.is_cpu)
             enter_cpu_device(job, &request->device);
         if (request->output)
@@ -153,7 +196,7 @@ static int start_and_wait(Job *job, const RunRequest *request, const char *folde
     if (read(channel[0], &error, sizeof error) != sizeof error)
         error = 0;
     close(channel[0]);
-    *status = wait_for(child, &signals, request, log);
+    *status = wait_for(child, &signals, run);
     /* A second copy of the signal that ended the program must not cost its report. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
     }
@@ -163,7 +206,9 @@ static int start_and_wait(Job *job, const RunRequest *request, const char *folde
 
 static void explain(Job *job, Report *report)
 {
-    if (report->signal)
+    if (report->was_stopped)
+        *VEC_ADD(job, &report->remarks) = "warpsan ended the program at its first error";
+    else if (report->signal)
         *VEC_ADD(job, &report->remarks) =
             job_format(job,
                        "the program was ended by signal %d (%s); work that it left on the GPU "
@@ -175,25 +220,28 @@ static void explain(Job *job, Report *report)
 
 int run_program(Job *job, const RunRequest *request, Report *report)
 {
-    static const EventReader no_events = {0};
     const Tool *tool = tool_by_id(request->tool);
-    int log_file, status = 0;
-    LogHeader *log = create_log(job, request, &log_file);
-    const char *folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
-    int error = start_and_wait(job, request, folder, log, log_file, &status);
-    if (folder)
-        remove_private_folder(job, folder);
     *report = (Report){.tool = tool->name,
                        .device = request->device.is_cpu ? "cpu" : "gpu",
                        .gap_names = tool->gap_names,
                        .checks_results = tool->probe.select,
-                       .command = request->command,
-                       .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+                       .command = request->command};
+    Run run = {request};
+    run.log = create_log(job, request, &run.log_file);
+    run.folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
+    Reading reading = {job, .settings = &request->settings, .report = report,
+                       .suppressions = request->suppressions};
+    run.collector = collector_open(reading, run.log, request->tool == TOOL_FP ? &fp_reader : NULL);
+    int status = 0, error = start_and_wait(job, &run, &status);
+    if (run.folder)
+        remove_private_folder(job, run.folder);
+    report->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
-    report_collect(job, report, log, request->tool == TOOL_FP ? &fp_reader : &no_events);
-    remark_on_settings(job, report, &request->settings, log);
+    report->was_stopped = collector_failed_process(run.collector);
+    collector_close(run.collector);
+    remark_on_settings(job, report, &request->settings, run.log);
     explain(job, report);
-    munmap(log, LOG_SIZE);
-    close(log_file);
+    munmap(run.log, LOG_SIZE);
+    close(run.log_file);
     return error;
 }

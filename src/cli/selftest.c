@@ -61,7 +61,8 @@ static void check_births(Tally *counts, const Report *report, char *line)
     for (const char *kind; (kind = strsep(&line, " ")) && line;) {
         uint64_t expected = strtoull(strsep(&line, " "), NULL, 10), found = 0;
         VEC_EACH (finding, &report->findings)
-            found += !strcmp(finding->kernel, kernel) && !strcmp(finding->kind, kind)
+            found += !strcmp(finding->kernel, kernel) && !strcmp(finding->kind, kind) &&
+                             !finding->came_from.what
                          ? finding->count
                          : 0;
         if (!tally(counts, found == expected))

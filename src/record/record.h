@@ -21,7 +21,7 @@
 
 enum {
     LOG_UNIT = 16,
-    EVENT_CAPACITY = 1 << 14, /* for each context */
+    EVENT_CAPACITY = 1 << 16, /* of each context's ring */
     EVENT_INPUTS = 6,
 };
 
@@ -48,6 +48,7 @@ typedef enum {
     ENTRY_PYTHON_FRAMES,
     ENTRY_ORIGIN,
     ENTRY_ORIGINS,
+    ENTRY_STATE,
 } EntryKind;
 
 typedef struct {
@@ -68,7 +69,8 @@ typedef struct {
 typedef struct {
     Entry entry;
     EntryId process;
-    uint32_t gaps; /* the tool's mask of what it cannot check here */
+    uint32_t gaps;   /* the tool's mask of what it cannot check here */
+    uint32_t copies; /* it may store data that no site sees */
     _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
     Failure failure; /* why the first unchecked launch was */
     char name[];
@@ -90,7 +92,7 @@ enum {
 };
 
 typedef struct {
-    CodePlace place;
+    CodePlace place; /* of the instruction to blame */
     /* For a separately compiled function, its calls from the inside out, while each is the only
        one. A library's function has no lines of the user's. */
     CodePlace callers[SITE_CALLERS];
@@ -98,11 +100,13 @@ typedef struct {
     uint8_t instruction[16];
 } SiteRecord;
 
-/* The sites of one rewriting of a kernel. */
+/* The sites of one rewriting of a kernel, followed by each part's Selection.for_report. */
 typedef struct {
     Entry entry;
-    EntryId kernel, lines;
+    EntryId kernel, lines, context;
     uint32_t sm, count;
+    uint64_t state; /* its address on the device */
+    uint64_t report_size;
     SiteRecord sites[];
 } SitesEntry;
 
@@ -111,29 +115,33 @@ typedef struct {
     uint64_t launches_before, replay;
 } LaunchBase;
 
-/* The first time that one of a site's counters was raised. A kernel writes it. */
+/* Outcomes at a site that the device had not told yet. A kernel writes it. */
 typedef struct {
-    uint32_t counter, detail;
+    uint32_t site, outcomes;
+    uint32_t count_before; /* the low word of the counter that the outcomes raise */
+    uint32_t result;
     uint32_t inputs[EVENT_INPUTS];
     uint32_t place[6]; /* thread x, y, z, then block x, y, z */
     LaunchBase base;
-    uint64_t launch;          /* from the base */
-    uint64_t counter_address; /* on the device */
-    uint64_t count;           /* copied from there by the agent; 0 until then */
-    EntryId sites;            /* set last */
-    uint32_t padding;
+    uint64_t launch; /* from the base */
+    /* These two are set last. */
+    EntryId sites;
+    uint32_t sequence; /* within the context, from 1 */
 } Event;
-
-enum {
-    GRAPH_BASES = 1 << 14
-};
 
 /* The part of a context's entry that its device can reach. */
 typedef struct {
     _Atomic uint32_t has_events; /* a kernel sets it */
     _Alignas(LOG_UNIT) Event events[EVENT_CAPACITY];
-    LaunchBase bases[GRAPH_BASES]; /* the first stays 0, for launches outside graphs */
 } DeviceWindow;
+
+/* A copy of device memory that holds the tool's state, as it was when the context was left. */
+typedef struct {
+    Entry entry;
+    EntryId context;
+    uint64_t address, size;
+    uint8_t bytes[];
+} StateEntry;
 
 typedef enum {
     COUNTS_STALE, /* kernels may have run since they were copied */
@@ -151,8 +159,8 @@ typedef struct {
 
 /* The parameter that a rewritten kernel gains. All addresses are the device's. */
 typedef struct {
-    uint64_t counters; /* 64 bits each */
-    uint64_t events;
+    uint64_t state; /* the tool's own */
+    uint64_t window;
     uint64_t cursor; /* 32 bits: the number of events */
     uint64_t base;   /* a LaunchBase */
     uint64_t launch;

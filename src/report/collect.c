@@ -1,136 +1,248 @@
 #include "report/collect.h"
 
 #include "report/coverage.h"
-#include "report/lines.h"
 
-#include <stdlib.h>
+#include <search.h>
 
 typedef struct {
     EntryId id;
-    LineTable *table;
-} OpenLines;
+    const ContextEntry *entry;
+    const Event *events;
+    uint32_t read; /* the sequence of the last event that was taken */
+} Window;
 
 typedef struct {
-    Job *job;
-    Report *report;
-    const LogHeader *log;
-    const EventReader *reader;
-    VEC(OpenLines) lines;
-    unsigned states; /* a mask of the contexts' CountStates */
+    EntryId id;
+    uint32_t pid;
+    Journal *journal;
+    uint64_t read;
+    void *findings; /* the reader's */
+    VEC(Window) windows;
+    bool has_failed;
+} Process;
+
+struct Collector {
+    Reading reading;
+    LogHeader *log;
+    const Reader *reader;
+    EntryId last_entry;
+    Indices unfinished; /* entries that were still being written */
+    VEC(Process) processes;
+    Indices sites, states;
+    void *codes; /* a search tree */
+    uint32_t failed_process;
     bool dropped, damaged;
-} Collector;
+};
 
-static const char *kernel_name(const Collector *c, const KernelEntry *entry, size_t size)
+static Process *find_process(const Collector *c, EntryId id)
 {
-    int room = (int)MIN(size - offsetof(KernelEntry, name), INT32_MAX);
-    return demangle(c->job, job_format(c->job, "%.*s", room, entry->name));
-}
-
-static const LineTable *open_lines(Collector *c, EntryId id)
-{
-    VEC_EACH (open, &c->lines) {
-        if (open->id == id)
-            return open->table;
+    VEC_EACH (process, &c->processes) {
+        if (process->id == id)
+            return process;
     }
-    size_t size;
-    const LinesEntry *entry = log_entry(c->log, id, ENTRY_LINES, sizeof *entry, &size);
-    if (!entry)
-        return NULL;
-    uint64_t stated = entry->size;
-    LineTable *table =
-        line_table_open(c->job, (Bytes){entry->image, MIN(stated, size - sizeof *entry)});
-    *VEC_ADD(c->job, &c->lines) = (OpenLines){id, table};
-    return table;
+    return NULL;
 }
 
-static SourceLine find_source(Collector *c, EntryId id, const SiteRecord *site)
+static void add_window(Collector *c, EntryId id, const ContextEntry *entry, size_t size)
 {
-    const LineTable *table = open_lines(c, id);
-    SourceLine source = {0};
-    for (size_t i = 0; table && i <= SITE_CALLERS && !source_is_users(source); i++) {
-        CodePlace place = i ? site->callers[i - 1] : site->place;
-        SourceLine outer = line_table_find(c->job, table, place.section, place.offset);
-        if (outer.file)
-            source = outer;
-    }
-    return source;
-}
-
-static bool collect_event(Collector *c, const Event *event, uint32_t pid, bool exact)
-{
-    size_t size, kernel_size;
-    const SitesEntry *sites = log_entry(c->log, event->sites, ENTRY_SITES, sizeof *sites, &size);
-    if (!sites || !c->reader->describe)
-        return false;
-    size_t number = event->counter / c->reader->counters_per_site;
-    const KernelEntry *kernel =
-        log_entry(c->log, sites->kernel, ENTRY_KERNEL, sizeof *kernel, &kernel_size);
-    const Arch *arch = arch_find(sites->sm);
-    if (!kernel || !arch || number >= sites->count ||
-        number >= (size - sizeof *sites) / sizeof(SiteRecord))
-        return false;
-    SiteRecord site = sites->sites[number];
-    Insn insn;
-    Finding finding = {.kernel = kernel_name(c, kernel, kernel_size),
-                       .pid = pid,
-                       .launch = event->base.launches_before + event->launch,
-                       .replay = event->base.replay,
-                       .offset = site.place.offset,
-                       .source = find_source(c, sites->lines, &site),
-                       .count = MAX(event->count, 1),
-                       .count_is_exact = exact && event->count};
-    if (!insn_decode(arch, site.instruction, site.place.offset, &insn) ||
-        !c->reader->describe(c->job, event, site.tag, &insn, &finding))
-        return false;
-    char *text = NEW(c->job, char, INSN_TEXT_SIZE);
-    insn.control.reuse = 0;
-    insn_print(arch, &insn, site.place.offset, text);
-    finding.instruction = text;
-    memcpy(finding.thread, event->place, sizeof finding.thread);
-    memcpy(finding.block, event->place + 3, sizeof finding.block);
-    *VEC_ADD(c->job, &c->report->findings) = finding;
-    return true;
-}
-
-static void collect_context(Collector *c, const ContextEntry *entry, size_t size)
-{
-    size_t offset = entry->window_offset, unused;
-    const ProcessEntry *process =
-        log_entry(c->log, entry->process, ENTRY_PROCESS, sizeof *process, &unused);
-    uint32_t state = entry->counts;
-    if (!process || offset % LOG_UNIT || offset + sizeof(DeviceWindow) > size ||
-        state > COUNTS_FAULTED) {
+    size_t offset = entry->window_offset;
+    Process *process = find_process(c, entry->process);
+    if (!process || offset % LOG_UNIT || offset + sizeof(DeviceWindow) > size) {
         c->damaged = true;
         return;
     }
-    c->states |= 1U << state;
-    const Event *events = ((const DeviceWindow *)((const uint8_t *)entry + offset))->events;
-    /* A kernel that was cut off leaves gaps. */
-    for (size_t i = 0; i < EVENT_CAPACITY; i++) {
-        Event event = events[i];
-        if (event.sites && !collect_event(c, &event, process->pid, state == COUNTS_EXACT))
-            c->damaged = true;
-    }
-    c->dropped |= events[EVENT_CAPACITY - 1].sites != 0;
+    const DeviceWindow *window = (const DeviceWindow *)((const uint8_t *)entry + offset);
+    *VEC_ADD(c->reading.job, &process->windows) = (Window){id, entry, window->events};
 }
 
-static void add_remarks(const Collector *c)
+/* False if the entry is not finished. */
+static bool take_entry(Collector *c, EntryId id)
 {
-    Report *report = c->report;
-    bool has_lower_bounds = false;
-    VEC_EACH (finding, &report->findings)
-        has_lower_bounds |= !finding->count_is_exact;
+    Job *job = c->reading.job;
+    size_t size;
+    const void *entry;
+    if (log_entry(c->log, id, ENTRY_UNFINISHED, 0, &size))
+        return false;
+    if ((entry = log_entry(c->log, id, ENTRY_PROCESS, sizeof(ProcessEntry), &size))) {
+        ProcessEntry *process = (ProcessEntry *)entry;
+        *VEC_ADD(job, &c->processes) =
+            (Process){id, process->pid, &process->journal,
+                      .findings = c->reader ? c->reader->open(&c->reading, process->pid) : NULL};
+    } else if ((entry = log_entry(c->log, id, ENTRY_CONTEXT, sizeof(ContextEntry), &size))) {
+        add_window(c, id, entry, size);
+    } else if (log_entry(c->log, id, ENTRY_SITES, 0, &size)) {
+        *VEC_ADD(job, &c->sites) = id;
+    } else if (log_entry(c->log, id, ENTRY_STATE, 0, &size)) {
+        *VEC_ADD(job, &c->states) = id;
+    }
+    return true;
+}
+
+static void take_entries(Collector *c)
+{
+    for (EntryId id; (id = log_next(c->log, c->last_entry)); c->last_entry = id)
+        *VEC_ADD(c->reading.job, &c->unfinished) = id;
+    size_t kept = 0;
+    VEC_EACH (id, &c->unfinished) {
+        if (!take_entry(c, *id))
+            c->unfinished.items[kept++] = *id;
+    }
+    c->unfinished.count = kept;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    EntryId left = ((const Code *)a)->id, right = ((const Code *)b)->id;
+    return (left > right) - (left < right);
+}
+
+static Code *find_code(Collector *c, EntryId id, bool may_open)
+{
+    Code *const *known = tfind(&(Code){id}, &c->codes, by_id);
+    Code *code = known ? *known : may_open ? code_open(c->reading.job, c->log, id) : NULL;
+    return known || (code && tsearch(code, &c->codes, by_id)) ? code : NULL;
+}
+
+static void close_code(void *code)
+{
+    code_close(code);
+}
+
+/* Kernels never wait for the launcher, so they may have lapped it. At the end, one that was cut off
+   has left gaps. */
+static bool read_events(Collector *c, Process *process, Window *window, bool is_last)
+{
+    uint32_t first = window->read;
+    for (uint32_t step = 0, next = first; step < EVENT_CAPACITY; step++) {
+        const Event *slot = &window->events[next++ % EVENT_CAPACITY];
+        int32_t ahead = (int32_t)(__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) - next);
+        c->dropped |= ahead > 0;
+        if (ahead < 0 && !(is_last && next - window->read < EVENT_CAPACITY / 16))
+            break;
+        if (ahead < 0)
+            continue;
+        window->read = next;
+        Event event = *slot;
+        Code *code = ahead ? NULL : find_code(c, event.sites, true);
+        if (!ahead && (!code || event.site >= code->site_count ||
+                       !c->reader->take_event(process->findings, code, &event)))
+            c->damaged = true;
+    }
+    return window->read != first;
+}
+
+/* Stops after a question, and then says so. */
+static bool read_notes(const Collector *c, Process *process)
+{
+    for (unsigned count = 0; count < JOURNAL_CAPACITY; count++) {
+        const Note *slot = &process->journal->notes[journal_slot(process->read + 1)];
+        if (slot->sequence != process->read + 1)
+            break;
+        Note note;
+        memcpy(&note, slot, sizeof note);
+        process->read++;
+        if (note.kind == NOTE_QUESTION)
+            return true;
+        c->reader->take_note(process->findings, &note);
+    }
+    return false;
+}
+
+/* False if the process is to get no answer and be ended. For a dump it first gets one. */
+static bool answer(Collector *c, Process *process)
+{
+    const Settings *settings = c->reading.settings;
+    uint64_t failed = process->has_failed ? 0 : c->reader->failed_launch(process->findings);
+    if (settings->exit_on_first_error &&
+        (process->has_failed || (failed && !*settings->dump_folder))) {
+        c->failed_process = MAX(process->pid, 1);
+        return false;
+    }
+    process->has_failed |= failed != 0;
+    process->journal->failed_launch = failed;
+    process->journal->verdict = failed ? VERDICT_ERROR : VERDICT_GO_ON;
+    return true;
+}
+
+/* Notes come first: the events of the launches that ended before a note are then there too. */
+static bool poll_process(Collector *c, size_t number, bool is_last)
+{
+    uint64_t read = c->processes.items[number].read;
+    bool is_asked = read_notes(c, &c->processes.items[number]), has_events = false;
+    take_entries(c); /* a context's entry comes before the notes of its launches */
+    Process *process = &c->processes.items[number];
+    VEC_EACH (window, &process->windows)
+        has_events |= read_events(c, process, window, is_last);
+    c->reader->settle(process->findings, is_last || is_asked);
+    if (process->read != read && !is_last && (!is_asked || answer(c, process)))
+        process->journal->read = process->read;
+    return process->read != read || has_events;
+}
+
+static bool poll_all(Collector *c, bool is_last)
+{
+    bool has_news = false;
+    take_entries(c);
+    for (size_t i = 0; c->reader && i < c->processes.count; i++)
+        has_news |= poll_process(c, i, is_last);
+    return has_news;
+}
+
+Collector *collector_open(Reading reading, LogHeader *log, const Reader *reader)
+{
+    Collector *c = NEW(reading.job, Collector, 1);
+    *c = (Collector){reading, log, reader};
+    c->reading.log = log;
+    c->reading.stacks = stacks_open(reading.job, log);
+    return c;
+}
+
+bool collector_poll(Collector *collector)
+{
+    return poll_all(collector, false);
+}
+
+uint32_t collector_failed_process(const Collector *collector)
+{
+    return collector->failed_process;
+}
+
+/* Gives the reader the state of each of the process's kernels that lies in one copy. */
+static void take_state(Collector *c, const StateEntry *entry, size_t size)
+{
+    size_t unused;
+    const ContextEntry *context =
+        log_entry(c->log, entry->context, ENTRY_CONTEXT, sizeof *context, &unused);
+    const Process *process = context ? find_process(c, context->process) : NULL;
+    uint64_t stated = entry->size, length = MIN(stated, size - sizeof *entry);
+    VEC_EACH (id, &c->sites) {
+        const SitesEntry *sites = log_entry(c->log, *id, ENTRY_SITES, sizeof *sites, &unused);
+        uint64_t offset = sites ? sites->state - entry->address : length;
+        if (!process || offset >= length || offset % 8 || sites->context != entry->context)
+            continue;
+        Code *code = find_code(c, *id, c->reading.settings->histogram);
+        if (code)
+            c->reader->take_state(process->findings, code,
+                                  (Bytes){entry->bytes + offset, length - offset},
+                                  context->counts == COUNTS_EXACT);
+    }
+}
+
+static void add_remarks(const Collector *c, unsigned states)
+{
+    Report *report = c->reading.report;
     const struct {
         bool applies;
         const char *text;
     } remarks[] = {
-        {has_lower_bounds,
+        {report->findings.count && states & ~(1U << COUNTS_EXACT),
          "counts marked \"at least\" are lower bounds: the program ended before they were read"},
-        {c->states >> COUNTS_BUSY & 1, "kernels were still running when the program ended; the "
-                                       "rest of their work was not checked"},
-        {c->states >> COUNTS_FAULTED & 1, "a kernel ended in a GPU fault; the rest of its work, "
-                                          "and the launches after it, were not checked"},
-        {c->dropped, "a context's table of findings was full; later findings were dropped"},
+        {states >> COUNTS_BUSY & 1, "kernels were still running when the program ended; the "
+                                    "rest of their work was not checked"},
+        {states >> COUNTS_FAULTED & 1, "a kernel ended in a GPU fault; the rest of its work, "
+                                       "and the launches after it, were not checked"},
+        {c->dropped, "kernels told of more than warpsan could read in time; some findings or fates "
+                     "may be missing"},
         {c->log->overflowed,
          "the agent ran out of memory; some launches were neither checked nor counted"},
         {c->damaged,
@@ -138,23 +250,38 @@ static void add_remarks(const Collector *c)
     };
     for (size_t i = 0; i < COUNT(remarks); i++)
         if (remarks[i].applies)
-            *VEC_ADD(c->job, &report->remarks) = remarks[i].text;
+            *VEC_ADD(c->reading.job, &report->remarks) = remarks[i].text;
+    report->is_incomplete = c->dropped || c->damaged;
 }
 
-void report_collect(Job *job, Report *report, const LogHeader *log, const EventReader *reader)
+void collector_close(Collector *c)
 {
-    Collector c = {job, report, log, reader, .damaged = log->magic != LOG_MAGIC};
-    for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
-        size_t size;
-        const void *entry;
-        if ((entry = log_entry(log, id, ENTRY_CONTEXT, sizeof(ContextEntry), &size)))
-            collect_context(&c, entry, size);
-        else if ((entry = log_entry(log, id, ENTRY_PROCESS, sizeof(ProcessEntry), &size)))
-            report->processes += ((const ProcessEntry *)entry)->launches != 0;
+    enum {
+        LAST_POLLS = 64 /* processes that outlive the program may go on writing */
+    };
+    Report *report = c->reading.report;
+    size_t size;
+    c->damaged |= c->log->magic != LOG_MAGIC;
+    for (unsigned i = 0; i < LAST_POLLS && poll_all(c, true); i++) {
     }
-    VEC_EACH (open, &c.lines)
-        line_table_close(open->table);
-    coverage_collect(job, report, log);
-    report_merge_findings(job, report);
-    add_remarks(&c);
+    VEC_EACH (id, &c->states) {
+        const StateEntry *entry = log_entry(c->log, *id, ENTRY_STATE, sizeof *entry, &size);
+        if (entry && c->reader)
+            take_state(c, entry, size);
+    }
+    unsigned states = 0;
+    VEC_EACH (process, &c->processes) {
+        const ProcessEntry *entry =
+            log_entry(c->log, process->id, ENTRY_PROCESS, sizeof *entry, &size);
+        report->processes += entry && entry->launches;
+        VEC_EACH (window, &process->windows)
+            states |= 1U << window->entry->counts % (COUNTS_FAULTED + 1);
+        if (c->reader)
+            c->reader->close(process->findings);
+    }
+    tdestroy(c->codes, close_code);
+    stacks_close(c->reading.stacks);
+    coverage_collect(c->reading.job, report, c->log);
+    report_merge_findings(c->reading.job, report);
+    add_remarks(c, states);
 }

@@ -1,19 +1,46 @@
-/* Reads the shared log into a report. The program could write anything there, so every size and
-   reference is checked. */
+/* Reads the shared log into a report while the program runs. The program could write anything
+   there, so every size and reference is checked. */
 #pragma once
 
-#include "record/record.h"
-#include "report/report.h"
-#include "sass/insn.h"
+#include "report/code.h"
+#include "report/stacks.h"
+#include "report/suppress.h"
 
-/* How a tool reads its events. */
+/* What a tool's reader works with. */
 typedef struct {
-    unsigned counters_per_site;
-    /* Fills in what only the tool knows: kind, title, format, severity, operation and operands.
-       False if the event makes no sense. */
-    bool (*describe)(Job *job, const Event *event, uint32_t tag, const Insn *insn,
-                     Finding *finding);
-} EventReader;
+    Job *job;
+    const LogHeader *log;
+    const Settings *settings;
+    Stacks *stacks;
+    Report *report;
+    const Suppressions *suppressions; /* may be null */
+} Reading;
 
-/* Adds coverage, findings and remarks. */
-void report_collect(Job *job, Report *report, const LogHeader *log, const EventReader *reader);
+/* How a tool makes findings of what one process has done. */
+typedef struct {
+    void *(*open)(const Reading *reading, uint32_t pid);
+    void (*take_note)(void *process, const Note *note);
+    /* False if the event makes no sense. */
+    bool (*take_event)(void *process, Code *code, const Event *event);
+    /* Draws conclusions. Without `is_idle`, more may be on its way for the latest launch. */
+    void (*settle)(void *process, bool is_idle);
+    /* The launch where the value of its first certain error appeared, or 0. */
+    uint64_t (*failed_launch)(void *process);
+    /* Takes a kernel's state on the device as it was last read, `is_final` if nothing ran since. */
+    void (*take_state)(void *process, Code *code, Bytes state, bool is_final);
+    void (*close)(void *process);
+} Reader;
+
+typedef struct Collector Collector;
+
+/* `reader` is null for a tool without findings. */
+Collector *collector_open(Reading reading, LogHeader *log, const Reader *reader);
+
+/* Reads what has come since the last call. False if that was nothing. */
+bool collector_poll(Collector *collector);
+
+/* Under --exit-on-first-error: the id of a process that has had it and waits to be ended, or 0. */
+uint32_t collector_failed_process(const Collector *collector);
+
+/* Once the program has ended: adds coverage, findings and remarks. */
+void collector_close(Collector *collector);

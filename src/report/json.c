@@ -1,5 +1,6 @@
 #include "report/coverage.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <uniconv.h>
@@ -42,35 +43,101 @@ static json_t *triple(const uint32_t *values)
                      json_of_count(values[2]));
 }
 
+/* Adds `file` and `line` to an object. */
+static json_t *at(SourceLine source, json_t *object)
+{
+    json_object_set_new(object, "file", json_of_text(source.file));
+    json_object_set_new(object, "line", number_or_null(source.line));
+    return object;
+}
+
+#define ARRAY_OF(array, item, vec, element)                                                        \
+    json_t *array = json_array(); /* NOLINT(bugprone-macro-parentheses) */                         \
+    VEC_EACH (item, vec)                                                                           \
+    json_array_append_new(array, element)
+
+/* clang-format off */
+static json_t *fate_json(const Fate *fate)
+{
+    return at(fate->source, json_pack("{ss ss? so so sb ss? ss?}",
+        "fate", fate->fate, "by", fate->by, "kernel", json_of_text(fate->kernel),
+        "launch", json_of_count(fate->launch), "as_nan", fate->as_nan,
+        "link", link_name(fate->link), "operation", fate->detail));
+}
+
+static json_t *frame_json(const HostFrame *frame)
+{
+    return at(frame->source, json_pack("{so so}",
+        "function", json_of_text(frame->function), "object", json_of_text(frame->object)));
+}
+
+static json_t *provenance_json(const Provenance *from)
+{
+    if (!from->what)
+        return json_null();
+    ARRAY_OF(suspects, suspect, &from->suspects, json_pack("{so so ss}",
+        "kernel", json_of_text(suspect->kernel), "launch", json_of_count(suspect->launch),
+        "why", suspect->why));
+    return at(from->source, json_pack("{ss so so}",
+        "what", from->what, "launches", suspects,
+        "address", from->address ? json_sprintf("0x%" PRIx64, from->address) : json_null()));
+}
+
 static json_t *finding_json(const Finding *f)
 {
-    /* clang-format off */
-    return json_pack("{ss ss ss ss so so so so ss so so so sb ss so so so so s[] s[] s[]}",
+    ARRAY_OF(fates, fate, &f->fates, fate_json(fate));
+    ARRAY_OF(frames, frame, &f->call.stack, frame_json(frame));
+    json_t *cause = !f->cause ? json_null() : json_pack("{so ss?}",
+        "finding", json_of_count(f->cause - 1), "link", link_name(f->cause_link));
+    return json_pack("{ss ss ss ss so so so so ss so so so sb ss so so so so so s[] so so so so so so ss?}",
         "kind", f->kind, "severity", severity_name(f->severity), "format", f->format,
-        "origin", "born", "kernel", json_of_text(f->kernel), "launch", json_of_count(f->launch),
-        "replay", number_or_null(f->replay), "offset", json_of_count(f->offset),
-        "instruction", f->instruction, "file", json_of_text(f->source.file),
-        "line", number_or_null(f->source.line), "count", json_of_count(f->count),
-        "count_exact", f->count_is_exact, "operation", f->operation,
-        "operands", texts(f->operands.items, f->operands.count), "block", triple(f->block),
-        "thread", triple(f->thread), "pid", json_of_count(f->pid), "fates", "related", "host_stack");
-    /* clang-format on */
+        "origin", f->came_from.what ? "loaded" : "born", "kernel", json_of_text(f->kernel),
+        "launch", json_of_count(f->launch), "replay", number_or_null(f->replay),
+        "offset", json_of_count(f->offset), "instruction", f->instruction,
+        "file", json_of_text(f->source.file), "line", number_or_null(f->source.line),
+        "count", json_of_count(f->count), "count_exact", f->count_is_exact,
+        "operation", f->operation, "operands", texts(f->operands.items, f->operands.count),
+        "block", triple(f->block), "thread", triple(f->thread), "pid", json_of_count(f->pid),
+        "fates", fates, "related", "host_stack", frames, "step", number_or_null(f->call.step),
+        "module", json_of_text(f->call.module),
+        "forward", f->call.forward.file ? at(f->call.forward, json_object()) : json_null(),
+        "cause", cause, "came_from", provenance_json(&f->came_from), "note", f->excuse);
 }
+
+static json_t *step_json(const FlowStep *step)
+{
+    return at(step->source, json_pack("{ss so so ss ss so ss?}",
+        "what", step->what, "kernel", json_of_text(step->kernel),
+        "launch", json_of_count(step->launch), "format", step->format,
+        "instruction", step->instruction,
+        "operands", texts(step->operands.items, step->operands.count), "result", step->result));
+}
+
+static json_t *histogram_json(const Histogram *histogram)
+{
+    ARRAY_OF(bins, bin, &histogram->bins, json_pack("[io]", bin->exponent, json_of_count(bin->count)));
+    return json_pack("{so ss so so so so}",
+        "kernel", json_of_text(histogram->kernel), "format", histogram->format,
+        "zeros", json_of_count(histogram->zeros), "subnormals", json_of_count(histogram->subnormals),
+        "nonfinite", json_of_count(histogram->nonfinite), "exponents", bins);
+}
+/* clang-format on */
 
 bool report_write_json(const Report *report, FILE *out)
 {
     size_t words = 0;
     while (report->command[words])
         words++;
-    json_t *findings = json_array();
-    VEC_EACH (finding, &report->findings)
-        json_array_append_new(findings, finding_json(finding));
+    ARRAY_OF(findings, finding, &report->findings, finding_json(finding));
+    ARRAY_OF(flow, step, &report->flow, step_json(step));
+    ARRAY_OF(histograms, histogram, &report->histograms, histogram_json(histogram));
     json_t *root = json_pack(
-        "{si ss so so si so so so so}", "schema", SCHEMA, "tool", report->tool, "device",
+        "{si ss so so si so so so so so so so}", "schema", SCHEMA, "tool", report->tool, "device",
         json_of_text(report->device), "command", texts((const char *const *)report->command, words),
         "exit_code", report->exit_code, "signal", number_or_null((uint64_t)report->signal),
         "coverage", coverage_json(report), "remarks",
-        texts(report->remarks.items, report->remarks.count), "findings", findings);
+        texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
+        json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
     bool written = !json_dumpf(root, out, JSON_INDENT(2)) && fputc('\n', out) != EOF;
     json_decref(root);
     return written;

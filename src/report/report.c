@@ -17,6 +17,16 @@ const char *severity_name(Severity severity)
     return (const char *const[]){"error", "warning", "note"}[severity];
 }
 
+const char *link_name(Link link)
+{
+    return (const char *const[]){NULL, "address", "allocation", "order"}[link];
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 static int order(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
@@ -25,17 +35,28 @@ static int order(uint64_t a, uint64_t b)
 /* One source line is one finding, however often the compiler has unrolled it. */
 static int compare_places(const Finding *a, const Finding *b)
 {
-    const char *const left[] = {a->kernel, a->kind, a->format,
-                                a->source.file ? a->source.file : ""};
-    const char *const right[] = {b->kernel, b->kind, b->format,
-                                 b->source.file ? b->source.file : ""};
+    if (a->severity != b->severity)
+        return order(a->severity, b->severity);
+    const char *const left[] = {a->kernel,
+                                a->kind,
+                                a->format,
+                                or_empty(a->source.file),
+                                or_empty(a->came_from.what),
+                                or_empty(a->call.forward.file)};
+    const char *const right[] = {b->kernel,
+                                 b->kind,
+                                 b->format,
+                                 or_empty(b->source.file),
+                                 or_empty(b->came_from.what),
+                                 or_empty(b->call.forward.file)};
     for (size_t i = 0; i < COUNT(left); i++) {
         int difference = strcmp(left[i], right[i]);
         if (difference)
             return difference;
     }
     if (a->source.file)
-        return order(a->source.line, b->source.line);
+        return a->source.line != b->source.line ? order(a->source.line, b->source.line)
+                                                : order(a->call.forward.line, b->call.forward.line);
     return a->offset != b->offset ? order(a->offset, b->offset)
                                   : strcmp(a->instruction, b->instruction);
 }
@@ -44,6 +65,8 @@ static int compare_places(const Finding *a, const Finding *b)
 static int by_time(const void *left, const void *right)
 {
     const Finding *a = *(Finding *const *)left, *b = *(Finding *const *)right;
+    if ((a->severity == SEVERITY_NOTE) != (b->severity == SEVERITY_NOTE))
+        return order(a->severity, b->severity);
     return a->launch != b->launch ? order(a->launch, b->launch) : order((uintptr_t)a, (uintptr_t)b);
 }
 
@@ -53,25 +76,75 @@ static int by_place(const void *left, const void *right)
     return difference ? difference : by_time(left, right);
 }
 
+void finding_add_fate(Job *job, Finding *finding, const Fate *fate)
+{
+    enum {
+        FATES_OF_A_KIND = 4
+    };
+    unsigned alike = 0;
+    VEC_EACH (known, &finding->fates) {
+        if (strcmp(known->fate, fate->fate) != 0 ||
+            strcmp(or_empty(known->by), or_empty(fate->by)) != 0)
+            continue;
+        bool same_place = fate->source.file
+                              ? known->source.line == fate->source.line &&
+                                    !strcmp(or_empty(known->source.file), fate->source.file)
+                              : !strcmp(or_empty(known->kernel), or_empty(fate->kernel));
+        if (same_place || ++alike == FATES_OF_A_KIND)
+            return;
+    }
+    *VEC_ADD(job, &finding->fates) = *fate;
+}
+
+/* Keeps `count` findings in a new order. `successors` gives, by old index, the old finding that
+   stands for each, or null. */
+static void reorder(Job *job, Report *report, Finding *const *kept, size_t count,
+                    Finding *const *successors)
+{
+    const Finding *old = report->findings.items;
+    size_t *places = NEW(job, size_t, report->findings.count);
+    for (size_t i = 0; i < count; i++)
+        places[kept[i] - old] = i + 1;
+    report->findings = (__typeof__(report->findings)){0};
+    for (size_t i = 0; i < count; i++) {
+        Finding finding = *kept[i];
+        const Finding *cause = finding.cause ? successors[finding.cause - 1] : NULL;
+        finding.cause = cause && cause != kept[i] ? places[cause - old] : 0;
+        *VEC_ADD(job, &report->findings) = finding;
+    }
+}
+
 void report_merge_findings(Job *job, Report *report)
 {
     size_t count = report->findings.count, kept = 0;
-    Finding **sorted = NEW(job, Finding *, count);
+    Finding **sorted = NEW(job, Finding *, count), **successors = NEW(job, Finding *, count);
     for (size_t i = 0; i < count; i++)
         sorted[i] = &report->findings.items[i];
     qsort(sorted, count, sizeof(Finding *), by_place);
     for (size_t i = 0; i < count; i++) {
-        if (!kept || compare_places(sorted[kept - 1], sorted[i])) {
-            sorted[kept++] = sorted[i];
+        Finding *finding = sorted[i];
+        if (!kept || compare_places(sorted[kept - 1], finding))
+            sorted[kept++] = finding;
+        Finding *first = successors[finding - report->findings.items] = sorted[kept - 1];
+        if (first == finding)
             continue;
-        }
-        sorted[kept - 1]->count += sorted[i]->count;
-        sorted[kept - 1]->count_is_exact &= sorted[i]->count_is_exact;
+        first->count += finding->count;
+        first->count_is_exact &= finding->count_is_exact;
+        VEC_EACH (fate, &finding->fates)
+            finding_add_fate(job, first, fate);
     }
     qsort(sorted, kept, sizeof(Finding *), by_time);
-    report->findings = (__typeof__(report->findings)){0};
-    for (size_t i = 0; i < kept; i++)
-        *VEC_ADD(job, &report->findings) = *sorted[i];
+    reorder(job, report, sorted, kept, successors);
+}
+
+void report_drop_findings(Job *job, Report *report, const bool *drop)
+{
+    size_t count = report->findings.count, kept = 0;
+    Finding **rest = NEW(job, Finding *, count), **successors = NEW(job, Finding *, count);
+    for (size_t i = 0; i < count; i++)
+        if (!drop[i])
+            rest[kept++] = successors[i] = &report->findings.items[i];
+    reorder(job, report, rest, kept, successors);
 }
 
 size_t report_count(const Report *report, Severity severity)

@@ -36,6 +36,40 @@ typedef struct {
     uint64_t step;      /* from 1; 0 if unknown */
 } HostCall;
 
+/* How a value was followed from one kernel to the next, from the surest way to the least sure. */
+typedef enum {
+    LINK_NONE,
+    LINK_ADDRESS,
+    LINK_ALLOCATION,
+    LINK_ORDER
+} Link;
+
+typedef struct {
+    const char *fate;   /* as in JSON */
+    const char *by;     /* null where the fate says it all */
+    const char *detail; /* the operation with its operands, or null */
+    const char *kernel; /* null for a copy */
+    uint64_t launch;
+    SourceLine source;
+    Link link;
+    bool as_nan; /* an Inf that had become a NaN */
+} Fate;
+
+typedef struct {
+    const char *kernel;
+    uint64_t launch;
+    const char *why; /* as in JSON */
+} Suspect;
+
+/* Where a loaded value came from. */
+typedef struct {
+    const char *what; /* as in JSON; null for a value that was born */
+    const char *text;
+    uint64_t address; /* 0 if unknown */
+    SourceLine source;
+    VEC(Suspect) suspects;
+} Provenance;
+
 typedef struct {
     const char *kind;  /* as in JSON */
     const char *title; /* as in text */
@@ -53,7 +87,34 @@ typedef struct {
     uint32_t thread[3], block[3];
     uint64_t count;
     bool count_is_exact;
+    Provenance came_from;
+    VEC(Fate) fates;
+    size_t cause; /* 1 + the index of the finding whose Inf led to this one, or 0 */
+    Link cause_link;
+    const char *excuse; /* why it is only a note, or null */
 } Finding;
+
+/* The first time that an instruction did one thing to an Inf or NaN. */
+typedef struct {
+    const char *what; /* as in JSON */
+    const char *kernel, *format, *instruction;
+    uint64_t launch;
+    SourceLine source;
+    VEC(const char *) operands;
+    const char *result; /* null if there is none */
+} FlowStep;
+
+typedef struct {
+    int exponent;
+    uint64_t count;
+} Bin;
+
+/* The results of one kernel in one format. */
+typedef struct {
+    const char *kernel, *format;
+    uint64_t zeros, subnormals, nonfinite;
+    VEC(Bin) bins; /* the others, by rising exponent */
+} Histogram;
 
 typedef struct {
     const char *name;
@@ -67,18 +128,32 @@ typedef struct {
     const char *device; /* null if nothing ran on one */
     const char *const *gap_names;
     bool checks_results; /* false for a tool that only rewrites */
+    bool shows_stacks;
     bool show_notes;
     char *const *command;
     int exit_code, signal;
     unsigned processes;
     VEC(Finding) findings;
     size_t suppressed;
+    VEC(FlowStep) flow;
+    VEC(Histogram) histograms;
+    bool was_stopped;   /* by --exit-on-first-error */
+    bool is_incomplete; /* records were lost, so no error does not mean none */
     VEC(KernelCoverage) kernels;
     VEC(const char *) remarks; /* what limits the report as a whole */
 } Report;
 
-/* Joins findings that are the same but for their count, and orders them by first occurrence. */
+/* Joins findings that are the same but for their count, and orders them by first occurrence, with
+   notes last. */
 void report_merge_findings(Job *job, Report *report);
+
+/* Removes the findings that `drop` marks, by index. */
+void report_drop_findings(Job *job, Report *report, const bool *drop);
+
+/* Adds a fate, unless the finding has one like it or enough of its kind. */
+void finding_add_fate(Job *job, Finding *finding, const Fate *fate);
+
+const char *link_name(Link link);
 
 size_t report_count(const Report *report, Severity severity);
 size_t report_checked_kernels(const Report *report);

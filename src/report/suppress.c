@@ -86,13 +86,18 @@ static void remark_on_unused(Job *job, const Rules *rules, Report *report)
 
 void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report)
 {
-    size_t kept = 0;
-    VEC_EACH (finding, &report->findings) {
-        if (!suppressions_match(suppressions, finding))
-            report->findings.items[kept++] = *finding;
+    const Finding *findings = report->findings.items;
+    size_t count = report->findings.count;
+    bool *drop = NEW(job, bool, count);
+    for (size_t i = 0; i < count; i++)
+        drop[i] = suppressions_match(suppressions, &findings[i]);
+    /* What a suppressed Inf led to is part of its story. A note has no story of its own. */
+    for (size_t i = 0; i < count; i++) {
+        size_t cause = findings[i].cause;
+        drop[i] |= cause && drop[cause - 1] && findings[cause - 1].severity != SEVERITY_NOTE;
+        report->suppressed += drop[i];
     }
-    report->suppressed += report->findings.count - kept;
-    report->findings.count = kept;
+    report_drop_findings(job, report, drop);
     if (suppressions)
         remark_on_unused(job, &suppressions->rules, report);
 }

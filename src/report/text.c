@@ -76,44 +76,254 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void write_finding(FILE *out, const Report *report, const Finding *finding)
+/* Starts a line under a finding's heading. */
+#define DETAIL "      |   "
+
+static void write_place(FILE *out, const char *before, SourceLine source)
 {
-    fprintf(out, "%s: %s (%s) born in ", severity_name(finding->severity), finding->title,
-            finding->format);
+    if (!source.file)
+        return;
+    fputs(before, out);
+    write_inert(out, source.file);
+    fprintf(out, ":%u", source.line);
+}
+
+static bool same_line(SourceLine a, SourceLine b)
+{
+    return a.file && b.file && a.line == b.line && !strcmp(a.file, b.file);
+}
+
+static void write_link(FILE *out, Link link)
+{
+    if (link > LINK_ADDRESS)
+        fprintf(out, " (followed by %s)",
+                link == LINK_ORDER ? "the order of launches alone" : "allocation");
+}
+
+static void write_heading(FILE *out, const Report *report, const Finding *finding)
+{
+    bool is_subnormal = !strcmp(finding->kind, "subnormal");
+    fprintf(out, "%s: %s (%s) %s in ", severity_name(finding->severity), finding->title,
+            finding->format,
+            finding->came_from.what ? "loaded"
+            : is_subnormal          ? "made"
+                                    : "born");
     write_kernel(out, finding->kernel);
-    if (finding->source.file) {
-        fputs(" at ", out);
-        write_inert(out, finding->source.file);
-        fprintf(out, ":%u", finding->source.line);
-    }
+    write_place(out, " at ", finding->source);
     if (report->processes > 1)
         fprintf(out, ", process %" PRIu32, finding->pid);
+    if (finding->call.step)
+        fprintf(out, ", step %" PRIu64, finding->call.step);
     fprintf(out, ", launch %" PRIu64, finding->launch);
     if (finding->replay)
         fprintf(out, " (replay %" PRIu64 " of a graph)", finding->replay);
     fprintf(out, ", %s%" PRIu64 " time%s\n", finding->count_is_exact ? "" : "at least ",
             finding->count, plural(finding->count));
-    if (finding->source.file)
-        write_source_line(out, finding->source);
-    fprintf(out, "      |   %s in block (%u,%u,%u), thread (%u,%u,%u)\n", finding->operation,
-            finding->block[0], finding->block[1], finding->block[2], finding->thread[0],
-            finding->thread[1], finding->thread[2]);
-    fprintf(out, "      |   at offset 0x%x: %s\n\n", finding->offset, finding->instruction);
+}
+
+static void write_call(FILE *out, const Report *report, const Finding *finding)
+{
+    const HostCall *call = &finding->call;
+    if (call->module) {
+        fputs(DETAIL "in module ", out);
+        write_inert(out, call->module);
+        fputc('\n', out);
+    }
+    if (call->forward.file) {
+        write_place(out, DETAIL "in the backward pass of ", call->forward);
+        fputc('\n', out);
+        write_source_line(out, call->forward);
+    }
+    bool is_shown = false;
+    VEC_EACH (frame, &call->stack)
+        is_shown |= same_line(frame->source, finding->source);
+    for (size_t i = 0; i < call->stack.count && (report->shows_stacks || (!i && !is_shown)); i++) {
+        const HostFrame *frame = &call->stack.items[i];
+        fputs(i ? DETAIL "  called from " : DETAIL "launched from ", out);
+        write_kernel(out, frame->function ? frame->function : "?");
+        write_place(out, " at ", frame->source);
+        if (!frame->source.file && frame->object) {
+            fputs(" in ", out);
+            write_inert(out, frame->object);
+        }
+        fputc('\n', out);
+    }
+}
+
+static void write_provenance(FILE *out, const Provenance *from)
+{
+    fputs(DETAIL "not computed here: it came ", out);
+    write_inert(out, from->text);
+    write_place(out, " at ", from->source);
+    fputc('\n', out);
+    VEC_EACH (suspect, &from->suspects) {
+        fprintf(out, DETAIL "  launch %" PRIu64 ", ", suspect->launch);
+        write_kernel(out, suspect->kernel);
+        fprintf(out, " (%s)\n",
+                strcmp(suspect->why, "copies") != 0 ? suspect->why
+                                                    : "moves data without computing");
+    }
+}
+
+static void write_fate(FILE *out, const Finding *finding, const Fate *fate, SourceLine *shown)
+{
+    bool is_killed = !strcmp(fate->fate, "killed");
+    bool is_near = fate->source.file && finding->source.file &&
+                   !strcmp(fate->source.file, finding->source.file);
+    if (is_near && !same_line(fate->source, *shown))
+        write_source_line(out, *shown = fate->source);
+    fputs(DETAIL, out);
+    if (is_killed)
+        fprintf(out, "killed by %s", fate->by);
+    else if (!strcmp(fate->fate, "branch"))
+        fputs(strcmp(fate->by, "index") != 0 ? "steers a branch" : "steers an index", out);
+    else
+        fputs(fate->by                          ? "is printed"
+              : strcmp(fate->fate, "host") != 0 ? "reaches memory"
+                                                : "reaches the host",
+              out);
+    fputs(fate->as_nan ? " as a NaN" : "", out);
+    if (fate->kernel && fate->launch != finding->launch) {
+        fputs(" in ", out);
+        write_kernel(out, fate->kernel);
+        fprintf(out, ", launch %" PRIu64 "%s", fate->launch, fate->source.file ? "," : "");
+    }
+    write_place(out, " at ", fate->source);
+    if (fate->detail)
+        fprintf(out, ": %s", fate->detail);
+    write_link(out, fate->link);
+    fputc('\n', out);
+}
+
+static void write_finding(FILE *out, const Report *report, const Finding *finding)
+{
+    SourceLine shown = finding->source;
+    write_heading(out, report, finding);
+    if (shown.file)
+        write_source_line(out, shown);
+    fprintf(out, DETAIL "%s", finding->operation);
+    if (finding->came_from.address)
+        fprintf(out, " from address 0x%" PRIx64, finding->came_from.address);
+    fprintf(out, " in block (%u,%u,%u), thread (%u,%u,%u)\n", finding->block[0], finding->block[1],
+            finding->block[2], finding->thread[0], finding->thread[1], finding->thread[2]);
+    fprintf(out, DETAIL "at offset 0x%x: %s\n", finding->offset, finding->instruction);
+    if (finding->came_from.what)
+        write_provenance(out, &finding->came_from);
+    write_call(out, report, finding);
+    VEC_EACH (fate, &finding->fates)
+        write_fate(out, finding, fate, &shown);
+    if (finding->excuse)
+        fprintf(out, DETAIL "only a note: %s\n", finding->excuse);
+}
+
+static bool is_visible(const Report *report, const Finding *finding)
+{
+    return finding->severity != SEVERITY_NOTE || report->show_notes;
+}
+
+/* The finding under which this one is told, or null. A note leads only notes. */
+static const Finding *leader_of(const Report *report, const Finding *finding)
+{
+    const Finding *cause = finding->cause ? &report->findings.items[finding->cause - 1] : NULL;
+    bool leads = cause && !cause->cause &&
+                 (cause->severity == SEVERITY_NOTE) == (finding->severity == SEVERITY_NOTE);
+    return leads ? cause : NULL;
+}
+
+/* A finding, and those that its Inf led to. Gives how many of them it wrote. */
+static size_t write_story(FILE *out, const Report *report, const Finding *first, size_t limit)
+{
+    size_t written = 1;
+    write_finding(out, report, first);
+    VEC_EACH (finding, &report->findings) {
+        if (leader_of(report, finding) != first || written == limit)
+            continue;
+        fputs("  it led to this", out);
+        write_link(out, finding->cause_link);
+        fputs(":\n", out);
+        write_finding(out, report, finding);
+        written++;
+    }
+    fputc('\n', out);
+    return written;
+}
+
+static void write_findings(FILE *out, const Report *report, size_t limit)
+{
+    size_t visible = 0, written = 0;
+    bool lacks_lines = false;
+    VEC_EACH (finding, &report->findings) {
+        visible += is_visible(report, finding);
+        if (!is_visible(report, finding) || leader_of(report, finding) || written == limit)
+            continue;
+        written += write_story(out, report, finding, limit - written);
+        lacks_lines |= !finding->source.file;
+    }
+    size_t hidden = report->findings.count - visible;
+    if (written < visible)
+        fprintf(out, "%zu more not shown; --print-limit 0 shows all\n", visible - written);
+    if (hidden)
+        fprintf(out, "%zu note%s not shown; --show-notes shows them\n", hidden, plural(hidden));
+    if (report->suppressed)
+        fprintf(out, "%zu finding%s suppressed\n", report->suppressed, plural(report->suppressed));
+    if (lacks_lines)
+        fputs("for source lines in your own kernels, build them with -lineinfo\n", out);
+}
+
+static void write_flow(FILE *out, const Report *report)
+{
+    const FlowStep *previous = NULL;
+    VEC_EACH (step, &report->flow) {
+        if (!previous || step->launch != previous->launch || step->kernel != previous->kernel) {
+            fputs("flow in ", out);
+            write_kernel(out, step->kernel);
+            fprintf(out, ", launch %" PRIu64 "\n", step->launch);
+        }
+        fprintf(out, "  %-13s %-4s %s ; before", step->what, step->format, step->instruction);
+        VEC_EACH (operand, &step->operands)
+            fprintf(out, "%s %s", operand == step->operands.items ? "" : ",", *operand);
+        if (step->result)
+            fprintf(out, "; after %s", step->result);
+        write_place(out, " ; ", step->source);
+        fputc('\n', out);
+        previous = step;
+    }
+    fputs(previous ? "\n" : "", out);
+}
+
+static void write_bar(FILE *out, const char *label, uint64_t count, uint64_t largest)
+{
+    static const char bar[] = "########################################";
+    if (count)
+        fprintf(out, "  %-11s %14" PRIu64 " %.*s\n", label, count,
+                1 + (int)((sizeof bar - 2) * ((double)count / (double)largest)), bar);
+}
+
+static void write_histogram(FILE *out, const Histogram *histogram)
+{
+    uint64_t largest = MAX(MAX(histogram->zeros, histogram->subnormals), histogram->nonfinite);
+    VEC_EACH (bin, &histogram->bins)
+        largest = MAX(largest, bin->count);
+    fprintf(out, "exponents of %s results in ", histogram->format);
+    write_kernel(out, histogram->kernel);
+    fputc('\n', out);
+    write_bar(out, "zero", histogram->zeros, largest);
+    write_bar(out, "subnormal", histogram->subnormals, largest);
+    VEC_EACH (bin, &histogram->bins) {
+        char label[16];
+        snprintf(label, sizeof label, "2^%d", bin->exponent);
+        write_bar(out, label, bin->count, largest);
+    }
+    write_bar(out, "Inf or NaN", histogram->nonfinite, largest);
+    fputc('\n', out);
 }
 
 void report_write_text(const Report *report, FILE *out, size_t limit)
 {
-    size_t shown = limit ? MIN(limit, report->findings.count) : report->findings.count;
-    bool lacks_lines = false;
-    for (size_t i = 0; i < shown; i++) {
-        write_finding(out, report, &report->findings.items[i]);
-        lacks_lines |= !report->findings.items[i].source.file;
-    }
-    if (shown < report->findings.count)
-        fprintf(out, "%zu more not shown; --print-limit 0 shows all\n",
-                report->findings.count - shown);
-    if (lacks_lines)
-        fputs("for source lines in your own kernels, build them with -lineinfo\n", out);
+    VEC_EACH (histogram, &report->histograms)
+        write_histogram(out, histogram);
+    write_flow(out, report);
+    write_findings(out, report, limit ? limit : SIZE_MAX);
     VEC_EACH (remark, &report->remarks) {
         write_inert(out, *remark);
         fputc('\n', out);

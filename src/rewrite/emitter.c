@@ -243,17 +243,17 @@ void emit_branch(Emitter *e, Operand guard, Label label)
     add_fixup(e, OPERAND_TARGET, label);
 }
 
-void emit_call(Emitter *e, Operand guard, Label label)
+void emit_call(Emitter *e, Label label)
 {
     emit_drain(e, true);
-    EMIT_IF(e, guard, "CALL.REL.NOINC", target(0));
+    EMIT(e, "CALL.REL.NOINC", target(0));
     add_fixup(e, OPERAND_TARGET, label);
 }
 
-void emit_return(Emitter *e, unsigned link)
+void emit_return(Emitter *e, Operand guard, unsigned link)
 {
     emit_drain(e, true);
-    EMIT(e, "RET.REL.NODEC", reg(link), section_start());
+    EMIT_IF(e, guard, "RET.REL.NODEC", reg(link), section_start());
     add_fixup(e, OPERAND_BASE, 0);
 }
 

@@ -91,8 +91,8 @@ void emit_drain(Emitter *e, bool everything);
 
 /* Transfers of control. `guard` must be the same in all active lanes. */
 void emit_branch(Emitter *e, Operand guard, Label label);
-void emit_call(Emitter *e, Operand guard, Label label);
-void emit_return(Emitter *e, unsigned link);
+void emit_call(Emitter *e, Label label);
+void emit_return(Emitter *e, Operand guard, unsigned link);
 
 /* Loads the offset of `label`, as the low half of a return address. */
 void emit_label_offset(Emitter *e, unsigned destination, Label label);

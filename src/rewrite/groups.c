@@ -5,6 +5,8 @@
 
 enum {
     CONSTANT_SEARCH = 24,
+    MAX_VALUES = 3 * MAX_GROUP_SITES,
+    MAX_EARLIER_COPIES = 2,
     NO_VALUE = UINT8_MAX
 };
 
@@ -18,12 +20,13 @@ typedef struct {
 typedef struct {
     uint32_t first, end, first_site, site_count;
     RegSet touched, guards;
-    Value values[MAX_GROUP_SITES * MAX_SITE_INPUTS];
+    Value values[MAX_VALUES];
     uint8_t value_of[MAX_GROUP_SITES][MAX_SITE_INPUTS];
     unsigned value_count, copies;
     InFlight flight; /* at `end` */
     uint8_t predicate;
     bool predicate_is_live;
+    Examining examining;
 } Draft;
 
 RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned registers,
@@ -79,10 +82,16 @@ static bool guard_covers(Operand wider, Operand narrower)
     return is_true(wider) || same_predicate(wider, narrower);
 }
 
+/* The inputs that are read at the site itself. */
+static unsigned own_inputs(const Site *site)
+{
+    return site->input_count - (site->look_back ? 2 : 0);
+}
+
 static void add_inputs(const Subject *subject, Draft *draft, const Site *site)
 {
     const Site *sites = &subject->sites.items[draft->first_site];
-    for (unsigned i = 0; i < site->input_count; i++) {
+    for (unsigned i = 0; i < own_inputs(site); i++) {
         Operand input = simplified_input(subject->program, site, i);
         unsigned id = input_id(&input), v = 0;
         while (v < draft->value_count &&
@@ -121,6 +130,9 @@ static bool choose_predicate(const Subject *subject, Draft *draft)
 {
     RegSet taken = inflight_busy(&draft->flight, 0);
     regset_merge(&taken, &draft->guards);
+    for (const Value *value = draft->values; value < draft->values + draft->value_count; value++)
+        if (!value->overwritten)
+            regset_add(&taken, value->id);
     const RegSet *live = live_before(subject, draft, draft->end);
     bool found = false;
     for (unsigned p = 0; p < PT; p++) {
@@ -134,20 +146,35 @@ static bool choose_predicate(const Subject *subject, Draft *draft)
     return found;
 }
 
-static bool is_watched(const Site *site)
+static const Site *next_site(const Subject *subject, const Draft *draft)
 {
-    return site->watched != RZ;
+    uint32_t next = draft->first_site + draft->site_count;
+    return next < subject->sites.count ? &subject->sites.items[next] : NULL;
 }
 
-static bool add_site(const Subject *subject, Draft *draft)
+/* Takes in the next instruction that has sites, with all of them. */
+static bool add_sites(const Subject *subject, Draft *draft)
 {
-    const Site *site = &subject->sites.items[draft->first_site + draft->site_count];
-    while (draft->end < site->index)
+    uint32_t index = next_site(subject, draft)->index;
+    bool is_first = !draft->site_count;
+    Examining examining = EXAMINE_IF_TRIPPED;
+    while (draft->end < index)
         if (!add_instruction(subject, draft))
             return false;
-    add_inputs(subject, draft, site);
-    return (!is_watched(site) || add_instruction(subject, draft)) &&
-           choose_predicate(subject, draft);
+    for (const Site *site; (site = next_site(subject, draft)) && site->index == index;) {
+        if (draft->site_count == MAX_GROUP_SITES ||
+            draft->value_count + MAX_SITE_INPUTS > MAX_VALUES)
+            return false;
+        add_inputs(subject, draft, site);
+        examining = MAX(examining, site->examining);
+    }
+    if (!is_first && (examining != draft->examining || examining == EXAMINE_ALONE))
+        return false;
+    /* Sites whose instruction the group cannot cross are examined before it. */
+    const Insn *insn = &subject->program->insns[index];
+    bool stops = insn->flow != FLOW_NEXT || regset_meets(&insn->defs, &draft->guards);
+    draft->examining = examining;
+    return (stops ? is_first : add_instruction(subject, draft)) && choose_predicate(subject, draft);
 }
 
 /* Registers that nothing disturbs from the group's start to its end. */
@@ -177,27 +204,24 @@ static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle,
                  unsigned borrowable)
 {
     Pool pool = find_pool(subject, draft, idle);
-    unsigned needed = draft->copies + draft->predicate_is_live +
-                      is_watched(&subject->sites.items[draft->first_site]);
+    unsigned needed =
+        draft->copies + draft->predicate_is_live + (draft->examining != EXAMINE_ALWAYS);
     return needed <= size_of(&pool.dead) + MIN(size_of(&pool.live), borrowable);
 }
 
 static bool may_join(const Subject *subject, const Draft *draft)
 {
-    uint32_t next = draft->first_site + draft->site_count;
-    if (next == subject->sites.count || draft->site_count == MAX_GROUP_SITES)
-        return false;
-    const Site *sites = subject->sites.items;
+    const Site *next = next_site(subject, draft);
     const uint32_t *block_of = subject->program->block_of;
-    return !draft->site_count || (is_watched(&sites[next - 1]) && is_watched(&sites[next]) &&
-                                  block_of[sites[next].index] == block_of[draft->first]);
+    return !draft->site_count ||
+           (next && draft->end > draft->first && block_of[next->index] == block_of[draft->first]);
 }
 
 static void grow(const Subject *subject, Draft *draft, const RegSet *idle, unsigned borrowable)
 {
     while (may_join(subject, draft)) {
         Draft larger = *draft;
-        if (!add_site(subject, &larger) || !fits(subject, &larger, idle, borrowable))
+        if (!add_sites(subject, &larger) || !fits(subject, &larger, idle, borrowable))
             return;
         *draft = larger;
     }
@@ -215,56 +239,136 @@ static uint8_t take_register(Pool *pool, Group *group)
     return (uint8_t)id;
 }
 
-/* Whether a later site of the group fails its test whenever this one would. */
-static bool is_carried(const Subject *subject, const Group *group, const Site *site, uint32_t until)
+/* Whether a site from `from` on, at an instruction up to `until`, fails its test whenever register
+   `id` would in the lanes of `site`. */
+static bool is_carried(const Subject *subject, const Group *group, const Site *site,
+                       const Site *from, unsigned id, uint32_t until)
 {
     const Site *end = &subject->sites.items[group->first_site + group->site_count];
-    for (const Site *later = site + 1; later < end && later->index <= until; later++)
+    for (const Site *later = from; later < end && later->index <= until; later++)
         for (unsigned i = 0; i < later->input_count; i++)
-            if (later->carried >> i & 1 && input_id(&later->inputs[i]) == site->watched &&
+            if (later->carried >> i & 1 && input_id(&later->inputs[i]) == id &&
                 guard_covers(later->guard, site->guard))
                 return true;
     return false;
 }
 
-/* The first place where the watched value has arrived anyway, or the last where it still exists. */
+/* The first instruction from `index` on that writes register `id`, or the group's end. */
+static uint32_t next_write(const Subject *subject, const Group *group, uint32_t index, unsigned id)
+{
+    while (index < group->end && !regset_has(&subject->program->insns[index].defs, id))
+        index++;
+    return index;
+}
+
+static uint8_t find_folded_inputs(const Subject *subject, const Group *group, const Site *site)
+{
+    uint8_t folded = 0;
+    for (unsigned i = 0; i < site->input_count; i++) {
+        unsigned id = input_id(&site->inputs[i]);
+        if (site->watched >> i & 1 && id != REG_ID_COUNT &&
+            !is_carried(subject, group, site, site + 1, id,
+                        next_write(subject, group, site->index, id)))
+            folded |= (uint8_t)(1U << i);
+    }
+    return folded;
+}
+
+/* The first place where the result has arrived anyway, or the last where it still exists. */
 static uint32_t find_fold(const Subject *subject, const Group *group, const Site *site)
 {
     const Program *program = subject->program;
     const Insn *insns = program->insns, *producer = &insns[site->index];
-    uint32_t last = site->index + 1;
-    while (last < group->end && !regset_has(&insns[last].defs, site->watched))
-        last++;
-    if (is_carried(subject, group, site, last))
+    const Site *later = site, *end = &subject->sites.items[group->first_site + group->site_count];
+    while (later < end && later->index == site->index)
+        later++;
+    uint32_t last = next_write(subject, group, site->index + 1, site->result);
+    if (!(site->watched >> WATCHED_RESULT & 1) ||
+        is_carried(subject, group, site, later, site->result, last))
         return NO_FOLD;
     int cycles = program->arch->latencies->reg[producer->pipe][PIPE_FMA];
     uint32_t at = site->index + 1;
     for (; at < last; at++) {
         cycles -= insns[at - 1].control.stall;
-        bool was_read = at - 1 > site->index && regset_has(&insns[at - 1].uses, site->watched);
+        bool was_read = at - 1 > site->index && regset_has(&insns[at - 1].uses, site->result);
         if (producer->pipe == PIPE_QUEUED ? was_read : cycles <= 0)
             break;
     }
     return at;
 }
 
-static Group finish(Job *job, const Subject *subject, const Draft *draft, const RegSet *idle)
+/* Inputs from earlier instructions take what registers are left, and never cost occupancy. */
+typedef struct {
+    uint32_t start; /* no other group lies between here and this one */
+    RegSet spare;   /* free from there to the group's end */
+    RegSet scratch; /* the group's own */
+    unsigned copies;
+} Lead;
+
+static Lead find_lead(const Subject *subject, const Draft *draft, uint32_t start,
+                      const InFlight *flight)
+{
+    unsigned registers = arch_registers_at_same_occupancy(subject->program->listing->registers);
+    Lead lead = {start,
+                 idle_registers(subject, flight, MIN(registers, subject->register_limit), false)};
+    regset_remove(&lead.spare, &subject->liveness.before[start]);
+    for (uint32_t i = start; i < draft->end; i++) {
+        regset_remove(&lead.spare, &subject->program->insns[i].uses);
+        regset_remove(&lead.spare, &subject->program->insns[i].defs);
+    }
+    return lead;
+}
+
+static void look_back(const Subject *subject, Group *group, unsigned number, Lead *lead)
+{
+    const Site *sites = &subject->sites.items[group->first_site], *site = &sites[number];
+    const Operand *wanted = &site->inputs[own_inputs(site)];
+    SitePlan *plan = &group->sites[number];
+    Operand *kept = &plan->inputs[own_inputs(site)];
+    uint32_t at = site->index - site->look_back;
+    kept[0] = kept[1] = reg(RZ);
+    for (unsigned s = 0; s < number; s++) {
+        if (sites[s].look_back && sites[s].index - sites[s].look_back == at) {
+            memcpy(kept, &group->sites[s].inputs[own_inputs(&sites[s])], 2 * sizeof *kept);
+            return;
+        }
+    }
+    bool stay = true;
+    for (unsigned i = 0; i < 2; i++)
+        stay &= next_write(subject, group, at, wanted[i].reg) == group->end &&
+                !regset_has(&lead->scratch, wanted[i].reg);
+    plan->copies_earlier = at >= lead->start && !stay && lead->copies < MAX_EARLIER_COPIES &&
+                           size_of(&lead->spare) >= 2;
+    for (unsigned i = 0; i < 2 && at >= lead->start && (stay || plan->copies_earlier); i++) {
+        kept[i] = stay ? wanted[i] : reg(regset_next(&lead->spare, 0));
+        regset_drop(&lead->spare, kept[i].reg);
+    }
+    lead->copies += plan->copies_earlier;
+    if (plan->copies_earlier)
+        group->lead = MIN(group->lead, at);
+}
+
+static Group finish(Job *job, const Subject *subject, const Draft *draft, const RegSet *idle,
+                    Lead lead)
 {
     const Site *sites = &subject->sites.items[draft->first_site];
     Pool pool = find_pool(subject, draft, idle);
-    Group group = {.first = draft->first,
+    lead.scratch = *idle;
+    regset_remove(&lead.scratch, &draft->touched);
+    Group group = {.lead = draft->first,
+                   .first = draft->first,
                    .end = draft->end,
                    .first_site = draft->first_site,
                    .site_count = draft->site_count,
                    .sites = NEW(job, SitePlan, draft->site_count),
                    .predicate = draft->predicate};
-    group.summary = is_watched(sites) ? take_register(&pool, &group) : RZ;
+    group.summary = draft->examining == EXAMINE_ALWAYS ? RZ : take_register(&pool, &group);
     group.predicate_copy = draft->predicate_is_live ? take_register(&pool, &group) : RZ;
     uint8_t copies[COUNT(draft->values)];
     memset(copies, RZ, sizeof copies);
     for (unsigned s = 0; s < draft->site_count; s++) {
         SitePlan *plan = &group.sites[s];
-        for (unsigned i = 0; i < sites[s].input_count; i++) {
+        for (unsigned i = 0; i < own_inputs(&sites[s]); i++) {
             unsigned v = draft->value_of[s][i];
             plan->inputs[i] = simplified_input(subject->program, &sites[s], i);
             if (v == NO_VALUE || !draft->values[v].overwritten)
@@ -275,8 +379,17 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
             }
             plan->inputs[i] = reg(copies[v]);
         }
-        plan->fold_at = is_watched(&sites[s]) ? find_fold(subject, &group, &sites[s]) : NO_FOLD;
+        if (group.summary == RZ)
+            continue;
+        plan->folded = find_folded_inputs(subject, &group, &sites[s]);
+        plan->fold_at = find_fold(subject, &group, &sites[s]);
     }
+    regset_remove(&lead.scratch, &pool.dead);
+    regset_remove(&lead.scratch, &pool.live);
+    regset_remove(&lead.spare, &lead.scratch);
+    for (unsigned s = 0; s < draft->site_count; s++)
+        if (sites[s].look_back)
+            look_back(subject, &group, s, &lead);
     return group;
 }
 
@@ -293,6 +406,10 @@ Groups plan_groups(Job *job, const Subject *subject)
             flight = subject->flights[block];
             at = program->blocks.items[block].first;
         }
+        uint32_t start = groups.count ? MAX(at, groups.items[groups.count - 1].end) : at;
+        while (at < start)
+            inflight_issue(&flight, &program->insns[at++]);
+        InFlight at_start = flight;
         while (at < index)
             inflight_issue(&flight, &program->insns[at++]);
         Draft draft = {.first = index, .end = index, .first_site = next, .flight = flight};
@@ -305,7 +422,8 @@ Groups plan_groups(Job *job, const Subject *subject)
         if (!draft.site_count)
             fail(job, REASON_NO_REGISTERS, "no register is free for the check at 0x%x",
                  index * INSN_SIZE);
-        *VEC_ADD(job, &groups) = finish(job, subject, &draft, &idle);
+        *VEC_ADD(job, &groups) =
+            finish(job, subject, &draft, &idle, find_lead(subject, &draft, start, &at_start));
         next += draft.site_count;
     }
     return groups;

@@ -4,7 +4,7 @@
 #include "rewrite/probe.h"
 
 enum {
-    MAX_GROUP_SITES = 32,
+    MAX_GROUP_SITES = 48,
     MAX_BORROWED = 12,
     /* Spill slots lie just below the stack pointer: a group's borrowed registers, then a frame. */
     SPILL_SLOTS = 32,
@@ -25,15 +25,18 @@ typedef struct {
 typedef struct {
     /* Where the stub finds each input: in place, in a copy, or as the constant that it is. */
     Operand inputs[MAX_SITE_INPUTS];
-    uint8_t copied;   /* the mask of inputs that are copied just before this site */
-    uint32_t fold_at; /* the instruction before which `watched` is folded, or NO_FOLD */
+    uint8_t copied;      /* the mask of inputs that are copied just before this site */
+    uint8_t folded;      /* and of those that are folded there */
+    bool copies_earlier; /* the last two are copied where the site looks back to */
+    uint32_t fold_at;    /* the instruction before which the result is folded, or NO_FOLD */
 } SitePlan;
 
 typedef struct {
+    uint32_t lead;       /* the first instruction with a copy before it; at most `first` */
     uint32_t first, end; /* instructions; the test comes before `end` */
     uint32_t first_site, site_count;
     SitePlan *sites;
-    uint8_t summary; /* RZ for a site that is always examined */
+    uint8_t summary; /* RZ for sites that are always examined */
     uint8_t predicate;
     uint8_t predicate_copy; /* holds the predicate's old value; RZ if it is dead */
     uint8_t borrowed[MAX_BORROWED], borrowed_count; /* live registers, spilled around the group */

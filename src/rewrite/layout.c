@@ -4,17 +4,26 @@ enum {
     FRAME_PAIRS = offsetof(Frame, predicate)
 };
 
+/* The routine for one shape of site. */
+typedef struct {
+    uint32_t tag;
+    uint64_t shape;
+    Label label;
+} Examiner;
+
+/* The routines that work in one frame. */
 typedef struct {
     Frame frame;
-    Label label;
-} Routine;
+    Label report;
+    VEC(Examiner) examiners;
+} Family;
 
 typedef struct {
     Job *job;
     const Layout *layout;
     const Subject *subject;
     Assembly assembly;
-    VEC(Routine) routines;
+    VEC(Family) families;
     Position *originals;
     bool spills;
 } Writer;
@@ -81,56 +90,86 @@ static bool find_cheapest_frame(const Room *room, Frame *frame)
     return count == FRAME_PAIRS;
 }
 
-/* Each frame needs its own copy of the report routine, so one that exists is worth a few spills. */
-static Routine choose_routine(Writer *w, const Frame *cheapest, const Room *room)
+void emit_return_if_none(const Routine *routine)
+{
+    Operand any = pred(routine->frame->predicate);
+    EMIT(routine->e, "VOTE.ANY", any, any);
+    emit_return(routine->e, negate(any), routine->frame->link);
+}
+
+static Routine start_routine(Writer *w, Emitter *e, const Frame *frame, Label *label)
+{
+    *label = assembly_label(&w->assembly);
+    emitter_start(e, &w->assembly, STREAM_ROUTINES);
+    emit_label(e, *label);
+    return (Routine){e, frame, w->layout->settings, w->layout->parameter};
+}
+
+/* Each frame needs its own copy of the routines, so one that exists is worth a few spills. */
+static Family *choose_family(Writer *w, const Frame *cheapest, const Room *room)
 {
     enum {
-        TOLERATED_SPILLS = 6
+        TOLERATED_SPILLS = 10
     };
-    Routine routine = {.frame = *cheapest};
-    unsigned tolerated = MIN(frame_cost(room, &routine.frame) + TOLERATED_SPILLS, 2 * FRAME_PAIRS);
-    VEC_EACH (known, &w->routines) {
+    unsigned tolerated = MIN(frame_cost(room, cheapest) + TOLERATED_SPILLS, 2 * FRAME_PAIRS);
+    VEC_EACH (known, &w->families) {
         if (known->frame.predicate == cheapest->predicate &&
             frame_cost(room, &known->frame) <= tolerated)
-            return *known;
+            return known;
     }
-    const Frame *frame = &routine.frame;
-    routine.label = assembly_label(&w->assembly);
+    Family *family = VEC_ADD(w->job, &w->families);
+    *family = (Family){.frame = *cheapest};
     Emitter e;
-    emitter_start(&e, &w->assembly, STREAM_ROUTINES);
-    emit_label(&e, routine.label);
-    EMIT(&e, "ISETP.GE.AND", pred(frame->predicate), pred(PT), reg(frame->result), reg(RZ),
-         pred(PT));
-    w->layout->probe->emit_report(&e, frame, w->layout->parameter);
-    emit_return(&e, frame->link);
-    return *VEC_ADD(w->job, &w->routines) = routine;
+    Routine routine = start_routine(w, &e, cheapest, &family->report);
+    w->layout->probe->emit_report(&routine);
+    emit_return(&e, pred(PT), cheapest->link);
+    return family;
+}
+
+static Label find_examiner(Writer *w, Family *family, const Site *site)
+{
+    VEC_EACH (known, &family->examiners) {
+        if (known->tag == site->tag && known->shape == site->shape)
+            return known->label;
+    }
+    Examiner examiner = {site->tag, site->shape, 0};
+    Emitter e;
+    Routine routine = start_routine(w, &e, &family->frame, &examiner.label);
+    w->layout->probe->emit_examine(&routine, site, &w->subject->program->insns[site->index]);
+    emit_return_if_none(&routine);
+    emit_drain(&e, true);
+    emit_branch(&e, pred(PT), family->report);
+    *VEC_ADD(w->job, &family->examiners) = examiner;
+    return examiner.label;
+}
+
+static void copy_input(Emitter *e, Operand destination, Operand input)
+{
+    if (input.kind == OPERAND_PRED)
+        EMIT(e, "SEL", destination, reg(RZ), imm(1), negate(input));
+    else
+        EMIT(e, "MOV", destination, input);
 }
 
 static void write_examination(Writer *w, Emitter *e, const Group *group, unsigned number,
-                              const Routine *routine, const uint8_t *slots)
+                              Family *family, const uint8_t *slots)
 {
-    enum {
-        A_AND_B = 0xc0
-    };
     const Site *site = site_of(w, group, number);
-    const Frame *frame = &routine->frame;
-    Operand found = pred(frame->predicate);
-    Label back = assembly_label(&w->assembly);
+    const Frame *frame = &family->frame;
+    Label back = assembly_label(&w->assembly), examiner = find_examiner(w, family, site);
     for (unsigned i = 0; i < site->input_count; i++) {
         Operand input = group->sites[number].inputs[i], staged = reg(frame_input(frame, i));
         if (input.kind == OPERAND_REG && slots[input.reg])
             EMIT(e, "LDL", staged, spill_slot(slots[input.reg]));
         else
-            EMIT(e, "MOV", staged, input);
+            copy_input(e, staged, input);
     }
     emit_label_offset(e, frame->link, back);
-    w->layout->probe->emit_examine(e, site, &w->subject->program->insns[site->index], frame);
+    EMIT(e, "MOV", reg(frame->site),
+         imm(w->layout->first_number + group->first_site + number - site->stands_for));
     if (!is_true(site->guard))
-        EMIT(e, "PLOP3.LUT", found, pred(PT), found, site->guard, pred(PT), imm(A_AND_B), imm(0));
-    EMIT(e, "MOV", reg(frame->result), imm(w->layout->first_number + group->first_site + number));
-    EMIT(e, "SEL", reg(frame->result), reg(frame->result), imm(UINT32_MAX), found);
-    EMIT(e, "VOTE.ANY", found, found);
-    emit_call(e, found, routine->label);
+        EMIT(e, "SEL", reg(frame->site), reg(frame->site), imm(UINT32_MAX), site->guard);
+    emit_call(e, examiner);
     emit_label(e, back);
 }
 
@@ -151,11 +190,11 @@ static void write_stub(Writer *w, const Emitter *hot, const Group *group, const 
     if (!find_cheapest_frame(&room, &frame))
         fail(w->job, REASON_NO_REGISTERS, "too few idle registers to examine the checks at 0x%x",
              group->first * INSN_SIZE);
-    Routine routine = choose_routine(w, &frame, &room);
+    Family *family = choose_family(w, &frame, &room);
     uint8_t slots[RZ + 1] = {0}; /* by register; 0 for one that is not spilled */
     RegSet taken = {0};
     for (unsigned i = 0; i < 2 * FRAME_PAIRS; i++)
-        regset_add(&taken, ((const uint8_t *)&routine.frame)[i / 2] + i % 2);
+        regset_add(&taken, ((const uint8_t *)&family->frame)[i / 2] + i % 2);
     emit_await(&e, &taken);
     uint8_t next_slot = MAX_BORROWED;
     REGSET_EACH (id, &taken) {
@@ -164,9 +203,9 @@ static void write_stub(Writer *w, const Emitter *hot, const Group *group, const 
             spill(w, &e, id, slots[id]);
         }
     }
-    EMIT(&e, "MOV", reg(routine.frame.link + 1U), reg(RZ));
+    EMIT(&e, "MOV", reg(family->frame.link + 1U), reg(RZ));
     for (unsigned s = 0; s < group->site_count; s++)
-        write_examination(w, &e, group, s, &routine, slots);
+        write_examination(w, &e, group, s, family, slots);
     for (unsigned id = 0; id < RZ; id++)
         if (slots[id] && regset_has(&room.live, id))
             EMIT(&e, "LDL", reg(id), spill_slot(slots[id]));
@@ -175,37 +214,63 @@ static void write_stub(Writer *w, const Emitter *hot, const Group *group, const 
 
 /* Hot code */
 
-static void write_folds(Writer *w, Emitter *e, const Group *group, uint32_t at, bool *started)
+/* A group's hot code, as far as it is written. */
+typedef struct {
+    const Group *group;
+    unsigned next_site;
+    bool has_summary;
+} Progress;
+
+static void write_fold(Writer *w, Emitter *e, Progress *progress, const Site *site, unsigned number)
 {
-    for (unsigned s = 0; s < group->site_count; s++) {
+    unsigned summary = progress->group->summary;
+    if (!progress->has_summary && !is_true(site->guard))
+        EMIT(e, "MOV", reg(summary), reg(RZ));
+    w->layout->probe->emit_fold(e, site, number,
+                                number == WATCHED_RESULT ? reg(site->result) : site->inputs[number],
+                                summary, progress->has_summary ? summary : RZ);
+    progress->has_summary = true;
+}
+
+static void write_result_folds(Writer *w, Emitter *e, Progress *progress, uint32_t at)
+{
+    const Group *group = progress->group;
+    for (unsigned s = 0; s < progress->next_site; s++)
+        if (group->sites[s].fold_at == at && at != NO_FOLD)
+            write_fold(w, e, progress, site_of(w, group, s), WATCHED_RESULT);
+}
+
+/* Copies and folds what instruction `index` is about to read. */
+static void write_inputs(Writer *w, Emitter *e, Progress *progress, uint32_t index)
+{
+    const Group *group = progress->group;
+    e->displaced = &w->subject->program->insns[index];
+    for (unsigned s = progress->next_site; s < group->site_count; s++) {
         const Site *site = site_of(w, group, s);
-        if (group->sites[s].fold_at != at || at == NO_FOLD)
-            continue;
-        if (!*started && !is_true(site->guard))
-            EMIT(e, "MOV", reg(group->summary), reg(RZ));
-        w->layout->probe->emit_fold(e, site->guard, group->summary, site->watched,
-                                    *started ? group->summary : RZ);
-        *started = true;
+        const SitePlan *plan = &group->sites[s];
+        bool looks_here = plan->copies_earlier && site->index - site->look_back == index;
+        for (unsigned i = 0; i < site->input_count; i++) {
+            if (site->index == index ? plan->copied >> i & 1
+                                     : looks_here && i + 2 >= site->input_count)
+                copy_input(e, plan->inputs[i], site->inputs[i]);
+            if (site->index == index && plan->folded >> i & 1)
+                write_fold(w, e, progress, site, i);
+        }
+        progress->next_site += site->index == index;
     }
 }
 
-static void write_copies(Emitter *e, const Site *site, const SitePlan *plan, const Insn *insn)
+static void write_test(Writer *w, Emitter *e, const Progress *progress, const RegSet *live)
 {
-    e->displaced = insn;
-    for (unsigned i = 0; i < site->input_count; i++)
-        if (plan->copied >> i & 1)
-            EMIT(e, "MOV", plan->inputs[i], site->inputs[i]);
-}
-
-static void write_test(Writer *w, Emitter *e, const Group *group, const RegSet *live)
-{
+    const Group *group = progress->group;
     Operand tripped = pred(PT), mask = imm(1U << group->predicate);
     Label stub = assembly_label(&w->assembly), back = assembly_label(&w->assembly);
     if (group->predicate_copy != RZ)
         EMIT(e, "P2R", reg(group->predicate_copy), all_predicates(), reg(RZ), mask);
     if (group->summary != RZ) {
         tripped = pred(group->predicate);
-        w->layout->probe->emit_test(e, group->predicate, group->summary);
+        w->layout->probe->emit_test(e, group->predicate,
+                                    progress->has_summary ? group->summary : RZ);
         EMIT(e, "VOTE.ANY", tripped, tripped);
     }
     emit_branch(e, tripped, stub);
@@ -222,22 +287,19 @@ static void write_test(Writer *w, Emitter *e, const Group *group, const RegSet *
 static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet *live_after)
 {
     const Insn *insns = w->subject->program->insns;
-    for (unsigned i = 0; i < group->borrowed_count; i++)
-        spill(w, e, group->borrowed[i], i);
-    bool started = false;
-    unsigned next = 0;
-    for (uint32_t i = group->first; i < group->end; i++) {
-        if (i > group->first)
+    Progress progress = {group};
+    for (uint32_t i = group->lead; i < MAX(group->end, group->first + 1); i++) {
+        if (i > group->lead)
             emit_label(e, i);
-        write_folds(w, e, group, i, &started);
-        if (site_of(w, group, next)->index == i) {
-            write_copies(e, site_of(w, group, next), &group->sites[next], &insns[i]);
-            next++;
-        }
-        w->originals[i] = emit_original(e, &insns[i], false);
+        for (unsigned b = 0; i == group->first && b < group->borrowed_count; b++)
+            spill(w, e, group->borrowed[b], b);
+        write_result_folds(w, e, &progress, i);
+        write_inputs(w, e, &progress, i);
+        if (i < group->end)
+            w->originals[i] = emit_original(e, &insns[i], false);
     }
-    write_folds(w, e, group, group->end, &started);
-    write_test(w, e, group, live_after);
+    write_result_folds(w, e, &progress, group->end);
+    write_test(w, e, &progress, live_after);
 }
 
 static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **next,
@@ -253,20 +315,19 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
     }
     for (uint32_t i = block->first; i < block->end;) {
         emit_label(e, i);
-        const Group *group = *next < end && (*next)->first == i ? (*next)++ : NULL;
+        const Group *group = *next < end && (*next)->lead == i ? (*next)++ : NULL;
         if (group) {
             write_group(w, e, group,
                         group->end < block->end ? &subject->liveness.before[group->end]
                                                 : &subject->liveness.after_block[number]);
-            if (group->end > i) {
-                i = group->end;
+            i = group->end;
+            if (group->end > group->first)
                 continue;
-            }
         }
         /* The hardware keeps branch state in the registers that this instruction moves. */
         if (program->insns[i].op == OP_USETMAXREG)
             emit_pause(e, MAX_STALL);
-        bool precedes_group = *next < end && (*next)->first == i + 1;
+        bool precedes_group = *next < end && (*next)->lead == i + 1;
         w->originals[i] = emit_original(e, &program->insns[i], !precedes_group);
         i++;
     }

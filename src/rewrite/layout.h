@@ -7,6 +7,7 @@
 typedef struct {
     const Subject *subject;
     const Probe *probe;
+    const Settings *settings;
     uint8_t scoreboard;      /* for inserted instructions */
     uint32_t first_number;   /* of the section's sites, within the kernel */
     uint32_t parameter;      /* the added one's offset in constant bank 0 */

@@ -3,36 +3,60 @@
 
    Nearby sites form a group. On the hot path each watched value is folded into one summary, which
    is tested once after the group. If any active lane fails the test, the whole warp goes to a cold
-   stub that examines the group's sites in order, each with the inputs that it had. */
+   stub that calls a routine for each of the group's sites in order, with the inputs that it had. */
 #pragma once
 
+#include "record/settings.h"
 #include "rewrite/emitter.h"
 
 enum {
-    MAX_SITE_INPUTS = 6
+    MAX_SITE_INPUTS = 6,
+    WATCHED_RESULT = MAX_SITE_INPUTS
 };
 
+typedef enum {
+    EXAMINE_IF_TRIPPED,
+    EXAMINE_ALONE,  /* the same, in a group without other instructions' sites */
+    EXAMINE_ALWAYS, /* at a transfer of control, before it */
+} Examining;
+
 typedef struct {
-    uint32_t index; /* of the instruction; one site each */
+    uint32_t index; /* of the instruction, which may have several */
     Operand guard;  /* the lanes that count */
-    /* 32-bit values as the instruction sees them: registers, immediates or constants. */
+    /* 32-bit values as the instruction sees them: registers, immediates, constants, or predicates
+       as 0 and 1. */
     Operand inputs[MAX_SITE_INPUTS];
     uint8_t input_count;
-    /* The register, written by the instruction, to fold into the summary. With RZ the site is
-       examined whenever it is reached, before the instruction runs. */
-    uint8_t watched;
-    /* A mask of the inputs that, if they would fail the test, make `watched` fail it too. */
+    uint8_t examining;
+    uint8_t result;  /* a register that the instruction writes */
+    uint8_t watched; /* a mask of the inputs to fold into the summary, and bit WATCHED_RESULT */
+    /* A mask of the inputs that, if they would fail the test, make the site fail it. */
     uint8_t carried;
-    uint32_t tag; /* the tool's own */
+    /* Unless 0, the last two inputs are as the instruction that many places earlier saw them. They
+       read as 0 where keeping them would cost too much. */
+    uint16_t look_back;
+    uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
+    uint32_t blamed;     /* the instruction that a report names */
+    uint32_t tag;        /* the tool's own */
+    uint64_t shape;      /* sites with equal tags and shapes share their routine */
 } Site;
 
 typedef VEC(Site) Sites;
 
+/* What a tool makes of one section. */
+typedef struct {
+    Sites sites;      /* of reachable code, in order of index */
+    unsigned gaps;    /* the tool's own mask of what it saw and cannot check */
+    bool copies;      /* it may store data that no site sees */
+    Bytes for_report; /* goes to the launcher as it is */
+} Selection;
+
 /* Registers that cold code may use. Each is the first of an aligned pair. */
 typedef struct {
     uint8_t inputs[MAX_SITE_INPUTS / 2]; /* the site's inputs, two a pair */
-    uint8_t result;
-    uint8_t address, value;
+    uint8_t site; /* its number in the kernel, negative in lanes that do not count; then a word for
+                     the tool */
+    uint8_t result, address, value;
     uint8_t link; /* the rewriter's own */
     uint8_t predicate;
 } Frame;
@@ -42,27 +66,37 @@ static inline unsigned frame_input(const Frame *frame, unsigned number)
     return frame->inputs[number / 2] + number % 2;
 }
 
+/* What a routine is written for. */
+typedef struct {
+    Emitter *e;
+    const Frame *frame;
+    const Settings *settings;
+    uint32_t parameter; /* the added one's offset in constant bank 0 */
+} Routine;
+
+/* Returns at once unless some lane has the frame's predicate set, whose value is then lost. */
+void emit_return_if_none(const Routine *routine);
+
 typedef struct {
     /* The size of the parameter that the kernel gains for the tool's state. */
     uint32_t parameter_size;
 
-    /* Adds the sites of reachable code in order of index, and gives the tool's own mask of what it
-       saw and cannot check. Null for a tool with no sites. */
-    unsigned (*select)(Job *job, const Program *program, Sites *sites);
+    /* Null for a tool with no sites. */
+    Selection (*select)(Job *job, const Program *program, const Liveness *liveness,
+                        const Settings *settings);
 
-    /* summary = previous combined with value, in the lanes of `guard`. RZ is the empty summary. */
-    void (*emit_fold)(Emitter *e, Operand guard, unsigned summary, unsigned value,
-                      unsigned previous);
+    /* summary = previous combined with `value`, in the lanes of the site's guard. `value` is the
+       input of that number, or WATCHED_RESULT. RZ is the empty summary. */
+    void (*emit_fold)(Emitter *e, const Site *site, unsigned number, Operand value,
+                      unsigned summary, unsigned previous);
 
     /* Sets `predicate` in the lanes whose summary calls for a closer look. */
     void (*emit_test)(Emitter *e, unsigned predicate, unsigned summary);
 
-    /* Sets frame->predicate in the lanes that have something to report, and leaves a word about it
-       in frame->result + 1. It must keep the inputs and the link. */
-    void (*emit_examine)(Emitter *e, const Site *site, const Insn *insn, const Frame *frame);
+    /* The start of a site's routine. It sets the frame's predicate in the lanes that have something
+       to report, and must keep the link. */
+    void (*emit_examine)(const Routine *routine, const Site *site, const Insn *insn);
 
-    /* The routine that all active lanes enter if any has something to report. Those lanes have
-       frame->predicate set, and the site's number in the kernel in frame->result. `parameter` is
-       the added parameter's offset in constant bank 0. */
-    void (*emit_report)(Emitter *e, const Frame *frame, uint32_t parameter);
+    /* The rest of every routine, which all active lanes run if any has something to report. */
+    void (*emit_report)(const Routine *routine);
 } Probe;

@@ -107,30 +107,34 @@ typedef struct {
     Subject subject;
     Groups groups;
     uint8_t scoreboard;
-    unsigned gaps;
+    Selection selection;
 } Plan;
 
-static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part, const Probe *probe,
-                         bool mark_all)
+static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
+                         const RewriteOptions *options, bool mark_all)
 {
     Program *program = program_decode(job, kernel->arch, &part->listing);
     refuse_function_pointers(job, kernel, part, program);
     Plan plan = {.subject.program = program, .scoreboard = quietest_scoreboard(program)};
     Subject *subject = &plan.subject;
-    if (probe->select)
-        plan.gaps = probe->select(job, program, &subject->sites);
+    subject->liveness = program_liveness(job, program);
+    if (options->probe->select)
+        plan.selection =
+            options->probe->select(job, program, &subject->liveness, options->settings);
+    subject->sites = plan.selection.sites;
     uint32_t setup;
     subject->can_spill = program_has_stack(program, &setup) &&
                          (!subject->sites.count || subject->sites.items[0].index > setup ||
                           !part->listing.is_kernel);
     if (subject->can_spill && subject->sites.count && part->listing.is_kernel)
         make_awaitable(program, setup, plan.scoreboard);
-    VEC_EACH (site, &subject->sites)
-        make_awaitable(program, site->index, plan.scoreboard);
+    VEC_EACH (site, &subject->sites) {
+        if (site->watched >> WATCHED_RESULT & 1)
+            make_awaitable(program, site->index, plan.scoreboard);
+    }
     for (uint32_t i = 0; mark_all && i < program->count; i++)
         if (is_plain_access(&program->insns[i]))
             make_awaitable(program, i, plan.scoreboard);
-    subject->liveness = program_liveness(job, program);
     subject->flights = program_inflight(job, program);
     return plan;
 }
@@ -175,10 +179,11 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
     Rewritten result = {.parts = NEW(job, RewrittenPart, count)};
     bool resizes = false;
     for (size_t i = 0; i < count; i++) {
-        plans[i] = select_sites(job, kernel, &kernel->parts.items[i], probe, mark_all);
-        result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].subject.sites};
+        plans[i] = select_sites(job, kernel, &kernel->parts.items[i], options, mark_all);
+        result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].selection};
         result.site_count += (uint32_t)plans[i].subject.sites.count;
-        result.gaps |= plans[i].gaps;
+        result.gaps |= plans[i].selection.gaps;
+        result.copies |= plans[i].selection.copies;
         resizes |= resizes_registers(plans[i].subject.program);
     }
     if (resizes && count > 1)
@@ -201,6 +206,7 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
         changes->added_parameter = kernel_next_parameter(job, kernel, probe->parameter_size);
     Layout layout = {
         .probe = probe,
+        .settings = options->settings,
         .parameter = kernel->arch->parameter_offset + changes->added_parameter.offset,
         .cold_registers = MIN(limit, arch_registers_at_same_occupancy(hot)),
     };
@@ -238,12 +244,16 @@ static void rewrite_as_scheduled(Job *job, void *argument)
    of longer waits in the program's own code. */
 Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *options)
 {
-    Attempt attempt = {kernel, options, .result.parts = NULL};
+    static const Settings defaults = {.kinds = DEFAULT_KINDS};
+    RewriteOptions complete = *options;
+    if (!complete.settings)
+        complete.settings = &defaults;
+    Attempt attempt = {kernel, &complete, .result.parts = NULL};
     if (job_try(job, rewrite_as_scheduled, &attempt))
         return attempt.result;
     Failure failure = job->failure;
     if (failure.reason != REASON_NO_REGISTERS)
         fail_with(job, &failure);
     job->failure = (Failure){0};
-    return rewrite(job, kernel, options, true);
+    return rewrite(job, kernel, &complete, true);
 }

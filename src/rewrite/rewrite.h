@@ -8,18 +8,20 @@ typedef struct {
     const Probe *probe;
     /* Add no register that would lower the number of resident warps. */
     bool keep_occupancy;
+    const Settings *settings; /* null for the defaults */
 } RewriteOptions;
 
 typedef struct {
     const Program *program;
-    Sites sites; /* numbered through the kernel's parts in order */
+    Selection selection; /* its sites are numbered through the kernel's parts in order */
 } RewrittenPart;
 
 typedef struct {
     KernelChanges changes; /* for kernel_extract() */
     RewrittenPart *parts;  /* as in the kernel */
     uint32_t site_count;
-    unsigned gaps; /* from Probe.select */
+    unsigned gaps; /* these two over all parts */
+    bool copies;
 } Rewritten;
 
 /* Fails with a named reason unless every part was rewritten and passed the verifier. */

@@ -214,7 +214,8 @@ static uint8_t *spill_slot_of(const Verifier *v, State *state, const Insn *insn,
 static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, bool in_routine)
 {
     bool is_local = insn->op == OP_STL || insn->op == OP_LDL;
-    bool is_global = insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG;
+    bool is_global =
+        insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG || insn->op == OP_QSPC;
     if (insn_operand(insn, OPERAND_ADDRESS) && !(in_routine ? is_global : is_local))
         reject(v, offset, "%s is not a probe's way to memory", op_name(insn->op));
     if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV)
@@ -327,31 +328,48 @@ static void start_state(State *state, const Program *program)
     timeline_start(&state->timeline, program);
 }
 
+static void add_return(const Verifier *v, Routine *routine, unsigned link, int64_t offset)
+{
+    if (routine->link != NOTHING && routine->link != link)
+        reject(v, (uint32_t)offset, "a routine does not come back where it was called");
+    routine->link = (uint8_t)link;
+}
+
+/* A routine may return early, and may end by jumping to one that lies before it. */
 static Routine read_routine(Verifier *v, int64_t entry)
 {
     VEC_EACH (known, &v->routines) {
         if (known->offset == entry)
             return *known;
     }
-    Routine routine = {.offset = (uint32_t)entry};
+    Routine routine = {.offset = (uint32_t)entry, .link = NOTHING};
     State state;
     start_state(&state, v->program);
     /* The register count is checked at each call, where it is known. */
     state.flight.owned = RZ + v->program->arch->reserved_registers;
     for (int64_t offset = entry;; offset += INSN_SIZE) {
         Insn insn = fetch(v, offset);
-        if (insn.flow != FLOW_RETURN) {
+        bool jumps = insn.op == OP_BRA && is_true(insn.guard) && target_of(&insn) < entry &&
+                     target_of(&insn) >= v->hot_end;
+        if (insn.flow != FLOW_RETURN && !jumps) {
             run_inserted(v, &state, &insn, (uint32_t)offset, true);
             regset_merge(&routine.reads, &insn.uses);
             regset_merge(&routine.writes, &insn.defs);
             continue;
         }
+        if (jumps)
+            check_settled(v, &state, (uint32_t)offset, true);
         run_transfer(v, &state, &insn, (uint32_t)offset);
-        if (!is_true(insn.guard) || insn_operand(&insn, OPERAND_BASE)->value ||
-            !insn_has(&insn, "NODEC") || regset_meets(&insn.uses, &routine.writes))
+        Routine rest = jumps ? read_routine(v, target_of(&insn))
+                             : (Routine){.link = insn_operand(&insn, OPERAND_REG)->reg};
+        add_return(v, &routine, rest.link, offset);
+        regset_merge(&routine.reads, &rest.reads);
+        regset_merge(&routine.writes, &rest.writes);
+        if ((!jumps && (insn_operand(&insn, OPERAND_BASE)->value || !insn_has(&insn, "NODEC"))) ||
+            regset_has(&routine.writes, rest.link) || regset_has(&routine.writes, rest.link + 1U))
             reject(v, (uint32_t)offset, "a routine does not come back where it was called");
-        routine.link = insn_operand(&insn, OPERAND_REG)->reg;
-        return *VEC_ADD(v->job, &v->routines) = routine;
+        if (is_true(insn.guard))
+            return *VEC_ADD(v->job, &v->routines) = routine;
     }
 }
 

@@ -12,7 +12,8 @@ typedef enum {
 typedef struct {
     const char *name;
     Probe probe;
-    unsigned counters_per_site;
+    /* The bytes of device memory that a kernel with so many sites needs. */
+    uint64_t (*state_size)(const Settings *settings, uint32_t sites);
     const char *const *gap_names; /* by bit of Probe.select's mask, ending with null */
 } Tool;
 

@@ -30,15 +30,17 @@ TEST(a_division_or_root_is_one_site_however_it_was_compiled)
         for (size_t i = 0; i < COUNT(cases); i++) {
             const Kernel *kernel = open_kernel(cubin, cases[i].kernel);
             Rewritten rewritten = with_probes(kernel, false);
-            unsigned judged = 0;
+            unsigned judged = 0, births = 0;
             for (size_t p = 0; p < kernel->parts.count; p++) {
-                VEC_EACH (site, &rewritten.parts[p].sites) {
+                VEC_EACH (site, &rewritten.parts[p].selection.sites) {
                     FpTag tag = {site->tag};
-                    judged += tag.operation == cases[i].operation && tag.wide == cases[i].wide;
+                    judged += tag.operation == cases[i].operation &&
+                              (tag.source == FP_F64) == cases[i].wide;
+                    births += tag.operation <= FP_DOMAIN;
                 }
             }
             assert_string_equal(job_format(&test_job, "%s %s: %u of %u", builds[b], cases[i].kernel,
-                                           judged, rewritten.site_count),
+                                           judged, births),
                                 job_format(&test_job, "%s %s: 1 of 1", builds[b], cases[i].kernel));
         }
     }
@@ -47,7 +49,7 @@ TEST(a_division_or_root_is_one_site_however_it_was_compiled)
 static unsigned sites_of(const char *kernel, FpOperation operation)
 {
     unsigned count = 0;
-    const Sites *sites = &with_probes(sample_kernel(kernel), false).parts[0].sites;
+    const Sites *sites = &with_probes(sample_kernel(kernel), false).parts[0].selection.sites;
     VEC_EACH (site, sites)
         count += (FpTag){site->tag}.operation == operation;
     return count;
@@ -67,10 +69,10 @@ TEST(an_integer_division_has_no_site)
     assert_int_equal(rewritten.changes.added_parameter.size, 0);
 }
 
-TEST(results_without_a_probe_are_admitted)
+TEST(an_atomic_addition_is_a_site)
 {
-    assert_int_equal(with_probes(sample_kernel("add_atomically"), false).gaps, FP_GAP_ATOMICS);
-    assert_int_equal(with_probes(sample_kernel("switched"), false).gaps, 0);
+    assert_int_equal(sites_of("add_atomically", FP_ATOMIC), 1);
+    assert_int_equal(with_probes(sample_kernel("add_atomically"), false).gaps, 0);
 }
 
 TEST(a_kernel_at_its_limit_spills_instead_of_growing)
@@ -90,7 +92,7 @@ int main(void)
         cmocka_unit_test(a_division_or_root_is_one_site_however_it_was_compiled),
         cmocka_unit_test(a_math_functions_constant_is_a_site_or_an_admitted_gap),
         cmocka_unit_test(an_integer_division_has_no_site),
-        cmocka_unit_test(results_without_a_probe_are_admitted),
+        cmocka_unit_test(an_atomic_addition_is_a_site),
         cmocka_unit_test(a_kernel_at_its_limit_spills_instead_of_growing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@ typedef struct {
     LogHeader *log;
     ContextEntry *context;
     Event *events;
-    size_t used; /* bytes, up to the third event */
+    uint8_t *starts[2], *ends[2]; /* what is in use, around the process's journal */
 } Sample;
 
 static void *append(LogHeader *log, EntryKind kind, size_t size)
@@ -22,7 +22,38 @@ static void *append(LogHeader *log, EntryKind kind, size_t size)
     return entry;
 }
 
-/* A kernel with one site, 2 * -|x|, where an Inf was born in launch 7 and a NaN in launch 3. */
+typedef struct {
+    FpGraphHeader header;
+    FpEdge edge;
+    uint32_t site_nodes[2];
+    uint8_t kinds[4];
+} Graph;
+
+/* Its first site computes 2 * -|x|, and its second stores that. */
+static SitesEntry *append_sites(LogHeader *log)
+{
+    const Graph graph = {
+        {1, 2, 3}, {1, 2, .site = 1}, {1, 2}, {FP_NODE_PLAIN, FP_NODE_CARRIES, FP_NODE_ESCAPE}};
+    SitesEntry *sites =
+        append(log, ENTRY_SITES, sizeof *sites + 2 * sizeof(SiteRecord) + sizeof graph);
+    sites->sm = 90;
+    sites->count = 2;
+    sites->state = 0x1000;
+    sites->report_size = sizeof graph;
+    memcpy(sites->sites + 2, &graph, sizeof graph);
+    sites->sites[0].tag = (FpTag){.operation = FP_MULTIPLY,
+                                  .source = FP_F32,
+                                  .result = FP_F32,
+                                  .negated = 2,
+                                  .absolute = 2}
+                              .bits;
+    sites->sites[1].tag = (FpTag){.operation = FP_STORE, .source = FP_F32}.bits;
+    Insn insn = INSN("FMUL", reg(0), reg(1), negate(absolute(reg(2))));
+    assert_true(insn_encode(&insn, 0, sites->sites[0].instruction));
+    return sites;
+}
+
+/* An Inf was born in launch 7 and a NaN in launch 3, and both were stored. */
 static Sample sample(const char *name)
 {
     LogHeader *log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE,
@@ -31,25 +62,39 @@ static Sample sample(const char *name)
     log->magic = LOG_MAGIC;
     ProcessEntry *process = append(log, ENTRY_PROCESS, sizeof *process);
     KernelEntry *kernel = append(log, ENTRY_KERNEL, sizeof *kernel + strlen(name) + 1);
-    SitesEntry *sites = append(log, ENTRY_SITES, sizeof *sites + sizeof(SiteRecord));
+    SitesEntry *sites = append_sites(log);
+    StateEntry *state = append(log, ENTRY_STATE, sizeof *state + 2 * sizeof(FpState));
     ContextEntry *context = append(log, ENTRY_CONTEXT, 64 + sizeof(DeviceWindow));
     memcpy(kernel->name, name, strlen(name));
     kernel->checked_launches = process->launches = 9;
     sites->kernel = log_id(log, kernel);
-    sites->sm = 90;
-    sites->count = 1;
-    sites->sites[0].tag = (FpTag){.operation = FP_MULTIPLY, .negated = 2, .absolute = 2}.bits;
-    Insn insn = INSN("FMUL", reg(0), reg(1), negate(absolute(reg(2))));
-    assert_true(insn_encode(&insn, 0, sites->sites[0].instruction));
+    sites->context = state->context = log_id(log, context);
+    state->address = sites->state;
+    state->size = 2 * sizeof(FpState);
+    memcpy(state->bytes, &(FpState){.births = {[FP_BORN_INF] = 5, [FP_BORN_NAN] = 1}},
+           sizeof(FpState));
     context->process = log_id(log, process);
     context->window_offset = 64;
     context->counts = COUNTS_EXACT;
-    Event *events = (Event *)((uint8_t *)context + 64);
-    events[0] = (Event){FP_COUNTER_INF, .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7, .count = 5,
-                        .sites = log_id(log, sites)};
-    events[1] = (Event){FP_COUNTER_NAN, .inputs = {0, 0x7f800000},  .base = {2, 4}, .launch = 1,
-                        .count = 1,     .sites = log_id(log, sites)};
-    return (Sample){log, context, events, (size_t)((uint8_t *)(events + 2) - (uint8_t *)log)};
+    Note *notes = process->journal.notes;
+    notes[0] = (Note){1, NOTE_ALLOCATE, .address = 0x2000, .size = 64};
+    notes[1] = (Note){2, NOTE_LAUNCH, 1, 7, .kernel = sites->kernel, .pointers = {0x2000}};
+    Event *events = ((DeviceWindow *)((uint8_t *)context + 64))->events;
+    events[0] = (Event){0, fp_birth(FP_BORN_INF), .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7};
+    events[1] =
+        (Event){1, FP_AT_BOUNDARY | CLASS_INF, .inputs = {0xff800000, 4, 0x2000}, .launch = 7};
+    events[2] =
+        (Event){0, fp_birth(FP_BORN_NAN), .inputs = {0, 0x7f800000}, .base = {2, 4}, .launch = 1};
+    events[3] = (Event){1, FP_AT_BOUNDARY | CLASS_NAN, .base = {2, 4}, .launch = 1};
+    for (uint32_t i = 0; i < 4; i++) {
+        events[i].sites = log_id(log, sites);
+        events[i].sequence = i + 1;
+    }
+    return (Sample){log,
+                    context,
+                    events,
+                    {(uint8_t *)process, (uint8_t *)kernel},
+                    {(uint8_t *)(notes + 2), (uint8_t *)(events + 4)}};
 }
 
 static const char *render(const Sample *s, bool as_json)
@@ -59,7 +104,9 @@ static const char *render(const Sample *s, bool as_json)
                      .gap_names = tool_fp.gap_names,
                      .checks_results = true,
                      .command = (char *const[]){NULL}};
-    report_collect(&job, &report, s->log, &fp_reader);
+    static const Settings settings = {.kinds = DEFAULT_KINDS};
+    collector_close(collector_open((Reading){&job, .settings = &settings, .report = &report},
+                                   s->log, &fp_reader));
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -82,10 +129,12 @@ TEST(findings_come_in_launch_order_with_their_operands)
         render(&s, false),
         "error: NaN (f32) born in scale<float>, launch 3 (replay 4 of a graph), 1 time\n"
         "      |   0 * -inf in block (0,0,0), thread (0,0,0)\n"
-        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n\n"
+        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n"
+        "      |   reaches memory\n\n"
         "error: Inf (f32) born in scale<float>, launch 7, 5 times\n"
         "      |   2 * -3e+38 in block (0,0,0), thread (0,0,0)\n"
-        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n\n"
+        "      |   at offset 0x0: FMUL R0, R1, -|R2|\n"
+        "      |   reaches memory\n\n"
         "for source lines in your own kernels, build them with -lineinfo\n"
         "kernels: 1 launched, 1 checked, 0 not checked\n"
         "ERROR SUMMARY: 2 errors, 0 warnings\n");
@@ -100,14 +149,21 @@ TEST(counts_that_were_not_read_at_the_end_say_so)
     assert_contains(text, "lower bounds");
 }
 
-TEST(a_full_table_says_so_and_its_repeats_are_merged)
+TEST(a_ring_that_kernels_have_lapped_says_so)
 {
     Sample s = sample("scale");
-    for (size_t i = 2; i < EVENT_CAPACITY; i++)
-        s.events[i] = s.events[1];
+    s.events[0].sequence += EVENT_CAPACITY;
     const char *text = render(&s, false);
-    assert_contains(text, "later findings were dropped");
-    assert_contains(text, "16383 times");
+    assert_contains(text, "some findings or fates may be missing");
+    assert_contains(text, "NaN (f32) born");
+}
+
+TEST(an_event_that_was_cut_off_hides_no_later_one)
+{
+    Sample s = sample("scale");
+    s.events[1].sequence = 0;
+    const char *text = render(&s, false);
+    assert_contains(text, "NaN (f32) born");
 }
 
 TEST(a_name_stays_text)
@@ -124,9 +180,11 @@ TEST(a_log_that_the_program_overwrote_still_gives_a_report)
 {
     for (int round = 0; round < 1500; round++) {
         Sample s = sample("scale");
-        for (uint32_t count = 1 + random_below(12); count; count--)
-            ((uint8_t *)s.log)[random_below(s.used)] =
+        for (uint32_t count = 1 + random_below(12); count; count--) {
+            unsigned part = random_below(4) != 0;
+            s.starts[part][random_below((size_t)(s.ends[part] - s.starts[part]))] =
                 (uint8_t)(random_below(2) ? random_below(256) : 0xff);
+        }
         const char *text = render(&s, round % 2);
         assert_contains(text, round % 2 ? "\"findings\"" : "ERROR SUMMARY");
     }
@@ -137,7 +195,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(findings_come_in_launch_order_with_their_operands),
         cmocka_unit_test(counts_that_were_not_read_at_the_end_say_so),
-        cmocka_unit_test(a_full_table_says_so_and_its_repeats_are_merged),
+        cmocka_unit_test(a_ring_that_kernels_have_lapped_says_so),
+        cmocka_unit_test(an_event_that_was_cut_off_hides_no_later_one),
         cmocka_unit_test(a_name_stays_text),
         cmocka_unit_test(a_log_that_the_program_overwrote_still_gives_a_report),
     };

@@ -1,7 +1,7 @@
 /* What the recognisers of idioms share. */
 #pragma once
 
-#include "tools/fp/fp.h"
+#include "tools/fp/idioms.h"
 
 typedef struct {
     const Program *program;
@@ -9,10 +9,22 @@ typedef struct {
     FpRole *roles;
 } Finder;
 
+/* The site that judges a sequence at instruction `index`. */
+static inline Site idiom_site(const Finder *finder, uint32_t index, FpOperation operation,
+                              const Operand *operands, bool wide)
+{
+    FpTag tag = {.bits = 0};
+    tag.operation = operation;
+    tag.source = tag.result = wide ? FP_F64 : FP_F32;
+    return fp_site(finder->program, index, tag, operands);
+}
+
 static inline void set_site(const Finder *finder, Site site)
 {
-    finder->roles[site.index].has_site = true;
-    finder->roles[site.index].site = site;
+    FpRole *role = &finder->roles[site.index];
+    role->has_site = true;
+    role->site = site;
+    role->reads_at = role->result_at = site.index;
 }
 
 /* The instruction that wrote an operand of instruction `index`, or null. */

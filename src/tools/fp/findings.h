@@ -1,6 +1,6 @@
-/* fp's part in the launcher. */
+/* How fp makes findings of its events. */
 #pragma once
 
 #include "report/collect.h"
 
-extern const EventReader fp_reader;
+extern const Reader fp_reader;

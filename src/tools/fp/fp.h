@@ -3,76 +3,205 @@
 
 #include "rewrite/probe.h"
 
-/* What a site computes. All from FP_DIVIDE on are sequences of instructions, judged as one
-   operation by their operands. */
+/* What a site watches. */
 typedef enum {
+    /* One instruction, which the routine runs again. */
     FP_ADD,
     FP_MULTIPLY,
     FP_FMA,
     FP_FUNCTION, /* one MUFU */
-    FP_NARROW,   /* f64 to f32 */
+    FP_NARROW,
+    FP_PACK, /* narrows two operands into one word */
+    FP_EXTREME,
+    FP_EXTREME3,
+    /* A sequence of instructions, judged as one operation by its operands. */
     FP_DIVIDE,
     FP_SQRT,
     FP_RSQRT,
     FP_LOG,
     FP_EXP,    /* its second operand is the least x that overflows to a constant */
     FP_DOMAIN, /* some function outside its domain; its operands are unknown */
+    /* A use of values. */
+    FP_SELECT, /* a third input says whether it takes the first */
+    FP_COMPARE,
+    FP_TEST, /* a compare that asks for Inf or NaN */
+    FP_TO_INTEGER,
+    FP_TO_BYTES,
+    FP_WIDEN,   /* changes no value, and so has no site */
+    FP_WITNESS, /* a store to shared memory */
+    /* A value enters or leaves the kernel. The inputs are its word, then an offset and an address.
+     */
+    FP_LOAD,   /* at the first use of what was loaded */
+    FP_MATRIX, /* at the first use of a matrix instruction's result */
+    FP_STORE,
+    FP_ATOMIC,
+    FP_PRINT,
     FP_OPERATION_COUNT,
 } FpOperation;
+
+typedef enum {
+    FP_NO_FORMAT,
+    FP_F32,
+    FP_TF32,
+    FP_F64,
+    FP_F64_HIGH, /* one word of it */
+    FP_F64_LOW,
+    FP_F16,
+    FP_BF16,
+    FP_E4M3,
+    FP_E5M2,
+    FP_INTEGER,
+    FP_ANY_FORMAT, /* of what a separately compiled function takes or gives */
+    FP_FORMAT_COUNT
+} FpFormat;
+
+typedef struct {
+    const char *name;
+    uint8_t bits, exponent_bits; /* within its highest word */
+} FpLayout;
+
+extern const FpLayout fp_layouts[FP_FORMAT_COUNT];
+
+/* Which part of a register a packed operand is. */
+typedef enum {
+    FP_PICK_ALL,
+    FP_PICK_F32,
+    FP_PICK_LOW,
+    FP_PICK_HIGH
+} FpPick;
 
 typedef union {
     uint32_t bits;
     struct {
-        unsigned operation : 4;
-        unsigned wide : 1;     /* f64 operands, of two inputs each */
-        unsigned flush : 1;    /* subnormal operands count as 0 */
-        unsigned pole : 1;     /* an Inf from it is a division by zero */
-        unsigned scaled : 1;   /* a logarithm's operand, which has been scaled up */
-        unsigned negated : 3;  /* by operand */
-        unsigned absolute : 3; /* by operand */
+        unsigned operation : 5;
+        unsigned source : 4, result : 4; /* formats */
+        unsigned last_element : 2;       /* of those that it works on side by side */
+        unsigned picks : 6;              /* by operand */
+        unsigned negated : 3;            /* by operand */
+        unsigned absolute : 3;           /* by operand */
+        unsigned flush : 1;              /* subnormal operands count as 0 */
+        unsigned pole : 1;               /* an Inf from it is a division by zero */
+        unsigned scaled : 1;             /* a logarithm's operand, which has been scaled up */
+        unsigned unsure : 1;             /* the format is a guess */
+        unsigned blind : 1;              /* the value may come from a load that has no site */
     };
 } FpTag;
 
 #define FP_LOG_SCALE_F32 0x1p23F
 #define FP_LOG_SCALE_F64 0x1p54
 
-static inline unsigned fp_operand_count(FpOperation operation)
+enum {
+    FP_RESULT = 3, /* in place of an operand's number */
+    FP_OFFSET_INPUT = 1,
+    FP_ADDRESS_INPUT = 2
+};
+
+unsigned fp_operand_count(FpOperation operation);
+
+static inline bool fp_is_boundary(FpOperation operation)
 {
-    static const uint8_t counts[FP_OPERATION_COUNT] = {
-        [FP_ADD] = 2,    [FP_MULTIPLY] = 2, [FP_FMA] = 3,   [FP_FUNCTION] = 1, [FP_NARROW] = 1,
-        [FP_DIVIDE] = 2, [FP_SQRT] = 1,     [FP_RSQRT] = 1, [FP_LOG] = 1,      [FP_EXP] = 2,
-    };
-    return counts[operation];
+    return operation >= FP_LOAD;
 }
 
-/* A site's counters. */
+static inline FpPick fp_pick(FpTag tag, unsigned operand)
+{
+    return tag.picks >> 2 * operand & 3;
+}
+
+/* Where one number lies among a site's inputs, or in its result. */
+typedef struct {
+    FpFormat format; /* none if the operand has no part in this element */
+    unsigned word, shift;
+} FpElement;
+
+FpElement fp_element(FpTag tag, unsigned operand, unsigned element);
+
 typedef enum {
-    FP_COUNTER_INF,
-    FP_COUNTER_DIV0,
-    FP_COUNTER_NAN,
-    FP_COUNTERS
-} FpCounter;
+    CLASS_FINITE,
+    CLASS_INF,
+    CLASS_NAN
+} FpClass;
+
+/* The outcomes at a site are a mask: which operand had which class with which result, then births.
+ */
+static inline uint32_t fp_outcome(unsigned operand, FpClass seen, FpClass result)
+{
+    return (uint32_t)seen << (2 * operand + 6 * result);
+}
+
+static inline uint32_t fp_any_operand(FpClass seen, FpClass result)
+{
+    return 0x15 * fp_outcome(0, seen, result);
+}
+
+typedef enum {
+    FP_BORN_SUBNORMAL,
+    FP_BORN_INF,
+    FP_BORN_DIV0,
+    FP_BORN_NAN,
+    FP_BIRTH_KINDS
+} FpBirth;
+
+enum {
+    FP_FIRST_BIRTH_BIT = 18,
+    FP_BIRTHS = ((1 << FP_BIRTH_KINDS) - 1) << FP_FIRST_BIRTH_BIT,
+    FP_AT_BOUNDARY = 1 << 22,
+    /* These are told in every launch that has them, and the others once. */
+    FP_TOLD_EACH_LAUNCH = FP_BIRTHS | FP_AT_BOUNDARY,
+    FP_OUTCOMES = (1 << 23) - 1,
+};
+
+static inline uint32_t fp_birth(FpBirth kind)
+{
+    return 1U << (FP_FIRST_BIRTH_BIT + kind);
+}
+
+/* What a site keeps on the device. */
+typedef struct {
+    struct {
+        uint32_t outcomes, launch;
+    } told[2]; /* ever, and in the latest launch */
+    uint64_t births[FP_BIRTH_KINDS];
+} FpState;
+
+/* Under --histogram the sites' states follow a table of counts: for each format, zero and then
+   each exponent field. */
+unsigned fp_histogram_start(FpFormat format);
+
+static inline uint32_t fp_table_size(const Settings *settings)
+{
+    return settings->histogram ? 8 * fp_histogram_start(FP_FORMAT_COUNT) : 0;
+}
 
 /* Floating-point results that no probe covers. */
 enum {
-    FP_GAP_SHORT_FORMATS = 1,
-    FP_GAP_MATRIX = 2,
-    FP_GAP_ATOMICS = 4,
-    FP_GAP_CONSTANTS = 8
+    FP_GAP_BULK_REDUCTIONS = 1,
+    FP_GAP_CONSTANTS = 2
 };
 
-unsigned fp_select(Job *job, const Program *program, Sites *sites);
-
-/* The site that watches instruction `index` compute `operation` on `operands`. */
-Site fp_site(const Program *program, uint32_t index, FpOperation operation, const Operand *operands,
-             bool wide);
-
-/* What the compiler's idioms make of each instruction. */
+/* The paths that a value can take through one section: a header, then its edges, the node of each
+   site, and a kind for each node. */
 typedef struct {
-    bool internal;    /* its Inf or NaN is healed or judged elsewhere */
-    bool unexplained; /* it picks a constant Inf or NaN for an unknown reason */
-    bool has_site;
-    Site site;
-} FpRole;
+    uint32_t edges, sites, nodes;
+} FpGraphHeader;
 
-FpRole *fp_find_idioms(Job *job, const Program *program);
+enum {
+    FP_CALLS_NODE = 0, /* stands in every section for what separate functions pass to one another */
+    FP_NO_SITE = (1 << 27) - 1
+};
+
+typedef struct {
+    uint32_t from, to;
+    unsigned site : 27; /* which sees the value go this way */
+    unsigned operand : 2;
+    unsigned open : 1;    /* an Inf or NaN goes on here whether or not that is seen */
+    unsigned control : 1; /* a predicate or an address, which only has an influence */
+} FpEdge;
+
+typedef enum {
+    FP_NODE_PLAIN,
+    FP_NODE_CARRIES, /* arithmetic that an Inf or NaN survives */
+    FP_NODE_JOIN,    /* one of several values goes on */
+    FP_NODE_SELECT,  /* the same, with a site */
+    FP_NODE_ESCAPE,  /* a branch or an access to memory */
+} FpNodeKind;

@@ -66,8 +66,8 @@ static const Subroutine *called_helper(const Program *program, const Idiom *idio
 static Site unary_site(const Finder *finder, uint32_t index, const Idiom *idiom, Operand operand)
 {
     Operand quotient[] = {idiom->wide ? f64(1) : f32(1), operand};
-    return fp_site(finder->program, index, idiom->operation,
-                   idiom->operation == FP_DIVIDE ? quotient : &operand, idiom->wide);
+    return idiom_site(finder, index, idiom->operation,
+                      idiom->operation == FP_DIVIDE ? quotient : &operand, idiom->wide);
 }
 
 /* A helper of one operand starts by testing its bits, perhaps after a move. RZ if it does not. */
@@ -102,6 +102,7 @@ static bool judge_call(const Finder *finder, const Idiom *idiom, uint32_t index,
     FpTag tag = {site.tag};
     tag.flush = strstr(helper->name, "_ftz_") != NULL;
     site.tag = tag.bits;
+    site.examining = EXAMINE_ALWAYS;
     set_site(finder, site);
     return true;
 }
@@ -134,16 +135,16 @@ static void judge_inline(const Finder *finder, const Idiom *idiom, const Match *
     Operand operands[] = {match->captures[0], match->captures[1]};
     /* The iteration subtracts the product, so a sign that is left is the program's own. */
     operands[1].negated = idiom->operation == FP_DIVIDE && !match->product_negated;
-    if (!idiom->reciprocal) {
-        set_site(finder, unary_site(finder, index, idiom, operands[1]));
-        return;
-    }
+    uint32_t reads_at = index, result_at = match_step(match, idiom->pattern[0]);
     /* A quotient within one ulp of the limit overflows only in the last step. */
-    if (stay_until(finder->program, operands, index, match_step(match, 'z')))
-        index = match_step(match, 'z');
-    set_site(finder, fp_site(finder->program, index, FP_DIVIDE, operands, idiom->wide));
+    if (idiom->reciprocal && stay_until(finder->program, operands, index, result_at))
+        index = result_at;
+    set_site(finder, idiom->reciprocal ? idiom_site(finder, index, FP_DIVIDE, operands, idiom->wide)
+                                       : unary_site(finder, index, idiom, operands[1]));
+    finder->roles[index].reads_at = reads_at;
+    finder->roles[index].result_at = result_at;
     Match reciprocal;
-    if (match->steps['s' - 'a'] != NO_DEFINITION &&
+    if (idiom->reciprocal && match->steps['s' - 'a'] != NO_DEFINITION &&
         pattern_match(finder->program, finder->definitions, idiom->reciprocal,
                       match_step(match, 's'), &reciprocal))
         claim(finder, &reciprocal);
@@ -217,12 +218,20 @@ FpRole *fp_find_idioms(Job *job, const Program *program)
     bool complete[COUNT(idioms)];
     for (size_t i = 0; i < COUNT(idioms); i++)
         complete[i] = find_idiom(&finder, &idioms[i]);
-    for (size_t i = 0; i < COUNT(idioms); i++)
+    for (size_t i = 0; i < COUNT(idioms); i++) {
         set_helpers(&finder, &idioms[i], complete[i] ? internal : (FpRole){0});
+        for (uint32_t k = 0; complete[i] && k < program->count; k++)
+            if (called_helper(program, &idioms[i], k))
+                finder.roles[k].helper = idioms[i].wide ? FP_F64 : FP_F32;
+    }
     for (uint32_t i = 0; i < program->count; i++) {
         if (!finder.roles[i].internal)
             fp_find_library_result(&finder, i);
         finder.roles[i].internal |= is_not_arithmetic(&finder, i);
+        /* An f32 exponential clamps its power of two, and passes its argument on another way. */
+        const Insn *clamp = program->insns[i].op == OP_FFMA ? defining(&finder, i, 1) : NULL;
+        if (clamp && insn_has(&program->insns[i], "RM") && insn_has(clamp, "SAT"))
+            finder.roles[clamp - program->insns].internal = true;
     }
     return finder.roles;
 }

@@ -40,7 +40,7 @@ static void find_logarithm(const Finder *finder, uint32_t index)
     bool wide = operand && special->op == OP_DFMA;
     if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)))
         return;
-    Site site = fp_site(finder->program, (uint32_t)(special - insns), FP_LOG, operand, wide);
+    Site site = idiom_site(finder, (uint32_t)(special - insns), FP_LOG, operand, wide);
     const Insn *scaling = defining(finder, site.index, (unsigned)(operand - special->operands));
     Operand scale = wide ? f64(FP_LOG_SCALE_F64) : f32(FP_LOG_SCALE_F32);
     FpTag tag = {site.tag};
@@ -53,7 +53,7 @@ static void find_logarithm(const Finder *finder, uint32_t index)
     set_site(finder, site);
     if (wide || !is_true(select->guard))
         return;
-    site = fp_site(finder->program, index, FP_LOG, (Operand[]){imm(0)}, false);
+    site = idiom_site(finder, index, FP_LOG, (Operand[]){imm(0)}, false);
     site.guard = negate(select->operands[3]);
     tag.scaled = false;
     tag.pole = true;
@@ -87,9 +87,11 @@ static void find_exponential(const Finder *finder, uint32_t index)
     }
     if (!limit || !selects_inf)
         return;
-    Site site = fp_site(finder->program, index, FP_EXP, (Operand[]){*x, *limit}, true);
-    site.watched = RZ;
+    Site site = idiom_site(finder, index, FP_EXP, (Operand[]){*x, *limit}, true);
+    site.examining = EXAMINE_ALWAYS;
     set_site(finder, site);
+    for (uint32_t i = block->first; i < block->end; i++)
+        finder->roles[i].transparent = true;
 }
 
 /* Whether what instruction `index` writes is only a candidate, which its block may still replace.
@@ -119,7 +121,7 @@ static void find_domain_error(const Finder *finder, uint32_t index, const Operan
         insn->operands[0].kind != OPERAND_REG || (selects && !is_true(insn->guard)) ||
         is_tentative(finder, index))
         return;
-    Site site = fp_site(finder->program, index, FP_DOMAIN, NULL, wide);
+    Site site = idiom_site(finder, index, FP_DOMAIN, NULL, wide);
     if (selects)
         site.guard = negate(insn->operands[3]);
     set_site(finder, site);

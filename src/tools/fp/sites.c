@@ -1,140 +1,288 @@
-/* Which instructions can give birth to a NaN or an Inf. */
-#include "tools/fp/fp.h"
+/* The places where an Inf or NaN can be born, enter, end or leave. */
+#include "tools/fp/analysis.h"
 
-/* Word `half` of an f64 operand, or all of an f32 one. */
-static Operand word_of(const Operand *operand, bool wide, unsigned half)
+typedef struct {
+    const FpAnalysis *analysis;
+    const Settings *settings;
+    Selection selection;
+    VEC(FpWiring) wirings;
+    uint32_t *last_arrival; /* by register: 1 + the number of the site that last saw it arrive */
+    uint32_t *matrix_site;  /* by matrix instruction: 1 + the number of its first site */
+    bool stores_from_shared;
+} Picker;
+
+static bool may_be_exceptional(FpValue value)
 {
-    Operand word = *operand;
-    word.negated = word.absolute = false;
-    word.width = 1;
-    if (!wide)
-        return word;
-    /* An immediate and the source of a 64H function are only a high word. */
-    if (operand->kind == OPERAND_IMMEDIATE || operand->width == 1)
-        return half ? word : reg(RZ);
-    if (operand->kind == OPERAND_CONSTANT)
-        word.value += 4 * (int64_t)half;
-    else if (word.reg != RZ)
-        word.reg += half;
-    return word;
+    return value.computed || value.loaded || value.blind;
 }
 
-Site fp_site(const Program *program, uint32_t index, FpOperation operation, const Operand *operands,
-             bool wide)
+static const Insn *insn_at(const Picker *p, uint32_t index)
 {
-    const Insn *insn = &program->insns[index];
-    const Operand *result = &insn->operands[0];
-    FpTag tag = {.bits = 0};
-    tag.operation = operation;
-    tag.wide = wide;
-    tag.flush = insn_has(insn, "FTZ");
-    Site site = {.index = index, .guard = insn->guard, .watched = RZ};
-    if (result->written && result->reg != RZ)
-        site.watched = result->reg + result->width - 1;
-    bool carries = operation <= FP_FMA && !insn_has(insn, "FMZ");
-    for (unsigned i = 0; i < fp_operand_count(operation); i++) {
-        tag.negated |= (unsigned)operands[i].negated << i;
-        tag.absolute |= (unsigned)operands[i].absolute << i;
-        for (unsigned half = 0; half <= wide; half++)
-            site.inputs[site.input_count++] = word_of(&operands[i], wide, half);
-        site.carried |= carries << (site.input_count - 1);
-    }
-    site.tag = tag.bits;
+    return &p->analysis->program->insns[index];
+}
+
+static void add_site(Picker *p, Site site, FpWiring wiring)
+{
+    FpTag tag = {site.tag};
+    bool measures = p->settings->histogram || p->settings->kinds & KIND_SUBNORMAL;
+    if (measures && (tag.operation <= FP_DIVIDE || tag.operation == FP_MATRIX))
+        site.examining = EXAMINE_ALWAYS;
+    *VEC_ADD(p->analysis->job, &p->selection.sites) = site;
+    *VEC_ADD(p->analysis->job, &p->wirings) = wiring;
+}
+
+/* A site for one word that enters or leaves the kernel through `access`, `offset` bytes in. */
+static Site boundary_site(const Picker *p, uint32_t index, FpTag tag, Operand word,
+                          const Insn *access, unsigned offset)
+{
+    if (tag.source == FP_F64)
+        tag.source = FP_F64_HIGH;
+    word.width = 1;
+    Site site = fp_site(p->analysis->program, index, tag, &word);
+    const Operand *place = access ? insn_operand(access, OPERAND_ADDRESS) : NULL;
+    bool is_pointer = place && place->width == 2 && (place->ureg == URZ || place->descriptor);
+    site.inputs[FP_OFFSET_INPUT] = imm(is_pointer ? (uint32_t)place->value + offset : 0);
+    for (unsigned i = 0; i < 2; i++)
+        site.inputs[FP_ADDRESS_INPUT + i] = reg(is_pointer ? place->reg + i : RZ);
+    site.input_count = FP_ADDRESS_INPUT + 2;
+    /* The routine must ask where a generic address leads. */
+    site.shape = is_pointer && (fp_load_spaces(access) | fp_store_spaces(access)) & FP_SHARED;
     return site;
 }
 
-static bool is_short_function(const Insn *insn)
+/* Whether a site of this block has already seen the value arrive in these lanes. */
+static bool has_arrived(const Picker *p, const Site *site, Source source)
 {
-    return insn->op == OP_MUFU && (insn_has(insn, "F16") || insn_has(insn, "BF16"));
+    uint32_t number = p->last_arrival[source.id];
+    const uint32_t *block_of = p->analysis->program->block_of;
+    const Site *earlier = number ? &p->selection.sites.items[number - 1] : NULL;
+    return earlier && block_of[earlier->index] == block_of[site->index] &&
+           p->wirings.items[number - 1].node == source.node && earlier->tag == site->tag &&
+           (is_true(earlier->guard) || earlier->index == site->index);
 }
 
-/* FP_OPERATION_COUNT for an instruction that cannot give birth in f32 or f64. */
-static FpOperation operation_of(const Insn *insn)
+/* Looks at a value from memory or from a matrix instruction where the code first computes on it.
+   There its format is known, and the program has waited for it. */
+static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, Operand word,
+                        Source source)
 {
-    switch (insn->op) {
-    case OP_FADD:
-    case OP_DADD: /* adding 0 is how the compiler changes a sign */
-        return operand_is_zero(&insn->operands[1]) || operand_is_zero(&insn->operands[2])
-                   ? FP_OPERATION_COUNT
-                   : FP_ADD;
-    case OP_FMUL:
-    case OP_DMUL:
-        return FP_MULTIPLY;
-    case OP_FFMA:
-    case OP_DFMA:
-        return FP_FMA;
-    case OP_MUFU:
-        return is_short_function(insn) || insn_has(insn, "TANH") ? FP_OPERATION_COUNT : FP_FUNCTION;
-    case OP_F2F:
-        return insn->operands[0].width == 1 && insn_has(insn, "F64") && insn_has(insn, "F32")
-                   ? FP_NARROW
-                   : FP_OPERATION_COUNT;
-    default:
-        return FP_OPERATION_COUNT;
+    FpValue value = fp_value(p->analysis, source);
+    if (!(value.loaded || value.matrix) || use.source == FP_INTEGER)
+        return;
+    FpTag tag = {.bits = 0};
+    FpPick pick = fp_pick(use, operand);
+    tag.operation = value.matrix ? FP_MATRIX : FP_LOAD;
+    tag.source = pick == FP_PICK_F32 ? FP_F32 : use.source;
+    tag.picks = pick == FP_PICK_F32 ? FP_PICK_ALL : pick;
+    tag.last_element = fp_layouts[tag.source].bits < 32 ? use.last_element : 0;
+    tag.unsure = use.unsure;
+    const uint32_t *block_of = p->analysis->program->block_of;
+    bool has_address = !value.matrix && !value.several && value.producer < index &&
+                       block_of[value.producer] == block_of[index] &&
+                       index - value.producer <= UINT16_MAX;
+    Site site = boundary_site(p, index, tag, word, has_address ? insn_at(p, value.producer) : NULL,
+                              source.node == value.producer ? 4U * source.part : 0);
+    if (has_arrived(p, &site, source))
+        return;
+    site.blamed = value.producer;
+    if (!operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
+        site.look_back = (uint16_t)(index - value.producer);
+    if (fp_layouts[tag.source].bits ==
+        8) { /* one instruction can test only the halves made of it */
+        site.watched = use.result == FP_F16 ? 1 << WATCHED_RESULT : 0;
+        site.result = insn_at(p, index)->operands[0].reg;
+        site.carried = 0;
     }
+    uint32_t number = (uint32_t)p->selection.sites.count, *first = &p->matrix_site[value.producer];
+    /* One site tells of all the results of a matrix instruction that its loop has summed alike. */
+    if (value.matrix && *first && p->selection.sites.items[*first - 1].tag == site.tag &&
+        p->wirings.items[*first - 1].node == source.node)
+        site.stands_for = number - (*first - 1);
+    else if (value.matrix)
+        *first = number + 1;
+    p->last_arrival[source.id] = number + 1;
+    add_site(p, site, (FpWiring){source.node, {NO_NODE, NO_NODE, NO_NODE}});
+}
+
+/* Adds the site of an operation, after those of the operands that arrive there. */
+static void add_operation(Picker *p, Site site, uint32_t reads_at, uint32_t result_at)
+{
+    FpTag tag = {site.tag};
+    FpWiring wiring = {
+        result_at, {NO_NODE, NO_NODE, NO_NODE}, fp_carries(tag, insn_at(p, site.index))};
+    for (unsigned k = 0; k < fp_operand_count(tag.operation); k++) {
+        unsigned word = tag.source == FP_F64 ? 2 * k + 1 : k;
+        Source source = fp_source(p->analysis, reads_at, &site.inputs[word], 0);
+        add_arrival(p, site.index, tag, k, site.inputs[word], source);
+        wiring.sources[k] = source.node;
+        if (wiring.carries || may_be_exceptional(fp_value(p->analysis, source)))
+            continue;
+        site.watched &= (uint8_t) ~(1U << word);
+        site.carried &= (uint8_t) ~(1U << word);
+    }
+    if (tag.operation != FP_WIDEN && (site.watched || site.examining == EXAMINE_ALWAYS))
+        add_site(p, site, wiring);
+}
+
+static FpValue operand_value(const Picker *p, uint32_t index, const Operand *operand, unsigned word)
+{
+    return fp_value(p->analysis, fp_source(p->analysis, index, operand, word));
+}
+
+static bool is_half_of_double(FpValue value)
+{
+    return value.format == FP_F64_HIGH || value.format == FP_F64_LOW;
+}
+
+static void add_use(Picker *p, uint32_t index, FpUse use)
+{
+    /* The f64 functions sort their arguments by comparing high words as if they were f32. */
+    bool reads_f32 = use.tag.source == FP_F32 && use.tag.operation >= FP_SELECT;
+    for (unsigned k = 0; reads_f32 && k < fp_operand_count(use.tag.operation); k++)
+        if (is_half_of_double(operand_value(p, index, &use.operands[k], 0)))
+            return;
+    add_operation(p, fp_site(p->analysis->program, index, use.tag, use.operands), index, index);
+}
+
+static void add_select(Picker *p, uint32_t index)
+{
+    const Insn *insn = insn_at(p, index);
+    FpValue a = operand_value(p, index, &insn->operands[1], 0);
+    FpValue b = operand_value(p, index, &insn->operands[2], 0);
+    FpFormat format = a.format ? a.format : b.format;
+    FpTag tag = {.bits = 0};
+    tag.unsure = !format || a.unsure || b.unsure || a.loaded || b.loaded;
+    if (insn->op == OP_FSEL && (!format || format == FP_ANY_FORMAT))
+        format = FP_F32;
+    if (fp_layouts[format].bits < 16)
+        return;
+    tag.operation = FP_SELECT;
+    tag.source = tag.result = format;
+    tag.last_element = fp_layouts[format].bits == 16;
+    Site site = fp_site(p->analysis->program, index, tag, &insn->operands[1]);
+    site.inputs[site.input_count++] = insn->operands[3];
+    site.shape = 0;
+    add_operation(p, site, index, index);
+}
+
+/* Whether a store to local memory puts down an argument of printf. */
+static bool is_printed(const Picker *p, uint32_t index)
+{
+    const Program *program = p->analysis->program;
+    const Block *block = &program->blocks.items[program->block_of[index]];
+    VEC_EACH (call, &program->listing->far_calls) {
+        if (call->offset == (block->end - 1) * INSN_SIZE)
+            return !strcmp(call->name, "vprintf");
+    }
+    return block_last(program, block)->flow == FLOW_FAR_CALL;
+}
+
+/* The tag for a stored word, with no format if it needs no site. */
+static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue value)
+{
+    const Insn *insn = insn_at(p, index);
+    unsigned spaces = fp_store_spaces(insn), width = fp_stored(insn)->width;
+    unsigned bits = insn_has(insn, "U8") || insn_has(insn, "S8")     ? 8
+                    : insn_has(insn, "U16") || insn_has(insn, "S16") ? 16
+                                                                     : 32;
+    FpFormat added = fp_atomic_format(insn), format = added ? added : value.format;
+    FpTag tag = {.bits = 0};
+    tag.unsure = !added && (value.unsure || value.loaded);
+    tag.blind = value.blind;
+    tag.operation = added && insn_has(insn, "ADD")                ? FP_ATOMIC
+                    : spaces == FP_LOCAL                          ? FP_PRINT
+                    : spaces & FP_GLOBAL || p->stores_from_shared ? FP_STORE
+                                                                  : FP_WITNESS;
+    if (format == FP_ANY_FORMAT)
+        format = bits == 16 ? FP_F16 : width == 2 ? FP_F64 : FP_F32;
+    if (format == FP_F64)
+        format = word % 2 ? FP_F64_HIGH : FP_F64_LOW;
+    if (format == FP_F32 && bits == 16) /* cut short by integer instructions */
+        format = FP_BF16;
+    unsigned size = fp_layouts[format].bits;
+    bool needed = tag.operation == FP_PRINT     ? format == FP_F64_HIGH && is_printed(p, index)
+                  : tag.operation == FP_WITNESS ? !tag.unsure && (value.blind || value.matrix)
+                                                : added || value.computed;
+    if (!needed || !size || size > bits)
+        return (FpTag){.bits = 0};
+    tag.source = format;
+    tag.result = tag.operation == FP_ATOMIC ? format : FP_NO_FORMAT;
+    tag.last_element = bits / size - 1;
+    tag.picks = bits == 16 && size == 16 ? FP_PICK_LOW : FP_PICK_ALL;
+    return tag;
+}
+
+static void add_stores(Picker *p, uint32_t index)
+{
+    const Insn *insn = insn_at(p, index);
+    const Operand *data = fp_stored(insn);
+    for (unsigned word = 0; data->reg != RZ && word < data->width; word++) {
+        Source source = fp_source(p->analysis, index, data, word);
+        FpValue value = fp_value(p->analysis, source);
+        FpTag tag = store_tag(p, index, word, value);
+        bool leaves = fp_store_spaces(insn) & FP_GLOBAL;
+        p->selection.copies |= leaves && !tag.source && value.format != FP_F64_LOW;
+        if (!tag.source)
+            continue;
+        add_arrival(p, index, tag, 0, reg(data->reg + word), source);
+        Site site =
+            boundary_site(p, index, tag, reg(data->reg + word), leaves ? insn : NULL, 4 * word);
+        if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
+            p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
+        site.examining = fp_layouts[tag.source].bits == 8 ? EXAMINE_ALWAYS
+                         : tag.operation == FP_ATOMIC     ? EXAMINE_ALONE
+                                                          : EXAMINE_IF_TRIPPED;
+        add_site(p, site, (FpWiring){index, {source.node, NO_NODE, NO_NODE}});
+    }
+}
+
+static bool is_bulk_store(const Insn *insn)
+{
+    char spelling[INSN_TEXT_SIZE] = "";
+    if (insn->op == OP_UBLKCP || insn->op == OP_UBLKRED)
+        insn_spelling(insn, spelling);
+    return insn->op == OP_UTMASTG || insn->op == OP_UTMAREDG || strstr(spelling, ".G.S");
 }
 
 static unsigned gap_of(const Insn *insn)
 {
-    switch (insn->op) {
-    case OP_HADD2:
-        return insn_has(insn, "F32") ? 0 : FP_GAP_SHORT_FORMATS;
-    case OP_HFMA2: /* -RZ * RZ + constant is how the compiler loads one */
-        return insn->operands[1].reg == RZ ? 0 : FP_GAP_SHORT_FORMATS;
-    case OP_HMUL2:
-        return FP_GAP_SHORT_FORMATS;
-    case OP_F2FP:
-        return insn_has(insn, "UNPACK_B") ? 0 : FP_GAP_SHORT_FORMATS;
-    case OP_F2F:
-    case OP_I2F:
-    case OP_MUFU:
-        return insn_has(insn, "F16") || insn_has(insn, "BF16") ? FP_GAP_SHORT_FORMATS : 0;
-    case OP_HMMA:
-    case OP_DMMA:
-    case OP_HGMMA:
-    case OP_QGMMA:
-        return FP_GAP_MATRIX;
-    case OP_ATOM:
-    case OP_ATOMG:
-    case OP_REDG:
-    case OP_LDGMC:
-    case OP_UBLKRED:
-        return insn_has(insn, "RN") ? FP_GAP_ATOMICS : 0;
-    case OP_UTMAREDG:
-        return FP_GAP_ATOMICS;
-    default:
-        return 0;
-    }
+    bool adds = insn->op == OP_UBLKRED || insn->op == OP_LDGMC;
+    return insn->op == OP_UTMAREDG || (adds && insn_has(insn, "RN")) ? FP_GAP_BULK_REDUCTIONS : 0;
 }
 
-static bool has_pole(const Insn *insn)
+static void pick_at(Picker *p, uint32_t index)
 {
-    return insn->op == OP_MUFU && !insn_has(insn, "EX2");
+    const Insn *insn = insn_at(p, index);
+    const FpRole *role = &p->analysis->roles[index];
+    bool selects = (insn->op == OP_FSEL || insn->op == OP_SEL) && !role->transparent;
+    p->selection.gaps |= gap_of(insn) | (role->unexplained ? FP_GAP_CONSTANTS : 0);
+    if (role->has_site)
+        add_operation(p, role->site, role->reads_at, role->result_at);
+    if (selects && !role->internal)
+        add_select(p, index);
+    if (role->has_site || role->internal)
+        return;
+    if (p->analysis->uses[index].operands)
+        add_use(p, index, p->analysis->uses[index]);
+    else if (fp_store_spaces(insn))
+        add_stores(p, index);
 }
 
-unsigned fp_select(Job *job, const Program *program, Sites *sites)
+Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
+                    const Settings *settings)
 {
-    const FpRole *roles = fp_find_idioms(job, program);
-    unsigned gaps = 0;
+    FpAnalysis analysis = fp_analyse(job, program, liveness);
+    Picker p = {&analysis, settings, .last_arrival = NEW(job, uint32_t, REG_ID_COUNT),
+                .matrix_site = NEW(job, uint32_t, program->count)};
+    for (uint32_t i = 0; i < program->count; i++)
+        p.stores_from_shared |= is_bulk_store(&program->insns[i]);
     for (uint32_t i = 0; i < program->count; i++) {
         const Insn *insn = &program->insns[i];
         bool never_runs = insn->guard.reg == PT && insn->guard.negated;
-        if (!program->blocks.items[program->block_of[i]].reachable || never_runs)
-            continue;
-        gaps |= gap_of(insn) | (roles[i].unexplained ? FP_GAP_CONSTANTS : 0);
-        FpOperation operation = operation_of(insn);
-        if (roles[i].has_site) {
-            *VEC_ADD(job, sites) = roles[i].site;
-        } else if (!roles[i].internal && operation != FP_OPERATION_COUNT &&
-                   insn->operands[0].reg != RZ && !insn_has(insn, "SAT")) {
-            bool wide = insn->pipe == PIPE_DOUBLE || operation == FP_NARROW ||
-                        insn_has(insn, "RCP64H") || insn_has(insn, "RSQ64H");
-            Site site = fp_site(program, i, operation, &insn->operands[1], wide);
-            FpTag tag = {site.tag};
-            tag.pole = has_pole(insn);
-            site.tag = tag.bits;
-            *VEC_ADD(job, sites) = site;
-        }
+        if (program->blocks.items[program->block_of[i]].reachable && !never_runs)
+            pick_at(&p, i);
     }
-    return gaps;
+    p.selection.copies |= p.stores_from_shared;
+    p.selection.for_report = fp_graph(&analysis, &p.selection.sites, p.wirings.items);
+    return p.selection;
 }

@@ -1,0 +1,250 @@
+/* Facts only ever get added to a value, so they settle when passed along the graph. */
+#include "tools/fp/analysis.h"
+
+Source fp_source(const FpAnalysis *analysis, uint32_t index, const Operand *operand, unsigned word)
+{
+    bool is_register = operand->kind == OPERAND_REG || operand->kind == OPERAND_UREG;
+    if (!is_register || operand->reg == RZ)
+        return (Source){NO_NODE};
+    return values_read(&analysis->values, index,
+                       (operand->kind == OPERAND_UREG ? FIRST_UREG : 0) + operand->reg + word);
+}
+
+FpValue fp_value(const FpAnalysis *analysis, Source source)
+{
+    if (source.node == NO_NODE)
+        return (FpValue){0};
+    FpValue value = analysis->known[source.node];
+    if (value.format == FP_F64)
+        value.format = source.part % 2 ? FP_F64_HIGH : FP_F64_LOW;
+    return value;
+}
+
+unsigned fp_local_cell(const Insn *insn, unsigned word)
+{
+    const Operand *place = insn_operand(insn, OPERAND_ADDRESS);
+    bool is_known = (insn->op == OP_LDL || insn->op == OP_STL) && place->reg == STACK_POINTER;
+    return is_known ? (unsigned)(place->value / 4 + word) % (FP_LOCAL_CELLS - 1)
+                    : FP_LOCAL_CELLS - 1;
+}
+
+static bool has_producer(FpValue value)
+{
+    return value.loaded || value.matrix;
+}
+
+static void include(FpValue *into, FpValue other)
+{
+    if (other.format && into->format && other.format != into->format)
+        into->unsure = true;
+    if (!into->format)
+        into->format = other.format;
+    if (has_producer(other) && has_producer(*into) && into->producer != other.producer)
+        into->several = true;
+    if (has_producer(other) && (!has_producer(*into) || (other.matrix && !into->matrix)))
+        into->producer = other.producer;
+    into->flags |= other.flags;
+}
+
+/* The integer that is all ones, or INT_MAX, reads as a NaN. */
+static bool is_integer_constant(const Operand *operand)
+{
+    return operand->kind == OPERAND_IMMEDIATE && (operand->value & 0x7fc00000) == 0x7fc00000 &&
+           (operand->value & 0x3fffff);
+}
+
+static bool moves_whole_words(const Insn *insn)
+{
+    return insn_moved_value(insn) || insn->op == OP_SEL || insn->op == OP_FSEL ||
+           insn->op == OP_R2UR || insn->op == OP_USEL || insn->op == OP_MOVM || insn->op == OP_SHFL;
+}
+
+/* How the compiler packs and unpacks halves, and handles signs. */
+static bool moves_bits(const Insn *insn)
+{
+    const Operand *factor = &insn->operands[2];
+    return insn->op == OP_PRMT || insn->op == OP_LOP3 || insn->op == OP_SHF ||
+           (insn->op == OP_IMAD && factor->kind == OPERAND_IMMEDIATE && factor->value == 1 << 16);
+}
+
+static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpValue all)
+{
+    const Insn *insn = &a->program->insns[index];
+    if (insn->op == OP_SHFL) { /* its other operands name lanes */
+        all = fp_value(a, fp_source(a, index, &insn->operands[2], 0));
+        all.several = true;
+    }
+    for (unsigned i = 0; insn->op != OP_FSEL && i < insn->operand_count; i++)
+        all.unsure |= is_integer_constant(&insn->operands[i]);
+    if (moves_whole_words(insn))
+        return all;
+    all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
+    if (!moves_bits(insn)) {
+        all.blind |= has_producer(all);
+        all.loaded = all.matrix = false;
+    }
+    return all;
+}
+
+static FpValue compute(const FpAnalysis *a, uint32_t node)
+{
+    FpValue all = {0};
+    SOURCES_EACH (source, &a->values, node) {
+        FpValue value = fp_value(a, *source);
+        bool is_predicate = source->id >= FIRST_PRED && source->id < FIRST_UREG;
+        include(&all, is_predicate ? (FpValue){.computed = value.computed} : value);
+    }
+    const FpValue passed = {FP_ANY_FORMAT, .computed = true, .unsure = true, .blind = true};
+    if (node >= a->program->count)
+        return node == a->values.entry ? passed : all;
+    const Insn *insn = &a->program->insns[node];
+    const FpRole *role = &a->roles[node];
+    FpTag tag = role->has_site ? (FpTag){role->site.tag} : a->uses[node].tag;
+    if (role->helper)
+        return (FpValue){role->helper, .computed = true};
+    if (insn->flow == FLOW_FAR_CALL)
+        return passed;
+    if (role->has_site || a->uses[node].operands) {
+        bool is_half = tag.result == FP_F64 && insn->operands[0].width == 1;
+        FpValue result = {is_half ? FP_F64_HIGH : tag.result, .computed = all.computed};
+        /* Nothing exceptional comes of an integer, nor of the steps that divide by one. */
+        bool is_integer = tag.source == FP_INTEGER && tag.operation == FP_WIDEN;
+        bool divides = tag.operation == FP_TO_INTEGER || (role->internal && insn->op == OP_MUFU);
+        result.computed |= !is_integer && !divides;
+        result.blind = all.blind && !is_integer;
+        return result;
+    }
+    if (fp_matrix_format(insn))
+        return (FpValue){fp_matrix_format(insn), .computed = true, .matrix = true,
+                         .producer = node};
+    unsigned spaces = fp_load_spaces(insn);
+    if (spaces)
+        return (FpValue){
+            .loaded = spaces & FP_GLOBAL, .blind = spaces == FP_SHARED, .producer = node};
+    return of_integer_instruction(a, node, all);
+}
+
+typedef struct {
+    uint32_t *first, *readers; /* by node */
+    Indices work;
+    bool *queued;
+} Solver;
+
+static Solver start_solver(const FpAnalysis *a)
+{
+    const Values *values = &a->values;
+    Solver solver = {NEW(a->job, uint32_t, values->count + 2),
+                     NEW(a->job, uint32_t, values->first[values->count]),
+                     .queued = NEW(a->job, bool, values->count)};
+    for (uint32_t i = 0; i < values->first[values->count]; i++)
+        solver.first[values->sources[i].node + 2]++;
+    for (uint32_t node = 0; node < values->count; node++)
+        solver.first[node + 2] += solver.first[node + 1];
+    for (uint32_t node = 0; node < values->count; node++)
+        SOURCES_EACH (source, values, node)
+            solver.readers[solver.first[source->node + 1]++] = node;
+    return solver;
+}
+
+static void enqueue(FpAnalysis *a, Solver *solver, uint32_t node)
+{
+    if (!solver->queued[node])
+        *VEC_ADD(a->job, &solver->work) = node;
+    solver->queued[node] = true;
+}
+
+static bool learn(FpAnalysis *a, Solver *solver, uint32_t node, FpValue value)
+{
+    FpValue *known = &a->known[node], before = *known;
+    include(known, value);
+    bool changed = known->format != before.format || known->flags != before.flags;
+    for (uint32_t i = solver->first[node]; changed && i < solver->first[node + 1]; i++)
+        enqueue(a, solver, solver->readers[i]);
+    return changed;
+}
+
+static void settle(FpAnalysis *a, Solver *solver)
+{
+    while (solver->work.count) {
+        uint32_t node = solver->work.items[--solver->work.count];
+        solver->queued[node] = false;
+        learn(a, solver, node, compute(a, node));
+    }
+}
+
+/* The halves of a loaded f64 meet f32 selects and compares, which must not read them as f32. */
+static void mark_loaded_doubles(FpAnalysis *a, Solver *solver)
+{
+    for (uint32_t i = 0; i < a->program->count; i++) {
+        FpUse use = a->uses[i];
+        for (unsigned k = 0; use.tag.source == FP_F64 && k < fp_operand_count(use.tag.operation);
+             k++) {
+            FpValue value = fp_value(a, fp_source(a, i, &use.operands[k], 1));
+            if (value.loaded && !value.matrix)
+                learn(a, solver, value.producer, (FpValue){FP_F64});
+        }
+    }
+}
+
+static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
+{
+    bool is_pair = stored.format == FP_F64_HIGH || stored.format == FP_F64_LOW;
+    const Operand *result = insn_operand(load, OPERAND_REG);
+    if (is_pair && result->width > 1)
+        stored.format = FP_F64;
+    stored.several = true;
+    return same_place ? stored
+                      : (FpValue){stored.format, .computed = stored.computed, .unsure = true,
+                                  .blind = true};
+}
+
+/* A load from shared or local memory is taken to get what the nearest store before it put there. */
+static bool pass_through_memory(FpAnalysis *a, Solver *solver, FpValue *cells)
+{
+    FpValue *shared = &cells[FP_LOCAL_CELLS], *unknown = &cells[FP_LOCAL_CELLS - 1];
+    bool changed = false;
+    for (uint32_t i = 0; i < a->program->count; i++) {
+        const Insn *insn = &a->program->insns[i];
+        unsigned loads = fp_load_spaces(insn), stores = fp_store_spaces(insn);
+        if (loads == FP_SHARED || loads == FP_LOCAL) {
+            const FpValue *cell = loads == FP_SHARED ? shared : &cells[fp_local_cell(insn, 0)];
+            changed |= learn(a, solver, i, as_reloaded(*cell, insn, cell < unknown));
+        } else if (loads & FP_SHARED) {
+            changed |=
+                learn(a, solver, i, (FpValue){FP_ANY_FORMAT, .computed = true, .unsure = true});
+        }
+        for (unsigned word = 0; stores & ~FP_GLOBAL && word < fp_stored(insn)->width; word++) {
+            FpValue value = fp_value(a, fp_source(a, i, fp_stored(insn), word));
+            if (stores == FP_LOCAL)
+                cells[fp_local_cell(insn, word)] = value;
+            if (value.format && stores & FP_SHARED)
+                *shared = value;
+            if (value.format && stores & FP_LOCAL)
+                *unknown = value;
+        }
+    }
+    return changed;
+}
+
+FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness)
+{
+    FpUse *uses = NEW(job, FpUse, program->count);
+    bool *opaque = NEW(job, bool, program->count);
+    FpAnalysis a = {job, program, fp_find_idioms(job, program), uses};
+    for (uint32_t i = 0; i < program->count; i++) {
+        uses[i] = fp_use(&program->insns[i]);
+        opaque[i] = a.roles[i].helper;
+    }
+    a.values = program_values(job, program, liveness, opaque);
+    a.known = NEW(job, FpValue, a.values.count);
+    Solver solver = start_solver(&a);
+    for (uint32_t node = a.values.count; node--;)
+        enqueue(&a, &solver, node);
+    settle(&a, &solver);
+    mark_loaded_doubles(&a, &solver);
+    FpValue *cells = NEW(job, FpValue, FP_LOCAL_CELLS + 1);
+    /* A second pass always follows, for a store that stands after its load in a loop. */
+    for (unsigned pass = 0; settle(&a, &solver), pass_through_memory(&a, &solver, cells) || !pass;)
+        pass++;
+    return a;
+}

@@ -1,0 +1,59 @@
+/* What fp knows of one section before it picks sites. */
+#pragma once
+
+#include "sass/values.h"
+#include "tools/fp/idioms.h"
+
+/* SASS has no types, so a value's format is that of the instruction that made it. */
+typedef struct {
+    uint8_t format;
+    union {
+        uint8_t flags;
+        struct {
+            bool computed : 1; /* floating-point arithmetic has an influence on it */
+            bool loaded : 1;   /* it may have only been moved since a load from global memory */
+            bool matrix : 1;   /* or since a matrix instruction */
+            bool several : 1;  /* `producer` is one of several, or ran in another lane */
+            bool unsure : 1;   /* the format is a guess */
+            bool blind : 1;    /* it may come from a load that gets no site */
+        };
+    };
+    uint32_t producer; /* that load or matrix instruction */
+} FpValue;
+
+typedef struct {
+    Job *job;
+    const Program *program;
+    const FpRole *roles;
+    const FpUse *uses;
+    Values values;
+    FpValue *known; /* by node */
+} FpAnalysis;
+
+FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness);
+
+/* Where word `word` of an operand of instruction `index` comes from. */
+Source fp_source(const FpAnalysis *analysis, uint32_t index, const Operand *operand, unsigned word);
+
+/* With the format of that one word. */
+FpValue fp_value(const FpAnalysis *analysis, Source source);
+
+/* The words of local memory that are told apart; the last stands for an unknown one. */
+enum {
+    FP_LOCAL_CELLS = 257
+};
+unsigned fp_local_cell(const Insn *insn, unsigned word);
+
+/* A site, and what the graph needs to know of it. */
+typedef struct {
+    uint32_t node;       /* its result, or for a load or matrix site the value that it sees */
+    uint32_t sources[3]; /* the nodes of its operands, or NO_NODE */
+    bool carries;
+} FpWiring;
+
+/* In sites.c. */
+Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
+                    const Settings *settings);
+
+/* In graph.c: the section's paths, in the layout of FpGraphHeader. */
+Bytes fp_graph(const FpAnalysis *analysis, const Sites *sites, const FpWiring *wirings);

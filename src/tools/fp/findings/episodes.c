@@ -1,0 +1,234 @@
+#include "tools/fp/findings/episodes.h"
+
+#include "tools/fp/findings/describe.h"
+
+#include <search.h>
+
+enum {
+    OPEN_EPISODES = 1 << 13,
+    ENDINGS_OF_A_KIND = 3,
+    /* What an episode comes to: a severity, or this. */
+    DISCARDED = SEVERITY_NOTE + 1,
+    VERDICTS
+};
+
+/* The closed episodes of one identity: for each verdict the first, with the counts and fates of
+ * all. */
+typedef struct {
+    Identity identity;
+    Episode *summaries[VERDICTS];
+    size_t findings[VERDICTS]; /* 1 + their index in the report */
+    enum {
+        UNASKED,
+        WANTED,
+        UNWANTED
+    } wish;
+} Tally;
+
+struct Episodes {
+    const Reading *reading;
+    uint32_t pid;
+    uint64_t latest, closed;
+    Episode open[OPEN_EPISODES];
+    void *tallies; /* a search tree */
+    VEC(Episode *) summaries;
+};
+
+Episodes *episodes_open(const Reading *reading, uint32_t pid)
+{
+    Episodes *episodes = NEW(reading->job, Episodes, 1);
+    episodes->reading = reading;
+    episodes->pid = pid;
+    return episodes;
+}
+
+Episode *episodes_find(Episodes *episodes, uint64_t id)
+{
+    return id > episodes->closed && id <= episodes->latest ? &episodes->open[id % OPEN_EPISODES]
+                                                           : NULL;
+}
+
+uint64_t episodes_latest(const Episodes *episodes)
+{
+    return episodes->latest;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && !strcmp(a, b));
+}
+
+void episode_add_ending(Episode *episode, const Ending *ending)
+{
+    unsigned alike = 0;
+    Ending *mildest = episode->endings;
+    for (Ending *known = episode->endings; known < episode->endings + episode->ending_count;
+         known++) {
+        if (known->severity >= mildest->severity)
+            mildest = known;
+        if (known->kind != ending->kind || !is_same_text(known->by, ending->by) ||
+            known->severity != ending->severity || known->is_last_resort != ending->is_last_resort)
+            continue;
+        bool same_call = known->code == ending->code && known->place.stack == ending->place.stack;
+        if ((same_call && known->site == ending->site) || ++alike == ENDINGS_OF_A_KIND)
+            return;
+    }
+    if (episode->ending_count < MAX_FATES)
+        episode->endings[episode->ending_count++] = *ending;
+    else if (!alike && ending->severity <= mildest->severity)
+        *mildest = *ending;
+}
+
+static unsigned verdict_on(const Episode *episode)
+{
+    const Identity *identity = &episode->identity;
+    Severity severity = identity->kind == FP_BORN_SUBNORMAL ? SEVERITY_WARNING : SEVERITY_NOTE;
+    for (unsigned i = 0; i < episode->ending_count; i++)
+        severity = MIN(severity, episode->endings[i].severity);
+    /* Masks and starting values come from the host as Inf. */
+    if (identity->origin == ORIGIN_LOADED && identity->kind != FP_BORN_NAN)
+        return SEVERITY_NOTE;
+    bool is_discarded = episode->may_be_discarded && episode->tested_in && !episode->is_kept;
+    return is_discarded && identity->kind != FP_BORN_SUBNORMAL ? DISCARDED : severity;
+}
+
+static int by_identity(const void *a, const void *b)
+{
+    _Static_assert(sizeof(Identity) == sizeof(Code *) + 16, "it has no padding");
+    return memcmp(a, b, sizeof(Identity));
+}
+
+static Tally *tally_of(Episodes *episodes, const Identity *identity)
+{
+    Tally **known = tfind(identity, &episodes->tallies, by_identity);
+    if (known)
+        return *known;
+    Tally *tally = NEW(episodes->reading->job, Tally, 1);
+    tally->identity = *identity;
+    if (!tsearch(tally, &episodes->tallies, by_identity))
+        fail(episodes->reading->job, REASON_OUT_OF_MEMORY, "out of memory");
+    return tally;
+}
+
+static void close_oldest(Episodes *episodes)
+{
+    Job *job = episodes->reading->job;
+    const Episode *episode = &episodes->open[++episodes->closed % OPEN_EPISODES];
+    Episode **summary = &tally_of(episodes, &episode->identity)->summaries[verdict_on(episode)];
+    if (!*summary) {
+        *VEC_ADD(job, &episodes->summaries) = *summary = job_copy(job, episode, sizeof *episode);
+    } else {
+        (*summary)->count += episode->count;
+        (*summary)->count_is_exact &= episode->count_is_exact ||
+                                      (episode->counter && episode->counter->latest == episode->id);
+        for (unsigned i = 0; i < episode->ending_count; i++)
+            episode_add_ending(*summary, &episode->endings[i]);
+    }
+    if (episode->counter && episode->counter->latest == episode->id)
+        episode->counter->summary = *summary;
+}
+
+Episode *episodes_add(Episodes *episodes, const Episode *episode)
+{
+    if (episodes->latest - episodes->closed == OPEN_EPISODES)
+        close_oldest(episodes);
+    Episode *added = &episodes->open[++episodes->latest % OPEN_EPISODES];
+    *added = *episode;
+    added->id = episodes->latest;
+    added->count = 1;
+    return added;
+}
+
+void episodes_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact)
+{
+    Episode *episode = episodes_find(episodes, counter->latest);
+    if (!episode)
+        episode = counter->summary;
+    if (!episode || total <= counter->total)
+        return;
+    episode->count += total - counter->total - 1; /* it started with one */
+    episode->count_is_exact = is_exact;
+    counter->total = total;
+}
+
+static bool is_asked_for(const Episodes *episodes, const Episode *episode)
+{
+    static const uint32_t kinds[FP_BIRTH_KINDS] = {KIND_SUBNORMAL, KIND_INF, KIND_DIV0, KIND_NAN};
+    return episodes->reading->settings->kinds & kinds[episode->identity.kind];
+}
+
+static bool is_wanted(Episodes *episodes, const Episode *episode)
+{
+    const Reading *reading = episodes->reading;
+    Tally *tally = tally_of(episodes, &episode->identity);
+    if (tally->wish == UNASKED && reading->suppressions) {
+        Finding finding = describe_episode(reading, episode);
+        tally->wish = suppressions_match(reading->suppressions, &finding) ? UNWANTED : WANTED;
+    }
+    bool follows_unwanted =
+        episode->cause.code && tally_of(episodes, &episode->cause)->wish == UNWANTED;
+    return is_asked_for(episodes, episode) && tally->wish != UNWANTED && !follows_unwanted;
+}
+
+uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
+{
+    for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
+        const Episode *episode = episodes_find(episodes, id);
+        bool awaits_scaler =
+            episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
+        if (verdict_on(episode) == SEVERITY_ERROR && is_wanted(episodes, episode) && !awaits_scaler)
+            return episode->launch;
+    }
+    return 0;
+}
+
+static const char *excuse_for(const Episode *episode, unsigned verdict)
+{
+    if (verdict == DISCARDED)
+        return "the program looked for it and then dropped the results, as a loss scaler does";
+    if (verdict != SEVERITY_NOTE)
+        return NULL;
+    if (episode->identity.origin == ORIGIN_LOADED && episode->identity.kind != FP_BORN_NAN)
+        return "an Inf that no kernel made is taken for a mask or a starting value";
+    for (unsigned i = 0; i < episode->ending_count; i++)
+        if (!is_same_text(episode->endings[i].by, "select"))
+            return "the result is the right limit";
+    return "nothing used it";
+}
+
+static void keep_node(void *tally)
+{
+    (void)tally;
+}
+
+void episodes_close(Episodes *episodes)
+{
+    Job *job = episodes->reading->job;
+    Report *report = episodes->reading->report;
+    while (episodes->closed < episodes->latest)
+        close_oldest(episodes);
+    for (int pass = 0; pass < 2; pass++) { /* the second can name causes */
+        VEC_EACH (summary, &episodes->summaries) {
+            const Episode *episode = *summary;
+            Tally *tally = tally_of(episodes, &episode->identity);
+            unsigned verdict = 0;
+            while (tally->summaries[verdict] != episode)
+                verdict++;
+            if (!pass && is_asked_for(episodes, episode)) {
+                Finding finding = describe_episode(episodes->reading, episode);
+                finding.pid = episodes->pid;
+                finding.severity = MIN(verdict, SEVERITY_NOTE);
+                finding.excuse = excuse_for(episode, verdict);
+                *VEC_ADD(job, &report->findings) = finding;
+                tally->findings[verdict] = report->findings.count;
+            }
+            if (!pass || !tally->findings[verdict] || !episode->cause.code)
+                continue;
+            const size_t *causes = tally_of(episodes, &episode->cause)->findings;
+            size_t *cause = &report->findings.items[tally->findings[verdict] - 1].cause;
+            for (unsigned other = 0; other < VERDICTS && !*cause; other++)
+                *cause = causes[verdict] ? causes[verdict] : causes[other];
+        }
+    }
+    tdestroy(episodes->tallies, keep_node);
+}

@@ -1,0 +1,62 @@
+/* Follows an Inf or NaN through one kernel. The paths are the code's; the outcomes that the device
+   has told decide which of them a value took. */
+#pragma once
+
+#include "report/code.h"
+#include "tools/fp/fp.h"
+
+typedef struct {
+    uint32_t node_count;
+    FpEdge *edges;   /* in the order of their starts */
+    uint32_t *first; /* by node, into `edges` */
+    uint8_t *kinds;
+    uint32_t *site_nodes;
+    uint32_t *outcomes; /* by site: so far, or for a boundary in the launch at hand */
+    const Code *code;
+} Paths;
+
+/* Null if the kernel's description is damaged. */
+Paths *paths_open(Job *job, const Code *code);
+
+static inline FpTag site_tag(const Code *code, uint32_t site)
+{
+    return (FpTag){code->sites[site].tag};
+}
+
+typedef enum {
+    END_LEAVES, /* at a store */
+    END_STOPS,  /* the site's result is finite */
+    END_TURNS,  /* an Inf becomes a NaN */
+} EndKind;
+
+typedef struct {
+    EndKind kind;
+    uint32_t site;
+    FpClass class;
+    bool as_nan; /* it started as an Inf */
+} End;
+
+/* Where the values from some starts have gone. */
+typedef struct {
+    Job *job;
+    const Paths *paths;
+    uint8_t *marks; /* by node */
+    VEC(End) ends;
+} Spread;
+
+Spread spread_start(Job *job, const Paths *paths);
+
+/* Adds a value of `class` at a node. */
+void spread_from(Spread *spread, uint32_t node, FpClass class);
+
+bool spread_reaches(const Spread *spread, uint32_t node, FpClass class);
+
+/* What the finite result of a site at which a value stopped goes on to do. */
+typedef enum {
+    EFFECT_NONE,   /* nothing, or it only meets the value again, as inside one math function */
+    EFFECT_HIDES,  /* it chooses between the value and another */
+    EFFECT_RESULT, /* it is stored */
+    EFFECT_STEERS, /* it decides a branch or an address */
+} Effect;
+
+Effect spread_effect(const Spread *spread, uint32_t site);

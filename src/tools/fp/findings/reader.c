@@ -1,0 +1,207 @@
+/* Sorts one process's events by launch, and has each launch's story told in order. */
+#include "tools/fp/findings.h"
+
+#include "tools/fp/findings/describe.h"
+#include "tools/fp/findings/histogram.h"
+#include "tools/fp/findings/story.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Launches whose events are kept, since those of several streams come mixed. */
+    OPEN_LAUNCHES = 128,
+    WAITING_COPIES = 256,
+    LONGEST_FLOW = 100000
+};
+
+typedef struct {
+    LaunchLog log;
+    Job job;
+    size_t told;   /* of its sightings */
+    bool is_fresh; /* it got one since the last settling */
+} OpenLaunch;
+
+typedef struct {
+    KnownKernel known;
+    uint32_t *shown; /* by site: the outcomes that --flow has had */
+} Kernel;
+
+typedef struct {
+    History history;
+    VEC(Kernel *) kernels;
+    OpenLaunch launches[OPEN_LAUNCHES];
+    OpenLaunch *latest;
+    Note copies[WAITING_COPIES]; /* to the host, in order */
+    size_t copy_count;
+    uint64_t step;
+} Process;
+
+static void *open_process(const Reading *reading, uint32_t pid)
+{
+    Process *process = NEW(reading->job, Process, 1);
+    process->history =
+        (History){reading, memory_open(reading->job, reading->log), episodes_open(reading, pid)};
+    return process;
+}
+
+static Kernel *find_kernel(const Process *process, const Code *code)
+{
+    VEC_EACH (kernel, &process->kernels) {
+        if ((*kernel)->known.code == code)
+            return *kernel;
+    }
+    return NULL;
+}
+
+static Kernel *open_kernel(Process *process, Code *code)
+{
+    Job *job = process->history.reading->job;
+    Kernel *kernel = find_kernel(process, code);
+    Paths *paths = kernel ? NULL : paths_open(job, code);
+    if (!paths)
+        return kernel;
+    kernel = *VEC_ADD(job, &process->kernels) = NEW(job, Kernel, 1);
+    *kernel =
+        (Kernel){{code, paths, job_alloc(job, code->site_count, sizeof *kernel->known.counters),
+                  NEW(job, const Event *, code->site_count)},
+                 NEW(job, uint32_t, code->site_count)};
+    return kernel;
+}
+
+static void show_flow(const Process *process, const OpenLaunch *launch)
+{
+    const Reading *reading = process->history.reading;
+    Kernel *kernel = (Kernel *)launch->log.kernel;
+    const Launch *noted = memory_launch(process->history.memory, launch->log.number);
+    for (size_t i = launch->told; i < launch->log.sightings.count; i++) {
+        const Event *event = &launch->log.sightings.items[i].event;
+        uint32_t outcomes = event->outcomes & FP_OUTCOMES;
+        if (!(outcomes & ~kernel->shown[event->site]) ||
+            reading->report->flow.count == LONGEST_FLOW)
+            continue;
+        kernel->shown[event->site] |= outcomes;
+        describe_step(reading, kernel->known.code, event, noted ? noted->place : (HostPlace){0});
+        if (reading->report->flow.count == LONGEST_FLOW)
+            *VEC_ADD(reading->job, &reading->report->remarks) =
+                job_format(reading->job, "--flow stopped at its limit of %d steps", LONGEST_FLOW);
+    }
+}
+
+static void tell_copies_before(Process *process, uint64_t launch)
+{
+    size_t done = 0;
+    while (done < process->copy_count && process->copies[done].launch < launch)
+        story_tell_copy(&process->history, &process->copies[done++]);
+    process->copy_count -= done;
+    memmove(process->copies, process->copies + done, process->copy_count * sizeof(Note));
+}
+
+/* Tells the stories of the launches before `end`. */
+static void tell_until(Process *process, uint64_t end)
+{
+    for (;;) {
+        OpenLaunch *next = NULL;
+        for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
+             launch++)
+            if (launch->told < launch->log.sightings.count && launch->log.number < end &&
+                (!next || launch->log.number < next->log.number))
+                next = launch;
+        tell_copies_before(process, next ? next->log.number : end);
+        if (!next)
+            return;
+        if (process->history.reading->settings->flow)
+            show_flow(process, next);
+        story_tell(&process->history, &next->log);
+        next->told = next->log.sightings.count;
+    }
+}
+
+static void take_note(void *argument, const Note *note)
+{
+    Process *process = argument;
+    memory_take_note(process->history.memory, note);
+    process->step = MAX(process->step, note->place.step);
+    if (note->kind == NOTE_TO_HOST && process->copy_count < WAITING_COPIES)
+        process->copies[process->copy_count++] = *note;
+}
+
+static OpenLaunch *open_launch(Process *process, KnownKernel *kernel, uint64_t number)
+{
+    OpenLaunch *oldest = process->launches;
+    for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
+         launch++) {
+        if (launch->log.number == number && launch->log.kernel == kernel)
+            return launch;
+        if (launch->log.number < oldest->log.number)
+            oldest = launch;
+    }
+    if (oldest->told < oldest->log.sightings.count)
+        tell_until(process, oldest->log.number + 1);
+    job_release(&oldest->job);
+    *oldest = (OpenLaunch){.log = {number, kernel}};
+    return oldest;
+}
+
+static bool take_event(void *argument, Code *code, const Event *event)
+{
+    Process *process = argument;
+    uint64_t number = event->base.launches_before + event->launch;
+    OpenLaunch *launch = process->latest;
+    if (!launch || launch->log.number != number || launch->log.kernel->code != code) {
+        Kernel *kernel = open_kernel(process, code);
+        if (!kernel || !number || number == UINT64_MAX)
+            return false;
+        launch = process->latest = open_launch(process, &kernel->known, number);
+    }
+    *VEC_ADD(&launch->job, &launch->log.sightings) = (Sighting){*event};
+    launch->is_fresh = true;
+    return true;
+}
+
+/* A launch waits for its note, and until its events have paused: those of one warp may overtake
+   those of another that they follow from. */
+static void settle(void *argument, bool is_idle)
+{
+    Process *process = argument;
+    uint64_t end = is_idle ? UINT64_MAX : memory_latest_launch(process->history.memory) + 1;
+    if (!is_idle && process->latest && process->latest->is_fresh)
+        end = MIN(end, process->latest->log.number);
+    if (process->latest)
+        process->latest->is_fresh = false;
+    tell_until(process, end);
+}
+
+static uint64_t failed_launch(void *argument)
+{
+    Process *process = argument;
+    return episodes_failed_launch(process->history.episodes, process->step);
+}
+
+static void take_state(void *argument, Code *code, Bytes state, bool is_final)
+{
+    Process *process = argument;
+    const Reading *reading = process->history.reading;
+    size_t table = fp_table_size(reading->settings);
+    if (state.size < table + code->site_count * sizeof(FpState))
+        return;
+    if (table)
+        histogram_add(reading->job, reading->report, code->name, (const uint64_t *)state.data);
+    const Kernel *kernel = find_kernel(process, code);
+    const FpState *sites = (const FpState *)(state.data + table);
+    for (uint32_t site = 0; kernel && site < code->site_count; site++)
+        for (FpBirth kind = 0; kind < FP_BIRTH_KINDS; kind++)
+            episodes_count(process->history.episodes, &kernel->known.counters[site][kind],
+                           sites[site].births[kind], is_final);
+}
+
+static void close_process(void *argument)
+{
+    Process *process = argument;
+    episodes_close(process->history.episodes);
+    for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
+         launch++)
+        job_release(&launch->job);
+}
+
+const Reader fp_reader = {open_process,  take_note,  take_event,   settle,
+                          failed_launch, take_state, close_process};

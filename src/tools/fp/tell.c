@@ -1,0 +1,186 @@
+/* The routine that tells the host of a site's outcomes. The device remembers what it has told, so a
+   known outcome costs one cached load. */
+#include "tools/fp/probes.h"
+
+/* Kept above the outcomes in their word. */
+enum {
+    UNTOLD = FP_OUTCOMES + 1,
+    LANES_SHIFT = 24
+};
+
+typedef struct {
+    const Routine *routine;
+    Emitter *e;
+    Operand active; /* the lanes that take part in a step */
+    Operand site, outcomes;
+    Operand word; /* the low one of the frame's result */
+    Operand pointer, low, high;
+} Teller;
+
+static void compare(const Teller *t, const char *spelling, Operand a, Operand b, Operand previous)
+{
+    EMIT(t->e, spelling, t->active, pred(PT), a, b, previous);
+}
+
+static void take_lanes_with(const Teller *t, uint32_t bits)
+{
+    emit_has_any(t->e, t->active, t->outcomes, bits);
+}
+
+static Operand in_state(const Teller *t, Operand pointer, int64_t offset)
+{
+    return address(pointer.reg, fp_table_size(t->routine->settings) + offset);
+}
+
+static void point_to_state(const Teller *t, Operand pointer)
+{
+    LOAD_PARAMETER(t->routine, pointer, state);
+    EMIT(t->e, "IMAD.WIDE.U32", pointer, t->site, imm(sizeof(FpState)), pointer);
+}
+
+/* Gives `launch` the number under which the outcomes are told, which is 0 for those told once. */
+static void load_launch(const Teller *t, Operand launch)
+{
+    LOAD_PARAMETER(t->routine, t->low, base);
+    take_lanes_with(t, FP_TOLD_EACH_LAUNCH);
+    EMIT_IF(t->e, t->active, "LDG.E", t->low,
+            address(t->low.reg, offsetof(LaunchBase, launches_before)));
+    EMIT(t->e, "LDC", t->high,
+         constant(0, t->routine->parameter + offsetof(ProbeParameter, launch)));
+    EMIT(t->e, "IADD3", t->high, t->high, t->low, reg(RZ));
+    EMIT(t->e, "SEL", launch, t->high, reg(RZ), t->active);
+}
+
+/* A stale value from the cache only leads on to the atomics. */
+static void mark_untold(const Teller *t)
+{
+    point_to_state(t, t->pointer);
+    load_launch(t, t->word);
+    EMIT_IF(t->e, t->active, "IADD3", t->pointer, t->pointer, imm(sizeof(uint64_t)), reg(RZ));
+    take_lanes_with(t, FP_OUTCOMES);
+    EMIT_IF(t->e, t->active, "LDG.E.64", t->low, in_state(t, t->pointer, 0));
+    emit_logic(t->e, t->low, t->outcomes, t->low, reg(RZ), LUT_A & ~LUT_B);
+    compare(t, "ISETP.LT.U32.AND", t->high, t->word, t->active);
+    compare(t, "ISETP.NE.OR", t->low, reg(RZ), t->active);
+    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm(UNTOLD), reg(RZ));
+}
+
+/* Of the lanes with equal outcomes the first goes on, with their number. */
+static void choose_leaders(const Teller *t)
+{
+    EMIT(t->e, "MATCH.ANY", t->low, t->outcomes);
+    EMIT(t->e, "S2R", t->high, special(SR_LTMASK));
+    emit_logic(t->e, t->high, t->low, t->high, reg(RZ), LUT_A & LUT_B);
+    compare(t, "ISETP.EQ.AND", t->high, reg(RZ), pred(PT));
+    EMIT(t->e, "POPC", t->low, t->low);
+    EMIT(t->e, "IMAD", t->outcomes, t->low, imm(1 << LANES_SHIFT), t->outcomes);
+    EMIT(t->e, "SEL", t->outcomes, t->outcomes, reg(RZ), t->active);
+}
+
+/* The counter of a lane's gravest birth, with `low` as its base. */
+static Operand find_counter(const Teller *t, Operand scratch)
+{
+    emit_logic(t->e, scratch, t->outcomes, imm(FP_BIRTHS), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "FLO.U32", scratch, scratch);
+    point_to_state(t, t->low);
+    EMIT(t->e, "IMAD.WIDE.U32", t->low, scratch, imm(sizeof(uint64_t)), t->low);
+    take_lanes_with(t, FP_BIRTHS);
+    return in_state(t, t->low,
+                    (int64_t)offsetof(FpState, births) - 8 * (int64_t)FP_FIRST_BIRTH_BIT);
+}
+
+/* Whoever first marks a birth in a launch has read its counter before any warp of that launch has
+   added to it, which lets the launcher split the count between launches. */
+static void claim(const Teller *t)
+{
+    Operand counter = find_counter(t, t->word);
+    EMIT_IF(t->e, t->active, "LDG.E.STRONG.GPU", t->word, counter);
+    load_launch(t, t->high);
+    emit_logic(t->e, t->low, t->word, reg(RZ), reg(RZ),
+               LUT_A & LUT_B); /* 0, once that load is over */
+    take_lanes_with(t, UNTOLD);
+    EMIT_IF(t->e, t->active, "ATOMG.E.MAX.64.STRONG.GPU", pred(PT), t->low,
+            in_state(t, t->pointer, 0), t->low);
+    emit_logic(t->e, t->high, t->outcomes, imm(FP_OUTCOMES), reg(RZ), LUT_A & LUT_B);
+    EMIT_IF(t->e, t->active, "ATOMG.E.OR.STRONG.GPU", pred(PT), t->low, in_state(t, t->pointer, 0),
+            t->high);
+    emit_logic(t->e, t->low, t->high, t->low, reg(RZ), LUT_A & ~LUT_B);
+    compare(t, "ISETP.EQ.AND", t->low, reg(RZ), t->active);
+    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm((uint32_t)-UNTOLD), reg(RZ));
+}
+
+static void count_births(const Teller *t)
+{
+    Operand counter = find_counter(t, t->pointer);
+    EMIT(t->e, "SHF.R.U32.HI", t->pointer, reg(RZ), imm(LANES_SHIFT), t->outcomes);
+    EMIT(t->e, "MOV", reg(t->pointer.reg + 1U), reg(RZ));
+    EMIT_IF(t->e, t->active, "ATOMG.E.ADD.64.STRONG.GPU", pred(PT), t->pointer, counter,
+            t->pointer);
+}
+
+static void store_pair(const Teller *t, size_t offset, unsigned pair)
+{
+    EMIT_IF(t->e, t->active, "STG.E.64.STRONG.SYS", address(t->pointer.reg, (int64_t)offset),
+            reg(pair));
+}
+
+static void write_event(const Teller *t)
+{
+    const Frame *frame = t->routine->frame;
+    take_lanes_with(t, UNTOLD);
+    LOAD_PARAMETER(t->routine, t->pointer, cursor);
+    EMIT(t->e, "MOV", t->high, imm(1));
+    EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, address(t->pointer.reg, 0),
+            t->high);
+    LOAD_PARAMETER(t->routine, t->pointer, window);
+    EMIT_IF(t->e, t->active, "STG.E.STRONG.SYS",
+            address(t->pointer.reg, offsetof(DeviceWindow, has_events)), t->high);
+    emit_logic(t->e, t->high, t->low, imm(EVENT_CAPACITY - 1), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->high, imm(sizeof(Event)), t->pointer);
+
+    const size_t event = offsetof(DeviceWindow, events);
+    store_pair(t, event + offsetof(Event, site), frame->site);
+    store_pair(t, event + offsetof(Event, count_before), frame->result);
+    for (size_t i = 0; i < COUNT(frame->inputs); i++)
+        store_pair(t, event + offsetof(Event, inputs) + 8 * i, frame->inputs[i]);
+    for (unsigned i = 0; i < 6; i++)
+        EMIT(t->e, "S2R", reg(frame_input(frame, i)),
+             special(i < 3 ? SR_TID_X + i : SR_CTAID_X + i - 3));
+    for (size_t i = 0; i < COUNT(frame->inputs); i++)
+        store_pair(t, event + offsetof(Event, place) + 8 * i, frame->inputs[i]);
+    LOAD_PARAMETER(t->routine, t->site, base);
+    for (size_t i = 0; i < sizeof(LaunchBase) / 8; i++) {
+        EMIT_IF(t->e, t->active, "LDG.E.64", reg(frame->inputs[i]),
+                address(frame->site, 8 * (int64_t)i));
+        store_pair(t, event + offsetof(Event, base) + 8 * i, frame->inputs[i]);
+    }
+    LOAD_PARAMETER(t->routine, t->site, launch);
+    store_pair(t, event + offsetof(Event, launch), frame->site);
+    LOAD_PARAMETER(t->routine, t->site, sites);
+    EMIT(t->e, "IADD3", t->outcomes, t->low, imm(1), reg(RZ));
+    emit_spelled(t->e, t->active, "MEMBAR.SC.SYS", NULL, 0);
+    store_pair(t, event + offsetof(Event, sites), frame->site);
+}
+
+void fp_emit_report(const Routine *routine)
+{
+    const Frame *frame = routine->frame;
+    Teller t = {routine,
+                routine->e,
+                pred(frame->predicate),
+                reg(frame->site),
+                reg(frame->site + 1U),
+                reg(frame->result),
+                reg(frame->address),
+                reg(frame->value),
+                reg(frame->value + 1U)};
+    mark_untold(&t);
+    take_lanes_with(&t, UNTOLD | FP_BIRTHS);
+    emit_return_if_none(routine);
+    choose_leaders(&t);
+    claim(&t);
+    count_births(&t);
+    take_lanes_with(&t, UNTOLD);
+    emit_return_if_none(routine);
+    write_event(&t);
+}
