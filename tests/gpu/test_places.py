@@ -160,3 +160,17 @@ def test_graph_keeps_its_capture(launches):
     case = str(CASES / "torch_graph_padding.py")
     callers = [note["stack"][-1]["source"][1] for note in where(launches(case), source=[case, 11])]
     assert callers == [14, 18, 18, 18]
+
+
+@needs("torch")
+def test_finding_has_its_line_module_and_step(warpsan, at):
+    first = warpsan("fp", sys.executable, SCRIPT, "late_fault").findings[0]
+    assert [first["file"], first["line"]] == at("log")
+    assert (first["kind"], first["module"], first["step"]) == ("inf", "layers.1", 3)
+
+
+@needs("torch")
+def test_finding_has_its_forward_line(warpsan):
+    run = warpsan("fp", sys.executable, CASES / "torch_where_log.py")
+    [finding] = [finding for finding in run.findings if finding["kind"] == "nan"]
+    assert (finding["line"], finding["forward"]["line"]) == (11, 9), run.text

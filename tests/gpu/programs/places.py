@@ -137,6 +137,16 @@ def graph_breaks():
     print({name: dict(torch._dynamo.utils.counters[name]) for name in ("frames", "stats")})
 
 
+def late_fault():
+    model, x = Model().cuda(), torch.ones(4, 16, device="cuda")
+    optimizer = torch.optim.SGD(model.parameters())
+    for step in range(1, 5):
+        if step == 3:
+            model.layers[1].linear.bias.data.fill_(1e30)
+        model(x).sum().backward()
+        optimizer.step()
+
+
 def cupy_line():
     import cupy
 
