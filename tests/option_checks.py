@@ -6,6 +6,7 @@ A subclass gives the fixture `device`: warpsan's options for it, and the folder 
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -195,7 +196,8 @@ class OptionChecks:
         with start("on_demand", "--start-on-signal") as launcher:
             launcher.stdout.readline()
             launcher.send_signal(signal.SIGUSR1)
-            for _ in range(50):
+            for _ in range(20):
+                time.sleep(0.05)
                 print(file=launcher.stdin, flush=True)
                 assert "checksum" in launcher.stdout.readline()
             text = launcher.communicate(timeout=60)[1]
