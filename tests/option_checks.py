@@ -14,7 +14,6 @@ SCALE, SHIFT = "scale(float*, float)", "void shift<int>(int*, int)"
 F32_INF, F32_NAN = 1 << 4, 1 << 5
 WAYS = ["rounds", "replays", "updates"]
 BUILDS = ["options", "options-per-thread"]
-needs_reader = pytest.mark.xfail(reason="the launcher does not read the journal yet")
 
 
 def errors(run):
@@ -94,7 +93,6 @@ class OptionChecks:
         assert (notes[9]["launch"], notes[9]["state"], notes[9]["pointers"]) == (1, "checked", [a])
 
     @pytest.mark.parametrize("build", BUILDS)
-    @needs_reader
     def test_only_copies_that_bring_the_host_an_exception_are_noted(self, journal, build):
         _, at, notes = journal("copies", build=build)
         found = [n for n in notes if n["kind"] == "to_host" and n["detail"] & (F32_INF | F32_NAN)]
@@ -109,7 +107,6 @@ class OptionChecks:
         rows = [at["rows"] + 256 * i for i in range(11)]
         assert launch["pointers"] + more["pointers"] == [*rows, at["table"], at["sum"]]
 
-    @needs_reader
     def test_a_replay_notes_its_nodes_as_last_updated(self, journal):
         _, at, notes = journal("graph_copies")
         steps = [note for note in notes[4:] if note["kind"] != "to_host"]
@@ -124,11 +121,23 @@ class OptionChecks:
     def test_a_tool_without_probes_keeps_no_journal(self, journal):
         assert journal("copies", tool="none")[2] == []
 
+    def test_notes_outlast_a_full_journal(self, start):
+        with start("flood") as launcher:
+            text = launcher.communicate("\n", timeout=60)[1]
+        assert launcher.returncode == 0
+        assert "reaches the host" in text
+
     def test_a_full_journal_holds_the_program_only_while_the_launcher_lives(self, start):
         with start("flood") as launcher:
             assert launcher.stdout.readline() == "ready\n"
             launcher.kill()
             assert "checksum" in launcher.communicate("\n", timeout=60)[0]
+
+    def test_poison_shows_a_read_of_unwritten_memory(self, scenario):
+        run = scenario("unwritten", "--poison")
+        [error] = errors(run)
+        assert (run.out, error["origin"]) == ("NaN\n", "loaded")
+        assert error["came_from"]["what"] == "never-written"
 
     # The choice of launches
 
@@ -208,16 +217,14 @@ class OptionChecks:
     # Lockstep
 
     @pytest.mark.parametrize("way", WAYS)
-    @needs_reader
     def test_the_first_error_ends_the_program(self, scenario, way):
         run = scenario(way, "--exit-on-first-error")
         assert run.out == "round 1\nround 2\nround 3\n"
         assert [error["launch"] for error in errors(run)] == [7]
-        assert run.status != 0
+        assert run.status == 1
 
     @pytest.mark.parametrize("way", WAYS)
     @pytest.mark.parametrize("exits", [False, True])
-    @needs_reader
     def test_dump(self, scenario, tmp_path, way, exits):
         folder = tmp_path / "new dumps"
         run = scenario(way, f"--dump-on-error={folder}", *["--exit-on-first-error"] * exits)
@@ -239,7 +246,6 @@ class OptionChecks:
         whole = scenario("rounds", tool="none").out
         assert run.out == (whole[: whole.index("round 4")] if exits else whole)
 
-    @needs_reader
     def test_a_large_buffer_is_saved_from_its_pointer_on(self, scenario, tmp_path):
         scenario("large", f"--dump-on-error={tmp_path / 'dumps'}")
         path, index, load = load_dump(tmp_path / "dumps")
@@ -249,6 +255,14 @@ class OptionChecks:
             saved.unlink()
         assert (before.size, after.size) == (256 << 20, 299 << 20)
         assert (before.min(), before.max(), after.view("f4")[0]) == (0x7E, 0x7E, float("inf"))
+
+    def test_a_dump_that_fails_is_told_and_costs_the_program_nothing(self, scenario, tmp_path):
+        folder = tmp_path / "dumps"
+        remove = ["sh", "-c", 'rmdir "$0" && exec "$@"', folder]
+        run = scenario("rounds", f"--dump-on-error={folder}", through=remove)
+        assert (run.status, "round 6" in run.out) == (0, True)
+        assert f"launch 7 could not be saved in {folder}/" in run.text
+        assert "No such file or directory" in run.text
 
     def test_no_error_no_dump(self, scenario, tmp_path):
         run = scenario("pointers", f"--dump-on-error={tmp_path / 'dumps'}")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from option_checks import OptionChecks
+from option_checks import OptionChecks, load_dump
 
 ALLOCATORS = [sys.executable, Path(__file__).parent / "programs/allocators.py"]
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
@@ -70,3 +70,19 @@ def test_a_start_step_that_never_comes(warpsan):
     run = warpsan("fp", "--start-step=9", *ALLOCATORS, "training")
     assert "the last launch was in step 5, so the checks never started" in run.text
     assert "NOTHING WAS CHECKED" in run.text
+
+
+@needs_torch
+def test_a_dump_holds_the_tensors_of_a_pytorch_kernel(warpsan, tmp_path):
+    options = ["--exit-on-first-error", "--dump-on-error", tmp_path / "dumps"]
+    run = warpsan("fp", *options, *ALLOCATORS, "overflow")
+    assert (run.status, run.out) == (1, "10000000000.0\n"), run.text
+    _, index, load = load_dump(tmp_path / "dumps")
+    result, source = index["parameters"][-1]["pointers"]
+
+    def second_value(pointer, time):
+        data = load(index["buffers"][pointer["buffer"]][time])
+        return data[pointer["offset"] :].view("f4")[1]
+
+    assert second_value(source, "before") == pytest.approx(1e10)
+    assert second_value(result, "before") < second_value(result, "after") == float("inf")

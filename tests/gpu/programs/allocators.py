@@ -1,4 +1,4 @@
-"""Scenarios for --poison and --start-step. Usage: allocators.py SCENARIO"""
+"""Scenarios for --poison, --start-step and dumps. Usage: allocators.py SCENARIO"""
 
 import ctypes
 import sys
@@ -35,6 +35,15 @@ def training():
         loss.backward()
         optimizer.step()
     print(loss.item())
+
+
+def overflow():
+    import torch
+
+    x = torch.arange(1000.0, device="cuda")
+    for factor in (1e10, 1e30, 1):
+        x = x * factor
+        print(factor, flush=True)
 
 
 def mappings():

@@ -165,6 +165,15 @@ static void graph_allocations()
     printf("first %x\n", first);
 }
 
+static void unwritten()
+{
+    float *x, first;
+    OK(cudaMalloc(&x, SIZE));
+    scale<<<1, COUNT>>>(x, 0);
+    OK(cudaMemcpy(&first, x, sizeof first, cudaMemcpyDeviceToHost));
+    printf("%s\n", std::isnan(first) ? "NaN" : "a number");
+}
+
 // Six rounds of two launches. Only the fourth round's `scale`, which is launch 7, overflows.
 template <class Round> static void six_rounds(const Buffer<> &x, Round round)
 {
@@ -303,5 +312,6 @@ int main(int argc, char **argv)
                          SCENARIO(graph_copies), SCENARIO(rounds), SCENARIO(replays),
                          SCENARIO(updates), SCENARIO(on_demand), SCENARIO(waiting), SCENARIO(flood),
                          SCENARIO(large), SCENARIO(launch_cost),
-                         SCENARIO(graph_allocations), SCENARIO(lost_node)});
+                         SCENARIO(graph_allocations), SCENARIO(lost_node),
+                         SCENARIO(unwritten)});
 }
