@@ -29,6 +29,10 @@ class Run:
         return self.report["findings"]
 
     @property
+    def problems(self):
+        return [finding for finding in self.findings if finding["severity"] != "note"]
+
+    @property
     def coverage(self):
         return self.report["coverage"]
 

@@ -194,7 +194,7 @@ void context_prepare(Job *job, Context *context)
     driver_check(job, context_open_stream(context), "cuStreamCreate");
     if (!context->idle)
         CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
-    context->cursor = context_allocate(job, context, sizeof(uint32_t));
+    context->cursor = context_allocate(job, context, SHARED_STATE + session_tool()->shared_size);
     context->bases = context_allocate(job, context, GRAPH_BASES * sizeof(LaunchBase));
     size_t size = align_up(sizeof(DeviceWindow), PAGE);
     ContextEntry *entry = session_append(job, sizeof *entry + PAGE + size);

@@ -23,6 +23,7 @@ enum {
     LOG_UNIT = 16,
     EVENT_CAPACITY = 1 << 16, /* of each context's ring */
     EVENT_INPUTS = 6,
+    SHARED_STATE = 128,
 };
 
 typedef uint32_t EntryId;
@@ -96,7 +97,7 @@ typedef struct {
     /* For a separately compiled function, its calls from the inside out, while each is the only
        one. A library's function has no lines of the user's. */
     CodePlace callers[SITE_CALLERS];
-    uint32_t tag;
+    uint64_t tag;
     uint8_t instruction[16];
 } SiteRecord;
 
@@ -161,8 +162,9 @@ typedef struct {
 typedef struct {
     uint64_t state; /* the tool's own */
     uint64_t window;
-    uint64_t cursor; /* 32 bits: the number of events */
-    uint64_t base;   /* a LaunchBase */
+    uint64_t
+        cursor; /* 32 bits: the number of events; SHARED_STATE bytes on, the tool's shared state */
+    uint64_t base; /* a LaunchBase */
     uint64_t launch;
     EntryId sites;
     uint32_t padding;

@@ -35,7 +35,7 @@ static int order(uint64_t a, uint64_t b)
 /* One source line is one finding, however often the compiler has unrolled it. */
 static int compare_places(const Finding *a, const Finding *b)
 {
-    if (a->severity != b->severity)
+    if ((a->severity == SEVERITY_NOTE) != (b->severity == SEVERITY_NOTE))
         return order(a->severity, b->severity);
     const char *const left[] = {a->kernel,
                                 a->kind,
@@ -128,6 +128,7 @@ void report_merge_findings(Job *job, Report *report)
         Finding *first = successors[finding - report->findings.items] = sorted[kept - 1];
         if (first == finding)
             continue;
+        first->severity = MIN(first->severity, finding->severity);
         first->count += finding->count;
         first->count_is_exact &= finding->count_is_exact;
         VEC_EACH (fate, &finding->fates)

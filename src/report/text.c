@@ -137,9 +137,12 @@ static void write_call(FILE *out, const Report *report, const Finding *finding)
     bool is_shown = false;
     VEC_EACH (frame, &call->stack)
         is_shown |= same_line(frame->source, finding->source);
-    for (size_t i = 0; i < call->stack.count && (report->shows_stacks || (!i && !is_shown)); i++) {
+    /* Without --backtrace the stack holds the immediate caller, then the user's Python frames. */
+    size_t first = !report->shows_stacks && call->stack.count > 1 && !call->stack.items[1].object;
+    for (size_t i = first;
+         i < call->stack.count && (report->shows_stacks || (i == first && !is_shown)); i++) {
         const HostFrame *frame = &call->stack.items[i];
-        fputs(i ? DETAIL "  called from " : DETAIL "launched from ", out);
+        fputs(i > first ? DETAIL "  called from " : DETAIL "launched from ", out);
         write_kernel(out, frame->function ? frame->function : "?");
         write_place(out, " at ", frame->source);
         if (!frame->source.file && frame->object) {
@@ -184,9 +187,9 @@ static void write_fate(FILE *out, const Finding *finding, const Fate *fate, Sour
               out);
     fputs(fate->as_nan ? " as a NaN" : "", out);
     if (fate->kernel && fate->launch != finding->launch) {
-        fputs(" in ", out);
-        write_kernel(out, fate->kernel);
-        fprintf(out, ", launch %" PRIu64 "%s", fate->launch, fate->source.file ? "," : "");
+        fprintf(out, " in launch %" PRIu64 "%s", fate->launch, fate->source.file ? "" : ", ");
+        if (!fate->source.file)
+            write_kernel(out, fate->kernel);
     }
     write_place(out, " at ", fate->source);
     if (fate->detail)

@@ -6,7 +6,7 @@ enum {
 
 /* The routine for one shape of site. */
 typedef struct {
-    uint32_t tag;
+    uint64_t tag;
     uint64_t shape;
     Label label;
 } Examiner;

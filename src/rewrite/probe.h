@@ -37,7 +37,7 @@ typedef struct {
     uint16_t look_back;
     uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
     uint32_t blamed;     /* the instruction that a report names */
-    uint32_t tag;        /* the tool's own */
+    uint64_t tag;        /* the tool's own */
     uint64_t shape;      /* sites with equal tags and shapes share their routine */
 } Site;
 

@@ -14,6 +14,7 @@ typedef struct {
     Probe probe;
     /* The bytes of device memory that a kernel with so many sites needs. */
     uint64_t (*state_size)(const Settings *settings, uint32_t sites);
+    uint64_t shared_size;         /* and those that all kernels of a context share */
     const char *const *gap_names; /* by bit of Probe.select's mask, ending with null */
 } Tool;
 

@@ -4,11 +4,13 @@
 #include "cubin/fatbin.h"
 #include "cubin/kernel.h"
 #include "record/record.h"
+#include "tools/fp/fp.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The signatures are the driver's. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -185,15 +187,34 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
     return CUDA_SUCCESS;
 }
 
+/* The first arithmetic overflows, the rest passes that on, and each store sees it. */
 static void record_inf(const ProbeParameter *probe)
 {
-    if ((*(uint64_t *)probe->counters)++)
-        return;
-    ((Event *)probe->events)[(*(uint32_t *)probe->cursor)++] =
-        (Event){.inputs = {0x7f61b1e6, 0x40000000},
-                .launch = probe->launch,
-                .counter_address = probe->counters,
-                .sites = probe->sites};
+    DeviceWindow *window = (DeviceWindow *)probe->window;
+    const LogHeader *log = (const LogHeader *)window;
+    while (log->magic != LOG_MAGIC) /* both start on a page of one mapping */
+        log = (const LogHeader *)((const uint8_t *)log - getpagesize());
+    const SitesEntry *sites = log_entry(log, probe->sites, ENTRY_SITES, 0, &(size_t){0});
+    uint32_t *cursor = (uint32_t *)probe->cursor;
+    bool is_born = false;
+    for (uint32_t site = 0; site < sites->count; site++) {
+        FpOperation operation = (FpTag){sites->sites[site].tag}.operation;
+        Event event = {site, FP_AT_BOUNDARY | CLASS_INF, .launch = probe->launch,
+                       .sites = probe->sites};
+        if (operation <= FP_FMA && !is_born) {
+            event.outcomes = fp_birth(FP_BORN_INF);
+            event.count_before = (uint32_t)((FpState *)probe->state)[site].births[FP_BORN_INF]++;
+            memcpy(event.inputs, (const uint32_t[]){0x7f61b1e6, 0x40000000}, 2 * sizeof(uint32_t));
+            is_born = true;
+        } else if (operation < FP_SELECT) {
+            event.outcomes = fp_any_operand(CLASS_INF, CLASS_INF);
+        } else if (operation != FP_STORE) {
+            continue;
+        }
+        window->has_events = 1;
+        event.sequence = ++*cursor;
+        window->events[event.sequence - 1] = event;
+    }
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,

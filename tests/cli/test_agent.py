@@ -76,7 +76,7 @@ def test_child_processes_are_checked(warpsan, program, env):
 def test_a_sudden_end_keeps_its_report_and_status(warpsan, program, env, step, number):
     run = warpsan("fp", *program, "first", "first", step, env=env)
     assert (run.status, run.report["exit_code"]) == (-number, 128 + number)
-    assert [(f["count"], f["count_exact"]) for f in run.findings] == [(1, False)]
+    assert [(f["count"], f["count_exact"]) for f in run.findings] == [(2, False)]
 
 
 @pytest.mark.parametrize(
@@ -91,9 +91,10 @@ def test_without_a_twin_the_original_runs_and_is_named(warpsan, program, env, se
 
 
 def test_results_without_a_probe_are_named(warpsan, program, env):
-    run = warpsan("fp", *program, "add_atomically", env=env)
-    assert run.coverage["partly_checked"] == [{"kernel": "add_atomically", "missing": ["atomics"]}]
-    assert "not checked within 1 of them: the results of atomics" in run.text
+    run = warpsan("fp", *program, "cosine64", env=env)
+    gap = "math functions that return Inf or NaN as a constant"
+    assert run.coverage["partly_checked"] == [{"kernel": "cosine64", "missing": [gap]}]
+    assert f"not checked within 1 of them: the results of {gap}" in run.text
 
 
 def test_no_launch_is_not_clean(warpsan, program, env):

@@ -24,8 +24,8 @@ def on_cpu(warpsan, built):
 def checked_on_cpu(on_cpu):
     """Runs a program under fp, and asserts that no probe changed it and nothing was left out."""
 
-    def call(*words, status=0):
-        expected, run = on_cpu(*words, tool="none"), on_cpu(*words)
+    def call(*words, status=0, options=()):
+        expected, run = on_cpu(*words, tool="none"), on_cpu(*words, options=options)
         assert expected.status == status, expected.text
         assert (run.status, run.out) == (status, expected.out), run.text
         assert run.coverage["unchecked"] == []

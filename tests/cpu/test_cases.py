@@ -30,4 +30,4 @@ def test_case_with_a_birth(checked_on_cpu, name, count):
 
 @pytest.mark.parametrize("name", [name for name in CASES if stated(name, "expect") == "clean"])
 def test_clean_case(checked_on_cpu, name):
-    assert checked_on_cpu(name).findings == []
+    assert checked_on_cpu(name).problems == []

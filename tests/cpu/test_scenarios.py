@@ -1,21 +1,18 @@
-"""The GPU suite's scenarios, with the answers that a GPU gives."""
-
-import signal
-from pathlib import Path
+"""The scenarios that both devices share, with the answers that a GPU gives."""
 
 import pytest
-
-SOURCES = Path(__file__).parent.parent / "gpu/programs"
-
-
-def marked(program, name):
-    path = SOURCES / f"{program}.cu"
-    lines = path.read_text().splitlines()
-    return path.name, 1 + [line.endswith(f"// birth {name}") for line in lines].index(True)
+from fate_checks import FateChecks
+from scenario_checks import ScenarioChecks
 
 
-def summary(finding):
-    return Path(finding["file"]).name, finding["line"], finding["kind"], finding["count"]
+class TestScenarios(ScenarioChecks, FateChecks):
+    @pytest.fixture
+    def checked_here(self, checked_on_cpu):
+        return checked_on_cpu
+
+    @pytest.fixture
+    def run_here(self, on_cpu):
+        return on_cpu
 
 
 def test_selftest(warpsan, built):
@@ -24,92 +21,7 @@ def test_selftest(warpsan, built):
     assert run.text.endswith(" passed, 0 failed\n")
 
 
-def test_a_birth_is_told_in_full_and_not_where_it_is_passed_on(checked_on_cpu):
-    run = checked_on_cpu("kernels", "planted")
-    [finding] = run.findings
-    assert summary(finding) == (*marked("kernels", "planted"), "inf", 1)
-    assert finding["kernel"] == "overflow_then_spread(float*, float)"
-    assert (finding["launch"], finding["block"], finding["thread"]) == (2, [2, 0, 0], [77, 0, 0])
-    assert sorted(finding["operands"]) == ["2", "3e+38"]
-    assert finding["instruction"].startswith("FMUL ")
-    assert finding["count_exact"]
-    assert "float scaled = x[i] * factor;" in run.text
-    assert run.text.endswith("ERROR SUMMARY: 1 errors, 0 warnings\n")
-
-
-@pytest.mark.parametrize(
-    ("scenario", "kind", "kernels"),
-    [
-        ("shuffle", "nan", 1),
-        ("limit", "inf", 2),
-        ("cooperative", "div0", 1),
-        ("variables", "div0", 1),
-        ("parameters", "inf", 2),
-        ("calls", "inf", 1),
-        ("doubles", "nan", 1),
-    ],
-)
-def test_kernel(checked_on_cpu, scenario, kind, kernels):
-    run = checked_on_cpu("kernels", scenario)
-    assert [summary(f) for f in run.findings] == [(*marked("kernels", scenario), kind, 1)] * kernels
-    if scenario == "limit":
-        assert "registers 64 255" in run.out
-
-
-def test_constants_from_math_functions_are_births(checked_on_cpu):
-    findings = checked_on_cpu("kernels", "functions").findings
-    assert {(f["kind"], f["format"], f["operation"], f["launch"]) for f in findings} == {
-        ("inf", "f64", "exp(1000)", 2),
-        ("nan", "f64", "a math function outside its domain", 2),
-        ("nan", "f32", "a math function outside its domain", 2),
-        ("div0", "f32", "log(0)", 2),
-    }
-
-
-@pytest.mark.parametrize(
-    ("scenario", "mark", "launch", "replay", "count"),
-    [
-        ("streams", "streams", 3, None, 1),
-        ("capture", "scale", 6, 3, 32),
-        ("beside_capture", "scale", 1, None, 1),
-        ("graph_update", "scale", 3, 2, 1),
-        ("node_update", "scale", 2, 2, 1),
-        ("child_graph", "scale", 2, 1, 1),
-        ("graph_constants", "constant", 2, 2, 1),
-        ("reset", "scale", 1, None, 3),
-        ("children", "scale", 1, None, 3),
-        ("unsynchronised", "streams", 1, None, 1),
-        ("bad_launch", "scale", 1, None, 1),
-    ],
-)
-@pytest.mark.parametrize("build", ["launches", "launches-per-thread"])
-def test_launch(checked_on_cpu, build, scenario, mark, launch, replay, count):
-    [finding] = checked_on_cpu(build, scenario).findings
-    assert summary(finding) == (*marked("launches", mark), "inf", count)
-    assert (finding["launch"], finding["replay"], finding["count_exact"]) == (launch, replay, True)
-
-
-def test_threads(checked_on_cpu):
-    run = checked_on_cpu("launches", "threads")
-    assert [summary(f) for f in run.findings] == [(*marked("launches", "scale"), "inf", 8)]
-    assert run.coverage["launches"] == 800
-
-
-def test_a_kernel_that_waits_for_a_first_launch_gets_it(checked_on_cpu):
-    assert checked_on_cpu("launches", "waiting").findings == []
-
-
 def test_a_graph_that_sets_constants_runs_unchanged(on_cpu):
     run = on_cpu("launches", "graph_sets_constants")
     assert run.status == 0, run.text
     assert [entry["reason"] for entry in run.coverage["unchecked"]] == ["unsupported-graph"]
-
-
-@pytest.mark.parametrize(
-    ("scenario", "status"),
-    [("aborts", -signal.SIGABRT), ("killed", -signal.SIGKILL), ("faults", 3)],
-)
-def test_a_bad_end_keeps_its_status_and_its_report(checked_on_cpu, scenario, status):
-    run = checked_on_cpu("launches", scenario, status=status)
-    assert [summary(f) for f in run.findings] == [(*marked("launches", "scale"), "inf", 1)]
-    assert "at least 1 time" in run.text

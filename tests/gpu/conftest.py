@@ -22,10 +22,10 @@ def gpu():
 def checked(warpsan, native):
     """Runs a program under fp, and asserts that nothing changed and nothing was left out."""
 
-    def call(*words, **options):
-        expected = native(*words, **options)
+    def call(*words, options=(), **keywords):
+        expected = native(*words, **keywords)
         assert expected.returncode not in (1, 90), expected.stderr
-        run = warpsan("fp", *words, **options)
+        run = warpsan("fp", *options, *words, **keywords)
         assert (run.status, run.out) == (expected.returncode, expected.stdout), run.text
         assert run.coverage["unchecked"] == []
         assert run.coverage["checked"] > 0, run.text

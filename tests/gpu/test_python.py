@@ -27,14 +27,14 @@ def needs(module):
 )
 def test_planted_birth(checked, name, kind, format_, operands):
     env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
-    [finding] = checked(sys.executable, PROGRAMS / "frameworks.py", name, env=env).findings
+    [finding] = checked(sys.executable, PROGRAMS / "frameworks.py", name, env=env).problems
     assert (finding["kind"], finding["format"], finding["count"]) == (kind, format_, 1)
     assert sorted(finding["operands"]) == operands
 
 
 @needs("triton")
 def test_triton(checked):
-    first = checked(sys.executable, CASES / "triton_softcap.py").findings[0]
+    first = checked(sys.executable, CASES / "triton_softcap.py").problems[0]
     assert (first["kind"], Path(first["file"]).name, first["line"]) == (
         "inf",
         "triton_softcap.py",
@@ -44,7 +44,7 @@ def test_triton(checked):
 
 @needs("torch")
 def test_replayed_graph(checked):
-    [finding] = checked(sys.executable, CASES / "torch_graph_padding.py").findings
+    [finding] = checked(sys.executable, CASES / "torch_graph_padding.py").problems
     assert (finding["operation"], finding["replay"], finding["count"]) == ("0 / 0", 3, 8)
 
 
@@ -59,4 +59,4 @@ def test_operations_are_bit_identical(checked):
     run = checked(sys.executable, PROGRAMS / "torch_operations.py")
     assert run.status == 0, run.text
     assert len({line.split()[0] for line in run.out.splitlines()}) >= 100
-    assert {f["kind"] for f in run.findings} == {"nan", "inf", "div0"}
+    assert {f["kind"] for f in run.problems} == {"nan", "inf", "div0"}

@@ -15,15 +15,16 @@ enum {
     THREADS = 64,
     HELD = 70,
     VALUES = THREADS * HELD,
-    COUNTERS = 4096
+    SITES = 4096
 };
 
 static struct {
     _Alignas(16) float values[VALUES];
-    uint64_t counters[COUNTERS];
-    uint32_t cursor;
+    uint64_t unmapped[2];
+    FpState sites[SITES];
+    uint8_t shared[SHARED_STATE + FP_TOLD_SLOTS * sizeof(FpTold)];
     LaunchBase base;
-    Event events[COUNTERS];
+    DeviceWindow window;
 } device;
 
 static Fault run(Bytes image, const char *name, const void *first, Parameter added)
@@ -32,9 +33,9 @@ static Fault run(Bytes image, const char *name, const void *first, Parameter add
     Module *module = module_load(image, &failure);
     assert_non_null(module);
     uint8_t parameters[128] = {0};
-    ProbeParameter probe = {(uint64_t)device.counters,
-                            (uint64_t)device.events,
-                            (uint64_t)&device.cursor,
+    ProbeParameter probe = {(uint64_t)device.sites,
+                            (uint64_t)&device.window,
+                            (uint64_t)device.shared,
                             (uint64_t)&device.base,
                             .launch = 7,
                             .sites = 1};
@@ -101,7 +102,8 @@ TEST(a_value_must_have_arrived)
 TEST(a_bad_access_is_a_fault_and_touches_nothing)
 {
     assert_int_equal(BY_HAND(INSN("STG.E", address(2, -4), reg(4))), FAULT_ADDRESS);
-    assert_int_equal(BY_HAND(INSN("STG.E", address(2, sizeof device), reg(4))), FAULT_ADDRESS);
+    assert_int_equal(BY_HAND(INSN("STG.E", address(2, sizeof device.values), reg(4))),
+                     FAULT_ADDRESS);
     assert_int_equal(BY_HAND(INSN("STG.E.64", address(2, 4), reg(4))), FAULT_MISALIGNED);
     assert_int_equal(BY_HAND(INSN("LDG.E", reg(4), address(RZ, 0))), FAULT_ADDRESS);
     assert_int_equal(BY_HAND(INSN("STS", address(RZ, 1024), reg(4))), FAULT_ADDRESS);
@@ -111,13 +113,13 @@ TEST(a_bad_access_is_a_fault_and_touches_nothing)
 }
 
 /* What the fixture's `crowded` does, with its births counted. */
-static void crowded_on_host(float *values, uint64_t births[FP_COUNTERS])
+static void crowded_on_host(float *values, uint64_t births[FP_BIRTH_KINDS])
 {
     for (float *held = values; held < values + VALUES; held += HELD) {
         for (int step = 0; step < 3 * HELD; step++) {
             float a = held[step % HELD], c = held[(step + 1) % HELD], result = fmaf(a, 1.5F, c);
-            births[FP_COUNTER_NAN] += isnan(result) && !isnan(a) && !isnan(c);
-            births[FP_COUNTER_INF] += isinf(result) && isfinite(a) && isfinite(c);
+            births[FP_BORN_NAN] += isnan(result) && !isnan(a) && !isnan(c);
+            births[FP_BORN_INF] += isinf(result) && isfinite(a) && isfinite(c);
             held[step % HELD] = result;
         }
     }
@@ -136,7 +138,7 @@ TEST(probes_count_every_birth_and_change_no_result)
             expected[i] = device.values[i] = random_below(round < 4 ? 500 : 6)
                                                  ? (float)random_below(100)
                                                  : special[random_below(COUNT(special))];
-        uint64_t births[FP_COUNTERS] = {0}, counted[FP_COUNTERS] = {0}, raised = 0;
+        uint64_t births[FP_BIRTH_KINDS] = {0}, counted[FP_BIRTH_KINDS] = {0}, raised = 0;
         crowded_on_host(expected, births);
         assert_int_equal(run(kernel_extract(&test_job, kernel, &rewritten.changes), "crowded",
                              device.values, rewritten.changes.added_parameter),
@@ -144,13 +146,19 @@ TEST(probes_count_every_birth_and_change_no_result)
         for (size_t i = 0; i < VALUES; i++)
             assert_true(expected[i] == device.values[i] ||
                         (isnan(expected[i]) && isnan(device.values[i])));
-        for (size_t i = 0; i < COUNTERS; i++) {
-            counted[i % FP_COUNTERS] += device.counters[i];
-            raised += device.counters[i] != 0;
+        assert_in_range(rewritten.site_count, 1, SITES);
+        for (size_t site = 0; site < SITES; site++) {
+            for (FpBirth kind = 0; kind < FP_BIRTH_KINDS; kind++) {
+                counted[kind] += device.sites[site].births[kind];
+                raised += device.sites[site].births[kind] != 0;
+            }
         }
+        uint64_t told = 0;
+        for (const Event *event = device.window.events; event->sequence; event++)
+            told += (event->outcomes & FP_BIRTHS) != 0;
         assert_memory_equal(counted, births, sizeof births);
-        assert_int_equal(device.cursor, raised);
-        assert_int_equal(device.events[0].launch, 7);
+        assert_in_range(told, raised, 4 * raised); /* once more for each new class of operand */
+        assert_int_equal(device.window.events[0].launch, 7);
     }
 }
 
@@ -163,6 +171,7 @@ int main(void)
         cmocka_unit_test(probes_count_every_birth_and_change_no_result),
     };
     setenv(STRICT_VARIABLE, "1", 1);
-    memory_add((Region){(uint64_t)&device, sizeof device});
+    memory_add((Region){(uint64_t)device.values, sizeof device.values});
+    memory_add((Region){(uint64_t)device.sites, (uint64_t)(&device + 1) - (uint64_t)device.sites});
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

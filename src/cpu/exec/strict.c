@@ -182,7 +182,10 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
                 "is overwritten while its value is in flight");
         require(warp, step, id, queued ? 0 : mask & lanes_being_read(hazards, pending),
                 "is overwritten while an earlier instruction may still read it");
-        if (!queued && arriving)
+        /* An atomic's predicate, which says whether it was done, comes with its read scoreboard. */
+        bool comes_early = insn->op == OP_ATOM && id >= FIRST_PRED &&
+                           insn->control.write_scoreboard == NO_SCOREBOARD;
+        if ((!queued && arriving) || comes_early)
             continue;
         pending->written_by = queued ? hazards->serial : 0;
         pending->queue = queue;

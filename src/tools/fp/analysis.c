@@ -28,6 +28,17 @@ unsigned fp_local_cell(const Insn *insn, unsigned word)
                     : FP_LOCAL_CELLS - 1;
 }
 
+bool fp_reads_half_of_double(const FpAnalysis *analysis, uint32_t index)
+{
+    FpUse use = analysis->uses[index];
+    for (unsigned k = 0; use.tag.source == FP_F32 && k < fp_operand_count(use.tag.operation); k++) {
+        FpValue value = fp_value(analysis, fp_source(analysis, index, &use.operands[k], 0));
+        if (is_half_of_double(value) && (value.stated || use.tag.operation >= FP_SELECT))
+            return true;
+    }
+    return false;
+}
+
 static bool has_producer(FpValue value)
 {
     return value.loaded || value.matrix;
@@ -37,7 +48,7 @@ static void include(FpValue *into, FpValue other)
 {
     if (other.format && into->format && other.format != into->format)
         into->unsure = true;
-    if (!into->format)
+    if (!into->format || (other.stated && !into->stated))
         into->format = other.format;
     if (has_producer(other) && has_producer(*into) && into->producer != other.producer)
         into->several = true;
@@ -76,12 +87,20 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     }
     for (unsigned i = 0; insn->op != OP_FSEL && i < insn->operand_count; i++)
         all.unsure |= is_integer_constant(&insn->operands[i]);
+    for (unsigned i = 1; moves_whole_words(insn) && insn->op != OP_SHFL && i < insn->operand_count;
+         i++)
+        all.constant |= insn->operands[i].kind == OPERAND_IMMEDIATE && insn->operands[i].value;
+    all.constant |= insn_operand(insn, OPERAND_CONSTANT) || insn->op == OP_HFMA2;
+    /* The select's own site has seen it arrive. */
+    if ((insn->op == OP_FSEL || insn->op == OP_SEL) && all.matrix)
+        all.matrix = all.loaded = false;
     if (moves_whole_words(insn))
         return all;
+    all.stated = false;
     all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
     if (!moves_bits(insn)) {
         all.blind |= has_producer(all);
-        all.loaded = all.matrix = false;
+        all.loaded = all.matrix = all.constant = false;
     }
     return all;
 }
@@ -104,6 +123,8 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         return (FpValue){role->helper, .computed = true};
     if (insn->flow == FLOW_FAR_CALL)
         return passed;
+    if (role->internal && insn->op == OP_FFMA && operand_is_zero(&insn->operands[1]))
+        return (FpValue){FP_F64_HIGH, .stated = true};
     if (role->has_site || a->uses[node].operands) {
         bool is_half = tag.result == FP_F64 && insn->operands[0].width == 1;
         FpValue result = {is_half ? FP_F64_HIGH : tag.result, .computed = all.computed};
@@ -112,6 +133,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         bool divides = tag.operation == FP_TO_INTEGER || (role->internal && insn->op == OP_MUFU);
         result.computed |= !is_integer && !divides;
         result.blind = all.blind && !is_integer;
+        result.stated = result.format;
         return result;
     }
     if (fp_matrix_format(insn))
@@ -181,7 +203,7 @@ static void mark_loaded_doubles(FpAnalysis *a, Solver *solver)
              k++) {
             FpValue value = fp_value(a, fp_source(a, i, &use.operands[k], 1));
             if (value.loaded && !value.matrix)
-                learn(a, solver, value.producer, (FpValue){FP_F64});
+                learn(a, solver, value.producer, (FpValue){FP_F64, .stated = true});
         }
     }
 }
@@ -198,29 +220,46 @@ static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
                                   .blind = true};
 }
 
-/* A load from shared or local memory is taken to get what the nearest store before it put there. */
-static bool pass_through_memory(FpAnalysis *a, Solver *solver, FpValue *cells)
+typedef struct {
+    FpValue nearest; /* what the last store so far put there */
+    FpValue any;     /* and the last that put something computed */
+} Cell;
+
+static void store_in(Cell *cell, FpValue value, bool is_exact)
 {
-    FpValue *shared = &cells[FP_LOCAL_CELLS], *unknown = &cells[FP_LOCAL_CELLS - 1];
+    if (is_exact || value.format)
+        cell->nearest = value;
+    if (value.computed)
+        cell->any = value;
+}
+
+/* A load from shared or local memory is taken to get what the nearest store before it put there,
+   or failing that another. */
+static bool pass_through_memory(FpAnalysis *a, Solver *solver, Cell *cells)
+{
+    Cell *shared = &cells[FP_LOCAL_CELLS], *unknown = &cells[FP_LOCAL_CELLS - 1];
     bool changed = false;
     for (uint32_t i = 0; i < a->program->count; i++) {
         const Insn *insn = &a->program->insns[i];
         unsigned loads = fp_load_spaces(insn), stores = fp_store_spaces(insn);
         if (loads == FP_SHARED || loads == FP_LOCAL) {
-            const FpValue *cell = loads == FP_SHARED ? shared : &cells[fp_local_cell(insn, 0)];
-            changed |= learn(a, solver, i, as_reloaded(*cell, insn, cell < unknown));
+            const Cell *cell = loads == FP_SHARED ? shared : &cells[fp_local_cell(insn, 0)];
+            changed |= learn(a, solver, i, as_reloaded(cell->nearest, insn, cell < unknown));
+            if (!cell->nearest.computed && cell->any.computed)
+                changed |= learn(a, solver, i, as_reloaded(cell->any, insn, false));
         } else if (loads & FP_SHARED) {
             changed |=
                 learn(a, solver, i, (FpValue){FP_ANY_FORMAT, .computed = true, .unsure = true});
         }
         for (unsigned word = 0; stores & ~FP_GLOBAL && word < fp_stored(insn)->width; word++) {
             FpValue value = fp_value(a, fp_source(a, i, fp_stored(insn), word));
-            if (stores == FP_LOCAL)
-                cells[fp_local_cell(insn, word)] = value;
-            if (value.format && stores & FP_SHARED)
-                *shared = value;
-            if (value.format && stores & FP_LOCAL)
-                *unknown = value;
+            Cell *cell = &cells[fp_local_cell(insn, word)];
+            if (stores & FP_SHARED)
+                store_in(shared, value, false);
+            if (stores & FP_LOCAL) {
+                store_in(cell, value, cell < unknown);
+                store_in(unknown, value, false);
+            }
         }
     }
     return changed;
@@ -242,7 +281,7 @@ FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness
         enqueue(&a, &solver, node);
     settle(&a, &solver);
     mark_loaded_doubles(&a, &solver);
-    FpValue *cells = NEW(job, FpValue, FP_LOCAL_CELLS + 1);
+    Cell *cells = NEW(job, Cell, FP_LOCAL_CELLS + 1);
     /* A second pass always follows, for a store that stands after its load in a loop. */
     for (unsigned pass = 0; settle(&a, &solver), pass_through_memory(&a, &solver, cells) || !pass;)
         pass++;

@@ -15,6 +15,8 @@ typedef struct {
             bool matrix : 1;   /* or since a matrix instruction */
             bool several : 1;  /* `producer` is one of several, or ran in another lane */
             bool unsure : 1;   /* the format is a guess */
+            bool constant : 1; /* it may be one other than 0, such as a mask */
+            bool stated : 1;   /* an instruction that made it names the format */
             bool blind : 1;    /* it may come from a load that gets no site */
         };
     };
@@ -37,6 +39,14 @@ Source fp_source(const FpAnalysis *analysis, uint32_t index, const Operand *oper
 
 /* With the format of that one word. */
 FpValue fp_value(const FpAnalysis *analysis, Source source);
+
+static inline bool is_half_of_double(FpValue value)
+{
+    return value.format == FP_F64_HIGH || value.format == FP_F64_LOW;
+}
+
+/* The f64 functions sort their arguments by treating high words as f32. That is no arithmetic. */
+bool fp_reads_half_of_double(const FpAnalysis *analysis, uint32_t index);
 
 /* The words of local memory that are told apart; the last stands for an unknown one. */
 enum {

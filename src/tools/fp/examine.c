@@ -216,17 +216,6 @@ static void classify_operands(const Examination *x, unsigned element)
         EMIT(x->e, "MOV", x->seen, reg(RZ));
 }
 
-/* The operand that a select drops has a finite result, whatever the other is. */
-static void note_dropped(const Examination *x)
-{
-    const uint32_t either = CLASS_INF | CLASS_NAN;
-    compare_words(x, "ISETP.NE.AND", input(x, 2), reg(RZ), pred(PT));
-    EMIT(x->e, "MOV", x->temporary, imm(either << 2));
-    EMIT(x->e, "SEL", x->temporary, x->temporary, imm(either), x->found);
-    emit_logic(x->e, x->outcomes, x->seen, x->temporary, x->outcomes, (LUT_A & LUT_B) | LUT_C);
-    emit_logic(x->e, x->seen, x->seen, x->temporary, reg(RZ), LUT_A & ~LUT_B);
-}
-
 static void find_births(const Examination *x)
 {
     bool is_pole = x->tag.pole || x->tag.operation == FP_RSQRT;
@@ -255,11 +244,12 @@ static void take_whole_magnitude(const Examination *x, Number n)
     emit_logic(x->e, x->temporary, x->temporary, x->spare, reg(RZ), LUT_A | LUT_B);
 }
 
+/* It is told where the kernel first computes one. */
 static void find_subnormal(const Examination *x, unsigned element)
 {
     for (unsigned k = 0; k <= fp_operand_count(x->tag.operation); k++) {
         Number n = number_of(x, k ? k - 1 : FP_RESULT, element);
-        if (!n.magnitude)
+        if (!n.magnitude || (k && x->tag.given >> (k - 1) & 1))
             continue;
         take_whole_magnitude(x, n);
         EMIT(x->e, "IADD3", x->temporary, x->temporary, imm(UINT32_MAX), reg(RZ));
@@ -299,8 +289,7 @@ static void examine_element(const Examination *x, unsigned element)
     Number result = number_of(x, FP_RESULT, element);
     bool is_extreme = operation == FP_EXTREME || operation == FP_EXTREME3;
     classify_operands(x, element);
-    if (operation == FP_SELECT)
-        note_dropped(x);
+
     if (result.magnitude) {
         classify(x, x->result_class, result);
         EMIT(x->e, "IMAD", x->temporary, x->result_class, imm(6), reg(RZ));
@@ -311,7 +300,10 @@ static void examine_element(const Examination *x, unsigned element)
     if (result.magnitude && !is_extreme && operation != FP_SELECT)
         find_births(x);
     if (operation == FP_MATRIX) { /* the launcher knows whether it was loaded instead */
-        compare_words(x, "ISETP.EQ.AND", x->seen, imm(CLASS_INF), pred(PT));
+        Number n = number_of(x, 0, element);
+        /* Among masks, only a positive Inf can be told from them. */
+        emit_has_any(x->e, x->found, n.word, x->tag.masked ? n.exponent + n.least_normal : 0);
+        compare_words(x, "ISETP.EQ.AND", x->seen, imm(CLASS_INF), negate(x->found));
         mark(x, fp_birth(FP_BORN_INF));
     }
     if (settings->kinds & KIND_SUBNORMAL && operation <= FP_DIVIDE && !is_extreme)
@@ -372,7 +364,9 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
     for (unsigned element = 0; element <= x.tag.last_element; element++)
         examine_element(&x, element);
     emit_has_any(x.e, x.found, x.outcomes,
-                 tells_less ? FP_BIRTHS | fp_any_operand(CLASS_INF, CLASS_NAN) : FP_OUTCOMES);
+                 tells_less                     ? FP_BIRTHS | fp_any_operand(CLASS_INF, CLASS_NAN)
+                 : x.tag.operation == FP_MATRIX ? FP_BIRTHS | CLASS_NAN
+                                                : FP_OUTCOMES);
     compare_words(&x, "ISETP.GE.AND", reg(frame->site), reg(RZ), x.found);
     if (fp_is_boundary(x.tag.operation))
         mark(&x, FP_AT_BOUNDARY);

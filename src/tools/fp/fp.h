@@ -19,8 +19,9 @@ typedef enum {
     FP_SQRT,
     FP_RSQRT,
     FP_LOG,
-    FP_EXP,    /* its second operand is the least x that overflows to a constant */
-    FP_DOMAIN, /* some function outside its domain; its operands are unknown */
+    FP_SCALED_LOG, /* whose operand has been scaled up */
+    FP_EXP,        /* its second operand is the least x that overflows to a constant */
+    FP_DOMAIN,     /* some function outside its domain; its operands are unknown */
     /* A use of values. */
     FP_SELECT, /* a third input says whether it takes the first */
     FP_COMPARE,
@@ -71,7 +72,7 @@ typedef enum {
 } FpPick;
 
 typedef union {
-    uint32_t bits;
+    uint64_t bits;
     struct {
         unsigned operation : 5;
         unsigned source : 4, result : 4; /* formats */
@@ -81,9 +82,11 @@ typedef union {
         unsigned absolute : 3;           /* by operand */
         unsigned flush : 1;              /* subnormal operands count as 0 */
         unsigned pole : 1;               /* an Inf from it is a division by zero */
-        unsigned scaled : 1;             /* a logarithm's operand, which has been scaled up */
+        unsigned masked : 1;             /* a constant may stand in for the value that arrives */
         unsigned unsure : 1;             /* the format is a guess */
         unsigned blind : 1;              /* the value may come from a load that has no site */
+        unsigned given : 3;              /* by operand: no arithmetic of the kernel has made it */
+        unsigned exponential : 1;        /* it is a step of an exponential that can overflow */
     };
 } FpTag;
 
@@ -156,11 +159,21 @@ static inline uint32_t fp_birth(FpBirth kind)
     return 1U << (FP_FIRST_BIRTH_BIT + kind);
 }
 
+/* What the device has told of a site: in one launch, or for launch 0 ever. */
+typedef struct {
+    uint32_t outcomes, launch;
+} FpTold;
+
+/* Each launch has a stretch of one table for this, so launches that run at the same time hide
+   nothing from one another. Later ones overwrite earlier ones. */
+enum {
+    FP_TOLD_SLOTS = 1 << 19,
+    FP_TOLD_STRIDE = 324029 /* the golden section, which keeps nearby launches far apart */
+};
+
 /* What a site keeps on the device. */
 typedef struct {
-    struct {
-        uint32_t outcomes, launch;
-    } told[2]; /* ever, and in the latest launch */
+    FpTold ever;
     uint64_t births[FP_BIRTH_KINDS];
 } FpState;
 
@@ -200,8 +213,9 @@ typedef struct {
 
 typedef enum {
     FP_NODE_PLAIN,
-    FP_NODE_CARRIES, /* arithmetic that an Inf or NaN survives */
-    FP_NODE_JOIN,    /* one of several values goes on */
-    FP_NODE_SELECT,  /* the same, with a site */
-    FP_NODE_ESCAPE,  /* a branch or an access to memory */
+    FP_NODE_CARRIES,  /* arithmetic that an Inf or NaN survives */
+    FP_NODE_JOIN,     /* one of several values goes on */
+    FP_NODE_SELECT,   /* the same, with a site */
+    FP_NODE_LOW_WORD, /* of a double, which says nothing that its high word does not */
+    FP_NODE_ESCAPE,   /* a branch or an access to memory */
 } FpNodeKind;

@@ -27,14 +27,19 @@ static uint32_t extra(const Graph *g, unsigned which)
 static FpNodeKind kind_of(const Graph *g, uint32_t node)
 {
     const FpAnalysis *a = g->analysis;
+    if (node >= a->values.count)
+        return FP_NODE_PLAIN;
+    bool is_low = a->known[node].format == FP_F64_LOW && a->known[node].stated;
     if (node >= a->program->count)
-        return node < a->values.count ? FP_NODE_JOIN : FP_NODE_PLAIN;
+        return is_low ? FP_NODE_LOW_WORD : FP_NODE_JOIN;
     const Insn *insn = &a->program->insns[node];
     if (a->roles[node].helper)
         return FP_NODE_PLAIN;
     if (insn->flow != FLOW_NEXT || (fp_load_spaces(insn) | fp_store_spaces(insn)) & FP_GLOBAL)
         return FP_NODE_ESCAPE;
-    return insn->op == OP_FSEL || insn->op == OP_SEL ? FP_NODE_JOIN : FP_NODE_PLAIN;
+    return is_low                                      ? FP_NODE_LOW_WORD
+           : insn->op == OP_FSEL || insn->op == OP_SEL ? FP_NODE_JOIN
+                                                       : FP_NODE_PLAIN;
 }
 
 static uint32_t number_of(Graph *g, uint32_t node)

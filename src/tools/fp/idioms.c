@@ -7,42 +7,45 @@
 #include "tools/fp/finder.h"
 #include "tools/fp/pattern.h"
 
+#include <fnmatch.h>
+
 #define REFINED_RCP32 "s=f(r,e,r) e=f(_,r,_) r=r"
 #define REFINED_RCP64 "s=f(t,g,t) g=f(_,t,_) t=f(r,h,r) h=f(e,e,e) e=f(B,r,_) r=r"
 #define REFINED_RSQ64 "y=f(p,t,r) p=f(e,_,_) t=m(r,e) e=f(B,s,_) s=m(r,r) r=q"
 #define QUOTIENT "z=f(s,d,q) d=f(B,q,A) q=m(_,s)"
 
 typedef struct {
-    const char *helpers[2]; /* parts of the helpers' names */
-    const char *pattern;
+    const char *helpers;    /* their names, after the prefix */
+    const char *pattern;    /* null where there is only the helper */
     const char *reciprocal; /* a division's step s */
     FpOperation operation;
     bool wide;
     char judged_at; /* the step that sees the operands, or 0 to judge at the helper's call */
+    bool is_unary;
 } Idiom;
 
 /* Longer patterns come before those that they contain. */
 static const Idiom idioms[] = {
-    {{"_div_rn_noftz_f32", "_div_rn_ftz_f32"}, QUOTIENT, REFINED_RCP32, FP_DIVIDE, false, 'd'},
-    {{"_div_rn_f64", "_div_f64_slowpath"}, QUOTIENT, REFINED_RCP64, FP_DIVIDE, true, 'd'},
-    {{"_dblrcp_rn_"}, REFINED_RCP64, NULL, FP_DIVIDE, true, 'e'},
-    {{"_dsqrt_rn_"}, "z=f(d,_,g) d=f(g,g,_) g=m(_,y) " REFINED_RSQ64, NULL, FP_SQRT, true, 'e'},
-    {{"_drsqrt_f64_"}, REFINED_RSQ64, NULL, FP_RSQRT, true, 'e'},
-    {{"_rcp_rn_f32_", "_rcp_rn_ftz_f32_"}, REFINED_RCP32, NULL, FP_DIVIDE, false, 0},
-    {{"_sqrt_rn_f32_", "_sqrt_rn_ftz_f32_"},
-     "z=f(d,h,g) d=f(g,g,_) g=m(_,r) h=m(r,_) r=q",
-     NULL,
-     FP_SQRT,
-     false,
-     0},
+    {"div_rn_?(no)ftz_f32*", QUOTIENT, REFINED_RCP32, FP_DIVIDE, false, 'd'},
+    {"div_@(rn_f64|f64_slowpath)*", QUOTIENT, REFINED_RCP64, FP_DIVIDE, true, 'd'},
+    {"dblrcp_rn_*", REFINED_RCP64, NULL, FP_DIVIDE, true, 'e', true},
+    {"dsqrt_rn_*", "z=f(d,_,g) d=f(g,g,_) g=m(_,y) " REFINED_RSQ64, NULL, FP_SQRT, true, 'e', true},
+    {"drsqrt_f64_*", REFINED_RSQ64, NULL, FP_RSQRT, true, 'e', true},
+    {"rcp_r?_?(ftz_)f32_*", REFINED_RCP32, NULL, FP_DIVIDE, false, 0, true},
+    {"sqrt_r?_?(ftz_)f32_*", "z=f(d,h,g) d=f(g,g,_) g=m(_,r) h=m(r,_) r=q", NULL, FP_SQRT, false, 0,
+     true},
+    {"div_r[zdu]_?(ftz_)f32*", NULL, NULL, FP_DIVIDE, false, 0},
+    {"div_r[zdu]_f64*", NULL, NULL, FP_DIVIDE, true, 0},
+    {"rcp_r[zdu]_f64*", NULL, NULL, FP_DIVIDE, true, 0, true},
+    {"dsqrt_r[zdu]_f64*", NULL, NULL, FP_SQRT, true, 0, true},
 };
 
 static bool is_helper(const Idiom *idiom, const char *name)
 {
-    if (!name || !strstr(name, "__cuda_sm"))
-        return false;
-    return strstr(name, idiom->helpers[0]) ||
-           (idiom->helpers[1] && strstr(name, idiom->helpers[1]));
+    static const char prefix[] = "__cuda_sm";
+    const char *rest = name ? strstr(name, prefix) : NULL;
+    rest = rest ? strchr(rest + strlen(prefix), '_') : NULL;
+    return rest && !fnmatch(idiom->helpers, rest + 1, FNM_EXTMATCH);
 }
 
 /* The helper that instruction `index` calls, or null. One in another section has size 0. */
@@ -70,35 +73,47 @@ static Site unary_site(const Finder *finder, uint32_t index, const Idiom *idiom,
                       idiom->operation == FP_DIVIDE ? quotient : &operand, idiom->wide);
 }
 
-/* A helper of one operand starts by testing its bits, perhaps after a move. RZ if it does not. */
-static unsigned helper_argument(const Program *program, const Subroutine *helper)
+/* A helper starts by testing the bits of its operands in order, perhaps after moves. Gives how
+   many it found. */
+static unsigned helper_arguments(const Program *program, const Subroutine *helper, bool wide,
+                                 Operand arguments[2])
 {
     enum {
         ABI_FIRST_ARGUMENT = 4
     };
-    if (!helper->size)
-        return ABI_FIRST_ARGUMENT;
-    uint32_t first = helper->offset / INSN_SIZE, i = first;
-    uint32_t end = program->blocks.items[program->block_of[first]].end;
-    while (i < end &&
-           (insn_moved_value(&program->insns[i]) || regset_next(&program->insns[i].uses, 0) >= RZ))
-        i++;
-    unsigned argument = i < end ? regset_next(&program->insns[i].uses, 0) : RZ;
-    while (argument != RZ && i-- > first) {
-        const Operand *moved = insn_moved_value(&program->insns[i]);
-        if (regset_has(&program->insns[i].defs, argument))
-            argument = moved && moved->kind == OPERAND_REG ? moved->reg : RZ;
+    uint8_t entered_in[RZ + 1];
+    for (unsigned id = 0; id <= RZ; id++)
+        entered_in[id] = (uint8_t)id;
+    unsigned count = 0;
+    for (; !helper->size && count < 2; count++)
+        arguments[count] = reg(ABI_FIRST_ARGUMENT + (count << wide));
+    for (uint32_t i = helper->offset / INSN_SIZE;
+         count < 2 && program->insns[i].flow == FLOW_NEXT && i + 1 < program->count; i++) {
+        const Insn *insn = &program->insns[i];
+        const Operand *moved = insn_moved_value(insn);
+        uint8_t source = moved && moved->kind == OPERAND_REG ? entered_in[moved->reg] : RZ;
+        for (unsigned id = regset_next(&insn->uses, 0); !moved && id < RZ && count < 2;
+             id = regset_next(&insn->uses, id + 1)) {
+            unsigned first = entered_in[id] & ~(unsigned)wide;
+            if (entered_in[id] != RZ && (!count || arguments[0].reg != first))
+                arguments[count++] = reg(first);
+        }
+        for (unsigned id = regset_next(&insn->defs, 0); id < RZ;
+             id = regset_next(&insn->defs, id + 1))
+            entered_in[id] = source;
     }
-    return argument;
+    arguments[0].width = arguments[1].width = 1 + wide;
+    return count;
 }
 
 static bool judge_call(const Finder *finder, const Idiom *idiom, uint32_t index,
                        const Subroutine *helper)
 {
-    unsigned argument = helper_argument(finder->program, helper);
-    if (argument == RZ)
+    Operand arguments[2] = {0};
+    if (helper_arguments(finder->program, helper, idiom->wide, arguments) < 2U - idiom->is_unary)
         return false;
-    Site site = unary_site(finder, index, idiom, reg(argument));
+    Site site = idiom->is_unary ? unary_site(finder, index, idiom, arguments[0])
+                                : idiom_site(finder, index, FP_DIVIDE, arguments, idiom->wide);
     FpTag tag = {site.tag};
     tag.flush = strstr(helper->name, "_ftz_") != NULL;
     site.tag = tag.bits;
@@ -144,7 +159,7 @@ static void judge_inline(const Finder *finder, const Idiom *idiom, const Match *
     finder->roles[index].reads_at = reads_at;
     finder->roles[index].result_at = result_at;
     Match reciprocal;
-    if (idiom->reciprocal && match->steps['s' - 'a'] != NO_DEFINITION &&
+    if (idiom->reciprocal && match->steps['s' - 'a'] >= 0 &&
         pattern_match(finder->program, finder->definitions, idiom->reciprocal,
                       match_step(match, 's'), &reciprocal))
         claim(finder, &reciprocal);
@@ -190,8 +205,22 @@ static bool find_idiom(const Finder *finder, const Idiom *idiom)
         calls++;
         judged += !idiom->judged_at && judge_call(finder, idiom, i, helper);
     }
-    unsigned inline_parts = calls ? find_inline_parts(finder, idiom) : 0;
+    unsigned inline_parts = calls && idiom->pattern ? find_inline_parts(finder, idiom) : 0;
     return (idiom->judged_at ? inline_parts : judged) >= calls;
+}
+
+/* The min and max of doubles make a NaN quiet where their compare finds that both operands are one.
+ */
+static bool quiets_extreme(const Program *program, uint32_t index)
+{
+    const Insn *insn = &program->insns[index], *before = insn;
+    const Insn *first = &program->insns[program->blocks.items[program->block_of[index]].first];
+    if (is_true(insn->guard) || insn->operands[3].kind != OPERAND_IMMEDIATE ||
+        insn->operands[3].value != 1 << 19)
+        return false;
+    while (before > first && !regset_has(&(--before)->defs, FIRST_PRED + insn->guard.reg)) {
+    }
+    return insn_has(before, "MIN") || insn_has(before, "MAX");
 }
 
 static bool is_not_arithmetic(const Finder *finder, uint32_t index)
@@ -201,8 +230,44 @@ static bool is_not_arithmetic(const Finder *finder, uint32_t index)
     /* An integer division starts from a reciprocal, and may be hoisted above its test for 0. */
     if (insn->op == OP_MUFU)
         return insn_has(insn, "RCP") && source && source->op == OP_I2F && insn_has(source, "RP");
+
+    if (insn->op == OP_LOP3)
+        return quiets_extreme(finder->program, index);
     /* An f64 division tests the high halves of its operands as if they were f32. */
     return insn->op == OP_FFMA && source && source->op == OP_DFMA;
+}
+
+/* A hardware function is made to work near the ends of the range by a compare that turns on a
+   multiplication before it and another after. */
+static bool chooses_scaling(const Program *program, uint32_t index)
+{
+    const Insn *insn = &program->insns[index];
+    const Operand *limit = &insn->operands[3];
+    bool is_limit = limit->value == f32(-126).value || limit->value == f32(0x1p-126F).value ||
+                    limit->value == f32(0x1p126F).value;
+    if (insn->op != OP_FSETP || limit->kind != OPERAND_IMMEDIATE || !is_limit)
+        return false;
+    const Insn *end = &program->insns[program->blocks.items[program->block_of[index]].end],
+               *user = insn + 1;
+    while (user < end && !regset_has(&user->uses, FIRST_PRED + insn->operands[0].reg))
+        user++;
+    return user < end && (user->op == OP_FMUL || user->op == OP_FADD || user->op == OP_FSEL);
+}
+
+/* An f32 exponential clamps a power of two, and multiplies it with that of the rest. Its argument
+   goes on by way of the rest. */
+static void find_exponential_step(const Finder *finder, uint32_t index)
+{
+    const Insn *insns = finder->program->insns, *insn = &insns[index];
+    if (insn->op != OP_FFMA && insn->op != OP_FMUL)
+        return;
+    for (unsigned i = 1; i <= 2; i++) {
+        const Insn *factor = defining(finder, index, i), *other = defining(finder, index, 3 - i);
+        if (factor && insn_has(insn, "RM") && insn_has(factor, "SAT"))
+            finder->roles[factor - insns].internal = true;
+        finder->roles[index].ends_exponential |= factor && other && insn_has(factor, "EX2") &&
+                                                 (other->op == OP_IMAD || other->op == OP_SHF);
+    }
 }
 
 FpRole *fp_find_idioms(Job *job, const Program *program)
@@ -220,18 +285,18 @@ FpRole *fp_find_idioms(Job *job, const Program *program)
         complete[i] = find_idiom(&finder, &idioms[i]);
     for (size_t i = 0; i < COUNT(idioms); i++) {
         set_helpers(&finder, &idioms[i], complete[i] ? internal : (FpRole){0});
-        for (uint32_t k = 0; complete[i] && k < program->count; k++)
-            if (called_helper(program, &idioms[i], k))
+        for (uint32_t k = 0; k < program->count; k++) {
+            if (complete[i] && called_helper(program, &idioms[i], k))
                 finder.roles[k].helper = idioms[i].wide ? FP_F64 : FP_F32;
+            else if (called_helper(program, &idioms[i], k))
+                finder.roles[k].unexplained = true;
+        }
     }
     for (uint32_t i = 0; i < program->count; i++) {
         if (!finder.roles[i].internal)
             fp_find_library_result(&finder, i);
-        finder.roles[i].internal |= is_not_arithmetic(&finder, i);
-        /* An f32 exponential clamps its power of two, and passes its argument on another way. */
-        const Insn *clamp = program->insns[i].op == OP_FFMA ? defining(&finder, i, 1) : NULL;
-        if (clamp && insn_has(&program->insns[i], "RM") && insn_has(clamp, "SAT"))
-            finder.roles[clamp - program->insns].internal = true;
+        finder.roles[i].internal |= is_not_arithmetic(&finder, i) || chooses_scaling(program, i);
+        find_exponential_step(&finder, i);
     }
     return finder.roles;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     bool internal;    /* its Inf or NaN is healed or judged elsewhere */
     bool transparent; /* a select that stands for all of its operands */
+    bool ends_exponential;
     bool unexplained; /* it picks a constant Inf or NaN for an unknown reason */
     uint8_t helper;   /* for the call of an idiom's helper: the format of its result */
     bool has_site;

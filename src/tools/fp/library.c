@@ -45,17 +45,21 @@ static void find_logarithm(const Finder *finder, uint32_t index)
     Operand scale = wide ? f64(FP_LOG_SCALE_F64) : f32(FP_LOG_SCALE_F32);
     FpTag tag = {site.tag};
     tag.pole = wide;
-    tag.scaled = scaling && scaling->op == (wide ? OP_DMUL : OP_FMUL) && !is_true(scaling->guard) &&
-                 is_number(&scaling->operands[2], (uint32_t)scale.value);
-    if (tag.scaled)
+    bool is_scaled = scaling && scaling->op == (wide ? OP_DMUL : OP_FMUL) &&
+                     !is_true(scaling->guard) &&
+                     is_number(&scaling->operands[2], (uint32_t)scale.value);
+    if (is_scaled) {
         finder->roles[scaling - insns].internal = true;
+        tag.operation = FP_SCALED_LOG;
+    }
+    finder->roles[index].transparent = wide;
     site.tag = tag.bits;
     set_site(finder, site);
     if (wide || !is_true(select->guard))
         return;
     site = idiom_site(finder, index, FP_LOG, (Operand[]){imm(0)}, false);
     site.guard = negate(select->operands[3]);
-    tag.scaled = false;
+    tag.operation = FP_LOG;
     tag.pole = true;
     site.tag = tag.bits;
     set_site(finder, site);

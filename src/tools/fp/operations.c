@@ -169,7 +169,8 @@ static FpUse function(const Insn *insn)
     if (insn_has(insn, "RCP64H") || insn_has(insn, "RSQ64H"))
         formats[0] = FP_F64_HIGH;
     FpUse use = one_operand(&insn->operands[1], FP_FUNCTION, formats[0], formats[0], 1);
-    use.tag.pole = !insn_has(insn, "EX2");
+    use.tag.exponential = insn_has(insn, "EX2");
+    use.tag.pole = !use.tag.exponential;
     return use;
 }
 

@@ -23,6 +23,18 @@ static bool performs(const Insn *insn, char operation)
     }
 }
 
+/* The instruction that wrote an operand. Without one, a negative number that tells it from others.
+ */
+static int32_t identity_of(const Matcher *matcher, uint32_t index, unsigned number)
+{
+    const Operand *operand = &matcher->program->insns[index].operands[number];
+    int32_t definition = matcher->definitions[index].of[number];
+    uint32_t name = operand->kind == OPERAND_IMMEDIATE
+                        ? (uint32_t)operand->value
+                        : (uint32_t)operand->kind << 8 | operand->reg;
+    return definition == NO_DEFINITION ? (int32_t)(name | 1U << 31) : definition;
+}
+
 /* `list` is what follows the step's opening bracket. */
 static bool match_operands(const Matcher *matcher, const char *list, uint32_t index, bool swapped,
                            Match *match)
@@ -30,10 +42,12 @@ static bool match_operands(const Matcher *matcher, const char *list, uint32_t in
     const Operand *operands = matcher->program->insns[index].operands;
     for (unsigned i = 0;; i++, list += 2) {
         unsigned number = 1 + (i < 2 ? i ^ swapped : i);
+        if (*list == 'A' && operand_is_zero(&operands[number]))
+            return false;
         if (*list == 'A' || *list == 'B')
             match->captures[*list - 'A'] = operands[number];
         else if (*list != '_' &&
-                 !match_value(matcher, *list, matcher->definitions[index].of[number], match))
+                 !match_value(matcher, *list, identity_of(matcher, index, number), match))
             return false;
         if (*list == 'B')
             match->product_negated = operands[1].negated != operands[2].negated;
@@ -52,7 +66,7 @@ static bool match_value(const Matcher *matcher, char name, int32_t index, Match 
     const char *step = strstr(matcher->pattern, (char[]){name, '=', 0});
     if (!step)
         return true;
-    if (index == NO_DEFINITION || !performs(&matcher->program->insns[index], step[2]))
+    if (index < 0 || !performs(&matcher->program->insns[index], step[2]))
         return false;
     match->matched |= bit;
     if (step[3] != '(')

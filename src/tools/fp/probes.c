@@ -59,6 +59,7 @@ const Tool tool_fp = {
     .probe = {sizeof(ProbeParameter), fp_select, emit_fold, emit_test, fp_emit_examine,
               fp_emit_report},
     .state_size = state_size,
+    .shared_size = FP_TOLD_SLOTS * sizeof(FpTold),
     .gap_names = (const char *const[]){"bulk reductions in memory",
                                        "math functions that return Inf or NaN as a constant", NULL},
 };

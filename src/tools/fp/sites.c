@@ -76,6 +76,7 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
     tag.picks = pick == FP_PICK_F32 ? FP_PICK_ALL : pick;
     tag.last_element = fp_layouts[tag.source].bits < 32 ? use.last_element : 0;
     tag.unsure = use.unsure;
+    tag.masked = value.constant;
     const uint32_t *block_of = p->analysis->program->block_of;
     bool has_address = !value.matrix && !value.several && value.producer < index &&
                        block_of[value.producer] == block_of[index] &&
@@ -115,11 +116,14 @@ static void add_operation(Picker *p, Site site, uint32_t reads_at, uint32_t resu
         Source source = fp_source(p->analysis, reads_at, &site.inputs[word], 0);
         add_arrival(p, site.index, tag, k, site.inputs[word], source);
         wiring.sources[k] = source.node;
+        if (p->settings->kinds & KIND_SUBNORMAL && !fp_value(p->analysis, source).computed)
+            tag.given |= 1U << k;
         if (wiring.carries || may_be_exceptional(fp_value(p->analysis, source)))
             continue;
         site.watched &= (uint8_t) ~(1U << word);
         site.carried &= (uint8_t) ~(1U << word);
     }
+    site.tag = tag.bits;
     if (tag.operation != FP_WIDEN && (site.watched || site.examining == EXAMINE_ALWAYS))
         add_site(p, site, wiring);
 }
@@ -129,18 +133,11 @@ static FpValue operand_value(const Picker *p, uint32_t index, const Operand *ope
     return fp_value(p->analysis, fp_source(p->analysis, index, operand, word));
 }
 
-static bool is_half_of_double(FpValue value)
-{
-    return value.format == FP_F64_HIGH || value.format == FP_F64_LOW;
-}
-
 static void add_use(Picker *p, uint32_t index, FpUse use)
 {
-    /* The f64 functions sort their arguments by comparing high words as if they were f32. */
-    bool reads_f32 = use.tag.source == FP_F32 && use.tag.operation >= FP_SELECT;
-    for (unsigned k = 0; reads_f32 && k < fp_operand_count(use.tag.operation); k++)
-        if (is_half_of_double(operand_value(p, index, &use.operands[k], 0)))
-            return;
+    if (fp_reads_half_of_double(p->analysis, index))
+        return;
+    use.tag.exponential |= p->analysis->roles[index].ends_exponential;
     add_operation(p, fp_site(p->analysis->program, index, use.tag, use.operands), index, index);
 }
 
@@ -195,7 +192,7 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
                                                                   : FP_WITNESS;
     if (format == FP_ANY_FORMAT)
         format = bits == 16 ? FP_F16 : width == 2 ? FP_F64 : FP_F32;
-    if (format == FP_F64)
+    if (format == FP_F64 || (width > 1 && is_half_of_double(value)))
         format = word % 2 ? FP_F64_HIGH : FP_F64_LOW;
     if (format == FP_F32 && bits == 16) /* cut short by integer instructions */
         format = FP_BF16;

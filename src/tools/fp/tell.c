@@ -27,17 +27,6 @@ static void take_lanes_with(const Teller *t, uint32_t bits)
     emit_has_any(t->e, t->active, t->outcomes, bits);
 }
 
-static Operand in_state(const Teller *t, Operand pointer, int64_t offset)
-{
-    return address(pointer.reg, fp_table_size(t->routine->settings) + offset);
-}
-
-static void point_to_state(const Teller *t, Operand pointer)
-{
-    LOAD_PARAMETER(t->routine, pointer, state);
-    EMIT(t->e, "IMAD.WIDE.U32", pointer, t->site, imm(sizeof(FpState)), pointer);
-}
-
 /* Gives `launch` the number under which the outcomes are told, which is 0 for those told once. */
 static void load_launch(const Teller *t, Operand launch)
 {
@@ -51,14 +40,22 @@ static void load_launch(const Teller *t, Operand launch)
     EMIT(t->e, "SEL", launch, t->high, reg(RZ), t->active);
 }
 
-/* A stale value from the cache only leads on to the atomics. */
+/* Leaves `pointer` at the FpTold. A stale value from the cache only leads on to the atomics. */
 static void mark_untold(const Teller *t)
 {
-    point_to_state(t, t->pointer);
     load_launch(t, t->word);
-    EMIT_IF(t->e, t->active, "IADD3", t->pointer, t->pointer, imm(sizeof(uint64_t)), reg(RZ));
+    LOAD_PARAMETER(t->routine, t->pointer, state);
+    EMIT_IF(t->e, t->active, "LDC.64", t->pointer,
+            constant(0, t->routine->parameter + offsetof(ProbeParameter, cursor)));
+    EMIT(t->e, "IMAD", t->low, t->word, imm(FP_TOLD_STRIDE), t->site);
+    emit_logic(t->e, t->low, t->low, imm(FP_TOLD_SLOTS - 1), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "IADD3", t->low, t->low, imm(SHARED_STATE / sizeof(FpTold)), reg(RZ));
+    EMIT(t->e, "MOV", t->high, imm(fp_table_size(t->routine->settings) / sizeof(FpTold)));
+    EMIT_IF(t->e, negate(t->active), "IMAD", t->low, t->site, imm(sizeof(FpState) / sizeof(FpTold)),
+            t->high);
+    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(FpTold)), t->pointer);
     take_lanes_with(t, FP_OUTCOMES);
-    EMIT_IF(t->e, t->active, "LDG.E.64", t->low, in_state(t, t->pointer, 0));
+    EMIT_IF(t->e, t->active, "LDG.E.64", t->low, address(t->pointer.reg, 0));
     emit_logic(t->e, t->low, t->outcomes, t->low, reg(RZ), LUT_A & ~LUT_B);
     compare(t, "ISETP.LT.U32.AND", t->high, t->word, t->active);
     compare(t, "ISETP.NE.OR", t->low, reg(RZ), t->active);
@@ -82,11 +79,13 @@ static Operand find_counter(const Teller *t, Operand scratch)
 {
     emit_logic(t->e, scratch, t->outcomes, imm(FP_BIRTHS), reg(RZ), LUT_A & LUT_B);
     EMIT(t->e, "FLO.U32", scratch, scratch);
-    point_to_state(t, t->low);
+    LOAD_PARAMETER(t->routine, t->low, state);
+    EMIT(t->e, "IMAD.WIDE.U32", t->low, t->site, imm(sizeof(FpState)), t->low);
     EMIT(t->e, "IMAD.WIDE.U32", t->low, scratch, imm(sizeof(uint64_t)), t->low);
     take_lanes_with(t, FP_BIRTHS);
-    return in_state(t, t->low,
-                    (int64_t)offsetof(FpState, births) - 8 * (int64_t)FP_FIRST_BIRTH_BIT);
+    return address(t->low.reg, fp_table_size(t->routine->settings) +
+                                   (int64_t)offsetof(FpState, births) -
+                                   8 * (int64_t)FP_FIRST_BIRTH_BIT);
 }
 
 /* Whoever first marks a birth in a launch has read its counter before any warp of that launch has
@@ -100,9 +99,9 @@ static void claim(const Teller *t)
                LUT_A & LUT_B); /* 0, once that load is over */
     take_lanes_with(t, UNTOLD);
     EMIT_IF(t->e, t->active, "ATOMG.E.MAX.64.STRONG.GPU", pred(PT), t->low,
-            in_state(t, t->pointer, 0), t->low);
+            address(t->pointer.reg, 0), t->low);
     emit_logic(t->e, t->high, t->outcomes, imm(FP_OUTCOMES), reg(RZ), LUT_A & LUT_B);
-    EMIT_IF(t->e, t->active, "ATOMG.E.OR.STRONG.GPU", pred(PT), t->low, in_state(t, t->pointer, 0),
+    EMIT_IF(t->e, t->active, "ATOMG.E.OR.STRONG.GPU", pred(PT), t->low, address(t->pointer.reg, 0),
             t->high);
     emit_logic(t->e, t->low, t->high, t->low, reg(RZ), LUT_A & ~LUT_B);
     compare(t, "ISETP.EQ.AND", t->low, reg(RZ), t->active);

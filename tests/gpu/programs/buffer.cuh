@@ -4,16 +4,23 @@
 
 #include <vector>
 
-// Device memory that starts as 1, 2, 3 and so on, and is never freed.
+// Device memory that starts as 1, 2, 3 and so on, or as given, and is never freed.
 template <class T = float> struct Buffer {
     T *data;
     size_t count;
 
-    explicit Buffer(size_t length) : count(length)
+    static std::vector<T> counting(size_t length)
     {
-        std::vector<T> values(count);
-        for (size_t i = 0; i < count; i++)
+        std::vector<T> values(length);
+        for (size_t i = 0; i < length; i++)
             values[i] = T(i % 1000 + 1);
+        return values;
+    }
+
+    explicit Buffer(size_t length) : Buffer(counting(length)) {}
+
+    explicit Buffer(const std::vector<T> &values) : count(values.size())
+    {
         OK(cudaMalloc(&data, count * sizeof(T)));
         OK(cudaMemcpy(data, values.data(), count * sizeof(T), cudaMemcpyHostToDevice));
         OK(cudaDeviceSynchronize());

@@ -33,7 +33,7 @@ static double element_value(const Event *event, FpTag tag, unsigned operand, uns
         memcpy(&value, &event->inputs[at.word - 1], sizeof value);
     if (operand == FP_RESULT)
         return value;
-    if (tag.scaled)
+    if (tag.operation == FP_SCALED_LOG)
         value /= at.format == FP_F64 ? FP_LOG_SCALE_F64 : FP_LOG_SCALE_F32;
     if (tag.absolute >> operand & 1)
         value = fabs(value);
@@ -190,6 +190,7 @@ static const char *expression(Job *job, const Code *code, const Event *event)
     case FP_EXP:
         return job_format(job, "%s(%s)", exponential_name(element_value(event, tag, 1, 0)), x[0]);
     case FP_LOG:
+    case FP_SCALED_LOG:
         return job_format(job, "log(%s)", x[0]);
     case FP_SQRT:
     case FP_RSQRT:
@@ -211,10 +212,33 @@ static const char *expression(Job *job, const Code *code, const Event *event)
 
 /* Findings */
 
+/* It picks among the lines that a compiler has fused into one kernel. */
+static Does site_does(const Code *code, uint32_t site)
+{
+    static const Does by_operation[FP_OPERATION_COUNT] = {
+        [FP_ADD] = DOES_ADD,         [FP_MULTIPLY] = DOES_MULTIPLY, [FP_FMA] = DOES_MULTIPLY,
+        [FP_NARROW] = DOES_CONVERT,  [FP_PACK] = DOES_CONVERT,      [FP_EXTREME] = DOES_SELECT,
+        [FP_EXTREME3] = DOES_SELECT, [FP_DIVIDE] = DOES_DIVIDE,     [FP_SQRT] = DOES_ROOT,
+        [FP_RSQRT] = DOES_ROOT,      [FP_LOG] = DOES_LOG,           [FP_SCALED_LOG] = DOES_LOG,
+        [FP_EXP] = DOES_EXP,         [FP_SELECT] = DOES_SELECT,     [FP_COMPARE] = DOES_COMPARE,
+        [FP_TEST] = DOES_COMPARE,    [FP_STORE] = DOES_STORE,
+    };
+    FpTag tag = site_tag(code, site);
+    Insn insn;
+    if (tag.exponential || tag.operation != FP_FUNCTION || !code_instruction(code, site, &insn))
+        return tag.exponential ? DOES_EXP : by_operation[tag.operation];
+    const char *name = function_name(&insn);
+    return !strcmp(name, "division") ? DOES_DIVIDE
+           : !strcmp(name, "log2")   ? DOES_LOG
+           : strstr(name, "sqrt")    ? DOES_ROOT
+                                     : DOES_UNKNOWN;
+}
+
 static HostCall describe_call(const Reading *reading, Code *code, uint32_t site, HostPlace place)
 {
     SourceLine own = code ? code_source(reading->job, reading->log, code, site) : (SourceLine){0};
-    return stacks_describe(reading->stacks, place, code ? code->symbol : "", own);
+    return stacks_describe_doing(reading->stacks, place, code ? code->symbol : "", own,
+                                 code ? site_does(code, site) : DOES_UNKNOWN);
 }
 
 static const char *format_name(FpTag tag)

@@ -119,8 +119,7 @@ static void close_oldest(Episodes *episodes)
         *VEC_ADD(job, &episodes->summaries) = *summary = job_copy(job, episode, sizeof *episode);
     } else {
         (*summary)->count += episode->count;
-        (*summary)->count_is_exact &= episode->count_is_exact ||
-                                      (episode->counter && episode->counter->latest == episode->id);
+        (*summary)->count_is_exact &= episode->count_is_exact;
         for (unsigned i = 0; i < episode->ending_count; i++)
             episode_add_ending(*summary, &episode->endings[i]);
     }
@@ -144,11 +143,26 @@ void episodes_count(Episodes *episodes, Counter *counter, uint64_t total, bool i
     Episode *episode = episodes_find(episodes, counter->latest);
     if (!episode)
         episode = counter->summary;
-    if (!episode || total <= counter->total)
+    uint64_t more = total - MIN(total, counter->total);
+    counter->total += more;
+    if (!episode)
         return;
-    episode->count += total - counter->total - 1; /* it started with one */
+    episode->count += more;
     episode->count_is_exact = is_exact;
-    counter->total = total;
+}
+
+void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact)
+{
+    /* Launches that ran at the same time have each been given some of the others' births. */
+    for (uint64_t id = episodes->latest;
+         is_exact && counter->total > total && id > episodes->closed; id--) {
+        Episode *episode = episodes_find(episodes, id);
+        uint64_t excess =
+            episode->counter == counter ? MIN(counter->total - total, episode->count - 1) : 0;
+        episode->count -= excess;
+        counter->total -= excess;
+    }
+    episodes_count(episodes, counter, total, is_exact);
 }
 
 static bool is_asked_for(const Episodes *episodes, const Episode *episode)

@@ -66,7 +66,7 @@ typedef struct Episode {
 
 /* One of a site's counters on the device, which its episodes share out. */
 typedef struct Counter {
-    uint64_t total; /* given out so far */
+    uint64_t total; /* given out so far, with the one that each episode starts with */
     uint64_t latest;
     Episode *summary; /* which holds the latest, once that is closed */
 } Counter;
@@ -86,6 +86,9 @@ void episode_add_ending(Episode *episode, const Ending *ending);
 
 /* Credits the counter's latest episode with what the device has counted since it started. */
 void episodes_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact);
+
+/* The same with the last reading of the counter. */
+void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact);
 
 /* The launch of the first episode that is an error for certain in training step `step`, or 0. */
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step);

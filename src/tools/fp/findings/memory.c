@@ -275,11 +275,22 @@ static void ask_about_writers(Memory *memory, const Question *q, Trace *trace)
 static Trace ask(Memory *memory, Question q)
 {
     const Launch *asker = memory_launch(memory, q.launch);
+    const Spoil *found[KEPT_SPOILS], *latest = NULL;
+    unsigned count = 0;
+    for (Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++) {
+        if (!answers(memory, spoil, &q, asker) || !is_intact(memory, spoil, q.launch))
+            continue;
+        found[count++] = spoil;
+        if (!latest || spoil->launch > latest->launch)
+            latest = spoil;
+    }
+    /* One load saw one store, the latest. Several buffers may each have had theirs. */
     Trace trace = {0};
-    for (Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++)
-        if (answers(memory, spoil, &q, asker) && is_intact(memory, spoil, q.launch))
-            link_to(&trace, &spoil->origins,
-                    q.span.start && !spoil->is_vague ? LINK_ADDRESS : LINK_ALLOCATION);
+    bool is_one_load = q.span.start && !q.depth;
+    for (unsigned i = 0; i < count; i++)
+        if (is_one_load ? found[i]->launch == latest->launch : found[i]->step == latest->step)
+            link_to(&trace, &found[i]->origins,
+                    q.span.start && !found[i]->is_vague ? LINK_ADDRESS : LINK_ALLOCATION);
     if (!trace.is_linked && q.span.start)
         ask_about_writers(memory, &q, &trace);
     return trace;
@@ -326,7 +337,10 @@ Trace memory_trace(Memory *memory, uint64_t launch, uint64_t address, FpClass cl
     Trace trace = ask(memory, q);
     if (!trace.is_linked && !address && (class == CLASS_NAN || latest))
         ask_about_pointers(memory, q, &trace);
-    bool is_explained = address && trace.write.kind != NOTE_LAUNCH && !trace.suspect_count;
+    bool is_newer =
+        latest && trace.write.kind == NOTE_FROM_HOST && trace.write.launch >= latest->launch;
+    bool is_explained =
+        !trace.suspect_count && (address ? trace.write.kind != NOTE_LAUNCH : is_newer);
     if (may_guess && latest && !trace.is_linked && !is_explained)
         link_to(&trace, &latest->origins, LINK_ORDER);
     return trace;

@@ -117,9 +117,8 @@ static void cross(Spread *spread, Indices *work, const FpEdge *edge, unsigned ma
         if (!(paths->outcomes[edge->site] & fp_outcome(edge->operand, class, result)) ||
             operation == FP_WITNESS)
             continue;
-        EndKind kind = fp_is_boundary(operation) ? END_LEAVES
-                       : result < class          ? END_STOPS
-                                                 : END_TURNS;
+        bool stops = result < class || (result != class && operation == FP_SELECT);
+        EndKind kind = fp_is_boundary(operation) ? END_LEAVES : stops ? END_STOPS : END_TURNS;
         if (kind == END_TURNS)
             reach(spread, work, edge->to, result == class ? mark : TURNED);
         if (kind == END_STOPS)
@@ -155,7 +154,7 @@ static bool follow_result(const Spread *spread, const FpEdge *edge, Effect *effe
     bool chooses = kind == FP_NODE_JOIN || kind == FP_NODE_SELECT;
     if (chooses && marks & (kind == FP_NODE_JOIN ? MET : DROPPED))
         *effect = EFFECT_HIDES;
-    return chooses ? !(marks & MET) : !is_exceptional;
+    return chooses ? !(marks & MET) : !is_exceptional && kind != FP_NODE_LOW_WORD;
 }
 
 Effect spread_effect(const Spread *spread, uint32_t site)

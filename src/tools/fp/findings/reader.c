@@ -17,8 +17,9 @@ enum {
 typedef struct {
     LaunchLog log;
     Job job;
-    size_t told;   /* of its sightings */
-    bool is_fresh; /* it got one since the last settling */
+    size_t told;      /* of its sightings */
+    uint64_t used_at; /* by the count of events */
+    bool is_fresh;    /* it got one since the last settling */
 } OpenLaunch;
 
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct {
     OpenLaunch *latest;
     Note copies[WAITING_COPIES]; /* to the host, in order */
     size_t copy_count;
-    uint64_t step;
+    uint64_t step, events;
 } Process;
 
 static void *open_process(const Reading *reading, uint32_t pid)
@@ -132,7 +133,7 @@ static OpenLaunch *open_launch(Process *process, KnownKernel *kernel, uint64_t n
          launch++) {
         if (launch->log.number == number && launch->log.kernel == kernel)
             return launch;
-        if (launch->log.number < oldest->log.number)
+        if (launch->used_at < oldest->used_at)
             oldest = launch;
     }
     if (oldest->told < oldest->log.sightings.count)
@@ -155,6 +156,7 @@ static bool take_event(void *argument, Code *code, const Event *event)
     }
     *VEC_ADD(&launch->job, &launch->log.sightings) = (Sighting){*event};
     launch->is_fresh = true;
+    launch->used_at = ++process->events;
     return true;
 }
 
@@ -190,8 +192,8 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
     const FpState *sites = (const FpState *)(state.data + table);
     for (uint32_t site = 0; kernel && site < code->site_count; site++)
         for (FpBirth kind = 0; kind < FP_BIRTH_KINDS; kind++)
-            episodes_count(process->history.episodes, &kernel->known.counters[site][kind],
-                           sites[site].births[kind], is_final);
+            episodes_finish_count(process->history.episodes, &kernel->known.counters[site][kind],
+                                  sites[site].births[kind], is_final);
 }
 
 static void close_process(void *argument)

@@ -41,9 +41,9 @@ void scaler_see_ending(History *history, Episode *episode, const Ending *ending)
     if (is_test && !episode->tested_in && ending->launch > episode->launch)
         see_test(history, episode, ending->launch);
     if (episode->place.step) /* a norm of the dropped gradients may still be logged */
-        episode->is_kept |=
-            ending->kind == FATE_MEMORY && ending->link != LINK_ORDER &&
-            (ending->place.phase == PHASE_OPTIMIZER || ending->place.phase == PHASE_FORWARD);
+        episode->is_kept |= ending->kind == FATE_MEMORY && ending->link != LINK_ORDER &&
+                            ending->place.phase == PHASE_OPTIMIZER &&
+                            ending->place.step == episode->place.step;
     else
         episode->is_kept |=
             ending->kind == FATE_HOST || (ending->kind == FATE_MEMORY && episode->tested_in &&

@@ -108,10 +108,10 @@ static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Episod
     uint32_t gravest = 31U - (uint32_t)__builtin_clz(sighting->event.outcomes & FP_BIRTHS);
     if (fp_birth(kind) != 1U << gravest)
         return;
-    uint32_t since = sighting->event.count_before - (uint32_t)counter->total;
-    episodes_count(s->history->episodes, counter, counter->total + since, true);
-    *counter = (Counter){counter->latest ? counter->total : counter->total + since,
-                         episode ? episode->id : 0};
+    /* Launches that ran at the same time may have read the counter in any order. */
+    int32_t since = (int32_t)(sighting->event.count_before - (uint32_t)counter->total);
+    episodes_count(s->history->episodes, counter, counter->total + (uint32_t)MAX(since, 0), true);
+    *counter = (Counter){counter->total + 1, episode ? episode->id : 0};
     if (episode)
         episode->counter = counter;
 }
@@ -166,13 +166,28 @@ static Origins start_loaded(Story *s, const Sighting *sighting, uint64_t address
     return s->unplaced[class] = origins;
 }
 
+/* Whether the bits say that a guessed format is right. */
+static bool is_usual_nan(const Story *s, const Sighting *sighting)
+{
+    FpFormat format = tag_of(s, sighting).source;
+    uint32_t magnitude = sighting->event.inputs[0] & INT32_MAX;
+    return magnitude == (format == FP_F64_HIGH ? 0x7ff80000 : 0x7fc00000);
+}
+
 static Origins trace_load(Story *s, const Sighting *sighting, FpClass class)
 {
     uint64_t address = event_address(&sighting->event);
     bool is_own = reaching(s, node_of(s, sighting), class, true, &(Origins){0});
-    bool is_sure = !tag_of(s, sighting).unsure && !is_own;
+    FpTag tag = tag_of(s, sighting);
+    bool is_usual = is_usual_nan(s, sighting);
+    bool is_sure =
+        (!tag.unsure || is_usual) && !is_own && !(tag.masked && (class == CLASS_INF || tag.unsure));
     Trace trace = memory_trace(s->history->memory, s->launch->number, address, class,
                                is_sure && class == CLASS_NAN);
+    /* What may be no load at all is not tied to another training step. */
+    const Episode *first = episodes_find(s->history->episodes, trace.origins.episodes[0]);
+    if (!is_sure && first && first->place.step != s->place.step)
+        return (Origins){0};
     return trace.is_linked || !is_sure ? trace.origins
                                        : start_loaded(s, sighting, address, class, &trace);
 }
@@ -184,10 +199,13 @@ static Origins trace_matrix(Story *s, const Sighting *sighting, FpClass class)
     Memory *memory = s->history->memory;
     uint64_t number = s->launch->number;
     Origins origins = {0};
+    bool is_counted = class == CLASS_INF && sighting->event.outcomes & FP_BIRTHS;
+    if (class == CLASS_INF && !is_counted) /* a mask */
+        return origins;
     bool is_passed_on = reaching(s, node_of(s, sighting), class, false, &origins);
     Trace trace = is_passed_on ? (Trace){0} : memory_trace(memory, number, 0, class, false);
     if (is_passed_on || trace.is_linked || tag_of(s, sighting).unsure) {
-        if (class == CLASS_INF && sighting->event.outcomes & FP_BIRTHS)
+        if (is_counted)
             count_birth(s, sighting, FP_BORN_INF, NULL);
         return trace.origins;
     }
@@ -204,7 +222,7 @@ static Origins trace_matrix(Story *s, const Sighting *sighting, FpClass class)
     Episode *episode =
         start_episode(s, sighting, ORIGIN_BORN, class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF);
     set_cause(s, episode, &origins);
-    if (class == CLASS_INF && sighting->event.outcomes & FP_BIRTHS)
+    if (is_counted)
         count_birth(s, sighting, FP_BORN_INF, episode);
     Origins own = only(episode->id);
     origins_include(&origins, &own);
@@ -222,7 +240,8 @@ static void follow_arrivals(Story *s, FpOperation operation)
             if (!sighting->is_traced)
                 sighting->origins[class] =
                     (operation == FP_LOAD ? trace_load : trace_matrix)(s, sighting, class);
-            follow(s, &sighting->origins[class], node_of(s, sighting), class, false);
+            if (sighting->origins[class].count || class == CLASS_INF)
+                follow(s, &sighting->origins[class], node_of(s, sighting), class, false);
         }
         sighting->is_traced = true;
     }
@@ -232,7 +251,8 @@ static void follow_arrivals(Story *s, FpOperation operation)
 static Origins trace_store(Story *s, const Sighting *sighting, FpClass class)
 {
     FpTag tag = tag_of(s, sighting);
-    bool is_sure = !tag.unsure || has_seen(s->kernel->witnessed, class);
+    bool is_sure =
+        !tag.unsure || is_usual_nan(s, sighting) || has_seen(s->kernel->witnessed, class);
     Trace trace = {0};
     if (tag.blind)
         trace = memory_trace(s->history->memory, s->launch->number, 0, class,
@@ -254,9 +274,10 @@ static bool is_right_limit(const Episode *episode, const char *by)
     if (identity->origin != ORIGIN_BORN || !code_instruction(identity->code, identity->site, &insn))
         return false;
     if (identity->kind == FP_BORN_DIV0)
-        return (operation == FP_LOG || insn_has(&insn, "LG2")) && !strcmp(by, "exp");
+        return (operation == FP_LOG || operation == FP_SCALED_LOG || insn_has(&insn, "LG2")) &&
+               !strcmp(by, "exp");
     return identity->kind == FP_BORN_INF && !strcmp(by, "division") &&
-           (operation == FP_EXP || insn_has(&insn, "EX2"));
+           (operation == FP_EXP || site_tag(identity->code, identity->site).exponential);
 }
 
 static void give_ending(History *history, const Origins *origins, Ending ending, FpClass class)
@@ -266,7 +287,7 @@ static void give_ending(History *history, const Origins *origins, Ending ending,
         if (!episode)
             continue;
         Ending own = ending;
-        own.link = origins->link;
+        own.link = own.code && own.launch == episode->launch ? LINK_NONE : origins->link;
         own.as_nan = class == CLASS_NAN && episode->identity.kind != FP_BORN_NAN;
         if (own.kind == FATE_KILLED && is_right_limit(episode, own.by))
             own.severity = SEVERITY_NOTE;
@@ -288,18 +309,19 @@ static Ending ending_at(const Story *s, uint32_t site, FateKind kind)
 static void tell_stop(Story *s, const Strand *strand, const End *end)
 {
     FpOperation operation = site_tag(s->kernel->code, end->site).operation;
+    const char *killer = describe_killer(s->kernel->code, end->site);
     bool compares = operation == FP_COMPARE || operation == FP_TEST;
     bool converts = operation == FP_TO_INTEGER || operation == FP_TO_BYTES;
+    /* The min and max of doubles are a compare and selects. */
+    bool is_extreme = compares && strcmp(killer, "select") != 0;
     Effect effect =
         operation == FP_SELECT ? EFFECT_RESULT : spread_effect(&strand->spread, end->site);
     if (effect == EFFECT_NONE)
         return;
-    bool steers = compares ? effect >= EFFECT_RESULT : converts && effect == EFFECT_STEERS;
+    bool steers =
+        compares ? effect >= EFFECT_RESULT && !is_extreme : converts && effect == EFFECT_STEERS;
     Ending ending = ending_at(s, end->site, steers ? FATE_BRANCH : FATE_KILLED);
-    ending.by = !steers                ? describe_killer(s->kernel->code, end->site)
-                : converts             ? "index"
-                : operation == FP_TEST ? "test"
-                                       : "compare";
+    ending.by = !steers ? killer : converts ? "index" : operation == FP_TEST ? "test" : "compare";
     ending.example = s->kernel->examples[end->site];
     ending.is_last_resort = effect == EFFECT_HIDES;
     /* Unless the value itself decides the select, the code has only computed more than it needs. */

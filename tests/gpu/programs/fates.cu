@@ -1,0 +1,423 @@
+// What becomes of an Inf or NaN, in every format. A comment "SCENARIO: SEVERITY KIND FORMAT FATES"
+// marks each line that a scenario must blame; a fate is "memory" or the like, or "FATE/BY".
+#include "buffer.cuh"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <mma.h>
+
+namespace wmma = nvcuda::wmma;
+#define I threadIdx.x
+
+template <class T> static Buffer<T> filled(size_t count, T value)
+{
+    return Buffer<T>(std::vector<T>(count, value));
+}
+
+// Formats
+
+__global__ void square_pairs(__half2 *h, __nv_bfloat162 *b)
+{
+    h[I] = __hmul2(h[I], h[I]); // pairs: error inf f16 memory host
+    b[I] = __hsub2(__hmul2_rn(b[I], b[I]), b[I]); // pairs: error inf bf16 memory host
+}
+
+static void pairs()
+{
+    auto h = filled(32, __floats2half2_rn(2, 3));
+    auto b = filled(32, __floats2bfloat162_rn(2, 3));
+    h.set(5, __floats2half2_rn(2, 300));
+    b.set(7, __floats2bfloat162_rn(1e30f, 3));
+    square_pairs<<<1, 32>>>(h.data, b.data);
+    h.print();
+    b.print();
+}
+
+__global__ void convert(const float *x, const double *d, __nv_bfloat16 *b, float *f, __half *h)
+{
+    b[I] = __float2bfloat16(x[I]); // conversions: error inf bf16 memory
+    f[I] = (float)d[I]; // conversions: error inf f32 memory
+    h[I] = __int2half_rn(I * 3000); // conversions: error inf f16 memory
+    unsigned rounded;
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(x[I])); // conversions: error inf tf32 memory
+    f[32 + I] = __uint_as_float(rounded);
+}
+
+static void conversions()
+{
+    auto x = filled(32, 1.f), f = filled(64, 0.f);
+    auto d = filled(32, 1.);
+    x.set(1, 3.4028e38f);
+    d.set(2, 1e100);
+    convert<<<1, 32>>>(x.data, d.data, filled(32, __nv_bfloat16()).data, f.data, filled(32, __half()).data);
+    OK(cudaDeviceSynchronize());
+}
+
+__global__ void quantise(const float2 *x, __nv_fp8x2_storage_t *q)
+{
+    float root = __fsqrt_rn(x[I].x); // quarters: error nan f32 memory killed/max
+    q[I] = __nv_cvt_float2_to_fp8x2({root, x[I].y}, __NV_SATFINITE, __NV_E4M3);
+}
+
+__global__ void dequantise(const __nv_fp8x2_storage_t *q, float *y)
+{
+    y[I] = fmaxf(__low2float(__nv_cvt_fp8x2_to_halfraw2(q[I], __NV_E4M3)), 1.f);
+}
+
+static void quarters()
+{
+    auto x = filled(32, float2{4, 1000});
+    auto q = filled<__nv_fp8x2_storage_t>(32, 0);
+    Buffer<> y(32);
+    x.set(3, {-1, 0});
+    quantise<<<1, 32>>>(x.data, q.data);
+    dequantise<<<1, 32>>>(q.data, y.data);
+    y.print();
+}
+
+__global__ void accumulate(float *f, double *d, __half2 *h, float scale)
+{
+    atomicAdd(f, scale * 2e37f); // atomics: error inf f32 memory host
+    atomicAdd(d, scale * 1e307); // atomics: error inf f64 memory host
+    atomicAdd(h, __floats2half2_rn(1, scale * 3000)); // atomics: error inf f16 memory host
+}
+
+static void atomics()
+{
+    auto f = filled(1, 0.f);
+    auto d = filled(1, 0.);
+    auto h = filled(1, __floats2half2_rn(0, 0));
+    for (float scale : {0.01f, 1.f})
+        accumulate<<<1, 32>>>(f.data, d.data, h.data, scale);
+    f.print();
+    d.print();
+    h.print();
+}
+
+template <class In, class Out, int M, int N, int K> struct Tiles {
+    wmma::fragment<wmma::matrix_a, M, N, K, In, wmma::row_major> a;
+    wmma::fragment<wmma::matrix_b, M, N, K, In, wmma::col_major> b;
+    wmma::fragment<wmma::accumulator, M, N, K, Out> c;
+
+    template <class Stored> __device__ void load(const Stored *x)
+    {
+        wmma::load_matrix_sync(a, x, 16);
+        wmma::load_matrix_sync(b, x, 16);
+        wmma::fill_fragment(c, 0);
+    }
+};
+
+__global__ void products(const __half *h, __half *hh, const double *d, double *dd)
+{
+    Tiles<__half, __half, 16, 16, 16> s;
+    s.load(h);
+    wmma::mma_sync(s.c, s.a, s.b, s.c); // matrices: error inf f16 memory host
+    wmma::store_matrix_sync(hh, s.c, 16, wmma::mem_row_major);
+    Tiles<double, double, 8, 8, 4> t;
+    t.load(d);
+    wmma::mma_sync(t.c, t.a, t.b, t.c); // matrices: error inf f64 memory host
+    wmma::store_matrix_sync(dd, t.c, 16, wmma::mem_row_major);
+}
+
+static void matrices()
+{
+    auto h = filled(256, __half(1.f)), hh = filled(256, __half(0.f));
+    auto d = filled(256, 1.), dd = filled(256, 0.);
+    h.set(17, __half(300.f));
+    d.set(17, 1e200);
+    products<<<1, 32>>>(h.data, hh.data, d.data, dd.data);
+    hh.print();
+    dd.print();
+}
+
+__global__ void enlarge(__half *h)
+{
+    h[I] = __float2half(__half2float(h[I]) * 1000); // into_matrix: error inf f16 memory host
+}
+
+__global__ void gram(const __half *h, float *out)
+{
+    Tiles<__half, float, 16, 16, 16> s;
+    s.load(h);
+    wmma::mma_sync(s.c, s.a, s.b, s.c); // into_matrix: error nan f32 memory host
+    wmma::store_matrix_sync(out, s.c, 16, wmma::mem_row_major);
+}
+
+static void into_matrix()
+{
+    auto h = filled(256, __half(0.f));
+    Buffer<> out(256);
+    h.set(17, __half(300.f));
+    enlarge<<<1, 256>>>(h.data);
+    gram<<<1, 32>>>(h.data, out.data);
+    out.print();
+}
+
+__global__ void shrink(float *x, double *d, __half *h)
+{
+    x[I] = x[I] * 1e-40f * 2; // subnormals: warning subnormal f32
+    d[I] = (d[I] * 1e-290) / (d[I] * 1e20); // subnormals: warning subnormal f64
+    h[I] = __float2half(I * 1e-6f); // subnormals: warning subnormal f16
+}
+
+static void subnormals()
+{
+    Buffer<> x(32);
+    shrink<<<1, 32>>>(x.data, Buffer<double>(32).data, filled(32, __half()).data);
+    x.print();
+}
+
+// Fates
+
+__global__ void choose(const float *x, const float *table, int *out, float *looked_up)
+{
+    float ratio = (x[I] - 4) / (x[I] * x[I] - 16); // steering: error nan f32 branch/compare
+    out[I] = ratio > 0.5f ? 7 : 9;
+    float position = __fsqrt_rn(x[I] - 2); // steering: error nan f32 branch/index
+    looked_up[I] = table[(int)position];
+}
+
+static void steering()
+{
+    Buffer<> x(32), looked_up(32);
+    Buffer<int> out(32);
+    choose<<<1, 32>>>(x.data, x.data, out.data, looked_up.data);
+    out.print();
+}
+
+__global__ void hide(const float *x, float *out)
+{
+    float root = sqrtf(x[I] - 2); // hidden: warning nan f32 killed/select
+    out[I] = isnan(root) ? 0 : root;
+    float square = x[I] * 1e37f * x[I]; // hidden: warning inf f32 killed/division
+    out[32 + I] = 1 / square;
+    double huge = exp((double)x[I] * 30); // hidden: warning inf f64 killed/min killed/select
+    out[64 + I] = (float)fmin(huge, 1e30);
+    float level = __logf(x[I] - 1.5f); // hidden: warning nan f32 killed/saturation
+    out[96 + I] = __saturatef(level);
+}
+
+static void hidden()
+{
+    Buffer<> x(32), out(128);
+    hide<<<1, 32>>>(x.data, out.data);
+    out.print();
+}
+
+__global__ void through_shared(const float *x, float *out)
+{
+    __shared__ float parts[64];
+    parts[I] = 1 / (x[I] - 50); // exchanged: error div0 f32 memory host
+    __syncthreads();
+    if (I == 0)
+        *out = parts[49];
+}
+
+static void exchanged()
+{
+    Buffer<> x(64), out(1);
+    through_shared<<<1, 64>>>(x.data, out.data);
+    out.print();
+}
+
+__global__ void say(const float *x)
+{
+    printf("%d\n", (int)x[1]);
+    printf("%f\n", x[0] * HUGE_FLOAT * x[1]); // printed: error inf f32 host/printf
+}
+
+static void printed()
+{
+    say<<<1, 1>>>(Buffer<>(2).data);
+    OK(cudaDeviceSynchronize());
+}
+
+__global__ void reciprocal(float *x)
+{
+    x[I] = 1 / (x[I] - 3); // moved: error div0 f32 memory killed/exp
+}
+
+__global__ void reverse(const unsigned *from, unsigned *to)
+{
+    to[31 - I] = from[I];
+}
+
+__global__ void decay(const float *x, float *y)
+{
+    y[I] = __expf(-x[I]);
+}
+
+static void moved()
+{
+    Buffer<> x(32), turned(32), copy(32), y(32);
+    reciprocal<<<1, 32>>>(x.data);
+    reverse<<<1, 32>>>((unsigned *)x.data, (unsigned *)turned.data);
+    OK(cudaMemcpy(copy.data, turned.data, 32 * sizeof(float), cudaMemcpyDeviceToDevice));
+    decay<<<1, 32>>>(copy.data, y.data);
+    y.print();
+}
+
+__global__ void score(float *x, float gain)
+{
+    float s = x[I] * gain; // sunk_score: warning inf f32 killed/exp
+    float top = s;
+    for (int d = 16; d; d /= 2)
+        top = fmaxf(top, __shfl_xor_sync(~0u, top, d));
+    x[I] = expf(s - top);
+}
+
+static void sunk_score()
+{
+    Buffer<> x(32);
+    x.set(4, -HUGE_FLOAT);
+    score<<<1, 32>>>(x.data, 2);
+    x.print();
+}
+
+// Correct code
+
+__global__ void careful(const float *x, const int *counts, float *out, int valid)
+{
+    float mean = x[I] / counts[I]; // harmless: note div0 f32
+    for (int d = 1; d < 4; d *= 2)
+        mean += __shfl_xor_sync(~0u, mean, d);
+    if (I < valid)
+        out[I] = mean;
+    float v = x[I] - 10;
+    out[32 + I] = v > 0 ? __logf(v) : 0;
+    out[64 + I] = 1 / (1 + expf(-20 * v)); // harmless: note inf f32 killed/division
+    out[96 + I] = tanhf(20 * v) + __powf(fabsf(v), 2) + acosf(fminf(x[I], 1)) + atan2f(v, v);
+    reinterpret_cast<int *>(out)[128 + I] = v > 0 ? (int)v : -1;
+}
+
+static void harmless()
+{
+    Buffer<> x(32), out(160);
+    auto counts = filled(32, 0);
+    for (int i = 0; i < 8; i++)
+        counts.set(i, 2);
+    careful<<<1, 32>>>(x.data, counts.data, out.data, 8);
+    out.print();
+}
+
+__global__ void gradient(const float *x, __half *g, float scale)
+{
+    g[I] = __float2half(x[I] * scale); // scaled: note inf f16 memory branch/test // fatal: error inf f16 memory host
+}
+
+__global__ void find_overflow(const __half *g, int *found)
+{
+    if (!isfinite(__half2float(g[I])))
+        *found = 1;
+}
+
+__global__ void descend(float *w, const __half *g, float rate)
+{
+    w[I] -= rate * __half2float(g[I]);
+}
+
+static void train(bool checks_last_step)
+{
+    Buffer<> x(32), w(32);
+    auto g = filled(32, __half());
+    auto found = filled(1, 0);
+    float scale = 8192;
+    for (int step = 0; step < 6; step++) {
+        int overflowed = 0;
+        gradient<<<1, 32>>>(x.data, g.data, step == 5 ? 8192 : scale);
+        found.set(0, 0);
+        if (step < 5 || checks_last_step)
+            find_overflow<<<1, 32>>>(g.data, found.data);
+        OK(cudaMemcpy(&overflowed, found.data, sizeof overflowed, cudaMemcpyDeviceToHost));
+        if (overflowed)
+            scale /= 2;
+        else
+            descend<<<1, 32>>>(w.data, g.data, 1 / scale);
+    }
+    w.print();
+}
+
+static void scaled()
+{
+    train(true);
+}
+
+static void fatal()
+{
+    train(false);
+}
+
+// Values that no kernel computed
+
+__global__ void twice(const float *x, float *y)
+{
+    y[I] = 2 * x[I]; // from_host: error nan f32 memory host // from_copier: error nan f32 memory host
+}
+
+static void from_host()
+{
+    Buffer<> x(32), y(32);
+    x.set(9, NAN); // the copy
+    twice<<<1, 32>>>(x.data, y.data);
+    twice<<<1, 32>>>(y.data, x.data);
+    x.print();
+}
+
+__global__ void set_bits(unsigned *x, unsigned bits)
+{
+    x[I] = bits;
+}
+
+static void from_copier()
+{
+    Buffer<> x(32), y(32);
+    set_bits<<<1, 4>>>((unsigned *)x.data, ~0u);
+    twice<<<1, 32>>>(x.data, y.data);
+    y.print();
+}
+
+static void never_written()
+{
+    Buffer<> y(32);
+    float *x;
+    OK(cudaMalloc(&x, 32 * sizeof(float))); // the allocation
+    twice<<<1, 32>>>(x, y.data);
+    OK(cudaDeviceSynchronize());
+}
+
+__global__ void mark_missing(float *x)
+{
+    x[I] = x[I] > 30 ? NAN : x[I] * 0.5f; // constant: error nan f32 memory host
+}
+
+static void constant()
+{
+    Buffer<> x(32);
+    mark_missing<<<1, 32>>>(x.data);
+    x.print();
+}
+
+__global__ void round_outwards(float *x, double *d)
+{
+    x[I] = __fdiv_ru(x[I], x[I] - 2); // directed: error div0 f32 memory
+    d[I] = __ddiv_rz(d[I] - 3, d[32 + I] - 35); // directed: error nan f64 memory
+    d[32 + I] = __drcp_rd(d[64 + I] - 70); // directed: error div0 f64 memory
+    x[32 + I] = __fsqrt_rz(x[32 + I] - 34); // directed: error nan f32 memory
+}
+
+static void directed()
+{
+    round_outwards<<<1, 32>>>(Buffer<>(64).data, Buffer<double>(96).data);
+    OK(cudaDeviceSynchronize());
+}
+
+int main(int argc, char **argv)
+{
+    return run_scenario(argc, argv,
+                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(atomics),
+                         SCENARIO(matrices), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
+                         SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
+                         SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
+                         SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed)});
+}
