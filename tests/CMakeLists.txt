@@ -52,6 +52,9 @@ add_executable(mock-program cli/mock_program.c)
 target_link_libraries(mock-program PRIVATE mock-driver)
 set_target_properties(mock-program PROPERTIES SKIP_BUILD_RPATH ON)
 
+file(GLOB CUDA_CASES CONFIGURE_DEPENDS cases/*/*.cu)
+file(GLOB FAULTY_CASES CONFIGURE_DEPENDS cases/cuda/*.cu)
+
 add_subdirectory(arith)
 add_subdirectory(cpu)
 if(NOT WARPSAN_SANITIZE)

@@ -1,33 +1,20 @@
-"""The programs of tests/cases, which state their answers in their first lines."""
-
-import re
-from pathlib import Path
+"""The programs of tests/cases on the CPU device."""
 
 import pytest
-
-CASES = {path.stem: path for path in sorted(Path(__file__).parent.parent.glob("cases/*/*.cu"))}
-
-
-def stated(name, key):
-    return re.search(rf"^// {key}: (.*)$", CASES[name].read_text(), re.MULTILINE)[1]
+from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
 
 
-@pytest.mark.parametrize("tool", ["none", "fp"])
-@pytest.mark.parametrize("name", CASES)
-def test_stated_output(on_cpu, name, tool):
-    hangs = stated(name, "expect").startswith("hang")
-    run = on_cpu(name, *["1"] * hangs, tool=tool)
-    assert (run.status, run.out) == (3 * hangs, stated(name, "output") + "\n"), run.text
+@pytest.mark.parametrize("name", ENDING_CASES)
+def test_case(checked_on_cpu, name):
+    CUDA_CASES[name].check(checked_on_cpu(name))
 
 
-@pytest.mark.parametrize(("name", "count"), [("fast_pow_relu", 16), ("softmax_masked_row", 32)])
-def test_case_with_a_birth(checked_on_cpu, name, count):
-    kind, format_, line = re.match(r"(\w+) (\w+) at line (\d+)", stated(name, "expect")).groups()
-    [finding] = checked_on_cpu(name).findings
-    assert (finding["kind"], finding["format"], finding["line"]) == (kind, format_, int(line))
-    assert finding["count"] == count
+@pytest.mark.parametrize("name", FIXED_CASES)
+def test_fixed_case(checked_on_cpu, name):
+    CUDA_CASES[name].check(checked_on_cpu(f"{name}-fixed"), fixed=True)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if stated(name, "expect") == "clean"])
-def test_clean_case(checked_on_cpu, name):
-    assert checked_on_cpu(name).problems == []
+@pytest.mark.parametrize("name", [name for name, case in CUDA_CASES.items() if case.hangs])
+def test_a_hang_stays_a_hang(checked_on_cpu, name):
+    run = checked_on_cpu(name, "1", status=3)
+    assert run.out == CUDA_CASES[name].stated("output") + "\n"

@@ -1,13 +1,10 @@
 """CUDA programs, statically linked, under the tool."""
 
 import re
-from pathlib import Path
 
 import pytest
 from fate_checks import FateChecks
 from scenario_checks import ScenarioChecks, marked, summary
-
-CASES = Path(__file__).parent.parent / "cases"
 
 
 class TestScenarios(ScenarioChecks, FateChecks):
@@ -39,7 +36,6 @@ def test_selftest(warpsan):
         ("cluster", "nan", 1),
         ("variables", "div0", 1),
         ("parameters", "inf", 2),
-        
         ("texture", "div0", 1),
         ("doubles", "nan", 1),
     ],
@@ -118,19 +114,6 @@ def test_cusolver(checked, programs):
     assert "getrf" in finding["kernel"]
     assert (finding["kind"], finding["format"]) == ("inf", "f64")
     assert [x.lstrip("-") for x in finding["operands"][:2]] == ["1e+200"] * 2
-
-
-@pytest.mark.parametrize("name", ["fast_pow_relu", "softmax_masked_row"])
-def test_case_with_a_birth(checked, programs, name):
-    answer = (CASES / f"cuda/{name}.cu").read_text()
-    kind, format_, line = re.match(r"// expect: (\w+) (\w+) at line (\d+)", answer).groups()
-    [finding] = checked(programs / name).findings
-    assert (finding["kind"], finding["format"], finding["line"]) == (kind, format_, int(line))
-
-
-@pytest.mark.parametrize("name", ["causal_softmax", "double_libm", "ieee_div_sqrt"])
-def test_clean_case(checked, programs, name):
-    assert checked(programs / name).findings == []
 
 
 @pytest.mark.parametrize("tool", ["none", "fp"])

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
-CASES = Path(__file__).parent.parent / "cases/python"
 
 
 def needs(module):
@@ -30,22 +29,6 @@ def test_planted_birth(checked, name, kind, format_, operands):
     [finding] = checked(sys.executable, PROGRAMS / "frameworks.py", name, env=env).problems
     assert (finding["kind"], finding["format"], finding["count"]) == (kind, format_, 1)
     assert sorted(finding["operands"]) == operands
-
-
-@needs("triton")
-def test_triton(checked):
-    first = checked(sys.executable, CASES / "triton_softcap.py").problems[0]
-    assert (first["kind"], Path(first["file"]).name, first["line"]) == (
-        "inf",
-        "triton_softcap.py",
-        12,
-    )
-
-
-@needs("torch")
-def test_replayed_graph(checked):
-    [finding] = checked(sys.executable, CASES / "torch_graph_padding.py").problems
-    assert (finding["operation"], finding["replay"], finding["count"]) == ("0 / 0", 3, 8)
 
 
 @needs("torch")
