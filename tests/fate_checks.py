@@ -35,7 +35,7 @@ class FateChecks:
 
     def test_kinds_leave_out_the_others(self, checked_here):
         run = checked_here("fates", "directed", options=["--kinds=div0"])
-        assert [f["kind"] for f in run.findings] == ["div0"] * 2
+        assert [f["kind"] for f in run.findings] == ["div0"] * 3
 
     def test_a_nan_is_told_under_the_inf_that_caused_it(self, checked_here):
         run = checked_here("fates", "into_matrix")
@@ -45,7 +45,7 @@ class FateChecks:
 
     def test_a_discarded_overflow_does_not_count_towards_a_fatal_one(self, checked_here):
         fatal, discarded = checked_here("fates", "fatal").findings
-        # Gradients from 8 on overflow at the first scale, from 16 at the second, and 32 at the third.
+        # At the first three scales, gradients overflow from 8, 16 and 32 on.
         assert (discarded["launch"], discarded["count"]) == (1, 25 + 17 + 1)
         assert (fatal["launch"], fatal["count"], fatal["count_exact"]) == (13, 25, True)
 
@@ -58,7 +58,9 @@ class FateChecks:
             ("from_copier", ["--launch-skip=1"], "kernel", [(1, "skipped")]),
         ],
     )
-    def test_a_loaded_nan_says_where_it_came_from(self, run_here, scenario, options, what, launches):
+    def test_a_loaded_nan_says_where_it_came_from(
+        self, run_here, scenario, options, what, launches
+    ):
         [finding] = run_here("fates", scenario, options=options).findings
         source = finding["came_from"]
         assert (finding["origin"], source["what"]) == ("loaded", what)

@@ -28,7 +28,11 @@ class ScenarioChecks:
         [finding] = run.problems
         assert summary(finding) == (*marked("kernels", "planted"), "inf", 1)
         assert finding["kernel"] == "overflow_then_spread(float*, float)"
-        assert (finding["launch"], finding["block"], finding["thread"]) == (2, [2, 0, 0], [77, 0, 0])
+        assert (finding["launch"], finding["block"], finding["thread"]) == (
+            2,
+            [2, 0, 0],
+            [77, 0, 0],
+        )
         assert sorted(finding["operands"]) == ["2", "3e+38"]
         assert finding["instruction"].startswith("FMUL ")
         assert finding["count_exact"]
@@ -49,7 +53,9 @@ class ScenarioChecks:
     )
     def test_kernel(self, checked_here, scenario, kind, kernels):
         run = checked_here("kernels", scenario)
-        assert [summary(f) for f in run.problems] == [(*marked("kernels", scenario), kind, 1)] * kernels
+        assert [summary(f) for f in run.problems] == [
+            (*marked("kernels", scenario), kind, 1)
+        ] * kernels
         if scenario == "limit":
             assert "registers 64 255" in run.out
 
@@ -82,7 +88,11 @@ class ScenarioChecks:
     def test_launch(self, checked_here, build, scenario, mark, launch, replay, count):
         [finding] = checked_here(build, scenario).problems
         assert summary(finding) == (*marked("launches", mark), "inf", count)
-        assert (finding["launch"], finding["replay"], finding["count_exact"]) == (launch, replay, True)
+        assert (finding["launch"], finding["replay"], finding["count_exact"]) == (
+            launch,
+            replay,
+            True,
+        )
 
     def test_threads(self, checked_here):
         run = checked_here("launches", "threads")

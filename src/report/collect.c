@@ -274,10 +274,12 @@ void collector_close(Collector *c)
         const ProcessEntry *entry =
             log_entry(c->log, process->id, ENTRY_PROCESS, sizeof *entry, &size);
         report->processes += entry && entry->launches;
+        unsigned own = 0;
         VEC_EACH (window, &process->windows)
-            states |= 1U << window->entry->counts % (COUNTS_FAULTED + 1);
+            own |= 1U << window->entry->counts % (COUNTS_FAULTED + 1);
+        states |= own;
         if (c->reader)
-            c->reader->close(process->findings);
+            c->reader->close(process->findings, own == 1U << COUNTS_EXACT);
     }
     tdestroy(c->codes, close_code);
     stacks_close(c->reading.stacks);

@@ -28,7 +28,8 @@ typedef struct {
     uint64_t (*failed_launch)(void *process);
     /* Takes a kernel's state on the device as it was last read, `is_final` if nothing ran since. */
     void (*take_state)(void *process, Code *code, Bytes state, bool is_final);
-    void (*close)(void *process);
+    /* Without `has_finished`, kernels may have been cut off. */
+    void (*close)(void *process, bool has_finished);
 } Reader;
 
 typedef struct Collector Collector;

@@ -163,8 +163,9 @@ static void write_provenance(FILE *out, const Provenance *from)
         fprintf(out, DETAIL "  launch %" PRIu64 ", ", suspect->launch);
         write_kernel(out, suspect->kernel);
         fprintf(out, " (%s)\n",
-                strcmp(suspect->why, "copies") != 0 ? suspect->why
-                                                    : "moves data without computing");
+                strcmp(suspect->why, "copies") != 0
+                    ? suspect->why
+                    : "it also stores data that it has not computed");
     }
 }
 

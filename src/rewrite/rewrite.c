@@ -4,7 +4,8 @@
 #include "rewrite/verify.h"
 
 enum {
-    WANTED_SCRATCH = 10
+    WANTED_SCRATCH = 10,
+    NEEDED_SCRATCH = 32 /* where the program leaves none of its own idle */
 };
 
 static bool has_known_callee(const KernelPart *part, uint32_t index)
@@ -190,7 +191,9 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
         fail(job, REASON_NO_REGISTERS, "it resizes its registers and calls separate functions");
 
     /* Warps that trade registers among themselves leave none to add. */
-    unsigned wanted = kernel->registers + (options->keep_occupancy ? 0 : WANTED_SCRATCH);
+    unsigned wanted = kernel->registers + (options->keep_occupancy ? 0
+                                           : mark_all              ? NEEDED_SCRATCH
+                                                                   : WANTED_SCRATCH);
     unsigned limit = resizes ? kernel->registers : arch_registers_at_same_occupancy(wanted);
     unsigned hot = kernel->registers;
     for (size_t i = 0; i < count; i++) {

@@ -92,7 +92,7 @@ class Kernel:
         while len(done) < STEPS:
             operation = dice.choice(list(OPERATIONS))
             operands = dice.sample(self.values[-7:], OPERATIONS[operation][0])
-            # The compiler would merge repeated operations, and do two narrowings in one instruction.
+            # The compiler would merge repeated operations, and pairs of narrowings.
             is_again = operation == "narrow" and operation in (name for name, _ in done)
             if (operation, frozenset(operands)) not in done and not is_again:
                 done.add((operation, frozenset(operands)))
@@ -155,7 +155,11 @@ class Kernel:
 def kernels(tmp_path_factory, built):
     dice, lines = random.Random(SEED), list(PRELUDE)
     made = [Kernel(f"kernel{i}", dice, lines) for i in range(KERNELS)]
-    lines += ["int main() {", *(kernel.call() for kernel in made), "return cudaDeviceSynchronize();}"]
+    lines += [
+        "int main() {",
+        *(kernel.call() for kernel in made),
+        "return cudaDeviceSynchronize();}",
+    ]
     source = tmp_path_factory.mktemp("expressions") / "expressions.cu"
     source.write_text("\n".join(lines) + "\n")
     flags = ["-w", "-gencode=arch=compute_90,code=sm_90", "-lineinfo", "-cudart=shared"]

@@ -64,10 +64,12 @@ static bool is_integer_constant(const Operand *operand)
            (operand->value & 0x3fffff);
 }
 
+/* An HFMA2 that gets here loads a constant. */
 static bool moves_whole_words(const Insn *insn)
 {
     return insn_moved_value(insn) || insn->op == OP_SEL || insn->op == OP_FSEL ||
-           insn->op == OP_R2UR || insn->op == OP_USEL || insn->op == OP_MOVM || insn->op == OP_SHFL;
+           insn->op == OP_R2UR || insn->op == OP_USEL || insn->op == OP_MOVM ||
+           insn->op == OP_SHFL || insn->op == OP_LDC || insn->op == OP_ULDC || insn->op == OP_HFMA2;
 }
 
 /* How the compiler packs and unpacks halves, and handles signs. */
@@ -120,7 +122,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
     const FpRole *role = &a->roles[node];
     FpTag tag = role->has_site ? (FpTag){role->site.tag} : a->uses[node].tag;
     if (role->helper)
-        return (FpValue){role->helper, .computed = true};
+        return (FpValue){role->helper, .computed = true, .stated = true};
     if (insn->flow == FLOW_FAR_CALL)
         return passed;
     if (role->internal && insn->op == OP_FFMA && operand_is_zero(&insn->operands[1]))
@@ -134,10 +136,16 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         result.computed |= !is_integer && !divides;
         result.blind = all.blind && !is_integer;
         result.stated = result.format;
+        result.tiled = all.tiled;
         return result;
     }
     if (fp_matrix_format(insn))
-        return (FpValue){fp_matrix_format(insn), .computed = true, .matrix = true,
+        return (FpValue){fp_matrix_format(insn),
+                         .computed = true,
+                         .matrix = true,
+                         .stated = true,
+                         .tiled =
+                             all.tiled || all.blind || insn->op == OP_HGMMA || insn->op == OP_QGMMA,
                          .producer = node};
     unsigned spaces = fp_load_spaces(insn);
     if (spaces)

@@ -8,7 +8,7 @@
 typedef struct {
     uint8_t format;
     union {
-        uint8_t flags;
+        uint16_t flags;
         struct {
             bool computed : 1; /* floating-point arithmetic has an influence on it */
             bool loaded : 1;   /* it may have only been moved since a load from global memory */
@@ -17,6 +17,7 @@ typedef struct {
             bool unsure : 1;   /* the format is a guess */
             bool constant : 1; /* it may be one other than 0, such as a mask */
             bool stated : 1;   /* an instruction that made it names the format */
+            bool tiled : 1;    /* it stems from a matrix product of shared memory */
             bool blind : 1;    /* it may come from a load that gets no site */
         };
     };

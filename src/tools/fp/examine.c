@@ -247,8 +247,9 @@ static void take_whole_magnitude(const Examination *x, Number n)
 /* It is told where the kernel first computes one. */
 static void find_subnormal(const Examination *x, unsigned element)
 {
-    for (unsigned k = 0; k <= fp_operand_count(x->tag.operation); k++) {
-        Number n = number_of(x, k ? k - 1 : FP_RESULT, element);
+    bool is_matrix = x->tag.operation == FP_MATRIX; /* whose result is the site's operand */
+    for (unsigned k = 0; k <= (is_matrix ? 0 : fp_operand_count(x->tag.operation)); k++) {
+        Number n = number_of(x, k ? k - 1 : is_matrix ? 0 : FP_RESULT, element);
         if (!n.magnitude || (k && x->tag.given >> (k - 1) & 1))
             continue;
         take_whole_magnitude(x, n);
@@ -306,7 +307,8 @@ static void examine_element(const Examination *x, unsigned element)
         compare_words(x, "ISETP.EQ.AND", x->seen, imm(CLASS_INF), negate(x->found));
         mark(x, fp_birth(FP_BORN_INF));
     }
-    if (settings->kinds & KIND_SUBNORMAL && operation <= FP_DIVIDE && !is_extreme)
+    if (settings->kinds & KIND_SUBNORMAL && (operation <= FP_DIVIDE || operation == FP_MATRIX) &&
+        !is_extreme)
         find_subnormal(x, element);
     if (settings->histogram && (operation <= FP_PACK || operation == FP_MATRIX))
         count_exponent(x, operation == FP_MATRIX ? number_of(x, 0, element) : result);

@@ -85,8 +85,9 @@ typedef union {
         unsigned masked : 1;             /* a constant may stand in for the value that arrives */
         unsigned unsure : 1;             /* the format is a guess */
         unsigned blind : 1;              /* the value may come from a load that has no site */
-        unsigned given : 3;              /* by operand: no arithmetic of the kernel has made it */
-        unsigned exponential : 1;        /* it is a step of an exponential that can overflow */
+        unsigned tiled : 1;       /* an operand stems from a matrix product of shared memory */
+        unsigned given : 3;       /* by operand: no arithmetic of the kernel has made it */
+        unsigned exponential : 1; /* it is a step of an exponential that can overflow */
     };
 } FpTag;
 

@@ -106,12 +106,32 @@ static unsigned helper_arguments(const Program *program, const Subroutine *helpe
     return count;
 }
 
+/* The order of those tests varies. An f32 division adds its operands in order, to pass on a NaN; an
+   f64 one takes the divisor's fraction by itself. */
+static bool divisor_comes_first(const Program *program, const Subroutine *helper,
+                                const Operand *first)
+{
+    uint64_t end = MIN(((uint64_t)helper->offset + helper->size) / INSN_SIZE, program->count);
+    for (uint32_t i = helper->offset / INSN_SIZE; i < end; i++) {
+        const Insn *insn = &program->insns[i];
+        const Operand *operands = insn->operands;
+        if (insn->op == OP_FADD)
+            return operands[2].reg == first->reg;
+        if (insn->op == OP_LOP3 && first->width == 2 && operands[3].value == 0x800fffff &&
+            operand_is_zero(&operands[4]))
+            return operands[2].reg == first->reg + 1;
+    }
+    return false;
+}
+
 static bool judge_call(const Finder *finder, const Idiom *idiom, uint32_t index,
                        const Subroutine *helper)
 {
     Operand arguments[2] = {0};
     if (helper_arguments(finder->program, helper, idiom->wide, arguments) < 2U - idiom->is_unary)
         return false;
+    if (!idiom->is_unary && divisor_comes_first(finder->program, helper, arguments))
+        memcpy(arguments, (const Operand[]){arguments[1], arguments[0]}, sizeof arguments);
     Site site = idiom->is_unary ? unary_site(finder, index, idiom, arguments[0])
                                 : idiom_site(finder, index, FP_DIVIDE, arguments, idiom->wide);
     FpTag tag = {site.tag};

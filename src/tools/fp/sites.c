@@ -8,7 +8,7 @@ typedef struct {
     VEC(FpWiring) wirings;
     uint32_t *last_arrival; /* by register: 1 + the number of the site that last saw it arrive */
     uint32_t *matrix_site;  /* by matrix instruction: 1 + the number of its first site */
-    bool stores_from_shared;
+    bool stores_from_shared, watches_shared;
 } Picker;
 
 static bool may_be_exceptional(FpValue value)
@@ -77,6 +77,7 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
     tag.last_element = fp_layouts[tag.source].bits < 32 ? use.last_element : 0;
     tag.unsure = use.unsure;
     tag.masked = value.constant;
+    tag.tiled = value.tiled;
     const uint32_t *block_of = p->analysis->program->block_of;
     bool has_address = !value.matrix && !value.several && value.producer < index &&
                        block_of[value.producer] == block_of[index] &&
@@ -116,6 +117,7 @@ static void add_operation(Picker *p, Site site, uint32_t reads_at, uint32_t resu
         Source source = fp_source(p->analysis, reads_at, &site.inputs[word], 0);
         add_arrival(p, site.index, tag, k, site.inputs[word], source);
         wiring.sources[k] = source.node;
+        tag.tiled |= fp_value(p->analysis, source).tiled;
         if (p->settings->kinds & KIND_SUBNORMAL && !fp_value(p->analysis, source).computed)
             tag.given |= 1U << k;
         if (wiring.carries || may_be_exceptional(fp_value(p->analysis, source)))
@@ -218,7 +220,9 @@ static void add_stores(Picker *p, uint32_t index)
         FpValue value = fp_value(p->analysis, source);
         FpTag tag = store_tag(p, index, word, value);
         bool leaves = fp_store_spaces(insn) & FP_GLOBAL;
-        p->selection.copies |= leaves && !tag.source && value.format != FP_F64_LOW;
+        p->selection.copies |= leaves && !tag.source && value.format != FP_F64_LOW &&
+                               (value.loaded || value.blind || value.constant);
+        p->watches_shared |= !leaves && tag.operation == FP_STORE;
         if (!tag.source)
             continue;
         add_arrival(p, index, tag, 0, reg(data->reg + word), source);
@@ -279,7 +283,7 @@ Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
         if (program->blocks.items[program->block_of[i]].reachable && !never_runs)
             pick_at(&p, i);
     }
-    p.selection.copies |= p.stores_from_shared;
+    p.selection.copies |= p.stores_from_shared && !p.watches_shared;
     p.selection.for_report = fp_graph(&analysis, &p.selection.sites, p.wirings.items);
     return p.selection;
 }

@@ -403,12 +403,13 @@ __global__ void round_outwards(float *x, double *d)
     x[I] = __fdiv_ru(x[I], x[I] - 2); // directed: error div0 f32 memory
     d[I] = __ddiv_rz(d[I] - 3, d[32 + I] - 35); // directed: error nan f64 memory
     d[32 + I] = __drcp_rd(d[64 + I] - 70); // directed: error div0 f64 memory
+    asm("div.rz.ftz.f32 %0, %1, %2;" : "=f"(x[64 + I]) : "f"(x[65]), "f"(x[66] - 67)); // directed: error div0 f32 memory
     x[32 + I] = __fsqrt_rz(x[32 + I] - 34); // directed: error nan f32 memory
 }
 
 static void directed()
 {
-    round_outwards<<<1, 32>>>(Buffer<>(64).data, Buffer<double>(96).data);
+    round_outwards<<<1, 32>>>(Buffer<>(96).data, Buffer<double>(96).data);
     OK(cudaDeviceSynchronize());
 }
 

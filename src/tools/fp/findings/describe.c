@@ -54,7 +54,9 @@ static unsigned telling_element(const Event *event, FpTag tag)
         }
         double value = element_value(event, tag, FP_RESULT, element);
         unsigned result = isnan(value) ? CLASS_NAN : isinf(value) ? CLASS_INF : CLASS_FINITE;
-        unsigned score = result > operands ? 3 : result < operands ? 2 : result != CLASS_FINITE;
+        unsigned score = result > operands   ? 4
+                         : result < operands ? 1 + operands
+                                             : result != CLASS_FINITE;
         if (score > best_score) {
             best = element;
             best_score = score;
@@ -340,7 +342,8 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
                        .cause_link = episode->cause_link};
     finding.source = finding.call.source;
     if (identity->origin == ORIGIN_CONSTANT)
-        finding.operation = "a NaN from a constant, an argument or integer arithmetic";
+        finding.operation = job_format(job, "%s from a constant, an argument or integer arithmetic",
+                                       identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf");
     if (identity->origin == ORIGIN_LOADED)
         finding.came_from = describe_trace(reading, episode);
     const char *operands[3];

@@ -79,14 +79,21 @@ void episode_add_ending(Episode *episode, const Ending *ending)
         *mildest = *ending;
 }
 
+/* Masks and starting values are Inf on purpose. */
+static bool is_meant(const Identity *identity)
+{
+    return identity->origin != ORIGIN_BORN && identity->kind != FP_BORN_NAN;
+}
+
 static unsigned verdict_on(const Episode *episode)
 {
     const Identity *identity = &episode->identity;
-    Severity severity = identity->kind == FP_BORN_SUBNORMAL ? SEVERITY_WARNING : SEVERITY_NOTE;
+    Severity severity = identity->kind == FP_BORN_SUBNORMAL || episode->is_cut_off
+                            ? SEVERITY_WARNING
+                            : SEVERITY_NOTE;
     for (unsigned i = 0; i < episode->ending_count; i++)
         severity = MIN(severity, episode->endings[i].severity);
-    /* Masks and starting values come from the host as Inf. */
-    if (identity->origin == ORIGIN_LOADED && identity->kind != FP_BORN_NAN)
+    if (is_meant(identity))
         return SEVERITY_NOTE;
     bool is_discarded = episode->may_be_discarded && episode->tested_in && !episode->is_kept;
     return is_discarded && identity->kind != FP_BORN_SUBNORMAL ? DISCARDED : severity;
@@ -202,8 +209,10 @@ static const char *excuse_for(const Episode *episode, unsigned verdict)
         return "the program looked for it and then dropped the results, as a loss scaler does";
     if (verdict != SEVERITY_NOTE)
         return NULL;
-    if (episode->identity.origin == ORIGIN_LOADED && episode->identity.kind != FP_BORN_NAN)
-        return "an Inf that no kernel made is taken for a mask or a starting value";
+    if (is_meant(&episode->identity))
+        return "an Inf that no operation made is taken for a mask or a starting value";
+    if (episode->ending_count && site_tag(episode->identity.code, episode->identity.site).tiled)
+        return "it was not stored, and may lie in the padding of a matrix";
     for (unsigned i = 0; i < episode->ending_count; i++)
         if (!is_same_text(episode->endings[i].by, "select"))
             return "the result is the right limit";
@@ -213,6 +222,14 @@ static const char *excuse_for(const Episode *episode, unsigned verdict)
 static void keep_node(void *tally)
 {
     (void)tally;
+}
+
+void episodes_cut_off(Episodes *episodes, uint64_t launch)
+{
+    for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
+        Episode *episode = episodes_find(episodes, id);
+        episode->is_cut_off = episode->launch == launch && !episode->ending_count;
+    }
 }
 
 void episodes_close(Episodes *episodes)

@@ -12,7 +12,7 @@ enum {
 
 typedef enum {
     ORIGIN_BORN,
-    ORIGIN_CONSTANT, /* a NaN that is stored, and that no instruction was seen to make */
+    ORIGIN_CONSTANT, /* a value that is stored, and that no instruction was seen to make */
     ORIGIN_LOADED,
 } OriginKind;
 
@@ -58,6 +58,7 @@ typedef struct Episode {
     bool count_is_exact;
     Ending endings[MAX_FATES];
     unsigned ending_count;
+    bool is_cut_off;
     /* A loss scaler lets gradients overflow, looks for that, and then does not use them. */
     bool may_be_discarded, is_kept;
     uint64_t tested_in; /* the launch that looked, or 0 */
@@ -92,6 +93,9 @@ void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total,
 
 /* The launch of the first episode that is an error for certain in training step `step`, or 0. */
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step);
+
+/* Notes that a launch may not have ended, so that its values have had no time for a fate. */
+void episodes_cut_off(Episodes *episodes, uint64_t launch);
 
 /* Adds the findings to the report. */
 void episodes_close(Episodes *episodes);

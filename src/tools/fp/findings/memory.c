@@ -198,9 +198,8 @@ static bool is_suspect(const Memory *memory, const Launch *launch)
     return launch->state != LAUNCH_CHECKED || !kernel || kernel->copies;
 }
 
-/* A checked kernel that was given the buffer and saw nothing in it has most likely filled it anew.
- */
-static bool is_intact(Memory *memory, Spoil *spoil, uint64_t before)
+/* A checked kernel that was given the buffer and saw nothing in it may well have filled it anew. */
+static bool seems_intact(Memory *memory, Spoil *spoil, uint64_t before)
 {
     uint64_t number = MAX(spoil->intact_until + 1, before - MIN(before, SEARCHED_LAUNCHES));
     for (; number < before; number++) {
@@ -211,7 +210,7 @@ static bool is_intact(Memory *memory, Spoil *spoil, uint64_t before)
             return false;
         spoil->intact_until = number;
     }
-    return find_write(memory, spoil->span.last, spoil->launch, before, false).kind == NOTE_LAUNCH;
+    return true;
 }
 
 typedef struct {
@@ -275,11 +274,17 @@ static void ask_about_writers(Memory *memory, const Question *q, Trace *trace)
 static Trace ask(Memory *memory, Question q)
 {
     const Launch *asker = memory_launch(memory, q.launch);
-    const Spoil *found[KEPT_SPOILS], *latest = NULL;
+    const Spoil *found[KEPT_SPOILS], *latest = NULL, *doubted = NULL;
     unsigned count = 0;
     for (Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++) {
-        if (!answers(memory, spoil, &q, asker) || !is_intact(memory, spoil, q.launch))
+        if (!answers(memory, spoil, &q, asker) ||
+            find_write(memory, spoil->span.last, spoil->launch, q.launch, false).kind !=
+                NOTE_LAUNCH)
             continue;
+        if (!seems_intact(memory, spoil, q.launch)) {
+            doubted = !doubted || spoil->launch > doubted->launch ? spoil : doubted;
+            continue;
+        }
         found[count++] = spoil;
         if (!latest || spoil->launch > latest->launch)
             latest = spoil;
@@ -293,6 +298,12 @@ static Trace ask(Memory *memory, Question q)
                     q.span.start && !found[i]->is_vague ? LINK_ADDRESS : LINK_ALLOCATION);
     if (!trace.is_linked && q.span.start)
         ask_about_writers(memory, &q, &trace);
+    /* The value is there, and nothing since explains it. Most data holds what reads as a narrow
+     * NaN. */
+    if (!trace.is_linked && q.span.start && doubted && doubted->launch > trace.write.launch &&
+        (!trace.suspect_count || trace.suspects[0].number <= doubted->launch) &&
+        (is_one_load || doubted->bytes >= 4))
+        link_to(&trace, &doubted->origins, LINK_ALLOCATION);
     return trace;
 }
 

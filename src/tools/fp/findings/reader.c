@@ -196,9 +196,11 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
                                   sites[site].births[kind], is_final);
 }
 
-static void close_process(void *argument)
+static void close_process(void *argument, bool has_finished)
 {
     Process *process = argument;
+    if (!has_finished && process->latest)
+        episodes_cut_off(process->history.episodes, process->latest->log.number);
     episodes_close(process->history.episodes);
     for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
          launch++)

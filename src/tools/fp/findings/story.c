@@ -130,7 +130,7 @@ static bool sum_was_spoiled(Story *s, const Sighting *sighting, FpClass class)
 static void start_births(Story *s, Sighting *sighting)
 {
     FpOperation operation = tag_of(s, sighting).operation;
-    for (FpBirth kind = 0; operation != FP_MATRIX && kind < FP_BIRTH_KINDS; kind++) {
+    for (FpBirth kind = 0; kind < (operation == FP_MATRIX ? FP_BORN_INF : FP_BIRTH_KINDS); kind++) {
         bool is_new = !sighting->is_counted && sighting->event.outcomes & fp_birth(kind);
         for (const Sighting *earlier = s->launch->sightings.items; is_new && earlier < sighting;
              earlier++)
@@ -199,7 +199,7 @@ static Origins trace_matrix(Story *s, const Sighting *sighting, FpClass class)
     Memory *memory = s->history->memory;
     uint64_t number = s->launch->number;
     Origins origins = {0};
-    bool is_counted = class == CLASS_INF && sighting->event.outcomes & FP_BIRTHS;
+    bool is_counted = class == CLASS_INF && sighting->event.outcomes & fp_birth(FP_BORN_INF);
     if (class == CLASS_INF && !is_counted) /* a mask */
         return origins;
     bool is_passed_on = reaching(s, node_of(s, sighting), class, false, &origins);
@@ -257,10 +257,11 @@ static Origins trace_store(Story *s, const Sighting *sighting, FpClass class)
     if (tag.blind)
         trace = memory_trace(s->history->memory, s->launch->number, 0, class,
                              is_sure && class == CLASS_NAN);
-    if (trace.is_linked || !is_sure || class == CLASS_INF)
+    if (trace.is_linked || !is_sure || (tag.blind && class == CLASS_INF))
         return trace.origins;
+    FpBirth kind = class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF;
     return tag.blind ? start_loaded(s, sighting, 0, class, &trace)
-                     : only(start_episode(s, sighting, ORIGIN_CONSTANT, FP_BORN_NAN)->id);
+                     : only(start_episode(s, sighting, ORIGIN_CONSTANT, kind)->id);
 }
 
 /* Fates */
@@ -280,6 +281,16 @@ static bool is_right_limit(const Episode *episode, const char *by)
            (operation == FP_EXP || site_tag(identity->code, identity->site).exponential);
 }
 
+/* Tiled kernels multiply whatever lies in shared memory beyond a matrix's edge, work on those rows
+   like on the others, and do not store them. */
+static bool may_be_padding(const Episode *episode)
+{
+    FpTag tag = site_tag(episode->identity.code, episode->identity.site);
+    bool is_overflow = episode->identity.kind == FP_BORN_INF || tag.operation == FP_MATRIX ||
+                       episode->event.outcomes & fp_any_operand(CLASS_INF, CLASS_NAN);
+    return tag.tiled && is_overflow && (tag.result ? tag.result : tag.source) != FP_F16;
+}
+
 static void give_ending(History *history, const Origins *origins, Ending ending, FpClass class)
 {
     for (unsigned i = 0; i < origins->count; i++) {
@@ -289,7 +300,8 @@ static void give_ending(History *history, const Origins *origins, Ending ending,
         Ending own = ending;
         own.link = own.code && own.launch == episode->launch ? LINK_NONE : origins->link;
         own.as_nan = class == CLASS_NAN && episode->identity.kind != FP_BORN_NAN;
-        if (own.kind == FATE_KILLED && is_right_limit(episode, own.by))
+        if ((own.kind == FATE_KILLED && is_right_limit(episode, own.by)) ||
+            (own.kind >= FATE_BRANCH && own.launch == episode->launch && may_be_padding(episode)))
             own.severity = SEVERITY_NOTE;
         scaler_see_ending(history, episode, &own);
         episode_add_ending(episode, &own);
@@ -339,40 +351,37 @@ static void tell_turn(Story *s, const Strand *strand, const End *end)
     }
 }
 
-/* The origins of the strands that leave at a site; false if there is none. */
-static bool leaving(const Story *s, uint32_t site, FpClass class, Origins *origins)
+static bool leaves(const Strand *strand, uint32_t site, FpClass class)
 {
-    bool any = false;
-    VEC_EACH (strand, &s->strands) {
-        VEC_EACH (end, &strand->spread.ends) {
-            if (end->kind == END_LEAVES && end->site == site && end->class == class) {
-                origins_include(origins, &strand->origins);
-                any = true;
-                break;
-            }
-        }
+    VEC_EACH (end, &strand->spread.ends) {
+        if (end->kind == END_LEAVES && end->site == site && end->class == class)
+            return true;
     }
-    return any;
+    return false;
 }
 
-static void tell_store(Story *s, Sighting *sighting)
+static void tell_store(Story *s, Sighting *sighting, FpClass class)
 {
     FpTag tag = tag_of(s, sighting);
-    uint32_t site = sighting->event.site;
-    for (FpClass class = CLASS_INF; class <= CLASS_NAN; class ++) {
-        Origins *own = &sighting->origins[class], origins = {0};
-        bool is_stored = has_seen(sighting->event.outcomes, class);
-        if (is_stored && !leaving(s, site, class, &origins) && !sighting->is_traced)
-            *own = trace_store(s, sighting, class);
-        origins_include(&origins, own);
-        Ending ending = ending_at(s, site, tag.operation == FP_PRINT ? FATE_HOST : FATE_MEMORY);
-        ending.by = tag.operation == FP_PRINT ? "printf" : NULL;
-        give_ending(s->history, &origins, ending, class);
-        if (tag.operation != FP_PRINT && (origins.count || (is_stored && !tag.unsure)))
-            memory_spoil(s->history->memory, s->launch->number, event_address(&sighting->event),
-                         class, tag.source, &origins);
+    Ending ending =
+        ending_at(s, sighting->event.site, tag.operation == FP_PRINT ? FATE_HOST : FATE_MEMORY);
+    ending.by = tag.operation == FP_PRINT ? "printf" : NULL;
+    Origins *own = &sighting->origins[class], all = {0};
+    bool is_stored = has_seen(sighting->event.outcomes, class), is_explained = false;
+    VEC_EACH (strand, &s->strands) {
+        if (!is_stored || !leaves(strand, sighting->event.site, class))
+            continue;
+        give_ending(s->history, &strand->origins, ending, class);
+        origins_include(&all, &strand->origins);
+        is_explained = true;
     }
-    sighting->is_traced = true;
+    if (is_stored && !is_explained && !sighting->is_traced)
+        *own = trace_store(s, sighting, class);
+    give_ending(s->history, own, ending, class);
+    origins_include(&all, own);
+    if (tag.operation != FP_PRINT && (all.count || (is_stored && !tag.unsure)))
+        memory_spoil(s->history->memory, s->launch->number, event_address(&sighting->event), class,
+                     tag.source, &all);
 }
 
 static void take_outcomes(Story *s, const Sighting *sighting)
@@ -407,8 +416,11 @@ static void tell(Job *job, void *argument)
         }
     }
     VEC_EACH (sighting, &s->launch->sightings) {
-        if (tag_of(s, sighting).operation >= FP_STORE)
-            tell_store(s, sighting);
+        if (tag_of(s, sighting).operation < FP_STORE)
+            continue;
+        tell_store(s, sighting, CLASS_INF);
+        tell_store(s, sighting, CLASS_NAN);
+        sighting->is_traced = true;
     }
 }
 
