@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 const char usage[] =
-    "usage: warpsan fp      [options] PROGRAM [ARGS]  find where NaN and Inf are born\n"
+    "usage: warpsan fp      [options] PROGRAM [ARGS]  follow each NaN and Inf from birth to fate\n"
     "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
     "       warpsan inspect [options] FILE            list a file's kernels and which can be "
     "checked\n"

@@ -274,6 +274,11 @@ static bool chooses_scaling(const Program *program, uint32_t index)
     return user < end && (user->op == OP_FMUL || user->op == OP_FADD || user->op == OP_FSEL);
 }
 
+static bool is_log2_e(const Operand *operand)
+{
+    return operand->kind == OPERAND_IMMEDIATE && operand->value == f32(1.44269504F).value;
+}
+
 /* An f32 exponential clamps a power of two, and multiplies it with that of the rest. Its argument
    goes on by way of the rest. */
 static void find_exponential_step(const Finder *finder, uint32_t index)
@@ -285,8 +290,9 @@ static void find_exponential_step(const Finder *finder, uint32_t index)
         const Insn *factor = defining(finder, index, i), *other = defining(finder, index, 3 - i);
         if (factor && insn_has(insn, "RM") && insn_has(factor, "SAT"))
             finder->roles[factor - insns].internal = true;
-        finder->roles[index].ends_exponential |= factor && other && insn_has(factor, "EX2") &&
-                                                 (other->op == OP_IMAD || other->op == OP_SHF);
+        finder->roles[index].in_exponential |=
+            is_log2_e(&insn->operands[i]) || (factor && other && insn_has(factor, "EX2") &&
+                                              (other->op == OP_IMAD || other->op == OP_SHF));
     }
 }
 

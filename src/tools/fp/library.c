@@ -34,11 +34,14 @@ static void find_logarithm(const Finder *finder, uint32_t index)
 {
     const Insn *insns = finder->program->insns, *select = &insns[index];
     const Insn *special = defining(finder, index, 1);
-    if (special && special->op == OP_FMUL) /* a change of base */
+    if (special && !logarithm_operand(finder, special) &&
+        (special->op == OP_FMUL || special->op == OP_FFMA)) /* a change of base or sign */
         special = defining(finder, (uint32_t)(special - insns), 1);
     const Operand *operand = logarithm_operand(finder, special);
     bool wide = operand && special->op == OP_DFMA;
-    if (!operand || !is_number(&select->operands[2], SIGN_BIT | (wide ? F64_INF : F32_INF)))
+    uint32_t infinity = wide ? F64_INF : F32_INF;
+    if (!operand || !(is_number(&select->operands[2], infinity) ||
+                      is_number(&select->operands[2], SIGN_BIT | infinity)))
         return;
     Site site = idiom_site(finder, (uint32_t)(special - insns), FP_LOG, operand, wide);
     const Insn *scaling = defining(finder, site.index, (unsigned)(operand - special->operands));
@@ -120,8 +123,10 @@ static void find_domain_error(const Finder *finder, uint32_t index, const Operan
 {
     const Insn *insn = &finder->program->insns[index];
     bool selects = insn->op == OP_FSEL, wide = is_number(picked, F64_LIBRARY_NAN);
-    /* Moved rather than selected, the f32 one is more often INT_MAX. */
-    if (!(wide || (selects && is_number(picked, F32_LIBRARY_NAN))) ||
+    /* Moved, or selected by a compare of integers, the f32 one is more often INT_MAX. */
+    const Insn *chooser = selects ? defining(finder, index, 3) : NULL;
+    bool by_number = selects && (!chooser || chooser->op != OP_ISETP);
+    if (!(wide || (by_number && is_number(picked, F32_LIBRARY_NAN))) ||
         insn->operands[0].kind != OPERAND_REG || (selects && !is_true(insn->guard)) ||
         is_tentative(finder, index))
         return;

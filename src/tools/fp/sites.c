@@ -139,7 +139,7 @@ static void add_use(Picker *p, uint32_t index, FpUse use)
 {
     if (fp_reads_half_of_double(p->analysis, index))
         return;
-    use.tag.exponential |= p->analysis->roles[index].ends_exponential;
+    use.tag.exponential |= p->analysis->roles[index].in_exponential;
     add_operation(p, fp_site(p->analysis->program, index, use.tag, use.operands), index, index);
 }
 

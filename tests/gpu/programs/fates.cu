@@ -2,6 +2,7 @@
 // marks each line that a scenario must blame; a fate is "memory" or the like, or "FATE/BY".
 #include "buffer.cuh"
 
+#include <cfloat>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
@@ -131,6 +132,29 @@ static void matrices()
     dd.print();
 }
 
+// The second overflow lands where the first did, and is a birth of its own.
+__global__ void squares(const double *d, double *dd)
+{
+    Tiles<double, double, 8, 8, 4> t;
+    t.load(d);
+    wmma::mma_sync(t.c, t.a, t.b, t.c); // reused: error inf f64 memory
+    wmma::store_matrix_sync(dd, t.c, 16, wmma::mem_row_major);
+}
+
+__global__ void blow_up(double *dd)
+{
+    dd[I] = (dd[I] + 1) * 1e200 * 1e200; // reused: error inf f64 memory
+}
+
+static void reused()
+{
+    auto d = filled(256, 1.), dd = filled(256, 0.);
+    d.set(17, 1e200);
+    blow_up<<<1, 32>>>(dd.data);
+    squares<<<1, 32>>>(d.data, dd.data);
+    OK(cudaDeviceSynchronize());
+}
+
 __global__ void enlarge(__half *h)
 {
     h[I] = __float2half(__half2float(h[I]) * 1000); // into_matrix: error inf f16 memory host
@@ -221,6 +245,19 @@ static void exchanged()
     out.print();
 }
 
+__global__ void through_global(const float *x, volatile float *sums)
+{
+    sums[I] = sqrtf(x[I] - 2); // read_back: error nan f32 memory
+    sums[32 + I] = sums[I] * 3;
+    sums[64 + I] = 3 - log10f(x[I] - 1); // read_back: error div0 f32 memory
+}
+
+static void read_back()
+{
+    through_global<<<1, 32>>>(Buffer<>(32).data, Buffer<>(96).data);
+    OK(cudaDeviceSynchronize());
+}
+
 __global__ void say(const float *x)
 {
     printf("%d\n", (int)x[1]);
@@ -289,11 +326,12 @@ __global__ void careful(const float *x, const int *counts, float *out, int valid
     out[64 + I] = 1 / (1 + expf(-20 * v)); // harmless: note inf f32 killed/division
     out[96 + I] = tanhf(20 * v) + __powf(fabsf(v), 2) + acosf(fminf(x[I], 1)) + atan2f(v, v);
     reinterpret_cast<int *>(out)[128 + I] = v > 0 ? (int)v : -1;
+    out[160 + I] = expf(v + (I % 2 ? -FLT_MAX : 0));
 }
 
 static void harmless()
 {
-    Buffer<> x(32), out(160);
+    Buffer<> x(32), out(192);
     auto counts = filled(32, 0);
     for (int i = 0; i < 8; i++)
         counts.set(i, 2);
@@ -417,7 +455,7 @@ int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
                         {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(atomics),
-                         SCENARIO(matrices), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
+                         SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
                          SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed)});

@@ -57,6 +57,9 @@ static unsigned telling_element(const Event *event, FpTag tag)
         unsigned score = result > operands   ? 4
                          : result < operands ? 1 + operands
                                              : result != CLASS_FINITE;
+        FpLayout layout = fp_layouts[tag.result];
+        if (!score && value != 0 && layout.bits)
+            score = ilogb(value) < 2 - (1 << (layout.exponent_bits - 1)); /* subnormal */
         if (score > best_score) {
             best = element;
             best_score = score;
@@ -297,7 +300,7 @@ static Provenance describe_trace(const Reading *reading, const Episode *episode)
     }
     if (trace->write.kind == NOTE_ALLOCATE) {
         from.what = "never-written";
-        from.text = "from memory that was never written, and was allocated";
+        from.text = "from a new allocation that was never written";
     } else if (trace->write.kind == NOTE_FROM_HOST) {
         from.what = "host-copy";
         from.text = "from the host, by a copy";

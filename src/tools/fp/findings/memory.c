@@ -146,6 +146,11 @@ static Span buffer_up_to(const Memory *memory, uint64_t number, uint64_t address
     return (Span){start ? start : address, address};
 }
 
+bool memory_same_buffer(const Memory *memory, uint64_t launch, uint64_t a, uint64_t b)
+{
+    return overlap(buffer_up_to(memory, launch, a), buffer_up_to(memory, launch, b));
+}
+
 static void add_spoil(Memory *memory, Spoil spoil)
 {
     Spoil *slot = NULL;
@@ -354,6 +359,32 @@ Trace memory_trace(Memory *memory, uint64_t launch, uint64_t address, FpClass cl
         !trace.suspect_count && (address ? trace.write.kind != NOTE_LAUNCH : is_newer);
     if (may_guess && latest && !trace.is_linked && !is_explained)
         link_to(&trace, &latest->origins, LINK_ORDER);
+    return trace;
+}
+
+/* Whether a launch was given the buffer and saw nothing in it, or the host wrote there. */
+static bool was_touched(const Memory *memory, const Spoil *spoil, uint64_t before)
+{
+    for (uint64_t number = spoil->launch + 1; number < before; number++) {
+        const Launch *launch = memory_launch(memory, number);
+        if (!launch || (!launch->saw_value && points_into(memory, launch, spoil->span)))
+            return true;
+    }
+    return find_write(memory, spoil->span.last, spoil->launch, before, false).kind != NOTE_LAUNCH;
+}
+
+Trace memory_trace_operands(Memory *memory, uint64_t launch, uint64_t address, uint64_t output,
+                            FpClass class)
+{
+    Question q = {launch, class, address ? buffer_up_to(memory, launch, address) : (Span){0},
+                  UINT64_MAX, 1};
+    Span written = output ? buffer_up_to(memory, launch, output) : (Span){0};
+    Trace trace = {0};
+    for (const Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++)
+        if (answers(memory, spoil, &q, memory_launch(memory, launch)) &&
+            !overlap(spoil->span, written) && launch - spoil->launch < SEARCHED_LAUNCHES &&
+            !was_touched(memory, spoil, launch))
+            link_to(&trace, &spoil->origins, address ? LINK_ADDRESS : LINK_ALLOCATION);
     return trace;
 }
 

@@ -56,6 +56,8 @@ void memory_take_note(Memory *memory, const Note *note);
 Launch *memory_launch(const Memory *memory, uint64_t number);
 uint64_t memory_latest_launch(const Memory *memory);
 
+bool memory_same_buffer(const Memory *memory, uint64_t launch, uint64_t a, uint64_t b);
+
 /* In these, an address of 0 is unknown, and the launch's pointers then stand for it. */
 
 void memory_spoil(Memory *memory, uint64_t launch, uint64_t address, FpClass class, FpFormat format,
@@ -64,6 +66,11 @@ void memory_spoil(Memory *memory, uint64_t launch, uint64_t address, FpClass cla
 /* With `may_guess`, a value that nothing else explains is tied to the latest that was stored. */
 Trace memory_trace(Memory *memory, uint64_t launch, uint64_t address, FpClass class,
                    bool may_guess);
+
+/* The same for an operation whose operands in memory are not seen. It takes only sure ties, since a
+   wrong one would hide a birth. The buffer that holds `output` is no operand. */
+Trace memory_trace_operands(Memory *memory, uint64_t launch, uint64_t address, uint64_t output,
+                            FpClass class);
 
 /* The origins of what a NOTE_TO_HOST found. */
 Origins memory_trace_copy(Memory *memory, const Note *note, FpClass class);

@@ -100,6 +100,15 @@ static bool reaching(const Story *s, uint32_t node, FpClass class, bool born_her
     return any;
 }
 
+static bool leaves(const Strand *strand, uint32_t site, FpClass class)
+{
+    VEC_EACH (end, &strand->spread.ends) {
+        if (end->kind == END_LEAVES && end->site == site && end->class == class)
+            return true;
+    }
+    return false;
+}
+
 /* Origins */
 
 static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Episode *episode)
@@ -124,7 +133,8 @@ static bool sum_was_spoiled(Story *s, const Sighting *sighting, FpClass class)
             return true;
     }
     uint64_t address = event_address(&sighting->event);
-    return memory_trace(s->history->memory, s->launch->number, address, class, false).is_linked;
+    return memory_trace_operands(s->history->memory, s->launch->number, address, 0, class)
+        .is_linked;
 }
 
 static void start_births(Story *s, Sighting *sighting)
@@ -174,6 +184,24 @@ static bool is_usual_nan(const Story *s, const Sighting *sighting)
     return magnitude == (format == FP_F64_HIGH ? 0x7ff80000 : 0x7fc00000);
 }
 
+/* Whether the launch has itself stored such a value into the buffer that it loads from. Without an
+ * address, only one that was born in it counts. */
+static bool is_read_back(const Story *s, uint64_t address, FpClass class, Origins *origins)
+{
+    const Memory *memory = s->history->memory;
+    VEC_EACH (store, &s->launch->sightings) {
+        if (tag_of(s, store).operation < FP_STORE ||
+            (address &&
+             !memory_same_buffer(memory, s->launch->number, address, event_address(&store->event))))
+            continue;
+        VEC_EACH (strand, &s->strands) {
+            if (leaves(strand, store->event.site, class) && (address || strand->was_born_here))
+                origins_include(origins, &strand->origins);
+        }
+    }
+    return origins->count;
+}
+
 static Origins trace_load(Story *s, const Sighting *sighting, FpClass class)
 {
     uint64_t address = event_address(&sighting->event);
@@ -188,8 +216,20 @@ static Origins trace_load(Story *s, const Sighting *sighting, FpClass class)
     const Episode *first = episodes_find(s->history->episodes, trace.origins.episodes[0]);
     if (!is_sure && first && first->place.step != s->place.step)
         return (Origins){0};
-    return trace.is_linked || !is_sure ? trace.origins
-                                       : start_loaded(s, sighting, address, class, &trace);
+    return trace.is_linked || !is_sure ||
+                   (address && is_read_back(s, address, class, &trace.origins))
+               ? trace.origins
+               : start_loaded(s, sighting, address, class, &trace);
+}
+
+/* An address to which the launch stored an Inf or NaN, or 0. */
+static uint64_t first_store(const Story *s)
+{
+    VEC_EACH (sighting, &s->launch->sightings) {
+        if (tag_of(s, sighting).operation == FP_STORE)
+            return event_address(&sighting->event);
+    }
+    return 0;
 }
 
 /* A matrix instruction's operands are not seen. From finite ones it can give an Inf, and a NaN only
@@ -203,7 +243,9 @@ static Origins trace_matrix(Story *s, const Sighting *sighting, FpClass class)
     if (class == CLASS_INF && !is_counted) /* a mask */
         return origins;
     bool is_passed_on = reaching(s, node_of(s, sighting), class, false, &origins);
-    Trace trace = is_passed_on ? (Trace){0} : memory_trace(memory, number, 0, class, false);
+    Trace trace = is_passed_on ? (Trace){0}
+                  : is_counted ? memory_trace_operands(memory, number, 0, first_store(s), class)
+                               : memory_trace(memory, number, 0, class, false);
     if (is_passed_on || trace.is_linked || tag_of(s, sighting).unsure) {
         if (is_counted)
             count_birth(s, sighting, FP_BORN_INF, NULL);
@@ -257,7 +299,8 @@ static Origins trace_store(Story *s, const Sighting *sighting, FpClass class)
     if (tag.blind)
         trace = memory_trace(s->history->memory, s->launch->number, 0, class,
                              is_sure && class == CLASS_NAN);
-    if (trace.is_linked || !is_sure || (tag.blind && class == CLASS_INF))
+    if (trace.is_linked || !is_sure ||
+        (tag.blind && (class == CLASS_INF || is_read_back(s, 0, class, &trace.origins))))
         return trace.origins;
     FpBirth kind = class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF;
     return tag.blind ? start_loaded(s, sighting, 0, class, &trace)
@@ -266,7 +309,8 @@ static Origins trace_store(Story *s, const Sighting *sighting, FpClass class)
 
 /* Fates */
 
-/* The limits that programs rely on: 1 / (1 + exp(x)) for a large x, and exp(y * log(0)). */
+/* The limits that programs rely on: 1 / (1 + exp(x)) for a large x, exp(x) for the lowest x, and
+ * exp(y * log(0)). */
 static bool is_right_limit(const Episode *episode, const char *by)
 {
     const Identity *identity = &episode->identity;
@@ -277,7 +321,8 @@ static bool is_right_limit(const Episode *episode, const char *by)
     if (identity->kind == FP_BORN_DIV0)
         return (operation == FP_LOG || operation == FP_SCALED_LOG || insn_has(&insn, "LG2")) &&
                !strcmp(by, "exp");
-    return identity->kind == FP_BORN_INF && !strcmp(by, "division") &&
+    return identity->kind == FP_BORN_INF &&
+           (!strcmp(by, "division") || (operation != FP_FUNCTION && !strcmp(by, "exp"))) &&
            (operation == FP_EXP || site_tag(identity->code, identity->site).exponential);
 }
 
@@ -349,15 +394,6 @@ static void tell_turn(Story *s, const Strand *strand, const End *end)
             set_cause(s, episodes_find(s->history->episodes, sighting->born[FP_BORN_NAN]),
                       &strand->origins);
     }
-}
-
-static bool leaves(const Strand *strand, uint32_t site, FpClass class)
-{
-    VEC_EACH (end, &strand->spread.ends) {
-        if (end->kind == END_LEAVES && end->site == site && end->class == class)
-            return true;
-    }
-    return false;
 }
 
 static void tell_store(Story *s, Sighting *sighting, FpClass class)
