@@ -67,6 +67,16 @@ class FateChecks:
         assert [(launch["launch"], launch["why"]) for launch in source["launches"]] == launches
         assert int(source["address"], 16) % 128 == 4 * finding["thread"][0]
 
+    def test_the_program_ends_at_its_nth_error(self, run_here):
+        stopped = run_here("fates", "into_matrix", options=["--max-errors=2"])
+        assert (stopped.status, stopped.out, len(stopped.problems)) == (1, "", 2)
+        assert run_here("fates", "into_matrix", options=["--max-errors=3"]).status == 0
+
+    def test_an_inf_has_its_sign(self, checked_here):
+        run = checked_here("fates", "sunk_score")
+        assert run.findings[0]["value"] == "-inf"
+        assert "gave -inf in block" in run.text
+
     def test_flow_shows_operands_before_and_after(self, checked_here):
         run = checked_here("fates", "sunk_score", options=["--flow"])
         steps = [(s["what"], sorted(s["operands"]), s["result"]) for s in run.report["flow"]]

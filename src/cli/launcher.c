@@ -207,7 +207,7 @@ static int start_and_wait(Job *job, const Run *run, int *status)
 static void explain(Job *job, Report *report)
 {
     if (report->was_stopped)
-        *VEC_ADD(job, &report->remarks) = "warpsan ended the program at its first error";
+        *VEC_ADD(job, &report->remarks) = "warpsan ended the program at an error, as asked";
     else if (report->signal)
         *VEC_ADD(job, &report->remarks) =
             job_format(job,

@@ -20,6 +20,7 @@ const char usage[] =
     "  --log-file FILE          also write the text report there\n"
     "  --error-exitcode N       exit with N if there is an error, or if nothing was checked\n"
     "  --exit-on-first-error    wait for each launch, and end the program at its first error\n"
+    "  --max-errors N           the same at its Nth error\n"
     "  --print-limit N          print at most N findings (default 20; 0 for all)\n"
     "  --show-notes             also print what is intended or healed\n"
     "  --backtrace              print whole native stacks\n"

@@ -13,6 +13,7 @@
     X(EXIT_ON_FIRST_ERROR, "exit-on-first-error", no) X(KERNEL_NAME, "kernel-name", required)      \
     X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
     X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
+    X(MAX_ERRORS, "max-errors", required) \
     X(SAMPLE, "sample", required) X(START_ON_SIGNAL, "start-on-signal", no)
 #define FP_OPTIONS(X)                                                                              \
     X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
@@ -108,6 +109,11 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
     case OPTION_GEN_SUPPRESSIONS:
         options->gen_suppressions = true;
         break;
+    case OPTION_MAX_ERRORS:
+        settings->tolerated_errors = (uint32_t)option_number(job, name, optarg, INT32_MAX);
+        if (!settings->tolerated_errors--)
+            WRONG_CALL(job, "%s takes a number from 1 on", name);
+        __attribute__((fallthrough));
     case OPTION_EXIT_ON_FIRST_ERROR:
         settings->exit_on_first_error = settings->lockstep = true;
         break;

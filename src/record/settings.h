@@ -24,6 +24,7 @@ typedef struct {
     /* After each launch the agent waits for it, and then for the launcher's verdict. */
     bool lockstep;
     bool exit_on_first_error;
+    uint32_t tolerated_errors; /* how many come before the one that counts as the first */
     uint64_t start_step;
     uint64_t launch_skip, launch_count, sample; /* 0 where not asked for */
     bool start_on_signal;

@@ -89,7 +89,7 @@ static json_t *finding_json(const Finding *f)
     ARRAY_OF(frames, frame, &f->call.stack, frame_json(frame));
     json_t *cause = !f->cause ? json_null() : json_pack("{so ss?}",
         "finding", json_of_count(f->cause - 1), "link", link_name(f->cause_link));
-    return json_pack("{ss ss ss ss so so so so ss so so so sb ss so so so so so s[] so so so so so so ss?}",
+    return json_pack("{ss ss ss ss so so so so ss so so so sb ss so so so so so s[] so so so so so so ss? ss?}",
         "kind", f->kind, "severity", severity_name(f->severity), "format", f->format,
         "origin", f->came_from.what ? "loaded" : "born", "kernel", json_of_text(f->kernel),
         "launch", json_of_count(f->launch), "replay", number_or_null(f->replay),
@@ -101,7 +101,8 @@ static json_t *finding_json(const Finding *f)
         "fates", fates, "related", "host_stack", frames, "step", number_or_null(f->call.step),
         "module", json_of_text(f->call.module),
         "forward", f->call.forward.file ? at(f->call.forward, json_object()) : json_null(),
-        "cause", cause, "came_from", provenance_json(&f->came_from), "note", f->excuse);
+        "cause", cause, "came_from", provenance_json(&f->came_from), "note", f->excuse,
+        "value", f->value);
 }
 
 static json_t *step_json(const FlowStep *step)

@@ -61,6 +61,11 @@ static int compare_places(const Finding *a, const Finding *b)
                                   : strcmp(a->instruction, b->instruction);
 }
 
+bool findings_share_place(const Finding *a, const Finding *b)
+{
+    return !compare_places(a, b);
+}
+
 /* Findings arrive in the order of their events, which their addresses keep. */
 static int by_time(const void *left, const void *right)
 {

@@ -84,6 +84,7 @@ typedef struct {
     HostCall call;
     const char *operation; /* with its operands, as a user would write it */
     VEC(const char *) operands;
+    const char *value; /* its result, which tells the sign of an Inf; may be null */
     uint32_t thread[3], block[3];
     uint64_t count;
     bool count_is_exact;
@@ -146,6 +147,9 @@ typedef struct {
 /* Joins findings that are the same but for their count, and orders them by first occurrence, with
    notes last. */
 void report_merge_findings(Job *job, Report *report);
+
+/* Whether the report makes one finding of the two. */
+bool findings_share_place(const Finding *a, const Finding *b);
 
 /* Removes the findings that `drop` marks, by index. */
 void report_drop_findings(Job *job, Report *report, const bool *drop);

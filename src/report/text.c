@@ -206,6 +206,8 @@ static void write_finding(FILE *out, const Report *report, const Finding *findin
     if (shown.file)
         write_source_line(out, shown);
     fprintf(out, DETAIL "%s", finding->operation);
+    if (finding->value && !strcmp(finding->value, "-inf") && !strstr(finding->operation, "inf"))
+        fputs(" gave -inf", out);
     if (finding->came_from.address)
         fprintf(out, " from address 0x%" PRIx64, finding->came_from.address);
     fprintf(out, " in block (%u,%u,%u), thread (%u,%u,%u)\n", finding->block[0], finding->block[1],
@@ -252,6 +254,34 @@ static size_t write_story(FILE *out, const Report *report, const Finding *first,
     return written;
 }
 
+static bool is_like(const Finding *a, const Finding *b)
+{
+    return !strcmp(a->kind, b->kind) && !strcmp(a->format, b->format);
+}
+
+/* How many errors and warnings there are of each kind and format. */
+static void write_totals(FILE *out, const Report *report)
+{
+    enum {
+        MOST_TOTALS = 32
+    };
+    const Finding *firsts[MOST_TOTALS];
+    size_t counts[MOST_TOTALS] = {0}, used = 0;
+    VEC_EACH (finding, &report->findings) {
+        size_t i = 0;
+        while (i < used && !is_like(finding, firsts[i]))
+            i++;
+        if (finding->severity == SEVERITY_NOTE || i == MOST_TOTALS)
+            continue;
+        firsts[i] = finding;
+        counts[i]++;
+        used = MAX(used, i + 1);
+    }
+    for (size_t i = 0; used > 1 && i < used; i++)
+        fprintf(out, "%s%zu %s (%s)%s", i ? ", " : "findings: ", counts[i], firsts[i]->title,
+                firsts[i]->format, i + 1 == used ? "\n" : "");
+}
+
 static void write_findings(FILE *out, const Report *report, size_t limit)
 {
     size_t visible = 0, written = 0;
@@ -263,6 +293,7 @@ static void write_findings(FILE *out, const Report *report, size_t limit)
         written += write_story(out, report, finding, limit - written);
         lacks_lines |= !finding->source.file;
     }
+    write_totals(out, report);
     size_t hidden = report->findings.count - visible;
     if (written < visible)
         fprintf(out, "%zu more not shown; --print-limit 0 shows all\n", visible - written);

@@ -80,7 +80,8 @@ static Sample sample(const char *name)
     notes[0] = (Note){1, NOTE_ALLOCATE, .address = 0x2000, .size = 64};
     notes[1] = (Note){2, NOTE_LAUNCH, 1, 7, .kernel = sites->kernel, .pointers = {0x2000}};
     Event *events = ((DeviceWindow *)((uint8_t *)context + 64))->events;
-    events[0] = (Event){0, fp_birth(FP_BORN_INF), .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7};
+    events[0] = (Event){0, fp_birth(FP_BORN_INF), .result = 0xff800000,
+                        .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7};
     events[1] =
         (Event){1, FP_AT_BOUNDARY | CLASS_INF, .inputs = {0xff800000, 4, 0x2000}, .launch = 7};
     events[2] =
@@ -132,9 +133,10 @@ TEST(findings_come_in_launch_order_with_their_operands)
         "      |   at offset 0x0: FMUL R0, R1, -|R2|\n"
         "      |   reaches memory\n\n"
         "error: Inf (f32) born in scale<float>, launch 7, 5 times\n"
-        "      |   2 * -3e+38 in block (0,0,0), thread (0,0,0)\n"
+        "      |   2 * -3e+38 gave -inf in block (0,0,0), thread (0,0,0)\n"
         "      |   at offset 0x0: FMUL R0, R1, -|R2|\n"
         "      |   reaches memory\n\n"
+        "findings: 1 NaN (f32), 1 Inf (f32)\n"
         "for source lines in your own kernels, build them with -lineinfo\n"
         "kernels: 1 launched, 1 checked, 0 not checked\n"
         "ERROR SUMMARY: 2 errors, 0 warnings\n");

@@ -82,7 +82,7 @@ typedef union {
         unsigned absolute : 3;           /* by operand */
         unsigned flush : 1;              /* subnormal operands count as 0 */
         unsigned pole : 1;               /* an Inf from it is a division by zero */
-        unsigned masked : 1;             /* a constant may stand in for the value that arrives */
+        unsigned masked : 1;             /* a constant may stand in for the value at a boundary */
         unsigned unsure : 1;             /* the format is a guess */
         unsigned blind : 1;              /* the value may come from a load that has no site */
         unsigned tiled : 1;       /* an operand stems from a matrix product of shared memory */

@@ -188,6 +188,7 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
     FpTag tag = {.bits = 0};
     tag.unsure = !added && (value.unsure || value.loaded);
     tag.blind = value.blind;
+    tag.masked = value.constant;
     tag.operation = added && insn_has(insn, "ADD")                ? FP_ATOMIC
                     : spaces == FP_LOCAL                          ? FP_PRINT
                     : spaces & FP_GLOBAL || p->stores_from_shared ? FP_STORE

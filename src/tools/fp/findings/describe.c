@@ -1,221 +1,8 @@
 #include "tools/fp/findings/describe.h"
 
+#include "tools/fp/findings/expression.h"
+
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-
-/* Numbers */
-
-static double narrow_value(FpFormat format, uint32_t bits)
-{
-    FpLayout layout = fp_layouts[format];
-    int fraction_bits = layout.bits - 1 - layout.exponent_bits,
-        largest = (1 << layout.exponent_bits) - 1;
-    uint32_t fraction = bits & ((1U << fraction_bits) - 1);
-    int exponent = (int)(bits >> fraction_bits) & largest;
-    double magnitude = ldexp(fraction + (exponent ? 1U << fraction_bits : 0),
-                             MAX(exponent, 1) - largest / 2 - fraction_bits);
-    if (exponent == largest && (format != FP_E4M3 || fraction == 7))
-        magnitude = fraction ? NAN : INFINITY;
-    return bits >> (layout.bits - 1) & 1 ? -magnitude : magnitude;
-}
-
-static double element_value(const Event *event, FpTag tag, unsigned operand, unsigned element)
-{
-    FpElement at = fp_element(tag, operand, element);
-    uint32_t word = operand == FP_RESULT ? event->result : event->inputs[at.word];
-    if (at.format == FP_INTEGER)
-        return (int32_t)word;
-    if (!fp_layouts[at.format].bits)
-        return 0;
-    double value = narrow_value(at.format, word >> at.shift);
-    if (at.format == FP_F64 && operand != FP_RESULT)
-        memcpy(&value, &event->inputs[at.word - 1], sizeof value);
-    if (operand == FP_RESULT)
-        return value;
-    if (tag.operation == FP_SCALED_LOG)
-        value /= at.format == FP_F64 ? FP_LOG_SCALE_F64 : FP_LOG_SCALE_F32;
-    if (tag.absolute >> operand & 1)
-        value = fabs(value);
-    return tag.negated >> operand & 1 ? -value : value;
-}
-
-/* Of packed numbers, the one that the event is most likely about. */
-static unsigned telling_element(const Event *event, FpTag tag)
-{
-    unsigned best = 0, best_score = 0;
-    for (unsigned element = 0; element <= tag.last_element; element++) {
-        unsigned operands = 0;
-        for (unsigned k = 0; k < fp_operand_count(tag.operation); k++) {
-            double value = element_value(event, tag, k, element);
-            operands = MAX(operands, isnan(value)   ? CLASS_NAN
-                                     : isinf(value) ? CLASS_INF
-                                                    : CLASS_FINITE);
-        }
-        double value = element_value(event, tag, FP_RESULT, element);
-        unsigned result = isnan(value) ? CLASS_NAN : isinf(value) ? CLASS_INF : CLASS_FINITE;
-        unsigned score = result > operands   ? 4
-                         : result < operands ? 1 + operands
-                                             : result != CLASS_FINITE;
-        FpLayout layout = fp_layouts[tag.result];
-        if (!score && value != 0 && layout.bits)
-            score = ilogb(value) < 2 - (1 << (layout.exponent_bits - 1)); /* subnormal */
-        if (score > best_score) {
-            best = element;
-            best_score = score;
-        }
-    }
-    return best;
-}
-
-/* The fewest digits that read back as the same value. */
-static const char *shortest(Job *job, double value, bool wide)
-{
-    char text[32];
-    if (isnan(value))
-        return "nan";
-    for (int digits = 6; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (wide ? strtod(text, NULL) == value : strtof(text, NULL) == (float)value)
-            break;
-    }
-    return job_format(job, "%s", text);
-}
-
-static size_t describe_operands(Job *job, const Event *event, FpTag tag, const char *texts[3])
-{
-    unsigned element = telling_element(event, tag), count = 0;
-    for (unsigned k = 0; k < fp_operand_count(tag.operation); k++)
-        if (fp_element(tag, k, element).format)
-            texts[count++] =
-                shortest(job, element_value(event, tag, k, element), tag.source == FP_F64);
-    return count;
-}
-
-uint64_t event_address(const Event *event)
-{
-    uint64_t base = load_le(&event->inputs[FP_ADDRESS_INPUT], sizeof base);
-    return base ? base + (uint64_t)(int32_t)event->inputs[FP_OFFSET_INPUT] : 0;
-}
-
-/* Operations */
-
-/* The first name whose modifier the instruction has, or the last. */
-static const char *named_by_modifier(const Insn *insn, const char *const (*names)[2])
-{
-    while (**names && !insn_has(insn, **names))
-        names++;
-    return (*names)[1];
-}
-
-static const char *function_name(const Insn *insn)
-{
-    static const char *const names[][2] = {
-        {"LG2", "log2"}, {"EX2", "exp2"}, {"SQRT", "sqrt"}, {"RSQ", "rsqrt"},   {"RSQ64H", "rsqrt"},
-        {"SIN", "sin"},  {"COS", "cos"},  {"TANH", "tanh"}, {NULL, "division"},
-    };
-    return named_by_modifier(insn, names);
-}
-
-static const char *scale_of(const Insn *insn)
-{
-    static const char *const scales[][2] = {{"M2", " * 2"}, {"M4", " * 4"}, {"M8", " * 8"},
-                                            {"D2", " / 2"}, {"D4", " / 4"}, {"D8", " / 8"},
-                                            {NULL, ""}};
-    return named_by_modifier(insn, scales);
-}
-
-const char *describe_killer(const Code *code, uint32_t site)
-{
-    static const char *const limits[][2] = {{"MAX", "max"},
-                                            {"MIN", "min"},
-                                            {"RELU", "max"},
-                                            {"FMZ", "multiplication by 0"},
-                                            {NULL, "saturation"}};
-    static const char *const others[FP_OPERATION_COUNT] = {
-        [FP_DIVIDE] = "division",
-        [FP_RSQRT] = "rsqrt",
-        [FP_EXP] = "exp",
-        [FP_SELECT] = "select",
-        [FP_TO_INTEGER] = "conversion to an integer",
-        [FP_TO_BYTES] = "conversion to an integer"};
-    FpOperation operation = site_tag(code, site).operation;
-    Insn insn;
-    if (others[operation] || !code_instruction(code, site, &insn))
-        return others[operation] ? others[operation] : "?";
-    const Operand *least = insn_operand(&insn, OPERAND_PRED);
-    if (operation == FP_EXTREME || operation == FP_EXTREME3)
-        return least && least->negated ? "max" : "min";
-    if (operation == FP_FUNCTION)
-        return insn_has(&insn, "EX2") ? "exp" : function_name(&insn);
-    bool compares = operation == FP_COMPARE || operation == FP_TEST;
-    return compares && !insn_has(&insn, "MAX") && !insn_has(&insn, "MIN")
-               ? "select"
-               : named_by_modifier(&insn, limits);
-}
-
-/* The limit is where the result underflows to 0, at 2^-1075, which tells the base. */
-static const char *exponential_name(double limit)
-{
-    return limit > 1000 ? "exp2" : limit > 700 ? "exp" : "exp10";
-}
-
-static const char *cast_name(FpFormat format)
-{
-    return format == FP_F32 ? "float" : fp_layouts[format].name ? fp_layouts[format].name : "int";
-}
-
-static const char *expression(Job *job, const Code *code, const Event *event)
-{
-    FpTag tag = site_tag(code, event->site);
-    const char *x[3] = {"", "", ""};
-    describe_operands(job, event, tag, x);
-    Insn insn;
-    if (!code_instruction(code, event->site, &insn))
-        return "?";
-    switch (tag.operation) {
-    case FP_ADD:
-        return job_format(job, "%s + %s", x[0], x[1]);
-    case FP_MULTIPLY:
-        return job_format(job, "%s * %s%s", x[0], x[1], scale_of(&insn));
-    case FP_FMA:
-        return job_format(job, "%s * %s + %s", x[0], x[1], x[2]);
-    case FP_DIVIDE:
-        return job_format(job, "%s / %s", x[0], x[1]);
-    case FP_FUNCTION:
-        return strcmp(function_name(&insn), "division") != 0
-                   ? job_format(job, "%s(%s)", function_name(&insn), x[0])
-                   : job_format(job, "1 / %s", x[0]);
-    case FP_DOMAIN:
-        return "a math function outside its domain";
-    case FP_NARROW:
-    case FP_PACK:
-    case FP_TO_INTEGER:
-        return job_format(job, "(%s)%s", cast_name(tag.result), x[0]);
-    case FP_EXP:
-        return job_format(job, "%s(%s)", exponential_name(element_value(event, tag, 1, 0)), x[0]);
-    case FP_LOG:
-    case FP_SCALED_LOG:
-        return job_format(job, "log(%s)", x[0]);
-    case FP_SQRT:
-    case FP_RSQRT:
-        return job_format(job, "%ssqrt(%s)", tag.operation == FP_RSQRT ? "r" : "", x[0]);
-    case FP_EXTREME:
-    case FP_SELECT:
-        return job_format(job, "%s(%s, %s)", describe_killer(code, event->site), x[0], x[1]);
-    case FP_COMPARE:
-    case FP_TEST:
-        return job_format(job, "%s compared with %s", x[0], x[1]);
-    case FP_MATRIX:
-        return job_format(job, "a matrix product that gave %s", x[0]);
-    case FP_ATOMIC:
-        return job_format(job, "an atomic addition of %s", x[0]);
-    default:
-        return x[0];
-    }
-}
-
-/* Findings */
 
 /* It picks among the lines that a compiler has fused into one kernel. */
 static Does site_does(const Code *code, uint32_t site)
@@ -232,7 +19,7 @@ static Does site_does(const Code *code, uint32_t site)
     Insn insn;
     if (tag.exponential || tag.operation != FP_FUNCTION || !code_instruction(code, site, &insn))
         return tag.exponential ? DOES_EXP : by_operation[tag.operation];
-    const char *name = function_name(&insn);
+    const char *name = expression_function(&insn);
     return !strcmp(name, "division") ? DOES_DIVIDE
            : !strcmp(name, "log2")   ? DOES_LOG
            : strstr(name, "sqrt")    ? DOES_ROOT
@@ -264,7 +51,7 @@ static void add_fates(const Reading *reading, const Episode *episode, Finding *f
             continue;
         Fate fate = {names[ending->kind],
                      ending->by,
-                     ending->example ? expression(reading->job, ending->code, ending->example)
+                     ending->example ? expression_text(reading->job, ending->code, ending->example)
                                      : NULL,
                      ending->code ? ending->code->name : NULL,
                      ending->launch,
@@ -339,18 +126,19 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
                        .offset = code->sites[identity->site].place.offset,
                        .instruction = code_instruction_text(job, code, identity->site),
                        .call = describe_call(reading, code, identity->site, episode->place),
-                       .operation = expression(job, code, event),
+                       .operation = expression_text(job, code, event),
                        .count = episode->count,
                        .count_is_exact = episode->count_is_exact,
                        .cause_link = episode->cause_link};
     finding.source = finding.call.source;
+    finding.value = identity->kind == FP_BORN_NAN ? "nan" : expression_result(job, event, tag);
     if (identity->origin == ORIGIN_CONSTANT)
         finding.operation = job_format(job, "%s from a constant, an argument or integer arithmetic",
                                        identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf");
     if (identity->origin == ORIGIN_LOADED)
         finding.came_from = describe_trace(reading, episode);
     const char *operands[3];
-    size_t count = describe_operands(job, event, tag, operands);
+    size_t count = expression_operands(job, event, tag, operands);
     for (size_t i = 0; i < (tag.operation == FP_EXP ? MIN(count, 1) : count); i++)
         *VEC_ADD(job, &finding.operands) = operands[i];
     memcpy(finding.thread, event->place, sizeof finding.thread);
@@ -385,15 +173,9 @@ void describe_step(const Reading *reading, Code *code, const Event *event, HostP
                      event->base.launches_before + event->launch,
                      describe_call(reading, code, event->site, place).source};
     const char *operands[3];
-    size_t count = describe_operands(job, event, tag, operands);
+    size_t count = expression_operands(job, event, tag, operands);
     for (size_t i = 0; i < count; i++)
         *VEC_ADD(job, &step.operands) = operands[i];
-    double result = element_value(event, tag, FP_RESULT, telling_element(event, tag));
-    bool is_sequence = tag.operation >= FP_DIVIDE && tag.operation <= FP_DOMAIN;
-    if (tag.result)
-        step.result = is_sequence && isfinite(result) ? "finite"
-                      : fp_layouts[tag.result].exponent_bits == 11
-                          ? job_format(job, "%g", isnan(result) ? NAN : result)
-                          : shortest(job, result, false);
+    step.result = expression_result(job, event, tag);
     *VEC_ADD(job, &reading->report->flow) = step;
 }

@@ -17,12 +17,8 @@ enum {
 typedef struct {
     Identity identity;
     Episode *summaries[VERDICTS];
-    size_t findings[VERDICTS]; /* 1 + their index in the report */
-    enum {
-        UNASKED,
-        WANTED,
-        UNWANTED
-    } wish;
+    size_t findings[VERDICTS];     /* 1 + their index in the report */
+    bool is_judged, is_suppressed; /* in lockstep */
 } Tally;
 
 struct Episodes {
@@ -32,6 +28,7 @@ struct Episodes {
     Episode open[OPEN_EPISODES];
     void *tallies; /* a search tree */
     VEC(Episode *) summaries;
+    VEC(Finding) errors; /* in lockstep: those so far */
 };
 
 Episodes *episodes_open(const Reading *reading, uint32_t pid)
@@ -178,17 +175,25 @@ static bool is_asked_for(const Episodes *episodes, const Episode *episode)
     return episodes->reading->settings->kinds & kinds[episode->identity.kind];
 }
 
-static bool is_wanted(Episodes *episodes, const Episode *episode)
+/* Whether an error is one more than those so far. The report joins those of one line. */
+static bool is_new_error(Episodes *episodes, const Episode *episode)
 {
     const Reading *reading = episodes->reading;
     Tally *tally = tally_of(episodes, &episode->identity);
-    if (tally->wish == UNASKED && reading->suppressions) {
-        Finding finding = describe_episode(reading, episode);
-        tally->wish = suppressions_match(reading->suppressions, &finding) ? UNWANTED : WANTED;
+    if (tally->is_judged || !is_asked_for(episodes, episode))
+        return false;
+    Finding finding = describe_episode(reading, episode);
+    tally->is_judged = true;
+    tally->is_suppressed = suppressions_match(reading->suppressions, &finding);
+    if (tally->is_suppressed ||
+        (episode->cause.code && tally_of(episodes, &episode->cause)->is_suppressed))
+        return false;
+    VEC_EACH (known, &episodes->errors) {
+        if (findings_share_place(known, &finding))
+            return false;
     }
-    bool follows_unwanted =
-        episode->cause.code && tally_of(episodes, &episode->cause)->wish == UNWANTED;
-    return is_asked_for(episodes, episode) && tally->wish != UNWANTED && !follows_unwanted;
+    *VEC_ADD(reading->job, &episodes->errors) = finding;
+    return true;
 }
 
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
@@ -197,7 +202,9 @@ uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
         const Episode *episode = episodes_find(episodes, id);
         bool awaits_scaler =
             episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
-        if (verdict_on(episode) == SEVERITY_ERROR && is_wanted(episodes, episode) && !awaits_scaler)
+        if (verdict_on(episode) == SEVERITY_ERROR && !awaits_scaler &&
+            is_new_error(episodes, episode) &&
+            episodes->errors.count > episodes->reading->settings->tolerated_errors)
             return episode->launch;
     }
     return 0;
@@ -211,7 +218,8 @@ static const char *excuse_for(const Episode *episode, unsigned verdict)
         return NULL;
     if (is_meant(&episode->identity))
         return "an Inf that no operation made is taken for a mask or a starting value";
-    if (episode->ending_count && site_tag(episode->identity.code, episode->identity.site).tiled)
+    FpTag tag = site_tag(episode->identity.code, episode->identity.site);
+    if (episode->ending_count && tag.tiled)
         return "it was not stored, and may lie in the padding of a matrix";
     for (unsigned i = 0; i < episode->ending_count; i++)
         if (!is_same_text(episode->endings[i].by, "select"))

@@ -91,7 +91,7 @@ void episodes_count(Episodes *episodes, Counter *counter, uint64_t total, bool i
 /* The same with the last reading of the counter. */
 void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact);
 
-/* The launch of the first episode that is an error for certain in training step `step`, or 0. */
+/* The launch of the first error that is certain in training step `step` and not tolerated, or 0. */
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step);
 
 /* Notes that a launch may not have ended, so that its values have had no time for a fate. */

@@ -7,6 +7,7 @@ enum {
     KEPT_POINTERS = 1 << 19,
     KEPT_WRITES = 1 << 13,
     KEPT_SPOILS = 1 << 10,
+    KNOWN_ALLOCATIONS = 16,
     SEARCHED_LAUNCHES = 1 << 11,
     DEEPEST_COPY = 4,
     /* Of a store to an unknown one of a launch's pointers, only the next launches are sure. */
@@ -37,6 +38,14 @@ struct Memory {
     uint64_t write_count;
     Spoil spoils[KEPT_SPOILS];
     unsigned spoil_count;
+    /* A launch asks much the same for each of its sites, and the searches are long. */
+    HostWrite allocations[KNOWN_ALLOCATIONS];
+    unsigned allocation_count;
+    struct {
+        uint64_t launch, start;
+        bool may_guess;
+        Trace trace;
+    } answers[CLASS_NAN + 1];
 };
 
 void origins_include(Origins *origins, const Origins *more)
@@ -136,23 +145,43 @@ static HostWrite find_write(const Memory *memory, uint64_t address, uint64_t sin
     return (HostWrite){NOTE_LAUNCH};
 }
 
-static Span buffer_up_to(const Memory *memory, uint64_t number, uint64_t address)
+/* 0 if it is not known. */
+static uint64_t allocation_of(Memory *memory, uint64_t address, uint64_t launch)
+{
+    for (unsigned i = 0; i < MIN(memory->allocation_count, KNOWN_ALLOCATIONS); i++) {
+        const HostWrite *known = &memory->allocations[i];
+        if (known->launch == launch && address - known->address < known->size)
+            return known->kind == NOTE_ALLOCATE ? known->address : 0;
+    }
+    enum {
+        PAGE = 2 << 20
+    };
+    HostWrite found = find_write(memory, address, 0, launch, true);
+    if (found.kind != NOTE_ALLOCATE)
+        found = (HostWrite){NOTE_LAUNCH, .address = address - address % PAGE, .size = PAGE};
+    found.launch = launch;
+    memory->allocations[memory->allocation_count++ % KNOWN_ALLOCATIONS] = found;
+    return found.kind == NOTE_ALLOCATE ? found.address : 0;
+}
+
+static Span buffer_up_to(Memory *memory, uint64_t number, uint64_t address)
 {
     const Launch *launch = memory_launch(memory, number);
-    uint64_t start = find_write(memory, address, 0, number, true).address;
+    uint64_t start = allocation_of(memory, address, number);
     for (uint32_t i = 0; i < pointer_count(memory, launch); i++)
         if (pointer_of(memory, launch, i) <= address)
             start = MAX(start, pointer_of(memory, launch, i));
     return (Span){start ? start : address, address};
 }
 
-bool memory_same_buffer(const Memory *memory, uint64_t launch, uint64_t a, uint64_t b)
+bool memory_same_buffer(Memory *memory, uint64_t launch, uint64_t a, uint64_t b)
 {
     return overlap(buffer_up_to(memory, launch, a), buffer_up_to(memory, launch, b));
 }
 
 static void add_spoil(Memory *memory, Spoil spoil)
 {
+    memory->answers[spoil.class].launch = 0;
     Spoil *slot = NULL;
     for (Spoil *known = memory->spoils; known < memory->spoils + memory->spoil_count; known++) {
         if (known->span.start == spoil.span.start && known->class == spoil.class) {
@@ -350,6 +379,9 @@ Trace memory_trace(Memory *memory, uint64_t launch, uint64_t address, FpClass cl
     const Spoil *latest = latest_spoil(memory, launch, class);
     Question q = {launch, class, address ? buffer_up_to(memory, launch, address) : (Span){0},
                   UINT64_MAX};
+    __auto_type last = &memory->answers[class];
+    if (last->launch == launch && last->start == q.span.start && last->may_guess == may_guess)
+        return last->trace;
     Trace trace = ask(memory, q);
     if (!trace.is_linked && !address && (class == CLASS_NAN || latest))
         ask_about_pointers(memory, q, &trace);
@@ -359,6 +391,7 @@ Trace memory_trace(Memory *memory, uint64_t launch, uint64_t address, FpClass cl
         !trace.suspect_count && (address ? trace.write.kind != NOTE_LAUNCH : is_newer);
     if (may_guess && latest && !trace.is_linked && !is_explained)
         link_to(&trace, &latest->origins, LINK_ORDER);
+    *last = (__typeof__(*last)){launch, q.span.start, may_guess, trace};
     return trace;
 }
 

@@ -17,9 +17,9 @@ enum {
 typedef struct {
     LaunchLog log;
     Job job;
-    size_t told;      /* of its sightings */
-    uint64_t used_at; /* by the count of events */
-    bool is_fresh;    /* it got one since the last settling */
+    size_t told;                 /* of its sightings */
+    uint64_t opened_at, used_at; /* by the count of events */
+    bool is_fresh;               /* it got one since the last settling */
 } OpenLaunch;
 
 typedef struct {
@@ -97,6 +97,22 @@ static void tell_copies_before(Process *process, uint64_t launch)
     memmove(process->copies, process->copies + done, process->copy_count * sizeof(Note));
 }
 
+/* An outcome that is told once may have been told by a later launch that ran at the same time. */
+static void learn_from_companions(const Process *process, const OpenLaunch *launch)
+{
+    KnownKernel *kernel = launch->log.kernel;
+    for (const OpenLaunch *other = process->launches; other < process->launches + OPEN_LAUNCHES;
+         other++) {
+        if (other->log.kernel != kernel || other->log.number <= launch->log.number ||
+            other->opened_at >= launch->used_at)
+            continue;
+        VEC_EACH (sighting, &other->log.sightings) {
+            if (!(sighting->event.outcomes & FP_AT_BOUNDARY))
+                story_learn(process->history.reading, kernel, &sighting->event);
+        }
+    }
+}
+
 /* Tells the stories of the launches before `end`. */
 static void tell_until(Process *process, uint64_t end)
 {
@@ -112,6 +128,7 @@ static void tell_until(Process *process, uint64_t end)
             return;
         if (process->history.reading->settings->flow)
             show_flow(process, next);
+        learn_from_companions(process, next);
         story_tell(&process->history, &next->log);
         next->told = next->log.sightings.count;
     }
@@ -139,7 +156,7 @@ static OpenLaunch *open_launch(Process *process, KnownKernel *kernel, uint64_t n
     if (oldest->told < oldest->log.sightings.count)
         tell_until(process, oldest->log.number + 1);
     job_release(&oldest->job);
-    *oldest = (OpenLaunch){.log = {number, kernel}};
+    *oldest = (OpenLaunch){.log = {number, kernel}, .opened_at = process->events};
     return oldest;
 }
 

@@ -36,6 +36,9 @@ typedef struct {
     uint64_t tested_step;   /* and the latest in which the program looked for that */
 } History;
 
+/* Adds an event's outcomes to the kernel's paths. */
+void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event);
+
 /* May be called again when more of the launch's events have come. */
 void story_tell(History *history, LaunchLog *launch);
 

@@ -1,0 +1,21 @@
+/* An event's numbers and operation, as a user would write them. */
+#pragma once
+
+#include "tools/fp/findings/paths.h"
+
+/* Gives how many there are. */
+size_t expression_operands(Job *job, const Event *event, FpTag tag, const char *texts[3]);
+
+/* The result, or at a boundary the value itself. Null if there is none. */
+const char *expression_result(Job *job, const Event *event, FpTag tag);
+
+const char *expression_text(Job *job, const Code *code, const Event *event);
+
+/* The name of a hardware function. */
+const char *expression_function(const Insn *insn);
+
+/* What a site does to a value that it stops, as a fate's `by`. */
+const char *expression_killer(const Code *code, uint32_t site);
+
+/* The address that a boundary site's event gives, or 0. */
+uint64_t event_address(const Event *event);
