@@ -94,10 +94,25 @@ nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
   -gencode arch=compute_90,code=sm_90 --fmad=false -Xcompiler -ffp-contract=off)
 add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
 
-nvcc_output("${CMAKE_BINARY_DIR}/variance" "${CMAKE_SOURCE_DIR}/examples/variance.cu"
-  -gencode arch=compute_90,code=sm_90 -lineinfo -cudart shared
+set(EXAMPLE_FLAGS -gencode arch=compute_90,code=sm_90 -lineinfo -cudart shared
   "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
+nvcc_output("${CMAKE_BINARY_DIR}/variance" "${CMAKE_SOURCE_DIR}/examples/variance.cu"
+  ${EXAMPLE_FLAGS})
 add_custom_target(example ALL DEPENDS "${CMAKE_BINARY_DIR}/variance")
+
+# Each runs on both devices. nvcc links no sanitizer, so they cannot host a sanitized one.
+file(GLOB FENCE_EXAMPLES CONFIGURE_DEPENDS examples/fence/*.cu)
+if(NOT WARPSAN_SANITIZE)
+  file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/fence")
+  foreach(source ${FENCE_EXAMPLES})
+    get_filename_component(name "${source}" NAME_WE)
+    set(program "${CMAKE_BINARY_DIR}/fence/${name}")
+    nvcc_output("${program}" "${source}" ${EXAMPLE_FLAGS})
+    nvcc_output("${program}-fixed" "${source}" ${EXAMPLE_FLAGS} -DFIXED)
+    list(APPEND fence_programs "${program}" "${program}-fixed")
+  endforeach()
+  add_custom_target(fence-examples ALL DEPENDS ${fence_programs})
+endif()
 
 add_subdirectory(src/cpu)
 add_subdirectory(src/cudart)
