@@ -70,7 +70,7 @@ def warpsan(command, tmp_path):
     def call(name, *words, **options):
         path = tmp_path / "report.json"
         path.unlink(missing_ok=True)
-        asks = ["--json", path] if name in ("fp", "none", "inspect") else []
+        asks = ["--json", path] if name in ("fp", "none", "hang", "fence", "inspect") else []
         done = run([command, name, *asks, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
         return Run(done.returncode, done.stdout, done.stderr, report)

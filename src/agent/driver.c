@@ -31,6 +31,7 @@ void driver_open(void)
     DRIVER_FUNCTIONS(X)
 #undef X
     driver.set_original = find(library, "cuWarpsanSetOriginal", false);
+    driver.mark_launches = library ? dlsym(library, "cuWarpsanMarkLaunches") : NULL;
     for (const Hook **hook = __start_warpsan_hooks; hook < __stop_warpsan_hooks; hook++)
         *(*hook)->real = find(library, (*hook)->name, false);
     dlerror(); /* the program must not find ours */

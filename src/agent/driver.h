@@ -2,7 +2,7 @@
    the program's calls pass. */
 #pragma once
 
-#include "base/job.h"
+#include "record/finding.h"
 
 #include <cuda.h>
 
@@ -34,6 +34,9 @@ typedef struct {
 #undef X
     /* Only the CPU device has this, to describe a twin's faults by the original's code. */
     CUresult (*set_original)(CUfunction twin, CUmodule original);
+    /* Null but for the CPU device. It names the kernels of this thread's next launch or replay, in
+       the order in which a graph's nodes were made, until it is called with none. */
+    CUresult (*mark_launches)(const LaunchMark *marks, size_t count);
 } Driver;
 
 /* A function that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED. */

@@ -94,6 +94,8 @@ static void put_twin(Job *job, const Patch *patch, Twin *twin)
     CheckedGraph *checked = patch->checked;
     KernelNode *kernel = patch->kernel;
     CUDA_KERNEL_NODE_PARAMS params = patch->params;
+    if (session_observes())
+        return;
     if (patch->destination == INTO_NOTHING)
         fail(job, REASON_GRAPH, "its graph was updated from one that cannot hold twins");
     Failure failure;
@@ -205,6 +207,7 @@ typedef struct {
 
 static void take_shape(Job *job, CheckedGraph *checked, const Survey *survey)
 {
+    checked->marks = NEW(job, LaunchMark, survey->kernels.count);
     checked->launches = NEW(job, LaunchRecord, survey->kernels.count);
     VEC_EACH (found, &survey->kernels)
         *VEC_ADD(job, &checked->kernels) = (KernelNode){

@@ -72,6 +72,15 @@ static void tally_replay(const CheckedGraph *checked, LaunchBase base, CUstream 
                             LAUNCH_UNCHECKED, &checked->hidden);
 }
 
+static void mark_replay(const CheckedGraph *checked)
+{
+    HostPlace here = place_here();
+    for (size_t i = 0; i < checked->kernels.count; i++)
+        checked->marks[i] = launch_mark(&checked->launches[i],
+                                        place_in_replay(checked->kernels.items[i].place, here));
+    driver.mark_launches(checked->marks, checked->kernels.count);
+}
+
 CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream))
 {
     CheckedGraph *checked = graph_find(exec);
@@ -87,8 +96,12 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
     }
     Lockstep lockstep = lockstep_begin(stream, checked->launches, count);
     CUresult result = prepare_twins(checked, base, stream);
+    if (session_observes())
+        mark_replay(checked);
     if (!result)
         result = launch(exec, stream);
+    if (session_observes())
+        driver.mark_launches(NULL, 0);
     if (!result) {
         checked->replays++;
         tally_replay(checked, base, stream);

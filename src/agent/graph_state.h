@@ -25,6 +25,7 @@ typedef struct {
     VEC(KernelNode) kernels; /* a kernel's place here is its number within a replay */
     VEC(MemoryNode) memory;
     LaunchRecord *launches; /* one a kernel, of the replay under way */
+    LaunchMark *marks;      /* likewise */
     VEC(ContextEntry *) contexts;
     CUdeviceptr base; /* its LaunchBase */
     uint64_t replays;

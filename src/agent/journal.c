@@ -15,7 +15,7 @@ enum {
 
 bool journal_is_kept(void)
 {
-    return session_active() && session_tool()->probe.select;
+    return session_active() && session_tool()->probe.select && !session_observes();
 }
 
 Note journal_note_here(void)

@@ -35,6 +35,14 @@ static CUresult send(const Launch *launch)
                                  c->hStream, launch->pointers, launch->extra);
 }
 
+static CUresult send_marked(const Launch *launch, LaunchMark mark)
+{
+    driver.mark_launches(&mark, 1);
+    CUresult result = send(launch);
+    driver.mark_launches(NULL, 0);
+    return result;
+}
+
 static LaunchShape shape_of(const Launch *launch)
 {
     const CUlaunchConfig *c = &launch->config;
@@ -106,9 +114,13 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
     Choice choice = selection_choose(twin->profile, selection_has_started());
     record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;
     Lockstep lockstep = lockstep_begin(c->hStream, &record, 1);
-    if (choice.is_taken && !send_twin(launch, twin, record.number, &failure))
+    CUresult result = CUDA_SUCCESS;
+    if (choice.is_taken && session_observes())
+        result = send_marked(launch, launch_mark(&record, place_here()));
+    else if (choice.is_taken && !send_twin(launch, twin, record.number, &failure))
         record.state = LAUNCH_UNCHECKED;
-    CUresult result = record.state == LAUNCH_CHECKED ? CUDA_SUCCESS : send(launch);
+    if (record.state != LAUNCH_CHECKED)
+        result = send(launch);
     if (result == CUDA_SUCCESS) {
         tally_launch(&record, NULL);
     } else { /* a refused launch gives its number back, unless another thread has taken the next */
@@ -127,7 +139,7 @@ static CUresult run(Launch launch)
     if (twin && !is_captured && !place_is_trial())
         return run_in_stream(&launch, twin);
     CUresult result = send(&launch);
-    if (!result && is_captured && journal_is_kept())
+    if (!result && is_captured && (journal_is_kept() || session_observes()))
         place_keep_captured(launch.config.hStream);
     return result;
 }

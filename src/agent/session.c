@@ -91,6 +91,11 @@ const Tool *session_tool(void)
     return tool_by_id(shared_log->tool);
 }
 
+bool session_observes(void)
+{
+    return session_active() && driver.mark_launches && session_tool()->observes;
+}
+
 ProcessEntry *session_process(void)
 {
     return process;
@@ -151,6 +156,8 @@ void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *
 {
     if (!kernel)
         session_note_overflow();
+    else if (state == LAUNCH_CHECKED && session_observes())
+        atomic_fetch_add(&kernel->marked_launches, 1);
     else if (state == LAUNCH_CHECKED)
         atomic_fetch_add(&kernel->checked_launches, 1);
     else if (state == LAUNCH_SKIPPED)

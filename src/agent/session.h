@@ -10,6 +10,9 @@ bool session_active(void);
 /* False once the launcher has ended or closed the log. It costs a system call. */
 bool session_has_launcher(void);
 
+/* Whether the CPU device checks the original kernels, so that there are no twins. */
+bool session_observes(void);
+
 const Tool *session_tool(void);
 const Settings *session_settings(void);
 ProcessEntry *session_process(void);

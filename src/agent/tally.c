@@ -4,6 +4,14 @@
 #include "agent/place.h"
 #include "agent/session.h"
 
+LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place)
+{
+    if (launch->state != LAUNCH_CHECKED || !launch->profile)
+        return (LaunchMark){0};
+    return (LaunchMark){session_log(), launch->profile->entry, launch->number, launch->replay,
+                        place};
+}
+
 void tally_launch(const LaunchRecord *launch, const HostPlace *place)
 {
     KernelEntry *entry = launch->profile ? launch->profile->entry : NULL;

@@ -13,5 +13,8 @@ typedef struct {
     uint64_t replay; /* 0 outside graphs */
 } LaunchRecord;
 
+/* For an observer, or a finding. It has no log unless the launch is to be checked. */
+LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place);
+
 /* For a launch that the driver has accepted. `place` is null for that of this call. */
 void tally_launch(const LaunchRecord *launch, const HostPlace *place);

@@ -20,6 +20,7 @@
     X(DEVICE_BUSY, "device-busy")                                                                  \
     X(GRAPH, "unsupported-graph")                                                                  \
     X(LAUNCH_CALL, "unsupported-launch")                                                           \
+    X(UNFINISHED, "unfinished")                                                                    \
     X(SKIPPED, "skipped")                                                                          \
     X(INTERNAL, "internal-error")
 

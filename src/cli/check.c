@@ -10,12 +10,15 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-static Device device_for(Job *job, const Options *options)
+static Device device_for(Job *job, ToolId tool, const Options *options)
 {
     Device device = choose_device(job, options->device);
     if (!device.is_cpu && (options->strict || options->seed))
         WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
                    options->strict ? "--strict" : "--seed");
+    if (!device.is_cpu && tool_by_id(tool)->observes && !tool_by_id(tool)->probe.select)
+        WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
+                   tool_by_id(tool)->name);
     if (!device.driver)
         WRONG_CALL(job, "--device gpu needs NVIDIA's driver, and " DRIVER_NAME " was not found");
     device.strict = options->strict;
@@ -45,7 +48,8 @@ static void write_text(Job *job, const Report *report, const Options *options, F
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = options_read(job, tool, argc, argv);
-    RunRequest request = {options.command, tool, device_for(job, &options), NULL, options.settings};
+    RunRequest request = {options.command, tool, device_for(job, tool, &options), NULL,
+                          options.settings};
     request.suppressions =
         suppressions_read(job, options.suppressions.items, options.suppressions.count);
     if (options.dump_folder)

@@ -204,9 +204,11 @@ static int start_and_wait(Job *job, const Run *run, int *status)
     return error;
 }
 
-static void explain(Job *job, Report *report)
+static void explain(Job *job, Report *report, const Settings *settings)
 {
-    if (report->was_stopped)
+    if (report->was_stopped && !settings->exit_on_first_error)
+        *VEC_ADD(job, &report->remarks) = "warpsan ended the program";
+    else if (report->was_stopped)
         *VEC_ADD(job, &report->remarks) = "warpsan ended the program at an error, as asked";
     else if (report->signal)
         *VEC_ADD(job, &report->remarks) =
@@ -224,7 +226,8 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     *report = (Report){.tool = tool->name,
                        .device = request->device.is_cpu ? "cpu" : "gpu",
                        .gap_names = tool->gap_names,
-                       .checks_results = tool->probe.select,
+                       .checks_results = request->tool != TOOL_NONE,
+                       .is_observed = tool->observes && request->device.is_cpu,
                        .command = request->command};
     Run run = {request};
     run.log = create_log(job, request, &run.log_file);
@@ -240,7 +243,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     report->was_stopped = collector_failed_process(run.collector);
     collector_close(run.collector);
     remark_on_settings(job, report, &request->settings, run.log);
-    explain(job, report);
+    explain(job, report, &request->settings);
     munmap(run.log, LOG_SIZE);
     close(run.log_file);
     return error;

@@ -1,5 +1,6 @@
 file(GLOB ARITHMETIC_SOURCES CONFIGURE_DEPENDS arith/*.c)
-file(GLOB EXECUTOR_SOURCES CONFIGURE_DEPENDS *.c exec/*.c)
+file(GLOB EXECUTOR_SOURCES CONFIGURE_DEPENDS *.c exec/*.c
+  ../tools/observers.c ../tools/*/observer/*.c)
 add_library(executor STATIC ${ARITHMETIC_SOURCES} ${EXECUTOR_SOURCES})
 target_compile_options(executor PRIVATE -O3 -ffp-contract=off -frounding-math -fno-math-errno)
 target_link_libraries(executor PUBLIC report dw elf)

@@ -1,7 +1,7 @@
 /* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
    while those that it has are polling, since they may be waiting for a block that has not started.
  */
-#include "cpu/exec/machine.h"
+#include "cpu/observer.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -93,6 +93,7 @@ static bool take_in(Job *job, Worker *worker)
     if (!*place)
         *place = new_block(job, worker);
     start_block(*place, number);
+    OBSERVE(launch, block_begins, *place);
     return true;
 }
 
@@ -123,6 +124,7 @@ static void run_blocks(Job *job, void *argument)
             bool moved = run_round(worker, block);
             stuck &= (block->polled || !moved) && block->live_warps;
             if (!block->live_warps) {
+                OBSERVE(worker->launch, block_ends, block);
                 worker->blocks[i--] = worker->blocks[--worker->resident];
                 worker->blocks[worker->resident] = block;
             }
@@ -223,16 +225,21 @@ Fault execute_grid(const Grid *grid)
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],
         .strict = strict && *strict == '1',
+        .observer = grid->observer   ? grid->observer
+                    : grid->mark.log ? observer_of_tool(grid->mark.log->tool)
+                                     : NULL,
     };
     LaunchMemory memory = {0};
     if (!memory_add((Region){(uint64_t)&memory, sizeof memory}))
         return FAULT_RESOURCES;
     fill_banks(&launch, &memory);
 
+    OBSERVE(&launch, launch_begins, &launch);
     cpu_set_t cpus;
-    size_t cores = getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
-                       ? 1
-                       : (size_t)CPU_COUNT(&cpus);
+    size_t cores =
+        launch.observer || getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
+            ? 1
+            : (size_t)CPU_COUNT(&cpus);
     pthread_t threads[MAX_WORKERS];
     size_t started = 0;
     while (started + 1 < MIN(MIN(cores, launch.blocks), MAX_WORKERS) &&
@@ -241,6 +248,10 @@ Fault execute_grid(const Grid *grid)
     work(&launch);
     while (started)
         pthread_join(threads[--started], NULL);
+    OBSERVE(&launch, launch_ends, &launch);
+    if (launch.observer)
+        observed_outcome(
+            &launch, launch.fault ? &(Failure){REASON_UNFINISHED, "it ended in a fault"} : NULL);
     memory_remove((uint64_t)&memory);
     return launch.fault;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/module.h"
+#include "record/finding.h"
 
 /* The GPU that the CPU device claims to be. */
 enum {
@@ -22,8 +23,10 @@ typedef struct {
     uint32_t dynamic_shared;
     uint32_t stack_limit; /* a thread's stack, unless the function states that it needs more */
     bool cooperative;
-    Bytes parameters;           /* packed at the kernel's offsets */
-    _Atomic uint64_t *executed; /* unless null, gains the number of thread-instructions */
+    Bytes parameters;                /* packed at the kernel's offsets */
+    _Atomic uint64_t *executed;      /* unless null, gains the number of thread-instructions */
+    LaunchMark mark;                 /* with a log, that log's tool observes the launch */
+    const struct Observer *observer; /* unless null, in the place of the tool's */
 } Grid;
 
 typedef enum {

@@ -81,7 +81,7 @@ static void load(Job *job, void *argument)
     if (cubin->header.e_type != ET_EXEC)
         fail(job, REASON_NO_CODE, "the code is relocatable; link it with nvcc -dlink");
     module->sections = NEW(job, uint8_t *, cubin->sections.count);
-    module->routines = NEW(job, Routine, cubin->sections.count);
+    module->routines = NEW(job, DecodedSection, cubin->sections.count);
     module->functions = NEW(job, Function, cubin->symbols.count);
     link_data(job, module);
 }
@@ -121,6 +121,20 @@ uint64_t module_variable(const Module *module, const char *name, size_t *size)
     return 0;
 }
 
+static void mark_collectives(Job *job, const Cubin *cubin, uint32_t index, DecodedSection routine)
+{
+    VEC_EACH (section, &cubin->sections) {
+        Bytes rest = section->data;
+        if (section->header.sh_type != SHT_CUDA_INFO || section->owner != index)
+            continue;
+        for (Attribute list; attribute_next(job, &rest, &list);)
+            for (size_t i = 0; list.id == ATTR_COOP_GROUP_OFFSETS && i < attribute_words(&list);
+                 i++)
+                routine.nodes[MIN(attribute_word(job, &list, i) / INSN_SIZE, routine.count)]
+                    .is_collective = true;
+    }
+}
+
 /* A step that nothing prepares has no handler, and faults only if it is reached. */
 static void decode_section(Job *job, Module *module, uint32_t index)
 {
@@ -149,7 +163,8 @@ static void decode_section(Job *job, Module *module, uint32_t index)
                  !prepare_exchange(step) && !prepare_matrix(step))
             step->run = NULL;
     }
-    module->routines[index] = (Routine){nodes, count};
+    mark_collectives(job, module->cubin, index, (DecodedSection){nodes, count});
+    module->routines[index] = (DecodedSection){nodes, count};
 }
 
 static void read_limits(Job *job, const Cubin *cubin, Function *function)

@@ -13,6 +13,7 @@ typedef struct Function {
     uint32_t stack_size;
     uint32_t max_threads;            /* 0 if it states none */
     const struct Function *original; /* of a twin: what its faults are described by */
+    uint32_t lines;                  /* its line image in the log, once a finding has needed it */
 } Function;
 
 /* Copies the image. Null, with the cause in *failure, if it is damaged or not for sm_90. */

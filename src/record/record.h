@@ -50,6 +50,8 @@ typedef enum {
     ENTRY_ORIGIN,
     ENTRY_ORIGINS,
     ENTRY_STATE,
+    ENTRY_FINDING, /* this and the next are laid out in finding.h */
+    ENTRY_REMARK,
 } EntryKind;
 
 typedef struct {
@@ -73,6 +75,8 @@ typedef struct {
     uint32_t gaps;   /* the tool's mask of what it cannot check here */
     uint32_t copies; /* it may store data that no site sees */
     _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
+    /* Launches handed to an observer, and those of them that it has added to the counts above. */
+    _Atomic uint64_t marked_launches, observed_launches;
     Failure failure; /* why the first unchecked launch was */
     char name[];
 } KernelEntry;

@@ -1,6 +1,7 @@
 #include "report/collect.h"
 
 #include "report/coverage.h"
+#include "report/published.h"
 
 #include <search.h>
 
@@ -28,8 +29,9 @@ struct Collector {
     EntryId last_entry;
     Indices unfinished; /* entries that were still being written */
     VEC(Process) processes;
-    Indices sites, states;
-    void *codes; /* a search tree */
+    Indices sites, states, findings, remarks;
+    VEC(Finding) errors; /* those published, while they may end the program */
+    void *codes;         /* a search tree */
     uint32_t failed_process;
     bool dropped, damaged;
 };
@@ -55,6 +57,48 @@ static void add_window(Collector *c, EntryId id, const ContextEntry *entry, size
     *VEC_ADD(c->reading.job, &process->windows) = (Window){id, entry, window->events};
 }
 
+static bool is_one_error_too_many(Collector *c, EntryId id)
+{
+    const Settings *settings = c->reading.settings;
+    Finding finding;
+    if (!settings->exit_on_first_error || !published_finding(&c->reading, id, &finding) ||
+        finding.severity != SEVERITY_ERROR || suppressions_match(c->reading.suppressions, &finding))
+        return false;
+    VEC_EACH (earlier, &c->errors) {
+        if (findings_share_place(earlier, &finding))
+            return false;
+    }
+    *VEC_ADD(c->reading.job, &c->errors) = finding;
+    return c->errors.count > settings->tolerated_errors;
+}
+
+/* A finding is read at the end, since it may yet be withdrawn. */
+static void take_finding(Collector *c, EntryId id, FindingEntry *entry)
+{
+    *VEC_ADD(c->reading.job, &c->findings) = id;
+    if (entry->ends_program || is_one_error_too_many(c, id))
+        c->failed_process = MAX(entry->pid, 1);
+    else
+        entry->is_judged = true;
+}
+
+static void read_published(Collector *c)
+{
+    VEC_EACH (id, &c->findings) {
+        const FindingEntry *entry =
+            log_entry(c->log, *id, ENTRY_FINDING, sizeof *entry, &(size_t){0});
+        Finding finding;
+        if (entry && entry->is_withdrawn)
+            continue;
+        if (published_finding(&c->reading, *id, &finding))
+            *VEC_ADD(c->reading.job, &c->reading.report->findings) = finding;
+        else
+            c->damaged = true;
+    }
+    VEC_EACH (id, &c->remarks)
+        published_remark(&c->reading, *id);
+}
+
 /* False if the entry is not finished. */
 static bool take_entry(Collector *c, EntryId id)
 {
@@ -74,6 +118,10 @@ static bool take_entry(Collector *c, EntryId id)
         *VEC_ADD(job, &c->sites) = id;
     } else if (log_entry(c->log, id, ENTRY_STATE, 0, &size)) {
         *VEC_ADD(job, &c->states) = id;
+    } else if ((entry = log_entry(c->log, id, ENTRY_FINDING, sizeof(FindingEntry), &size))) {
+        take_finding(c, id, (FindingEntry *)entry);
+    } else if (log_entry(c->log, id, ENTRY_REMARK, 0, &size)) {
+        *VEC_ADD(job, &c->remarks) = id;
     }
     return true;
 }
@@ -281,6 +329,7 @@ void collector_close(Collector *c)
         if (c->reader)
             c->reader->close(process->findings, own == 1U << COUNTS_EXACT);
     }
+    read_published(c);
     tdestroy(c->codes, close_code);
     stacks_close(c->reading.stacks);
     coverage_collect(c->reading.job, report, c->log);

@@ -40,7 +40,8 @@ Collector *collector_open(Reading reading, LogHeader *log, const Reader *reader)
 /* Reads what has come since the last call. False if that was nothing. */
 bool collector_poll(Collector *collector);
 
-/* Under --exit-on-first-error: the id of a process that has had it and waits to be ended, or 0. */
+/* The id of a process that waits to be ended, or 0. It has had its first error under
+   --exit-on-first-error, or a finding that ends the program. */
 uint32_t collector_failed_process(const Collector *collector);
 
 /* Once the program has ended: adds coverage, findings and remarks. */

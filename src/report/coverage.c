@@ -9,12 +9,17 @@ static void collect_kernel(Job *job, Report *report, const KernelEntry *entry, s
     KernelCoverage kernel = {.unchecked_launches = entry->unchecked_launches,
                              .skipped_launches = entry->skipped_launches,
                              .gaps = entry->gaps};
+    uint64_t marked = entry->marked_launches, observed = entry->observed_launches;
+    bool has_failure = kernel.unchecked_launches;
+    kernel.unchecked_launches += marked - MIN(observed, marked);
     kernel.launches = entry->checked_launches + kernel.unchecked_launches + kernel.skipped_launches;
     if (!kernel.launches)
         return;
     int room = (int)MIN(size - offsetof(KernelEntry, name), INT32_MAX);
     kernel.name = demangle(job, job_format(job, "%.*s", room, entry->name));
-    if (kernel.unchecked_launches) {
+    if (kernel.unchecked_launches)
+        kernel.failure = (Failure){REASON_UNFINISHED, "the program ended before the launch did"};
+    if (has_failure) {
         kernel.failure = entry->failure;
         kernel.failure.message[sizeof kernel.failure.message - 1] = 0;
         if (!kernel.failure.reason)
@@ -104,6 +109,8 @@ const char *coverage_why_nothing(const Report *report)
         return "NOTHING WAS CHECKED: the program launched no kernel";
     if (!totals.unchecked_launches)
         return "NOTHING WAS CHECKED: the options left out every launch";
+    if (report->is_observed)
+        return "NOTHING WAS CHECKED: no launch was followed to its end";
     return totals.skipped_launches ? "NOTHING WAS CHECKED: no selected kernel could be rewritten"
                                    : "NOTHING WAS CHECKED: no launched kernel could be rewritten";
 }

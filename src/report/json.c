@@ -83,26 +83,48 @@ static json_t *provenance_json(const Provenance *from)
         "address", from->address ? json_sprintf("0x%" PRIx64, from->address) : json_null()));
 }
 
+static json_t *related_json(const Related *place)
+{
+    return at(place->source, json_pack("{so so so so}",
+        "role", json_of_text(place->role), "text", json_of_text(place->text),
+        "offset", json_of_count(place->offset), "instruction", json_of_text(place->instruction)));
+}
+
+/* A detail cannot replace a field that every finding has. */
+static json_t *with_details(const Finding *f, json_t *object)
+{
+    if (f->role)
+        json_object_set_new(object, "role", json_of_text(f->role));
+    VEC_EACH (detail, &f->details) {
+        if (detail->name && !json_object_get(object, detail->name))
+            json_object_set_new(object, detail->name, json_of_text(detail->value));
+    }
+    return object;
+}
+
 static json_t *finding_json(const Finding *f)
 {
+    ARRAY_OF(related, place, &f->related, related_json(place));
     ARRAY_OF(fates, fate, &f->fates, fate_json(fate));
     ARRAY_OF(frames, frame, &f->call.stack, frame_json(frame));
     json_t *cause = !f->cause ? json_null() : json_pack("{so ss?}",
         "finding", json_of_count(f->cause - 1), "link", link_name(f->cause_link));
-    return json_pack("{ss ss ss ss so so so so ss so so so sb ss so so so so so s[] so so so so so so ss? ss?}",
-        "kind", f->kind, "severity", severity_name(f->severity), "format", f->format,
-        "origin", f->came_from.what ? "loaded" : "born", "kernel", json_of_text(f->kernel),
+    return with_details(f, json_pack("{so ss ss? ss? so so so so ss? so so so sb so so so so so so so so so so so so so ss? ss?}",
+        "kind", json_of_text(f->kind), "severity", severity_name(f->severity), "format", f->format,
+        "origin", !f->format ? NULL : f->came_from.what ? "loaded" : "born",
+        "kernel", json_of_text(f->kernel),
         "launch", json_of_count(f->launch), "replay", number_or_null(f->replay),
         "offset", json_of_count(f->offset), "instruction", f->instruction,
         "file", json_of_text(f->source.file), "line", number_or_null(f->source.line),
         "count", json_of_count(f->count), "count_exact", f->count_is_exact,
-        "operation", f->operation, "operands", texts(f->operands.items, f->operands.count),
+        "operation", json_of_text(f->operation),
+        "operands", texts(f->operands.items, f->operands.count),
         "block", triple(f->block), "thread", triple(f->thread), "pid", json_of_count(f->pid),
-        "fates", fates, "related", "host_stack", frames, "step", number_or_null(f->call.step),
+        "fates", fates, "related", related, "host_stack", frames, "step", number_or_null(f->call.step),
         "module", json_of_text(f->call.module),
         "forward", f->call.forward.file ? at(f->call.forward, json_object()) : json_null(),
         "cause", cause, "came_from", provenance_json(&f->came_from), "note", f->excuse,
-        "value", f->value);
+        "value", f->value));
 }
 
 static json_t *step_json(const FlowStep *step)

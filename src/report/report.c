@@ -32,6 +32,19 @@ static int order(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
+static int compare_related(const Finding *a, const Finding *b)
+{
+    int difference = order(a->related.count, b->related.count);
+    for (size_t i = 0; !difference && i < a->related.count; i++) {
+        const Related *left = &a->related.items[i], *right = &b->related.items[i];
+        difference = strcmp(or_empty(left->source.file), or_empty(right->source.file));
+        if (!difference)
+            difference = left->source.file ? order(left->source.line, right->source.line)
+                                           : order(left->offset, right->offset);
+    }
+    return difference;
+}
+
 /* One source line is one finding, however often the compiler has unrolled it. */
 static int compare_places(const Finding *a, const Finding *b)
 {
@@ -39,13 +52,15 @@ static int compare_places(const Finding *a, const Finding *b)
         return order(a->severity, b->severity);
     const char *const left[] = {a->kernel,
                                 a->kind,
-                                a->format,
+                                or_empty(a->format),
+                                or_empty(a->title),
                                 or_empty(a->source.file),
                                 or_empty(a->came_from.what),
                                 or_empty(a->call.forward.file)};
     const char *const right[] = {b->kernel,
                                  b->kind,
-                                 b->format,
+                                 or_empty(b->format),
+                                 or_empty(b->title),
                                  or_empty(b->source.file),
                                  or_empty(b->came_from.what),
                                  or_empty(b->call.forward.file)};
@@ -54,11 +69,14 @@ static int compare_places(const Finding *a, const Finding *b)
         if (difference)
             return difference;
     }
+    int related = compare_related(a, b);
+    if (related)
+        return related;
     if (a->source.file)
         return a->source.line != b->source.line ? order(a->source.line, b->source.line)
                                                 : order(a->call.forward.line, b->call.forward.line);
     return a->offset != b->offset ? order(a->offset, b->offset)
-                                  : strcmp(a->instruction, b->instruction);
+                                  : strcmp(or_empty(a->instruction), or_empty(b->instruction));
 }
 
 bool findings_share_place(const Finding *a, const Finding *b)

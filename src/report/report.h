@@ -1,15 +1,9 @@
 /* What a run found and what it covered, and the forms in which that is written. */
 #pragma once
 
-#include "base/vec.h"
+#include "record/finding.h"
 
 #include <stdio.h>
-
-typedef enum {
-    SEVERITY_ERROR,
-    SEVERITY_WARNING,
-    SEVERITY_NOTE
-} Severity;
 
 typedef struct {
     const char *file; /* null without line information */
@@ -70,10 +64,19 @@ typedef struct {
     VEC(Suspect) suspects;
 } Provenance;
 
+/* Another place of a race or a hang. */
 typedef struct {
-    const char *kind;  /* as in JSON */
-    const char *title; /* as in text */
-    const char *format;
+    const char *role; /* as in JSON */
+    const char *text;
+    SourceLine source;
+    uint32_t offset;
+    const char *instruction;
+} Related;
+
+typedef struct {
+    const char *kind;   /* as in JSON */
+    const char *title;  /* as in text */
+    const char *format; /* null if it is not about a value */
     Severity severity;
     const char *kernel;
     uint32_t pid;
@@ -93,6 +96,9 @@ typedef struct {
     size_t cause; /* 1 + the index of the finding whose Inf led to this one, or 0 */
     Link cause_link;
     const char *excuse; /* why it is only a note, or null */
+    const char *role;   /* of its own place, as for those that are related */
+    VEC(Related) related;
+    VEC(Detail) details;
 } Finding;
 
 /* The first time that an instruction did one thing to an Inf or NaN. */
@@ -129,6 +135,7 @@ typedef struct {
     const char *device; /* null if nothing ran on one */
     const char *const *gap_names;
     bool checks_results; /* false for a tool that only rewrites */
+    bool is_observed;    /* on the CPU device, with nothing rewritten */
     bool shows_stacks;
     bool show_notes;
     char *const *command;
@@ -138,7 +145,7 @@ typedef struct {
     size_t suppressed;
     VEC(FlowStep) flow;
     VEC(Histogram) histograms;
-    bool was_stopped;   /* by --exit-on-first-error */
+    bool was_stopped;   /* by --exit-on-first-error, or by a finding that ends the program */
     bool is_incomplete; /* records were lost, so no error does not mean none */
     VEC(KernelCoverage) kernels;
     VEC(const char *) remarks; /* what limits the report as a whole */

@@ -103,22 +103,28 @@ static void write_link(FILE *out, Link link)
 static void write_heading(FILE *out, const Report *report, const Finding *finding)
 {
     bool is_subnormal = !strcmp(finding->kind, "subnormal");
-    fprintf(out, "%s: %s (%s) %s in ", severity_name(finding->severity), finding->title,
-            finding->format,
-            finding->came_from.what ? "loaded"
-            : is_subnormal          ? "made"
-                                    : "born");
+    fprintf(out, "%s: ", severity_name(finding->severity));
+    write_inert(out, finding->title);
+    if (finding->format)
+        fprintf(out, " (%s) %s", finding->format,
+                finding->came_from.what ? "loaded"
+                : is_subnormal          ? "made"
+                                        : "born");
+    fputs(*finding->kernel ? " in " : "", out);
     write_kernel(out, finding->kernel);
     write_place(out, " at ", finding->source);
     if (report->processes > 1)
         fprintf(out, ", process %" PRIu32, finding->pid);
     if (finding->call.step)
         fprintf(out, ", step %" PRIu64, finding->call.step);
-    fprintf(out, ", launch %" PRIu64, finding->launch);
+    if (finding->launch)
+        fprintf(out, ", launch %" PRIu64, finding->launch);
     if (finding->replay)
         fprintf(out, " (replay %" PRIu64 " of a graph)", finding->replay);
-    fprintf(out, ", %s%" PRIu64 " time%s\n", finding->count_is_exact ? "" : "at least ",
-            finding->count, plural(finding->count));
+    if (finding->format || finding->count > 1)
+        fprintf(out, ", %s%" PRIu64 " time%s", finding->count_is_exact ? "" : "at least ",
+                finding->count, plural(finding->count));
+    fputc('\n', out);
 }
 
 static void write_call(FILE *out, const Report *report, const Finding *finding)
@@ -199,10 +205,52 @@ static void write_fate(FILE *out, const Finding *finding, const Fate *fate, Sour
     fputc('\n', out);
 }
 
+static void write_related(FILE *out, const Related *place, SourceLine *shown)
+{
+    if (place->source.file && !same_line(place->source, *shown))
+        write_source_line(out, *shown = place->source);
+    if (!place->text)
+        return;
+    fputs(DETAIL, out);
+    write_inert(out, place->text);
+    if (!place->source.file && place->instruction)
+        fprintf(out, ", at offset 0x%x: %s", place->offset, place->instruction);
+    fputc('\n', out);
+}
+
+/* A finding that is not about a value: its places, each with what happens there. */
+static void write_places(FILE *out, const Report *report, const Finding *finding)
+{
+    SourceLine shown = {0};
+    write_related(out,
+                  &(Related){finding->role, finding->operation, finding->source, finding->offset,
+                             finding->instruction},
+                  &shown);
+    VEC_EACH (place, &finding->related) {
+        if (place->source.file && (!shown.file || strcmp(place->source.file, shown.file) != 0)) {
+            write_place(out, DETAIL "and at ", place->source);
+            fputs(":\n", out);
+        }
+        write_related(out, place, &shown);
+    }
+    VEC_EACH (detail, &finding->details) {
+        if (!detail->text)
+            continue;
+        fputs(DETAIL, out);
+        write_inert(out, detail->text);
+        fputc('\n', out);
+    }
+    write_call(out, report, finding);
+}
+
 static void write_finding(FILE *out, const Report *report, const Finding *finding)
 {
     SourceLine shown = finding->source;
     write_heading(out, report, finding);
+    if (!finding->format) {
+        write_places(out, report, finding);
+        return;
+    }
     if (shown.file)
         write_source_line(out, shown);
     fprintf(out, DETAIL "%s", finding->operation);
@@ -256,7 +304,7 @@ static size_t write_story(FILE *out, const Report *report, const Finding *first,
 
 static bool is_like(const Finding *a, const Finding *b)
 {
-    return !strcmp(a->kind, b->kind) && !strcmp(a->format, b->format);
+    return !strcmp(a->kind, b->kind) && a->format && b->format && !strcmp(a->format, b->format);
 }
 
 /* How many errors and warnings there are of each kind and format. */
@@ -271,7 +319,7 @@ static void write_totals(FILE *out, const Report *report)
         size_t i = 0;
         while (i < used && !is_like(finding, firsts[i]))
             i++;
-        if (finding->severity == SEVERITY_NOTE || i == MOST_TOTALS)
+        if (finding->severity == SEVERITY_NOTE || !finding->format || i == MOST_TOTALS)
             continue;
         firsts[i] = finding;
         counts[i]++;

@@ -6,6 +6,8 @@
 typedef enum {
     TOOL_NONE,
     TOOL_FP,
+    TOOL_HANG,
+    TOOL_FENCE,
     TOOL_COUNT
 } ToolId;
 
@@ -16,11 +18,13 @@ typedef struct {
     uint64_t (*state_size)(const Settings *settings, uint32_t sites);
     uint64_t shared_size;         /* and those that all kernels of a context share */
     const char *const *gap_names; /* by bit of Probe.select's mask, ending with null */
+    bool observes; /* on the CPU device it has an observer, and nothing is rewritten */
 } Tool;
 
-extern const Tool tool_none, tool_fp;
+extern const Tool tool_none, tool_fp, tool_hang, tool_fence;
 
 static inline const Tool *tool_by_id(ToolId id)
 {
-    return id == TOOL_FP ? &tool_fp : &tool_none;
+    static const Tool *const tools[TOOL_COUNT] = {&tool_none, &tool_fp, &tool_hang, &tool_fence};
+    return id < TOOL_COUNT ? tools[id] : &tool_none;
 }

@@ -178,10 +178,53 @@ TEST(a_name_stays_text)
     assert_contains(text, "\"a\\u001B[2Jb?\\\"\xc3\xa9\"");
 }
 
+/* Adds a hang, and makes its entries the ones that are in use. */
+static FindingEntry *publish_hang(Sample *s)
+{
+    DraftPlace places[] = {{{.sm = 90, .place.offset = 0x20}, "spins", "thread 1 spins\033"},
+                           {{.sm = 90, .place.offset = 0x40}, "waits", "thread 0 waits"}};
+    Detail details[] = {{"verdict", "always", "it always hangs"}, {"kind", "other"}};
+    for (size_t i = 0; i < COUNT(places); i++)
+        assert_true(
+            insn_encode((Insn[]){assembled("NOP", NULL, 0)}, 0, places[i].code.instruction));
+    FindingEntry *entry = finding_publish(
+        &(LaunchMark){s->log, (KernelEntry *)s->starts[1], 8},
+        &(Draft){"hang", .places = {places, COUNT(places)}, .details = {details, COUNT(details)}});
+    log_publish_remark(s->log, "a remark");
+    log_publish_remark(s->log, "a remark");
+    s->starts[1] = (uint8_t *)entry;
+    s->ends[1] = (uint8_t *)s->log + (size_t)s->log->next * LOG_UNIT;
+    return entry;
+}
+
+TEST(a_published_finding_has_its_places_until_it_is_withdrawn)
+{
+    Sample s = sample("scale");
+    publish_hang(&s);
+    const char *text = render(&s, false);
+    assert_contains(text, "error: hang in scale, launch 8\n"
+                          "      |   thread 1 spins\\x1b, at offset 0x20: NOP\n"
+                          "      |   thread 0 waits, at offset 0x40: NOP\n"
+                          "      |   it always hangs\n\n");
+    assert_contains(text, "-lineinfo\na remark\nkernels");
+    s = sample("scale");
+    publish_hang(&s);
+    text = render(&s, true);
+    assert_contains(text, "\"kind\": \"hang\"");
+    assert_contains(text, "\"role\": \"waits\"");
+    assert_contains(text, "\"verdict\": \"always\"");
+    s = sample("scale");
+    publish_hang(&s)->is_withdrawn = true;
+    text = render(&s, false);
+    assert_contains(text, "2 errors");
+}
+
 TEST(a_log_that_the_program_overwrote_still_gives_a_report)
 {
-    for (int round = 0; round < 1500; round++) {
+    for (int round = 0; round < 2000; round++) {
         Sample s = sample("scale");
+        if (round >= 1500)
+            publish_hang(&s);
         for (uint32_t count = 1 + random_below(12); count; count--) {
             unsigned part = random_below(4) != 0;
             s.starts[part][random_below((size_t)(s.ends[part] - s.starts[part]))] =
@@ -200,6 +243,7 @@ int main(void)
         cmocka_unit_test(a_ring_that_kernels_have_lapped_says_so),
         cmocka_unit_test(an_event_that_was_cut_off_hides_no_later_one),
         cmocka_unit_test(a_name_stays_text),
+        cmocka_unit_test(a_published_finding_has_its_places_until_it_is_withdrawn),
         cmocka_unit_test(a_log_that_the_program_overwrote_still_gives_a_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 /* Executable graphs. Each is a clone, whose nodes a launch queues one after another. */
+#include "cpu/driver/marks.h"
 #include "cpu/driver/stream.h"
 
 #include <stdlib.h>
@@ -94,6 +95,18 @@ CUresult cuGraphUpload(CUgraphExec exec, CUstream stream)
     return stream_resolve(&stream);
 }
 
+/* Gives the number of kernels so far. */
+static size_t mark_kernels(CUgraph graph, size_t before)
+{
+    VEC_EACH (node, &graph->nodes) {
+        if ((*node)->child)
+            before = mark_kernels((*node)->child, before);
+        else if ((*node)->operation.kind == DO_KERNEL)
+            (*node)->operation.kernel.mark = mark_of_kernel(before++);
+    }
+    return before;
+}
+
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     LOCKED;
@@ -103,6 +116,7 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
     TRY(capture_check(stream));
     TRY(capture_forbid(stream));
     TRY(queue_add(stream, (Operation){0}, exec->last));
+    mark_kernels(exec->graph, 0);
     VEC_EACH (node, &exec->order)
         TRY(queue_add(stream, operation_clone(&(*node)->operation), NULL));
     task_drop(exec->last);

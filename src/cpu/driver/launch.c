@@ -1,4 +1,5 @@
 /* Kernel launches. */
+#include "cpu/driver/marks.h"
 #include "cpu/driver/modules.h"
 #include "cpu/driver/stream.h"
 
@@ -116,6 +117,7 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
         .stack_limit = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE],
         .cooperative = call->cooperative,
         .parameters = {operation->data, operation->data_size},
+        .mark = call->mark,
     };
     memcpy(grid.grid, call->grid, sizeof grid.grid);
     memcpy(grid.block, call->block, sizeof grid.block);
@@ -140,6 +142,7 @@ static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, bool coo
             CUDA_ERROR_INVALID_HANDLE);
     Operation operation;
     TRY(kernel_operation(&operation, &params, cooperative));
+    operation.kernel.mark = mark_of_kernel(0);
     return stream_submit(stream, operation);
 }
 

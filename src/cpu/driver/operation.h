@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/driver/context.h"
+#include "record/finding.h"
 
 typedef enum {
     DO_NOTHING,
@@ -19,6 +20,7 @@ typedef struct {
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared;
     bool cooperative;
+    LaunchMark mark; /* set as it is queued */
 } KernelCall;
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Independent thread scheduling within a warp. One path runs until it waits, ends or yields; paths
    join again where they wait for one another. */
-#include "cpu/exec/machine.h"
+#include "cpu/observer.h"
 
 static const Insn *insn_of(const Path *path)
 {
@@ -58,6 +58,9 @@ static uint32_t lanes_in(const RunningWarp *warp, PathState state)
 
 static void release(RunningWarp *warp, uint32_t lanes)
 {
+    uint32_t meeting = warp->block->launch->observer ? lanes & lanes_in(warp, PATH_AT_WARPSYNC) : 0;
+    if (meeting)
+        OBSERVE(warp->block->launch, lanes_meet, warp, meeting);
     Path waiting[LANES];
     unsigned count = warp->path_count;
     memcpy(waiting, warp->paths, count * sizeof *waiting);
@@ -81,6 +84,10 @@ static void complete_barrier(ThreadBlock *block, int number)
     if (!barrier->warps ||
         barrier->warps < (barrier->expected_warps ? barrier->expected_warps : block->live_warps))
         return;
+    uint32_t waiting = 0;
+    for (uint32_t i = 0; i < block->warp_count; i++)
+        waiting |= (uint32_t)(block->warps[i].barrier == number) << i;
+    OBSERVE(block->launch, barrier_opens, block, (unsigned)number, waiting);
     for (RunningWarp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
         if (warp->barrier != number)
             continue;
@@ -107,6 +114,7 @@ static int arrive(RunningWarp *warp, const Path *paths, unsigned count)
     barrier->expected_warps = ((threads & 0xfff) + LANES - 1) / LANES;
     for (const Path *path = paths; path < paths + count; path++) {
         const Operand *vote = insn_operand(insn_of(path), OPERAND_PRED);
+        OBSERVE(warp->block->launch, barrier_reached, warp, path->lanes, name % BARRIERS);
         barrier->threads += (uint32_t)__builtin_popcount(path->lanes);
         barrier->votes +=
             vote ? (uint32_t)__builtin_popcount(path->lanes & read_predicate(&warp->warp, vote))
@@ -353,6 +361,9 @@ static bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
     case OP_BPT:
         raise_fault(warp, step, (unsigned)__builtin_ctz(lanes), FAULT_TRAP, "the kernel trapped");
     case OP_NOP:
+        if (lanes && warp->paths->node->is_collective)
+            OBSERVE(warp->block->launch, lanes_meet, warp, lanes);
+        break;
     case OP_ENDCOLLECTIVE:
     case OP_DEPBAR: /* every access is complete at once */
     case OP_LDGDEPBAR:

@@ -14,7 +14,7 @@ typedef struct {
     char cause[400];
 } Stop;
 
-static const Routine *own_routine(const Function *function)
+static const DecodedSection *own_routine(const Function *function)
 {
     return &function->module->routines[function->kernel->parts.items[0].section];
 }
@@ -22,7 +22,7 @@ static const Routine *own_routine(const Function *function)
 /* A twin begins with a jump for each original instruction, to the code that stands for it. */
 static const Node *original_node(const Function *twin, const Node *node)
 {
-    const Routine *rewritten = own_routine(twin), *original = own_routine(twin->original);
+    const DecodedSection *rewritten = own_routine(twin), *original = own_routine(twin->original);
     const Node *found = NULL;
     int64_t nearest = -1;
     for (uint32_t i = 0; i < MIN(original->count, rewritten->count); i++) {

@@ -1,4 +1,4 @@
-/* The state of running blocks. Private to the executor. */
+/* The state of running blocks. Private to the executor and its observers. */
 #pragma once
 
 #include "cpu/executor.h"
@@ -29,21 +29,22 @@ enum {
 typedef struct Node {
     Step step;
     uint32_t section, offset;
-    uint64_t callee; /* of a call that is relocated */
+    uint64_t callee;    /* of a call that is relocated */
+    bool is_collective; /* the compiler relies on all its named lanes being here together */
 } Node;
 
 typedef struct {
     Node *nodes; /* one more than `count`, for running off the end */
     uint32_t count;
-} Routine;
+} DecodedSection;
 
 struct Module {
     Job job;
     pthread_mutex_t lock; /* over opening functions */
     const Cubin *cubin;
-    uint8_t **sections;  /* the relocated contents of those that are loaded */
-    Routine *routines;   /* by section */
-    Function *functions; /* by symbol */
+    uint8_t **sections;       /* the relocated contents of those that are loaded */
+    DecodedSection *routines; /* by section */
+    Function *functions;      /* by symbol */
     VEC(uint64_t) regions;
 };
 
@@ -55,6 +56,9 @@ typedef struct {
     bool strict;
     _Atomic uint64_t next_block;
     _Atomic Fault fault;
+    const struct Observer *observer; /* may be null */
+    void *observation;
+    bool is_counted; /* in its kernel's coverage */
 } Launch;
 
 typedef enum {
@@ -103,6 +107,7 @@ typedef struct ThreadBlock {
     unsigned next_region;
     bool polled; /* since the scheduler last looked */
     jmp_buf *stop;
+    void *observation;
 } ThreadBlock;
 
 static inline RunningWarp *running(Warp *warp)

@@ -1,0 +1,48 @@
+/* How a tool watches the executor. An observer sees the program's original code, and may read the
+   machine's state. Each hook may be null.
+
+   An observed launch runs on one thread, so its hooks need no lock for what belongs to that launch.
+   Launches of different streams run at the same time. */
+#pragma once
+
+#include "cpu/exec/machine.h"
+
+typedef struct Observer {
+    /* They may keep what they like in Launch.observation and ThreadBlock.observation. A block that
+       the launch leaves unfinished gets no block_ends. */
+    void (*launch_begins)(Launch *launch);
+    void (*launch_ends)(Launch *launch);
+    void (*block_begins)(ThreadBlock *block);
+    void (*block_ends)(ThreadBlock *block);
+
+    /* Lanes have arrived at one of the block's barriers, whether or not they wait there. */
+    void (*barrier_reached)(RunningWarp *warp, uint32_t lanes, unsigned barrier);
+    /* All have arrived. `warps` has a bit for each that waited, and whose living lanes go on. */
+    void (*barrier_opens)(ThreadBlock *block, unsigned barrier, uint32_t warps);
+    /* Lanes have waited for one another at a WARPSYNC, or passed a __syncwarp() together that the
+       compiler made a NOP. Mere reconvergence is not told. */
+    void (*lanes_meet)(RunningWarp *warp, uint32_t lanes);
+} Observer;
+
+/* Calls a hook of the launch's observer, if there is one. */
+#define OBSERVE(launch, hook, ...)                                                                 \
+    do {                                                                                           \
+        const Observer *observer_ = (launch)->observer;                                            \
+        if (__builtin_expect(observer_ != NULL, 0) && observer_->hook)                             \
+            observer_->hook(__VA_ARGS__);                                                          \
+    } while (0)
+
+/* In tools/: the observer of LogHeader.tool, or null. */
+const Observer *observer_of_tool(uint32_t tool);
+
+/* What observers tell the launcher. These three need Grid.mark.log. */
+
+/* A place for a finding, with the way to its source line. */
+CodeReference observed_code(const Launch *launch, const Node *node);
+
+/* finding_publish() for this launch. With an error it counts as checked, even if it never ends. */
+FindingEntry *observed_finding(Launch *launch, const Draft *draft);
+
+/* Counts the launch as checked or, with a failure, as unchecked. Only the first call counts, and
+   the executor makes one after launch_ends. */
+void observed_outcome(Launch *launch, const Failure *failure);

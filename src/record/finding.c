@@ -1,0 +1,85 @@
+#include "record/finding.h"
+
+#include "record/stack.h"
+
+#include <unistd.h>
+
+static EntryId publish_text(LogHeader *log, const char *text)
+{
+    size_t size = text ? strlen(text) + 1 : 0;
+    TextEntry *entry = text ? (TextEntry *)log_append(log, sizeof *entry + size) : NULL;
+    if (entry) {
+        memcpy(entry->text, text, size);
+        log_publish(&entry->entry, ENTRY_TEXT);
+    }
+    return log_id(log, entry);
+}
+
+/* Not for ever, since the launcher may be gone. */
+static void await_judgement(const FindingEntry *entry)
+{
+    enum {
+        POLL_MICROSECONDS = 1000,
+        POLLS = 10000
+    };
+    for (unsigned polls = 0; polls < POLLS && !entry->is_judged; polls++)
+        usleep(POLL_MICROSECONDS);
+}
+
+FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft)
+{
+    LogHeader *log = launch->log;
+    size_t parts = draft->places.count + draft->details.count;
+    FindingEntry *entry =
+        (FindingEntry *)log_append(log, sizeof *entry + parts * sizeof *entry->parts);
+    if (!entry)
+        return NULL;
+    entry->count = 1;
+    entry->kind = publish_text(log, draft->kind);
+    entry->title = publish_text(log, draft->title);
+    entry->kernel = log_id(log, launch->kernel);
+    entry->severity = draft->severity;
+    entry->ends_program = draft->ends_program;
+    entry->pid = (uint32_t)getpid();
+    entry->launch = launch->number;
+    entry->replay = launch->replay;
+    entry->place = launch->place;
+    memcpy(entry->thread, draft->thread, sizeof entry->thread);
+    memcpy(entry->block, draft->block, sizeof entry->block);
+    entry->place_count = (uint32_t)draft->places.count;
+    entry->detail_count = (uint32_t)draft->details.count;
+    union FindingPart *part = entry->parts;
+    VEC_EACH (place, &draft->places)
+        *part++ = (union FindingPart){
+            .place = {place->code, publish_text(log, place->role), publish_text(log, place->text)}};
+    VEC_EACH (detail, &draft->details)
+        *part++ = (union FindingPart){.detail = {publish_text(log, detail->name),
+                                                 publish_text(log, detail->value),
+                                                 publish_text(log, detail->text)}};
+    log_publish(&entry->entry, ENTRY_FINDING);
+    if (draft->ends_program ||
+        (draft->severity == SEVERITY_ERROR && log->settings.exit_on_first_error))
+        await_judgement(entry);
+    return entry;
+}
+
+void log_publish_remark(LogHeader *log, const char *text)
+{
+    RemarkEntry *entry = (RemarkEntry *)log_append(log, sizeof *entry);
+    if (entry) {
+        entry->text = publish_text(log, text);
+        log_publish(&entry->entry, ENTRY_REMARK);
+    }
+}
+
+EntryId log_publish_lines(LogHeader *log, Bytes image)
+{
+    LinesEntry *entry =
+        image.size ? (LinesEntry *)log_append(log, sizeof *entry + image.size) : NULL;
+    if (entry) {
+        entry->size = image.size;
+        memcpy(entry->image, image.data, image.size);
+        log_publish(&entry->entry, ENTRY_LINES);
+    }
+    return log_id(log, entry);
+}

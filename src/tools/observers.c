@@ -1,0 +1,11 @@
+/* The tools, as the CPU device knows them. */
+#include "cpu/observer.h"
+#include "tools/tools.h"
+
+const Observer *observer_of_tool(uint32_t tool)
+{
+    static const Observer *const observers[TOOL_COUNT] = {
+        [TOOL_NONE] = NULL,
+    };
+    return tool < TOOL_COUNT ? observers[tool] : NULL;
+}
