@@ -58,7 +58,7 @@ add_library(engine STATIC ${ENGINE_SOURCES})
 target_link_libraries(engine PUBLIC zstd lz4 m Threads::Threads)
 
 add_library(report STATIC ${FINDINGS_SOURCES})
-target_link_libraries(report PUBLIC engine stdc++)
+target_link_libraries(report PUBLIC engine stress stdc++)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsan ${CLI_SOURCES})
@@ -114,8 +114,11 @@ if(NOT WARPSAN_SANITIZE)
   add_custom_target(fence-examples ALL DEPENDS ${fence_programs})
 endif()
 
+add_subdirectory(src/stress)
 add_subdirectory(src/cpu)
 add_subdirectory(src/cudart)
+add_subdirectory(src/litmus)
+add_subdirectory(src/tune)
 
 install(TARGETS warpsan RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib/warpsan)

@@ -21,7 +21,7 @@ BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 MAKEFLAGS += --no-print-directory
 
 product: configure
-	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart selftest-shared
+	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart selftest-shared litmus tune
 
 everything: configure
 	$(BUILD_TARGETS) all

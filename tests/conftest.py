@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("option_checks")
+pytest.register_assert_rewrite("litmus_checks", "option_checks")
 
 ROOT = Path(__file__).parent.parent
 
@@ -70,12 +70,23 @@ def warpsan(command, tmp_path):
     def call(name, *words, **options):
         path = tmp_path / "report.json"
         path.unlink(missing_ok=True)
-        asks = ["--json", path] if name in ("fp", "none", "hang", "fence", "inspect") else []
+        reporting = ("fp", "none", "hang", "fence", "inspect", "litmus", "tune")
+        asks = ["--json", path] if name in reporting else []
         done = run([command, name, *asks, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
         return Run(done.returncode, done.stdout, done.stderr, report)
 
     return call
+
+
+@pytest.fixture
+def cpu_as_gpu(command, tmp_path):
+    """An environment whose NVIDIA driver is the CPU device, so that the GPU's paths run on it."""
+    private, folder = command.parent.parent / "lib/warpsan", tmp_path / "driver"
+    folder.mkdir()
+    (folder / "libcuda.so.1").symlink_to(private / "libwarpsan-cpu.so")
+    (folder / "libcudart.so.13").symlink_to(private / "libcudart.so.13")
+    return {"LD_LIBRARY_PATH": str(folder), "XDG_CONFIG_HOME": str(tmp_path), "WARPSAN_STRICT": "1"}
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ const char usage[] =
     "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
     "       warpsan inspect [options] FILE            list a file's kernels and which can be "
     "checked\n"
+    "       warpsan litmus  [options] FILE.litmus...  run memory-model tests, or MP, LB or SB\n"
+    "       warpsan tune    [options]                 measure this GPU's stress parameters\n"
     "       warpsan selftest [--device cpu]           check the rewriter against this GPU or the "
     "CPU\n"
     "\n"
@@ -40,6 +42,15 @@ const char usage[] =
     "  --poison                 fill new device memory with a marked NaN\n"
     "  --dump-on-error DIR      save the failing launch's parameters and buffers for NumPy\n"
     "  --start-step N           skip all launches before training step N\n"
+    "\n"
+    "options of litmus, beside --device and --json:\n"
+    "  --iterations N           runs of each test (default 1000000; 10000 on the CPU device)\n"
+    "  --no-stress              run without memory stress\n"
+    "  --profile FILE           take the stress from FILE, not from your own profile\n"
+    "\n"
+    "options of tune, beside --json:\n"
+    "  --seconds N              how long to measure (default 12)\n"
+    "  --profile FILE           save the result in FILE, not in ~/.config/warpsan/profile.json\n"
     "\n"
     "options of inspect:\n"
     "  --arch sm_NN             only the code for this architecture\n"
@@ -79,6 +90,10 @@ static int dispatch(Job *job, int argc, char **argv)
             return command_check(job, tool, argc, argv);
     if (!strcmp(argv[0], "inspect"))
         return command_inspect(job, argc, argv);
+    if (!strcmp(argv[0], "litmus"))
+        return command_litmus(job, argc, argv);
+    if (!strcmp(argv[0], "tune"))
+        return command_tune(job, argc, argv);
     if (!strcmp(argv[0], "selftest"))
         return command_selftest(job, argc, argv);
     if (!strcmp(argv[0], "--version"))

@@ -1,0 +1,10 @@
+file(GLOB LITMUS_SOURCES CONFIGURE_DEPENDS *.c)
+list(FILTER LITMUS_SOURCES EXCLUDE REGEX "/main.c$")
+add_library(litmus-parts STATIC ${LITMUS_SOURCES})
+target_include_directories(litmus-parts SYSTEM PUBLIC "${CUDA_INCLUDE}")
+target_link_libraries(litmus-parts PUBLIC ${REPORT_LIBRARIES})
+
+add_executable(litmus main.c)
+target_link_libraries(litmus PRIVATE litmus-parts)
+set_target_properties(litmus PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PRIVATE_DIR}")
+install(TARGETS litmus RUNTIME DESTINATION lib/warpsan)

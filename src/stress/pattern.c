@@ -1,0 +1,13 @@
+#include "stress/pattern.h"
+
+#include <string.h>
+
+const StressPattern hopper_pattern = {.patch_words = 32, .spread = 64, .sequence = "lssl"};
+
+const StressPattern *pattern_for(const StressProfile *profile, const char *device_name)
+{
+    for (uint32_t i = 0; i < profile->count && i < MAX_TUNED_DEVICES; i++)
+        if (!strncmp(profile->devices[i].name, device_name, DEVICE_NAME_SIZE - 1))
+            return &profile->devices[i].pattern;
+    return &hopper_pattern;
+}

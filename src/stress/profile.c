@@ -1,0 +1,139 @@
+#include "stress/profile.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    VERSION = 1
+};
+
+#define BAD_PROFILE(job, path, format, ...)                                                        \
+    fail(job, REASON_INTERNAL, "the profile %.110s " format, path, ##__VA_ARGS__)
+
+const char *profile_path(Job *job, const char *given)
+{
+    const char *folder = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    if (given)
+        return given;
+    if (folder && *folder == '/')
+        return job_format(job, "%s/warpsan/profile.json", folder);
+    return home && *home ? job_format(job, "%s/.config/warpsan/profile.json", home) : NULL;
+}
+
+static const char *fault_in(json_t *stress, StressPattern *pattern)
+{
+    json_int_t patch_words, spread;
+    const char *sequence;
+    if (json_unpack(stress, "{sI ss sI}", "patch_words", &patch_words, "sequence", &sequence,
+                    "spread", &spread))
+        return "stress needs the numbers patch_words and spread, and the string sequence";
+    size_t length = strspn(sequence, "ls");
+    if (patch_words < 1 || patch_words > MAX_PATCH_WORDS)
+        return "patch_words must be from 1 to 4096";
+    if (spread < 1 || spread > STRESS_PATCHES)
+        return "spread must be from 1 to 64";
+    if (!length || length > MAX_SEQUENCE || sequence[length])
+        return "sequence must be 1 to 5 of the letters l and s";
+    *pattern = (StressPattern){(uint32_t)patch_words, (uint32_t)spread};
+    memcpy(pattern->sequence, sequence, length);
+    return NULL;
+}
+
+/* Members that this release does not know are for later ones, and are no fault. */
+static const char *read_devices(json_t *root, StressProfile *profile)
+{
+    json_t *version = json_object_get(root, "version"), *devices = json_object_get(root, "devices");
+    if (json_integer_value(version) > VERSION)
+        return "a later release of warpsan wrote it";
+    if (json_integer_value(version) < 1 || !json_is_object(devices))
+        return "it needs a version and the object devices";
+    for (void *at = json_object_iter(devices); at; at = json_object_iter_next(devices, at)) {
+        json_t *device = json_object_iter_value(at), *stress = json_object_get(device, "stress");
+        if (!json_is_object(device))
+            return "each device must be an object";
+        if (!stress)
+            continue;
+        if (profile->count == MAX_TUNED_DEVICES)
+            return "it holds more than 16 devices";
+        snprintf(profile->devices[profile->count].name, DEVICE_NAME_SIZE, "%s",
+                 json_object_iter_key(at));
+        const char *fault = fault_in(stress, &profile->devices[profile->count++].pattern);
+        if (fault)
+            return fault;
+    }
+    return NULL;
+}
+
+/* A file that may be missing and is reads as one without devices. */
+static json_t *load(Job *job, const char *path, bool may_be_missing, StressProfile *profile)
+{
+    json_error_t error;
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file && may_be_missing && (!path || errno == ENOENT))
+        return json_pack("{si s{}}", "version", VERSION, "devices");
+    if (!file)
+        BAD_PROFILE(job, path, "cannot be read: %s", strerror(errno));
+    json_t *root = json_loadf(file, 0, &error);
+    fclose(file);
+    if (!root)
+        BAD_PROFILE(job, path, "is not JSON: see line %d, column %d", error.line, error.column);
+    const char *fault = read_devices(root, profile);
+    if (fault) {
+        json_decref(root);
+        BAD_PROFILE(job, path, "cannot be used: %s", fault);
+    }
+    return root;
+}
+
+StressProfile profile_read(Job *job, const char *given)
+{
+    StressProfile profile = {0};
+    json_decref(load(job, profile_path(job, given), !given, &profile));
+    return profile;
+}
+
+static char *folder_of(Job *job, const char *path)
+{
+    return dirname(job_format(job, "%s", path));
+}
+
+void profile_check_writable(Job *job, const char *given)
+{
+    const char *path = profile_path(job, given);
+    if (!path)
+        fail(job, REASON_INTERNAL, "HOME is not set, so --profile must name a file");
+    const char *folder = folder_of(job, path);
+    if (!given) {
+        mkdir(folder_of(job, folder), 0700);
+        mkdir(folder, 0777);
+    }
+    if (access(folder, W_OK | X_OK))
+        BAD_PROFILE(job, path, "cannot be written: %s", strerror(errno));
+    json_decref(load(job, path, true, &(StressProfile){0}));
+}
+
+void profile_save(Job *job, const char *given, const char *device, const StressPattern *pattern)
+{
+    const char *path = profile_path(job, given);
+    json_t *root = load(job, path, true, &(StressProfile){0});
+    json_t *devices = json_object_get(root, "devices");
+    if (!json_object_get(devices, device))
+        json_object_set_new(devices, device, json_object());
+    json_object_set_new(json_object_get(devices, device), "stress",
+                        json_pack("{si ss si}", "patch_words", (int)pattern->patch_words,
+                                  "sequence", pattern->sequence, "spread", (int)pattern->spread));
+    const char *fault = read_devices(root, &(StressProfile){0});
+    /* By way of a new file, so that a reader never sees half of one. */
+    const char *draft = job_format(job, "%s.%d", path, getpid());
+    if (!fault && (json_dump_file(root, draft, JSON_INDENT(2)) || rename(draft, path)))
+        fault = strerror(errno);
+    json_decref(root);
+    unlink(draft);
+    if (fault)
+        BAD_PROFILE(job, path, "cannot be written: %s", fault);
+}
