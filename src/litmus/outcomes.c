@@ -43,7 +43,7 @@ void outcomes_add(Job *job, Outcomes *histogram, const Test *test, const int32_t
     histogram->runs++;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        Outcome *known = &histogram->listed.items[middle];
+        FinalState *known = &histogram->listed.items[middle];
         int order = compare(values, known->values, test->shown.count);
         if (!order) {
             known->count++;
@@ -61,7 +61,7 @@ void outcomes_add(Job *job, Outcomes *histogram, const Test *test, const int32_t
         histogram->unlisted++;
         return;
     }
-    Outcome *last = VEC_ADD(job, &histogram->listed), *place = histogram->listed.items + low;
+    FinalState *last = VEC_ADD(job, &histogram->listed), *place = histogram->listed.items + low;
     memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
-    *place = (Outcome){job_copy(job, values, test->shown.count * sizeof *values), 1, observed};
+    *place = (FinalState){job_copy(job, values, test->shown.count * sizeof *values), 1, observed};
 }

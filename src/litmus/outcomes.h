@@ -11,14 +11,14 @@ typedef struct {
     const int32_t *values; /* of the test's shown variables */
     uint64_t count;
     bool observed;
-} Outcome;
+} FinalState;
 
 typedef struct {
     const char *skipped; /* the reason, or null */
     uint64_t runs, observed;
-    uint64_t unfinished; /* instances that gave up in a loop; they are no runs */
-    uint64_t unlisted;   /* runs whose outcome came after MAX_OUTCOMES others */
-    VEC(Outcome) listed; /* in the order of their values */
+    uint64_t unfinished;    /* instances that gave up in a loop; they are no runs */
+    uint64_t unlisted;      /* runs whose outcome came after MAX_OUTCOMES others */
+    VEC(FinalState) listed; /* in the order of their values */
 } Outcomes;
 
 /* Whether the outcome meets an exists or ~exists condition, or breaks a forall. */

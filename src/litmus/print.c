@@ -15,7 +15,7 @@ static const char *shown_name(Job *job, const Test *test, size_t index)
                : job_format(job, "P%d:%s", variable->thread, variable->name);
 }
 
-static void print_outcome(Job *job, FILE *out, const Test *test, const Outcome *outcome)
+static void print_outcome(Job *job, FILE *out, const Test *test, const FinalState *outcome)
 {
     fprintf(out, "%12" PRIu64 " %c", outcome->count, outcome->observed ? '*' : ' ');
     for (size_t i = 0; i < test->shown.count; i++)
@@ -47,7 +47,7 @@ void print_outcomes(Job *job, FILE *out, const Test *test, const Outcomes *histo
     fputs("\n\n", out);
 }
 
-static json_t *outcome_json(Job *job, const Test *test, const Outcome *outcome)
+static json_t *outcome_json(Job *job, const Test *test, const FinalState *outcome)
 {
     json_t *values = json_object();
     for (size_t i = 0; i < test->shown.count; i++)
