@@ -19,9 +19,12 @@ fixture(ampere.cubin -cubin -arch=sm_80)
 foreach(mode none speed size)
   fixture(${mode}.fatbin -fatbin -arch=sm_90 --compress-mode=${mode} -Xfatbin -compress-all)
 endforeach()
+nvcc_output("${FIXTURES_DIR}/scripts.cubin" "${CMAKE_CURRENT_SOURCE_DIR}/fixtures/scripts.cu"
+  -cubin -arch=sm_90)
+list(APPEND fixtures "${FIXTURES_DIR}/scripts.cubin")
 add_custom_target(fixtures ALL DEPENDS ${fixtures})
 
-foreach(name sass cubin verifier fp report stacks suppress scan executor litmus)
+foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus)
   add_executable(test_${name} unit/test_${name}.c)
   target_compile_definitions(test_${name} PRIVATE FIXTURES="${FIXTURES_DIR}")
   target_link_libraries(test_${name} PRIVATE executor ${REPORT_LIBRARIES} cmocka)

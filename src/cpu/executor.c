@@ -11,6 +11,8 @@ enum {
     MAX_WORKERS = 256,
     MAX_RESIDENT = 32 * DEVICE_MULTIPROCESSORS,
     TIME_SLICE = 1000,
+    INTERLEAVED_BLOCKS = 3,
+    INTERLEAVED_SLICE = 40,
     PATIENCE = 16, /* rounds of polling before another block is taken in */
     LARGEST_STACK = 1 << 20,
 };
@@ -97,14 +99,20 @@ static bool take_in(Job *job, Worker *worker)
     return true;
 }
 
+static bool interleaves(const Launch *launch)
+{
+    return launch->observer && launch->observer->interleaves_blocks;
+}
+
 /* Gives each warp a turn. False if none could move. */
 static bool run_round(Worker *worker, ThreadBlock *block)
 {
     uint32_t first = worker->shuffles ? (uint32_t)nrand48(worker->random) : 0;
     bool moved = false;
+    unsigned longest = interleaves(worker->launch) ? INTERLEAVED_SLICE : TIME_SLICE;
     for (uint32_t i = 0; i < block->warp_count; i++) {
         unsigned slice =
-            worker->shuffles ? 1 + (unsigned)nrand48(worker->random) % TIME_SLICE : TIME_SLICE;
+            worker->shuffles ? 1 + (unsigned)nrand48(worker->random) % longest : longest;
         moved |= warp_run(&block->warps[(first + i) % block->warp_count], slice);
     }
     return moved;
@@ -117,6 +125,9 @@ static void run_blocks(Job *job, void *argument)
         return;
     for (unsigned waited = 0;
          !worker->launch->fault && (worker->resident || take_in(job, worker));) {
+        while (interleaves(worker->launch) && worker->resident < INTERLEAVED_BLOCKS &&
+               take_in(job, worker)) {
+        }
         bool stuck = true;
         for (unsigned i = 0; i < worker->resident; i++) {
             ThreadBlock *block = worker->blocks[i];
@@ -236,10 +247,10 @@ Fault execute_grid(const Grid *grid)
 
     OBSERVE(&launch, launch_begins, &launch);
     cpu_set_t cpus;
-    size_t cores =
-        launch.observer || getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
-            ? 1
-            : (size_t)CPU_COUNT(&cpus);
+    bool is_serial = launch.observer && !launch.observer->is_concurrent;
+    size_t cores = is_serial || getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
+                       ? 1
+                       : (size_t)CPU_COUNT(&cpus);
     pthread_t threads[MAX_WORKERS];
     size_t started = 0;
     while (started + 1 < MIN(MIN(cores, launch.blocks), MAX_WORKERS) &&

@@ -1,13 +1,33 @@
 /* How a tool watches the executor. An observer sees the program's original code, and may read the
    machine's state. Each hook may be null.
 
-   An observed launch runs on one thread, so its hooks need no lock for what belongs to that launch.
-   Launches of different streams run at the same time. */
+   An observed launch runs on one thread, so its hooks need no lock for what belongs to that launch,
+   unless the observer is concurrent. Launches of different streams run at the same time. */
 #pragma once
 
 #include "cpu/exec/machine.h"
 
+typedef enum {
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_UPDATE /* an atomic operation */
+} AccessKind;
+
+/* One instruction's accesses to global, shared or local memory, which have been found valid. */
+typedef struct {
+    const Node *node;
+    AccessKind kind;
+    unsigned size;
+    uint32_t lanes;
+    uint32_t changed; /* once it is made: the lanes that left another value than they found */
+    uint8_t *const *pointers; /* by lane */
+} Access;
+
 typedef struct Observer {
+    bool is_concurrent; /* blocks may run on several threads; each block stays on one */
+    /* Several blocks take short turns, so that the first does not do all the work of a queue. */
+    bool interleaves_blocks;
+
     /* They may keep what they like in Launch.observation and ThreadBlock.observation. A block that
        the launch leaves unfinished gets no block_ends. */
     void (*launch_begins)(Launch *launch);
@@ -22,6 +42,14 @@ typedef struct Observer {
     /* Lanes have waited for one another at a WARPSYNC, or passed a __syncwarp() together that the
        compiler made a NOP. Mere reconvergence is not told. */
     void (*lanes_meet)(RunningWarp *warp, uint32_t lanes);
+    /* Lanes have shuffled, voted, matched or reduced together. */
+    void (*lanes_exchange)(RunningWarp *warp, uint32_t lanes);
+
+    /* The access is made between these two, and nothing faults there. */
+    void (*access_begins)(RunningWarp *warp, const Access *access);
+    void (*access_ends)(RunningWarp *warp, const Access *access);
+    /* A MEMBAR, or a CCTL that empties the cache. */
+    void (*fence)(RunningWarp *warp, const Node *node);
 } Observer;
 
 /* Calls a hook of the launch's observer, if there is one. */

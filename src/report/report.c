@@ -32,17 +32,37 @@ static int order(uint64_t a, uint64_t b)
     return (a > b) - (a < b);
 }
 
+static int compare_lines(const Related *a, const Related *b)
+{
+    int difference = strcmp(or_empty(a->source.file), or_empty(b->source.file));
+    return difference       ? difference
+           : a->source.file ? order(a->source.line, b->source.line)
+                            : order(a->offset, b->offset);
+}
+
 static int compare_related(const Finding *a, const Finding *b)
 {
+    if (a->pools_places || b->pools_places)
+        return order(a->pools_places, b->pools_places);
     int difference = order(a->related.count, b->related.count);
-    for (size_t i = 0; !difference && i < a->related.count; i++) {
-        const Related *left = &a->related.items[i], *right = &b->related.items[i];
-        difference = strcmp(or_empty(left->source.file), or_empty(right->source.file));
-        if (!difference)
-            difference = left->source.file ? order(left->source.line, right->source.line)
-                                           : order(left->offset, right->offset);
-    }
+    for (size_t i = 0; !difference && i < a->related.count; i++)
+        difference = compare_lines(&a->related.items[i], &b->related.items[i]);
     return difference;
+}
+
+/* Another finding's new lines follow the last of the first's places that has their role. */
+static void add_related(Job *job, Finding *finding, Related place)
+{
+    size_t at = finding->related.count;
+    for (size_t i = 0; i < finding->related.count; i++) {
+        if (!compare_lines(&finding->related.items[i], &place))
+            return;
+        if (!strcmp(or_empty(finding->related.items[i].role), or_empty(place.role)))
+            at = i + 1;
+    }
+    Related *last = VEC_ADD(job, &finding->related), *added = &finding->related.items[at];
+    memmove(added + 1, added, (size_t)(last - added) * sizeof *added);
+    *added = place;
 }
 
 /* One source line is one finding, however often the compiler has unrolled it. */
@@ -156,6 +176,8 @@ void report_merge_findings(Job *job, Report *report)
         first->count_is_exact &= finding->count_is_exact;
         VEC_EACH (fate, &finding->fates)
             finding_add_fate(job, first, fate);
+        VEC_EACH (place, &finding->related)
+            add_related(job, first, *place);
     }
     qsort(sorted, kept, sizeof(Finding *), by_time);
     reorder(job, report, sorted, kept, successors);

@@ -98,6 +98,7 @@ typedef struct {
     const char *excuse; /* why it is only a note, or null */
     const char *role;   /* of its own place, as for those that are related */
     VEC(Related) related;
+    bool pools_places; /* the related ones do not tell it from another finding */
     VEC(Detail) details;
 } Finding;
 

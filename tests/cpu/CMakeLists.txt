@@ -25,6 +25,7 @@ cpu_program(options-per-thread "${gpu}/options.cu" ${shared} --default-stream pe
 cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
   "-Xlinker=--disable-new-dtags,-rpath=${CUDA_ROOT}/lib64")
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
+cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
 cpu_program(places-plain "${gpu}/places.cu" ${shared})
 cpu_program(places-optimised "${gpu}/places.cu" ${shared} -g)
 cpu_program(places-debug "${gpu}/places.cu" ${shared} -g -Xcompiler -O0)

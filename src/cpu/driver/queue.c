@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <time.h>
 
+static _Atomic size_t unfinished_tasks;
+
+bool queues_are_idle(void)
+{
+    return !unfinished_tasks;
+}
+
 Task *task_hold(Task *task)
 {
     if (task)
@@ -52,6 +59,7 @@ static void run_first(CUstream stream)
     clock_gettime(CLOCK_MONOTONIC, &now);
     task->end_seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
     task->done = true;
+    unfinished_tasks--;
     stream->first = task->next;
     if (!stream->first)
         stream->last = NULL;
@@ -115,6 +123,7 @@ CUresult queue_add(CUstream stream, Operation operation, Task *after)
             follow(task, other->last);
     *(stream->last ? &stream->last->next : &stream->first) = task;
     stream->last = task;
+    unfinished_tasks++;
     pthread_cond_signal(&stream->work_added);
     return CUDA_SUCCESS;
 }

@@ -29,3 +29,6 @@ CUresult queue_add_barrier(CUstream stream);
 
 /* Frees the stream once its work is done. */
 void queue_close(CUstream stream);
+
+/* Of all contexts. Needs no lock. */
+bool queues_are_idle(void);

@@ -1,5 +1,5 @@
 /* Loads, stores and atomics in every memory space. Each is checked, and complete at once. */
-#include "cpu/exec/machine.h"
+#include "cpu/observer.h"
 
 typedef enum {
     SPACE_GENERIC,
@@ -114,6 +114,20 @@ static void find_pointers(Warp *warp, const Step *step, const Operand *place, Sp
     }
 }
 
+static Access begin_access(Warp *warp, const Step *step, AccessKind kind, uint32_t lanes,
+                           uint8_t *const *pointers)
+{
+    Access access = {(const Node *)step, kind, step->options[OPTION_SIZE], lanes, 0, pointers};
+    OBSERVE(running(warp)->block->launch, access_begins, running(warp), &access);
+    return access;
+}
+
+static void end_access(Warp *warp, Access access, uint32_t changed)
+{
+    access.changed = changed;
+    OBSERVE(running(warp)->block->launch, access_ends, running(warp), &access);
+}
+
 static uint32_t narrow_value(const uint8_t *at, unsigned size, bool is_signed)
 {
     uint32_t value = size == 1 ? *at : (uint32_t)load_le(at, 2), sign = 1U << (8 * size - 1);
@@ -154,7 +168,9 @@ static void load(Warp *warp, const Step *step, uint32_t mask)
     uint8_t *pointers[LANES];
     if (present)
         find_pointers(warp, step, place, step->options[OPTION_SPACE], present, pointers);
+    Access access = begin_access(warp, step, ACCESS_LOAD, present, pointers);
     load_lanes(warp, step, place - 1, mask, present, pointers);
+    end_access(warp, access, 0);
     running(warp)->block->polled |= step->options[OPTION_MODE] & ACCESS_POLLS;
 }
 
@@ -202,10 +218,16 @@ static void store(Warp *warp, const Step *step, uint32_t mask)
     unsigned size = step->options[OPTION_SIZE];
     uint8_t *pointers[LANES];
     find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
+    Access access = begin_access(warp, step, ACCESS_STORE, mask, pointers);
+    bool is_observed = running(warp)->block->launch->observer;
+    uint32_t changed = 0;
     EACH_ACTIVE (i, mask) {
         uint64_t value = pair_of(warp, place + 1, 0, i, size);
+        uint64_t high = size == 16 ? pair_of(warp, place + 1, 2, i, size) : 0;
+        if (is_observed)
+            changed |= (uint32_t)(memcmp(pointers[i], (uint64_t[]){value, high}, size) != 0) << i;
         if (size == 16)
-            ((volatile uint64_t *)pointers[i])[1] = pair_of(warp, place + 1, 2, i, size);
+            ((volatile uint64_t *)pointers[i])[1] = high;
         if (size >= 8)
             *(volatile uint64_t *)pointers[i] = value;
         else if (size == 4)
@@ -213,6 +235,7 @@ static void store(Warp *warp, const Step *step, uint32_t mask)
         else
             store_le(pointers[i], size, value);
     }
+    end_access(warp, access, changed);
 }
 
 /* With ZFILL, the low bits of the source address count the bytes that are left out. */
@@ -221,8 +244,9 @@ static void copy_to_shared(Warp *warp, const Step *step, uint32_t mask)
     const Operand *operands = step->insn.operands;
     unsigned size = step->options[OPTION_SIZE];
     uint32_t present = read_predicate(warp, &operands[2]);
-    uint8_t *pointers[LANES];
+    uint8_t *pointers[LANES], *origins[LANES];
     uint64_t sources[LANES];
+    uint32_t whole = 0;
     find_pointers(warp, step, &operands[0], SPACE_SHARED, mask, pointers);
     find_addresses(warp, &operands[1], SPACE_GENERIC, sources);
     EACH_ACTIVE (i, mask) {
@@ -230,12 +254,17 @@ static void copy_to_shared(Warp *warp, const Step *step, uint32_t mask)
                            : step->options[OPTION_FORMAT] ? sources[i] & (size - 1)
                                                           : 0;
         memset(pointers[i], 0, size);
-        if (!missing)
-            memcpy(pointers[i], generic_pointer(running(warp), step, i, sources[i], size), size);
+        if (!missing) {
+            origins[i] = generic_pointer(running(warp), step, i, sources[i], size);
+            memcpy(pointers[i], origins[i], size);
+            whole |= 1U << i;
+        }
         for (unsigned byte = 0; missing && byte < size - missing; byte++)
             pointers[i][byte] =
                 *generic_pointer(running(warp), step, i, sources[i] - missing + byte, 1);
     }
+    end_access(warp, begin_access(warp, step, ACCESS_LOAD, whole, origins), 0);
+    end_access(warp, begin_access(warp, step, ACCESS_STORE, mask, pointers), mask);
 }
 
 /* LDSM and STSM: eight lanes give the rows of each 8 by 8 matrix of 16-bit values. */
@@ -244,7 +273,11 @@ static void move_matrices(Warp *warp, const Step *step, uint32_t mask)
     const Operand *place = insn_operand(&step->insn, OPERAND_ADDRESS),
                   *data = insn_operand(&step->insn, OPERAND_REG);
     uint8_t *rows[LANES];
-    find_pointers(warp, step, place, SPACE_SHARED, ALL_LANES >> (LANES - 8 * data->width), rows);
+    uint32_t givers = ALL_LANES >> (LANES - 8 * data->width);
+    find_pointers(warp, step, place, SPACE_SHARED, givers, rows);
+    OBSERVE(running(warp)->block->launch, lanes_exchange, running(warp), mask);
+    Access access =
+        begin_access(warp, step, data->written ? ACCESS_LOAD : ACCESS_STORE, givers, rows);
     for (unsigned matrix = 0; matrix < data->width; matrix++) {
         Lanes spare, values = *read_source(warp, data, matrix, &spare);
         for (unsigned element = 0; element < 2 * LANES; element++) {
@@ -258,6 +291,8 @@ static void move_matrices(Warp *warp, const Step *step, uint32_t mask)
         if (data->written)
             write_result(warp, data, matrix, mask, &values);
     }
+    end_access(warp, access, data->written ? 0 : givers);
+    OBSERVE(running(warp)->block->launch, lanes_exchange, running(warp), mask);
 }
 
 typedef enum {
@@ -334,23 +369,31 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
     uint8_t *pointers[LANES];
     Lanes results[2] = {0};
     find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
+    Access access = begin_access(warp, step, ACCESS_UPDATE, mask, pointers);
+    uint32_t changed = 0;
     EACH_ACTIVE (i, mask) {
         uint64_t value = place < last ? pair_of(warp, place + 1, 0, i, size) : 0;
-        uint64_t replacement = place < last ? pair_of(warp, last, 0, i, size) : 0, old = 0;
+        uint64_t replacement = place < last ? pair_of(warp, last, 0, i, size) : 0, old = 0,
+                 left = 0;
         for (uint32_t narrow = 0; size == 4;) {
             old = narrow;
+            left = (uint32_t)combine(step, old, value, replacement);
             if (atomic_compare_exchange_weak((_Atomic uint32_t *)pointers[i], &narrow,
-                                             (uint32_t)combine(step, old, value, replacement)))
+                                             (uint32_t)left))
                 break;
         }
-        while (size == 8 && !atomic_compare_exchange_weak((_Atomic uint64_t *)pointers[i], &old,
-                                                          combine(step, old, value, replacement))) {
+        while (size == 8) {
+            left = combine(step, old, value, replacement);
+            if (atomic_compare_exchange_weak((_Atomic uint64_t *)pointers[i], &old, left))
+                break;
         }
+        changed |= (uint32_t)(left != old) << i;
         if (step->options[OPTION_MODE] == ATOMIC_TRY_SWAP)
             old = old == value;
         results[0].lane[i] = (uint32_t)old;
         results[1].lane[i] = (uint32_t)(old >> 32);
     }
+    end_access(warp, access, changed);
     if (place == insn->operands)
         return;
     for (unsigned word = 0; word < place[-1].width; word++)
@@ -377,8 +420,9 @@ static void query_space(Warp *warp, const Step *step, uint32_t mask)
 
 static void fence(Warp *warp, const Step *step, uint32_t mask)
 {
-    (void)warp, (void)step, (void)mask;
+    (void)mask;
     atomic_thread_fence(memory_order_seq_cst);
+    OBSERVE(running(warp)->block->launch, fence, running(warp), (const Node *)step);
 }
 
 static Handler prepare_atomic(const Insn *insn, uint32_t *options)
@@ -426,9 +470,9 @@ bool prepare_access(Step *step)
                                                       : SPACE_SHARED;
         step->run = query_space;
     } else
-        step->run = op == OP_LDGSTS                  ? copy_to_shared
-                    : op == OP_LDSM || op == OP_STSM ? move_matrices
-                    : op == OP_MEMBAR                ? fence
-                                                     : NULL;
+        step->run = op == OP_LDGSTS                                                 ? copy_to_shared
+                    : op == OP_LDSM || op == OP_STSM                                ? move_matrices
+                    : op == OP_MEMBAR || (op == OP_CCTL && insn_has(insn, "IVALL")) ? fence
+                                                                                    : NULL;
     return step->run;
 }

@@ -56,11 +56,24 @@ static uint32_t lanes_in(const RunningWarp *warp, PathState state)
     return lanes;
 }
 
+/* Groups with different masks may go on together, and have still met only within themselves. */
+static void observe_meetings(RunningWarp *warp, uint32_t lanes)
+{
+    for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+        const Operand *named = insn_operand(insn_of(path), OPERAND_REG);
+        while (path->lanes & lanes) {
+            unsigned first = (unsigned)__builtin_ctz(path->lanes & lanes);
+            uint32_t group = (named ? scalar(warp, named, first) | 1U << first : ALL_LANES) & lanes;
+            OBSERVE(warp->block->launch, lanes_meet, warp, group);
+            lanes &= ~group;
+        }
+    }
+}
+
 static void release(RunningWarp *warp, uint32_t lanes)
 {
-    uint32_t meeting = warp->block->launch->observer ? lanes & lanes_in(warp, PATH_AT_WARPSYNC) : 0;
-    if (meeting)
-        OBSERVE(warp->block->launch, lanes_meet, warp, meeting);
+    if (warp->block->launch->observer)
+        observe_meetings(warp, lanes & lanes_in(warp, PATH_AT_WARPSYNC));
     Path waiting[LANES];
     unsigned count = warp->path_count;
     memcpy(waiting, warp->paths, count * sizeof *waiting);

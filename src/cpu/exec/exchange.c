@@ -1,5 +1,5 @@
 /* Instructions that look across lanes, or at the thread's place in the launch. */
-#include "cpu/exec/machine.h"
+#include "cpu/observer.h"
 #include "sass/operands.h"
 
 #include <time.h>
@@ -16,6 +16,11 @@ static void write_everywhere(Warp *warp, const Operand *result, unsigned word, u
     write_result(warp, result, word, mask, &values);
 }
 
+static void observe_exchange(Warp *warp, uint32_t mask)
+{
+    OBSERVE(running(warp)->block->launch, lanes_exchange, running(warp), mask);
+}
+
 enum {
     SHUFFLE_INDEX,
     SHUFFLE_UP,
@@ -25,6 +30,7 @@ enum {
 
 HANDLER(shuffle)
 {
+    observe_exchange(warp, mask);
     Lanes spares[3], result;
     const uint32_t *values = read_source(warp, OPERAND(2), 0, &spares[0])->lane;
     const uint32_t *b = read_source(warp, OPERAND(3), 0, &spares[1])->lane;
@@ -47,6 +53,7 @@ HANDLER(shuffle)
 
 HANDLER(vote)
 {
+    observe_exchange(warp, mask);
     uint32_t ballot = read_predicate(warp, OPERAND(2)) & mask;
     const bool outcomes[] = {ballot == mask, ballot, ballot == mask || !ballot};
     write_everywhere(warp, OPERAND(0), 0, mask, ballot);
@@ -55,6 +62,7 @@ HANDLER(vote)
 
 HANDLER(match)
 {
+    observe_exchange(warp, mask);
     unsigned last = step->insn.operand_count - 1U;
     Lanes spare, result = {0};
     const uint32_t *low = read_source(warp, OPERAND(last), 0, &spare)->lane;
@@ -76,6 +84,7 @@ HANDLER(match)
 
 HANDLER(reduce)
 {
+    observe_exchange(warp, mask);
     Lanes spare;
     const uint32_t *values = read_source(warp, OPERAND(1), 0, &spare)->lane;
     uint32_t total = values[__builtin_ctz(mask)], bias = step->options[1] << 31;

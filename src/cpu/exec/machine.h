@@ -31,6 +31,7 @@ typedef struct Node {
     uint32_t section, offset;
     uint64_t callee;    /* of a call that is relocated */
     bool is_collective; /* the compiler relies on all its named lanes being here together */
+    _Atomic uint32_t observation; /* the observer's own */
 } Node;
 
 typedef struct {

@@ -1,0 +1,220 @@
+/* One access against the shadow: its races, the messages that it carries, and what stays of it. */
+#include "tools/fence/observer/state.h"
+#include "tools/fence/observer/verdict.h"
+
+typedef struct {
+    Touch touch;
+    BlockState *state;
+    const BlockOrder *order;
+    unsigned warp;
+    uint32_t readers; /* those who learn what the lane reads */
+    bool bypasses_cache, may_poll;
+    bool changes; /* the lane's value */
+    bool has_heard_news;
+} Check;
+
+static inline bool is_unordered(const Check *c, Stamp earlier)
+{
+    return earlier.time && !precedes(c->order, earlier, c->touch.stamp.thread, c->bypasses_cache);
+}
+
+static inline Stamp stamp_in(const Line *line, Slot slot, unsigned cell)
+{
+    return line->stamps[slot] ? line->stamps[slot][cell] : (Stamp){0};
+}
+
+static void judge(const Check *c, Stamp earlier)
+{
+    const Suspect *suspect = judge_pair(&c->touch, earlier);
+    if (suspect) /* at once, since the launch may never end */
+        report_suspect(c->state->launch, suspect, 0);
+}
+
+static inline void check_slot(const Check *c, Slot slot, unsigned cell)
+{
+    const Stamp *stamps = c->touch.line->stamps[slot];
+    if (stamps && is_unordered(c, stamps[cell]))
+        judge(c, stamps[cell]);
+}
+
+static inline unsigned distance(Stamp a, Stamp b)
+{
+    return a.block != b.block ? 2 : !same_warp(a, b);
+}
+
+/* Of two older accesses, the one further from the newest is the less likely to be ordered along
+   with it. */
+static inline void remember(const Check *c, Slot last, unsigned cell)
+{
+    Line *line = c->touch.line;
+    Stamp *stamps = line->stamps[last] ? line->stamps[last] : line_stamps(line, last);
+    if (!stamps)
+        return;
+    Stamp old = stamps[cell], own = c->touch.stamp;
+    stamps[cell] = own;
+    if (!old.time || plainly_precedes(c->order, old, own.thread))
+        return;
+    Stamp *others = line->stamps[last + 1] ? line->stamps[last + 1] : line_stamps(line, last + 1);
+    if (others && (!others[cell].time || distance(old, own) >= distance(others[cell], own) ||
+                   plainly_precedes(c->order, others[cell], own.thread)))
+        others[cell] = old;
+}
+
+static void poll(Check *c, unsigned cell)
+{
+    const Touch *touch = &c->touch;
+    const Site *site = touch->site;
+    Line *line = touch->line;
+    bool waits = site->use == USE_POLLED && is_marked(site);
+    if (waits)
+        bytes_add(&line->roles[WORD_POLLED], touch->byte, 1U << line->shift);
+    if (waits || site->marking == MARK_ATOMIC)
+        bytes_add(&line->roles[WORD_ATOMIC], touch->byte, 1U << line->shift);
+    if (is_marked(site) && (site->use >= USE_TESTED || site->marking == MARK_ATOMIC))
+        bytes_add(&line->roles[WORD_TESTED], touch->byte, 1U << line->shift);
+    Knowledge *message = line->messages ? line->messages[cell] : NULL;
+    if (message)
+        order_read_message(&c->state->order, c->warp, c->readers, message);
+    Stamp signal = stamp_in(line, LAST_UPDATE, cell);
+    if (!signal.time)
+        signal = stamp_in(line, LAST_STORE, cell);
+    bool is_flag = site->use == USE_POLLED || site->marking == MARK_ATOMIC ||
+                   (site->use == USE_TESTED && is_marked(site));
+    if (is_flag && signal.time && !same_thread(signal, touch->stamp))
+        c->has_heard_news |= handovers_note_poll(&c->state->handovers, touch->stamp, signal,
+                                                 touch->address, message);
+}
+
+static inline void check_load(Check *c, unsigned cell)
+{
+    check_slot(c, LAST_STORE, cell);
+    check_slot(c, LAST_UPDATE, cell);
+    check_slot(c, OTHER_UPDATE, cell);
+    if (c->may_poll)
+        poll(c, cell);
+    remember(c, LAST_READ, cell);
+}
+
+/* Most plain stores are no flags, and a message on each would keep much knowledge alive. */
+static Knowledge *message_of_store(const Check *c)
+{
+    const Touch *touch = &c->touch;
+    Knowledge *knowledge = knowledge_of(c->order, touch->stamp.thread);
+    if (touch->is_shared)
+        return knowledge != c->order->at_barrier ? knowledge : NULL;
+    return is_marked(touch->site) || c->order->warps[c->warp].has_news ||
+                   bytes_have(&touch->line->roles[WORD_ATOMIC], touch->byte)
+               ? knowledge
+               : NULL;
+}
+
+static void check_store(Check *c, unsigned cell)
+{
+    Line *line = c->touch.line;
+    Stamp last = stamp_in(line, LAST_STORE, cell);
+    c->touch.stamp.is_repeat = !c->changes && (last.is_repeat || is_unordered(c, last));
+    for (Slot slot = 0; slot < SLOTS; slot++) {
+        check_slot(c, slot, cell);
+        if (line->stamps[slot])
+            line->stamps[slot][cell].time = 0;
+    }
+    if (line_stamps(line, LAST_STORE))
+        line->stamps[LAST_STORE][cell] = c->touch.stamp;
+    Knowledge *message = message_of_store(c);
+    if (line->messages || (message && line_messages(line)))
+        knowledge_assign(&line->messages[cell], message);
+}
+
+/* One that changes nothing, such as a failed swap, counts as a load. */
+static void check_update(Check *c, unsigned cell)
+{
+    Line *line = c->touch.line;
+    Knowledge *own = knowledge_hold(knowledge_of(c->order, c->touch.stamp.thread));
+    if (c->changes) {
+        for (Slot slot = 0; slot < SLOTS; slot++)
+            check_slot(c, slot, cell);
+        if (c->may_poll)
+            poll(c, cell);
+        remember(c, LAST_UPDATE, cell);
+    } else {
+        check_load(c, cell);
+    }
+    bool is_known_to_block = c->touch.is_shared && own == c->order->at_barrier;
+    if (own && !is_known_to_block && (c->changes || c->touch.site->use != USE_POLLED) &&
+        line_messages(line))
+        knowledge_merge(&line->messages[cell], own);
+    knowledge_drop(own);
+}
+
+/* The widest cells that leave out the bytes that a load ignores. */
+static unsigned cell_size(const Site *site, unsigned size)
+{
+    uint32_t ignored = site->ignored, firsts = ignored & 0x1111;
+    return !ignored ? size : firsts * 0xf == ignored ? MIN(size, 4) : 1;
+}
+
+static inline void check_cells(Check *c, const uint8_t *pointer, unsigned first, unsigned size)
+{
+    Touch *touch = &c->touch;
+    unsigned shift = touch->line->shift;
+    for (unsigned offset = 0; offset < size; offset += 1U << shift) {
+        if (touch->site->ignored >> offset & 1)
+            continue;
+        touch->byte = first + offset;
+        touch->address = (uintptr_t)pointer + offset;
+        if (touch->site->kind == ACCESS_LOAD)
+            check_load(c, touch->byte >> shift);
+        else if (touch->site->kind == ACCESS_STORE)
+            check_store(c, touch->byte >> shift);
+        else
+            check_update(c, touch->byte >> shift);
+    }
+}
+
+void check_access(BlockState *state, const RunningWarp *warp, const Access *access)
+{
+    const ThreadBlock *block = warp->block;
+    const Site *site = site_of(block->launch->grid->function->module, access->node, access->kind);
+    if (!site)
+        return;
+    BlockOrder *order = &state->order;
+    Check c = {{&state->handovers, .site = site, .stamp = {order->number, order->now, site->id}},
+               state,
+               order,
+               warp->first_thread / LANES,
+               .bypasses_cache = bypasses_cache(site),
+               .may_poll = site->use >= (is_marked(site) ? USE_DATA : USE_TESTED)};
+    /* The compiler lets one lane do an atomic operation for all that are with it. */
+    bool is_for_all = access->kind == ACCESS_UPDATE && access->lanes != warp->active;
+    uint32_t signalling = 0;
+    EACH_ACTIVE (lane, access->lanes) {
+        const uint8_t *pointer = access->pointers[lane];
+        bool is_shared = is_in_shared(block, pointer);
+        if (!is_shared && is_in_local(block, pointer))
+            continue;
+        uint64_t at = (uintptr_t)pointer - (is_shared ? (uintptr_t)block->shared : 0);
+        if (!c.touch.line || at >> LINE_BITS != c.touch.line->number) {
+            c.touch.is_shared = is_shared;
+            c.touch.line = is_shared ? &state->shared[at >> LINE_BITS]
+                                     : shadow_line(&state->launch->shadow, at);
+            if (!c.touch.line || !line_refine(c.touch.line, cell_size(site, access->size)))
+                return;
+        }
+        c.touch.stamp.thread = warp->first_thread + lane;
+        c.readers = is_for_all ? warp->active : 1U << lane;
+        c.changes = access->changed >> lane & 1;
+        signalling |= (uint32_t)(c.changes && !is_shared) << lane;
+        check_cells(&c, pointer, at % LINE_BYTES, access->size);
+    }
+    if (signalling && is_marked(site)) {
+        unsigned lane = (unsigned)__builtin_ctz(signalling);
+        c.touch.stamp.thread = warp->first_thread + lane;
+        handovers_note_signal(&state->handovers, c.touch.stamp,
+                              is_for_all ? warp->active : signalling,
+                              (uintptr_t)access->pointers[lane]);
+    }
+    if (access->kind == ACCESS_STORE && !is_marked(site) && !c.touch.is_shared)
+        order->warps[c.warp].has_news = false;
+    if (access->kind == ACCESS_STORE || access->changed || c.has_heard_news)
+        order_tick(order);
+}

@@ -1,0 +1,7 @@
+/* A scoped happens-before race detector for the threads of one launch. docs/races.md has the model.
+ */
+#pragma once
+
+#include "cpu/observer.h"
+
+extern const Observer race_detector;

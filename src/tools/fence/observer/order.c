@@ -1,0 +1,194 @@
+#include "tools/fence/observer/order.h"
+
+#include "tools/fence/observer/shortage.h"
+
+bool order_open(BlockOrder *order, uint32_t number, uint32_t warp_count)
+{
+    WarpOrder *warps = race_alloc(warp_count, sizeof *warps);
+    *order = (BlockOrder){number, .now = 1, .warp_count = warps ? warp_count : 0, .warps = warps};
+    return warps;
+}
+
+/* The lanes of `lanes` know `knowledge` from now on. */
+static void teach(WarpOrder *warp, uint32_t lanes, Knowledge *knowledge)
+{
+    if (lanes == ALL_LANES || knowledge == warp->common) {
+        warp->has_news |= knowledge != warp->common || lanes & warp->apart;
+        knowledge_assign(&warp->common, knowledge);
+        EACH_ACTIVE (lane, lanes & warp->apart)
+            knowledge_assign(&warp->own[lane], NULL);
+        warp->apart &= ~lanes;
+        return;
+    }
+    EACH_ACTIVE (lane, lanes) {
+        warp->has_news |= warp->own[lane] != knowledge;
+        knowledge_assign(&warp->own[lane], knowledge);
+    }
+    warp->apart |= lanes;
+}
+
+void order_close(BlockOrder *order)
+{
+    for (WarpOrder *warp = order->warps; warp < order->warps + order->warp_count; warp++) {
+        teach(warp, ALL_LANES, NULL);
+        knowledge_drop(warp->last_read.before);
+        knowledge_drop(warp->last_read.message);
+        knowledge_drop(warp->last_read.after);
+        free(warp->met_some);
+    }
+    for (unsigned barrier = 0; barrier < BARRIERS; barrier++)
+        knowledge_drop(order->arrived[barrier]);
+    knowledge_drop(order->at_barrier);
+    free(order->warps);
+}
+
+void order_tick(BlockOrder *order)
+{
+    if (order->now == UINT32_MAX)
+        race_shortages++;
+    else
+        order->now++;
+}
+
+/* Adds what some lanes know to *pooled. */
+static void pool(Knowledge **pooled, const WarpOrder *warp, uint32_t lanes)
+{
+    if (lanes & ~warp->apart)
+        knowledge_merge(pooled, warp->common);
+    const Knowledge *last = NULL;
+    EACH_ACTIVE (lane, lanes & warp->apart) {
+        if (warp->own[lane] != last)
+            knowledge_merge(pooled, warp->own[lane]);
+        last = warp->own[lane];
+    }
+}
+
+/* Up to when any of `lanes` has the accesses of each lane. */
+static void times_met(const WarpOrder *warp, uint32_t lanes, uint32_t times[LANES])
+{
+    memset(times, 0, LANES * sizeof *times);
+    EACH_ACTIVE (lane, warp->has_met_some ? lanes : 0) {
+        EACH_LANE (other)
+            times[other] = MAX(times[other], warp->met_some[lane][other]);
+    }
+}
+
+static void meet_some(WarpOrder *warp, uint32_t lanes, uint32_t now)
+{
+    if (!warp->met_some && !(warp->met_some = race_alloc(LANES, sizeof *warp->met_some)))
+        return;
+    uint32_t times[LANES];
+    times_met(warp, lanes, times);
+    EACH_ACTIVE (lane, lanes)
+        times[lane] = now;
+    EACH_ACTIVE (lane, lanes)
+        memcpy(warp->met_some[lane], times, sizeof times);
+    warp->has_met_some = true;
+}
+
+void order_meet(BlockOrder *order, unsigned number, uint32_t lanes)
+{
+    WarpOrder *warp = &order->warps[number];
+    if (lanes == ALL_LANES) {
+        warp->met = order->now;
+        warp->has_met_some = false;
+    } else {
+        meet_some(warp, lanes, order->now);
+    }
+    order_tick(order);
+    if (!(lanes & warp->apart))
+        return;
+    Knowledge *pooled = NULL;
+    pool(&pooled, warp, lanes);
+    teach(warp, lanes, pooled);
+    knowledge_drop(pooled);
+}
+
+static uint64_t warp_key(const BlockOrder *order, unsigned warp)
+{
+    return thread_key(order->number, warp * LANES);
+}
+
+void order_arrive(BlockOrder *order, unsigned warp, unsigned barrier)
+{
+    Knowledge **arrived = &order->arrived[barrier];
+    pool(arrived, &order->warps[warp], ALL_LANES);
+    *arrived = knowledge_with(*arrived, order->number, ORDERED,
+                              view_of_range(warp_key(order, warp), WARP_BITS, order->now));
+    order_tick(order);
+}
+
+void order_open_barrier(BlockOrder *order, unsigned barrier, uint32_t warps, bool is_whole_block)
+{
+    Knowledge **arrived = &order->arrived[barrier];
+    if (is_whole_block) {
+        /* A warp that has ended counts as having arrived. */
+        for (unsigned warp = 0; warp < order->warp_count; warp++)
+            pool(arrived, &order->warps[warp], ALL_LANES);
+        knowledge_assign(&order->at_barrier, *arrived);
+        order->barrier_time = order->now;
+        order_tick(order);
+    } else {
+        EACH_ACTIVE (warp, warps)
+            order_arrive(order, warp, barrier);
+    }
+    EACH_ACTIVE (warp, warps)
+        teach(&order->warps[warp], ALL_LANES, *arrived);
+    knowledge_assign(arrived, NULL);
+}
+
+/* The block's accesses that plainly precede some lanes, with their own. */
+static View *plain_past(const BlockOrder *order, unsigned number, uint32_t lanes)
+{
+    const WarpOrder *warp = &order->warps[number];
+    uint64_t key = warp_key(order, number);
+    View *past = view_of_lanes(key, lanes, order->now);
+    uint32_t times[LANES], covered = MAX(warp->met, order->barrier_time);
+    times_met(warp, lanes, times);
+    EACH_ACTIVE (other, warp->has_met_some ? ~lanes : 0) {
+        if (times[other] > covered)
+            view_absorb(&past, view_of_range(key + other, 0, times[other]));
+    }
+    if (warp->met > order->barrier_time)
+        view_absorb(&past, view_of_range(key, WARP_BITS, warp->met));
+    view_absorb(&past, view_of_range(warp_key(order, 0), BLOCK_BITS, order->barrier_time));
+    return past;
+}
+
+void order_release(BlockOrder *order, unsigned warp, uint32_t lanes, ViewRole role)
+{
+    Knowledge *knowledge = NULL;
+    pool(&knowledge, &order->warps[warp], lanes);
+    View *past = plain_past(order, warp, lanes);
+    view_absorb(&past, view_hold(known(knowledge, ORDERED)));
+    knowledge = knowledge_with(knowledge, order->number, role, past);
+    teach(&order->warps[warp], lanes, knowledge);
+    knowledge_drop(knowledge);
+    order_tick(order);
+}
+
+void order_acquire(BlockOrder *order, unsigned warp, uint32_t lanes)
+{
+    Knowledge *knowledge = NULL;
+    pool(&knowledge, &order->warps[warp], lanes);
+    knowledge = knowledge_acquiring(knowledge);
+    teach(&order->warps[warp], lanes, knowledge);
+    knowledge_drop(knowledge);
+    order_tick(order);
+}
+
+void order_read_message(BlockOrder *order, unsigned number, uint32_t lanes, Knowledge *message)
+{
+    WarpOrder *warp = &order->warps[number];
+    Knowledge *before = NULL;
+    pool(&before, warp, lanes);
+    bool is_same = message == warp->last_read.message;
+    if (!is_same || (before != warp->last_read.before && before != warp->last_read.after)) {
+        knowledge_assign(&warp->last_read.before, before);
+        knowledge_assign(&warp->last_read.message, message);
+        knowledge_drop(warp->last_read.after);
+        warp->last_read.after = knowledge_after_reading(before, order->number, message);
+    }
+    teach(warp, lanes, warp->last_read.after);
+    knowledge_drop(before);
+}

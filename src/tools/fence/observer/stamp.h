@@ -1,0 +1,31 @@
+/* Who made an access, where in the code, and when. */
+#pragma once
+
+#include "tools/fence/observer/view.h"
+
+enum {
+    SITE_BITS = 21
+};
+
+typedef struct {
+    uint32_t block;
+    uint32_t time; /* by its block's clock; 0 for no access */
+    uint32_t site : SITE_BITS;
+    uint32_t thread : BLOCK_BITS;
+    uint32_t is_repeat : 1; /* it stored the value that another thread stores at the same time */
+} Stamp;
+
+static inline bool view_has_stamp(const View *view, Stamp stamp)
+{
+    return view && view_has(view, thread_key(stamp.block, stamp.thread), stamp.time);
+}
+
+static inline bool same_thread(Stamp a, Stamp b)
+{
+    return a.block == b.block && a.thread == b.thread;
+}
+
+static inline bool same_warp(Stamp a, Stamp b)
+{
+    return a.block == b.block && a.thread >> WARP_BITS == b.thread >> WARP_BITS;
+}

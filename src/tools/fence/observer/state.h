@@ -1,0 +1,43 @@
+/* What the detector keeps for a launch and for each running block. */
+#pragma once
+
+#include "tools/fence/observer/handover.h"
+#include "tools/fence/observer/shadow.h"
+
+typedef struct {
+    Shadow shadow;
+    Signals signals;
+    Launch *launch;
+    unsigned shortages;   /* the count when it began */
+    pthread_mutex_t lock; /* over `running` */
+    struct BlockState *running;
+} GridState;
+
+typedef struct BlockState {
+    struct BlockState *next;
+    GridState *launch;
+    BlockOrder order;
+    Handovers handovers;
+    uint64_t locked_stripes;
+    size_t shared_lines;
+    Line shared[];
+} BlockState;
+
+/* Checks an access that has been made, with its stripes still locked, and remembers it. */
+void check_access(BlockState *state, const RunningWarp *warp, const Access *access);
+
+/* Unless a shortage has made it doubtful. */
+void report_suspect(GridState *state, const Suspect *suspect, uint64_t count);
+
+/* The host addresses of the block's own memory. Any other is global. */
+static inline bool is_in_shared(const ThreadBlock *block, const uint8_t *pointer)
+{
+    return (uintptr_t)pointer - (uintptr_t)block->shared < block->launch->shared_size;
+}
+
+static inline bool is_in_local(const ThreadBlock *block, const uint8_t *pointer)
+{
+    const Launch *launch = block->launch;
+    return (uintptr_t)pointer - (uintptr_t)block->local <
+           (uintptr_t)launch->threads * launch->stack_size;
+}
