@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/filter.h"
+#include "record/shake.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -30,5 +31,6 @@ typedef struct {
     bool start_on_signal;
     _Atomic bool signal_came; /* the one member that changes while the program runs */
     Filters filters;
+    Shake shake;
     char dump_folder[PATH_MAX]; /* an absolute path, or empty */
 } Settings;

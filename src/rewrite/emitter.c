@@ -193,6 +193,22 @@ void emit_spelled(Emitter *e, Operand guard, const char *spelling, const Operand
     insert(e, &insn);
 }
 
+/* The stalls are the compiler's. */
+void emit_fence(Emitter *e, FenceScope scope)
+{
+    static const char *const barriers[] = {NULL, "MEMBAR.SC.CTA", "MEMBAR.SC.GPU", "MEMBAR.SC.SYS"};
+    const struct {
+        const char *spelling;
+        uint8_t stall;
+    } parts[] = {{barriers[scope], 6}, {"ERRBAR", 0}, {"CGAERRBAR", 6}, {"CCTL.IVALL", 4}};
+    for (size_t i = 0; i < (scope == FENCE_BLOCK ? 1 : COUNT(parts)); i++) {
+        Insn insn = assemble(e->assembly, parts[i].spelling, NULL, 0);
+        insn.control.stall = parts[i].stall;
+        insn.control.keep_warp = parts[i].stall;
+        append(e, &insn, true);
+    }
+}
+
 static void add_fixup(Emitter *e, OperandKind kind, Label label)
 {
     Position position = here(e);

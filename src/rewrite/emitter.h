@@ -58,6 +58,16 @@ typedef struct {
 void emit_spelled(Emitter *e, Operand guard, const char *spelling, const Operand *operands,
                   size_t count);
 
+typedef enum {
+    FENCE_NONE,
+    FENCE_BLOCK,
+    FENCE_DEVICE,
+    FENCE_SYSTEM
+} FenceScope;
+
+/* What the compiler makes of __threadfence() and its kin, in all active lanes. */
+void emit_fence(Emitter *e, FenceScope scope);
+
 /* The rest is the rewriter's own. */
 
 void assembly_start(Assembly *assembly, Job *job, const Program *program, uint8_t scoreboard);

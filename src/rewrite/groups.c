@@ -168,12 +168,15 @@ static bool add_sites(const Subject *subject, Draft *draft)
         add_inputs(subject, draft, site);
         examining = MAX(examining, site->examining);
     }
-    if (!is_first && (examining != draft->examining || examining == EXAMINE_ALONE))
+    if (!is_first && (examining != draft->examining || examining == EXAMINE_ALONE ||
+                      examining == EXAMINE_INLINE))
         return false;
     /* Sites whose instruction the group cannot cross are examined before it. */
     const Insn *insn = &subject->program->insns[index];
     bool stops = insn->flow != FLOW_NEXT || regset_meets(&insn->defs, &draft->guards);
     draft->examining = examining;
+    if (examining == EXAMINE_INLINE)
+        return !stops && add_instruction(subject, draft);
     return (stops ? is_first : add_instruction(subject, draft)) && choose_predicate(subject, draft);
 }
 
@@ -200,12 +203,17 @@ static unsigned size_of(const RegSet *set)
     return size;
 }
 
+static bool has_summary(const Draft *draft)
+{
+    return draft->examining < EXAMINE_ALWAYS;
+}
+
 static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle,
                  unsigned borrowable)
 {
     Pool pool = find_pool(subject, draft, idle);
-    unsigned needed =
-        draft->copies + draft->predicate_is_live + (draft->examining != EXAMINE_ALWAYS);
+    unsigned needed = draft->copies + draft->predicate_is_live + has_summary(draft) +
+                      subject->sites.items[draft->first_site].scratch;
     return needed <= size_of(&pool.dead) + MIN(size_of(&pool.live), borrowable);
 }
 
@@ -362,7 +370,9 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
                    .site_count = draft->site_count,
                    .sites = NEW(job, SitePlan, draft->site_count),
                    .predicate = draft->predicate};
-    group.summary = draft->examining == EXAMINE_ALWAYS ? RZ : take_register(&pool, &group);
+    group.summary = has_summary(draft) ? take_register(&pool, &group) : RZ;
+    for (unsigned i = 0; i < MAX_INLINE_SCRATCH; i++)
+        group.scratch[i] = i < sites->scratch ? take_register(&pool, &group) : RZ;
     group.predicate_copy = draft->predicate_is_live ? take_register(&pool, &group) : RZ;
     uint8_t copies[COUNT(draft->values)];
     memset(copies, RZ, sizeof copies);

@@ -36,7 +36,8 @@ typedef struct {
     uint32_t first, end; /* instructions; the test comes before `end` */
     uint32_t first_site, site_count;
     SitePlan *sites;
-    uint8_t summary; /* RZ for sites that are always examined */
+    uint8_t summary; /* RZ for sites that are always examined, and inline ones */
+    uint8_t scratch[MAX_INLINE_SCRATCH];
     uint8_t predicate;
     uint8_t predicate_copy; /* holds the predicate's old value; RZ if it is dead */
     uint8_t borrowed[MAX_BORROWED], borrowed_count; /* live registers, spilled around the group */

@@ -278,9 +278,6 @@ static void write_test(Writer *w, Emitter *e, const Progress *progress, const Re
     emit_label(e, back);
     if (group->predicate_copy != RZ)
         EMIT(e, "R2P", all_predicates(), reg(group->predicate_copy), mask);
-    for (unsigned i = 0; i < group->borrowed_count; i++)
-        EMIT(e, "LDL", reg(group->borrowed[i]), spill_slot(i));
-    emit_drain(e, false);
 }
 
 /* Writes a group's instructions with their checks. The label of the first is already placed. */
@@ -299,7 +296,15 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
             w->originals[i] = emit_original(e, &insns[i], false);
     }
     write_result_folds(w, e, &progress, group->end);
-    write_test(w, e, &progress, live_after);
+    const Site *site = site_of(w, group, 0);
+    if (site->examining == EXAMINE_INLINE)
+        w->layout->probe->emit_inline(&(Inline){e, group->scratch, w->layout->parameter}, site,
+                                      &insns[site->index]);
+    else
+        write_test(w, e, &progress, live_after);
+    for (unsigned i = 0; i < group->borrowed_count; i++)
+        EMIT(e, "LDL", reg(group->borrowed[i]), spill_slot(i));
+    emit_drain(e, false);
 }
 
 static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **next,

@@ -3,7 +3,9 @@
 
    Nearby sites form a group. On the hot path each watched value is folded into one summary, which
    is tested once after the group. If any active lane fails the test, the whole warp goes to a cold
-   stub that calls a routine for each of the group's sites in order, with the inputs that it had. */
+   stub that calls a routine for each of the group's sites in order, with the inputs that it had.
+
+   An inline site has no test and no cold code: the tool's code follows its instruction directly. */
 #pragma once
 
 #include "record/settings.h"
@@ -11,6 +13,7 @@
 
 enum {
     MAX_SITE_INPUTS = 6,
+    MAX_INLINE_SCRATCH = 2,
     WATCHED_RESULT = MAX_SITE_INPUTS
 };
 
@@ -18,6 +21,7 @@ typedef enum {
     EXAMINE_IF_TRIPPED,
     EXAMINE_ALONE,  /* the same, in a group without other instructions' sites */
     EXAMINE_ALWAYS, /* at a transfer of control, before it */
+    EXAMINE_INLINE, /* its instruction's only site, without inputs or a guard */
 } Examining;
 
 typedef struct {
@@ -28,6 +32,7 @@ typedef struct {
     Operand inputs[MAX_SITE_INPUTS];
     uint8_t input_count;
     uint8_t examining;
+    uint8_t scratch; /* how many registers an inline site needs */
     uint8_t result;  /* a register that the instruction writes */
     uint8_t watched; /* a mask of the inputs to fold into the summary, and bit WATCHED_RESULT */
     /* A mask of the inputs that, if they would fail the test, make the site fail it. */
@@ -74,6 +79,13 @@ typedef struct {
     uint32_t parameter; /* the added one's offset in constant bank 0 */
 } Routine;
 
+/* What an inline site's code is written for. */
+typedef struct {
+    Emitter *e;
+    const uint8_t *scratch;
+    uint32_t parameter;
+} Inline;
+
 /* Returns at once unless some lane has the frame's predicate set, whose value is then lost. */
 void emit_return_if_none(const Routine *routine);
 
@@ -99,4 +111,9 @@ typedef struct {
 
     /* The rest of every routine, which all active lanes run if any has something to report. */
     void (*emit_report)(const Routine *routine);
+
+    void (*emit_inline)(const Inline *at, const Site *site, const Insn *insn);
+
+    /* Inline code may change the thread's or block's id that its instruction has read. */
+    bool renumbers;
 } Probe;

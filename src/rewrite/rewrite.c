@@ -130,7 +130,7 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
     if (subject->can_spill && subject->sites.count && part->listing.is_kernel)
         make_awaitable(program, setup, plan.scoreboard);
     VEC_EACH (site, &subject->sites) {
-        if (site->watched >> WATCHED_RESULT & 1)
+        if (site->watched >> WATCHED_RESULT & 1 || site->scratch)
             make_awaitable(program, site->index, plan.scoreboard);
     }
     for (uint32_t i = 0; mark_all && i < program->count; i++)
@@ -227,7 +227,7 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
     }
     for (size_t i = 0; i < count; i++)
         verify_part(job, kernel->arch, &kernel->parts.items[i].listing, &code[i],
-                    &(Allowance){changes->registers, changes->added_stack});
+                    &(Allowance){changes->registers, changes->added_stack, probe->renumbers});
     return result;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     RegSet own_busy;          /* what those read or write */
     unsigned waited;          /* since the last original instruction */
     const Insn *next_original;
+    const Insn *id_read; /* the last original instruction, if its result may be renumbered */
 } State;
 
 typedef struct {
@@ -176,6 +177,11 @@ static void issue(const Verifier *v, State *state, const Insn *insn, uint32_t of
     forget_copies(&state->damage, &insn->defs, !inserted);
 }
 
+static bool renumbers(const State *state, unsigned id)
+{
+    return state->id_read && regset_has(&state->id_read->defs, id);
+}
+
 static void check_access(const Verifier *v, const State *state, uint32_t offset, RegSet reads,
                          const RegSet *writes)
 {
@@ -190,7 +196,7 @@ static void check_access(const Verifier *v, const State *state, uint32_t offset,
     unsigned count = state->flight.owned ? state->flight.owned : v->allowance->registers;
     char name[16];
     REGSET_EACH (id, writes) {
-        if (id >= FIRST_UPRED || id == STACK_POINTER)
+        if ((id >= FIRST_UPRED && !renumbers(state, id)) || id == STACK_POINTER)
             reject(v, offset, "%s is not a probe's to write", register_name(id, name));
         if (id < RZ && id + v->program->arch->reserved_registers >= count)
             reject(v, offset, "R%u lies beyond the register count", id);
@@ -229,7 +235,12 @@ static void track_damage(const Verifier *v, State *state, const Insn *insn, uint
     bool everywhere = insn_always_writes(insn);
     bool by_mask = everywhere && last->kind == OPERAND_IMMEDIATE && !insn->modifiers[0];
     uint8_t intact = (uint8_t)~damage->clobbered.words[FIRST_PRED / 64];
-    regset_merge(&damage->clobbered, &insn->defs);
+    REGSET_EACH (id, &insn->defs) {
+        if (!renumbers(state, id) ||
+            !(is_true(state->id_read->guard) ? everywhere
+                                             : same_predicate(insn->guard, state->id_read->guard)))
+            regset_add(&damage->clobbered, id);
+    }
     if (insn->op == OP_STL) {
         bool is_true_value = everywhere && !regset_has(&damage->clobbered, last->reg);
         *spill_slot_of(v, state, insn, offset) = is_true_value ? last->reg : NOTHING;
@@ -269,6 +280,12 @@ static void run_waits(State *state, const Insn *insn)
         state->own_busy = (RegSet){0};
 }
 
+static bool is_part_of_fence(const Insn *insn)
+{
+    return insn->op == OP_MEMBAR || insn->op == OP_ERRBAR || insn->op == OP_CGAERRBAR ||
+           (insn->op == OP_CCTL && insn_has(insn, "IVALL"));
+}
+
 static void run_inserted(const Verifier *v, State *state, const Insn *insn, uint32_t offset,
                          bool in_routine)
 {
@@ -285,9 +302,9 @@ static void run_inserted(const Verifier *v, State *state, const Insn *insn, uint
     bool marked =
         control->write_scoreboard != NO_SCOREBOARD ||
         (control->read_scoreboard != NO_SCOREBOARD && regset_next(&insn->defs, 0) == REG_ID_COUNT);
-    if (insn->pipe == PIPE_QUEUED && !marked && insn->op != OP_MEMBAR)
+    if (insn->pipe == PIPE_QUEUED && !marked && !is_part_of_fence(insn))
         reject(v, offset, "%s sets no scoreboard", op_name(insn->op));
-    if (control->reuse || !control->stall)
+    if (control->reuse || (!control->stall && insn->op != OP_ERRBAR))
         reject(v, offset, "%s has scheduling bits that probes do not use", op_name(insn->op));
     issue(v, state, insn, offset, true);
     state->own_scoreboards |=
@@ -452,6 +469,7 @@ static void run_original(const Verifier *v, State *state, const Insn *insn, uint
         regset_remove(&state->damage.clobbered, &insn->defs);
     state->voted = state->known = (RegSet){0};
     state->waited = 0;
+    state->id_read = v->allowance->renumbers && insn_id_read(insn) != NO_ID ? insn : NULL;
 }
 
 static void leave_block(const Verifier *v, const State *state, const RegSet *live, uint32_t offset)
@@ -516,6 +534,7 @@ void verify_part(Job *job, const Arch *arch, const Listing *original, const NewC
     for (uint32_t b = 0; b < v.program->blocks.count; b++) {
         state->flight = flights[b];
         state->damage = none;
+        state->id_read = NULL;
         state->voted = state->known = (RegSet){0};
         state->waited = 0;
         if (v.program->blocks.items[b].jumped_to)

@@ -158,6 +158,16 @@ bool insn_is_conditional(const Insn *insn);
 /* Whether a loop around `insn` could be waiting for another block or for the host. */
 bool insn_can_poll(const Insn *insn);
 
+/* The thread's x, y and z, then the block's. */
+enum {
+    FIRST_BLOCK_ID = 3,
+    ID_COUNT = 6,
+    NO_ID = ID_COUNT
+};
+
+/* Which of them `insn` reads into a register, or NO_ID. */
+unsigned insn_id_read(const Insn *insn);
+
 /* The operand that `insn` copies into a register, however the move is spelt, or null. */
 const Operand *insn_moved_value(const Insn *insn);
 

@@ -1,5 +1,6 @@
 /* Questions about a decoded instruction. */
 #include "sass/form.h"
+#include "sass/operands.h"
 
 #include <string.h>
 
@@ -42,6 +43,16 @@ bool insn_can_poll(const Insn *insn)
     return insn->op == OP_ATOM || insn->op == OP_ATOMG || insn->op == OP_MEMBAR ||
            insn->op == OP_CCTL || insn->op == OP_NANOSLEEP || insn->op == OP_UCGABAR_WAIT ||
            insn->op == OP_LDGMC;
+}
+
+unsigned insn_id_read(const Insn *insn)
+{
+    if (insn->op != OP_S2R && insn->op != OP_S2UR)
+        return NO_ID;
+    unsigned number = (unsigned)insn_operand(insn, OPERAND_SPECIAL)->value;
+    if (number - SR_TID_X < FIRST_BLOCK_ID)
+        return number - SR_TID_X;
+    return number - SR_CTAID_X < FIRST_BLOCK_ID ? FIRST_BLOCK_ID + number - SR_CTAID_X : NO_ID;
 }
 
 const Operand *insn_moved_value(const Insn *insn)
