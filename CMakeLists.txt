@@ -60,10 +60,10 @@ target_link_libraries(engine PUBLIC zstd lz4 m Threads::Threads)
 add_library(report STATIC ${FINDINGS_SOURCES})
 target_link_libraries(report PUBLIC engine stress stdc++)
 
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/cli/fence/*.c)
 add_executable(warpsan ${CLI_SOURCES})
 # Linked statically where a GPU machine is unlikely to have the library.
-set(REPORT_LIBRARIES report -l:libdw.a -l:libelf.a -l:libbz2.a -l:liblzma.a -l:libjansson.a
+set(REPORT_LIBRARIES report stress -l:libdw.a -l:libelf.a -l:libbz2.a -l:liblzma.a -l:libjansson.a
   -l:libunistring.a z ${CMAKE_DL_LIBS})
 target_link_libraries(warpsan PRIVATE ${REPORT_LIBRARIES})
 set_target_properties(warpsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BIN_DIR}")
@@ -77,7 +77,7 @@ file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
 add_library(agent SHARED ${AGENT_SOURCES})
 target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
 # The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
-target_link_libraries(agent PRIVATE engine -l:libsupc++.a ${CMAKE_DL_LIBS}
+target_link_libraries(agent PRIVATE engine stress -l:libsupc++.a ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
 target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete 
   "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/twin.h"
+#include "tools/fence/renumber.h"
 
 enum {
     INLINE_ARGUMENTS = 64
@@ -11,7 +12,10 @@ typedef struct {
     void **pointers;
     void *inline_pointers[INLINE_ARGUMENTS];
     void *allocated;
-    ProbeParameter parameter;
+    union {
+        ProbeParameter parameter;
+        Renumbering renumbering; /* under `fence` */
+    };
 } Arguments;
 
 /* Takes the program's arguments in either of the driver's two forms, and adds the variant's own.

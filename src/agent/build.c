@@ -3,6 +3,7 @@
 #include "agent/twin.h"
 #include "cubin/line_image.h"
 #include "rewrite/rewrite.h"
+#include "tools/fence/renumber.h"
 
 typedef struct {
     const Twin *twin;
@@ -160,6 +161,14 @@ static bool can_poll(const Kernel *kernel, const Rewritten *rewritten)
     return false;
 }
 
+static unsigned movable_in_all(const Kernel *kernel, const Rewritten *rewritten)
+{
+    unsigned movable = session_settings()->shake.permutes ? THREAD_IDS | BLOCK_IDS : 0;
+    for (size_t p = 0; movable && p < kernel->parts.count; p++)
+        movable &= movable_ids(rewritten->parts[p].program);
+    return movable;
+}
+
 typedef struct {
     Twin *twin;
     Variant *variant;
@@ -210,6 +219,7 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
     if (!job_try(&twin->job, keep, &(Keepsake){twin, variant, kernel}))
         fail_with(job, &twin->job.failure);
     twin->can_poll = can_poll(kernel, &rewritten);
+    twin->movable_ids = movable_in_all(kernel, &rewritten);
     twin->entry->gaps = rewritten.gaps;
     twin->entry->copies = rewritten.copies;
 }

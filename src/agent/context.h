@@ -3,6 +3,7 @@
 
 #include "agent/driver.h"
 #include "record/record.h"
+#include "stress/stressor.h"
 
 #include <pthread.h>
 
@@ -34,6 +35,8 @@ typedef struct Context {
     CUevent idle;
     bool was_busy;        /* the last wait ran out, and what it waited for still runs */
     CUdeviceptr snapshot; /* room for one, under --dump-on-error */
+    Stressor stressor;
+    bool lacks_stressor; /* for good */
     struct Context *next;
 } Context;
 

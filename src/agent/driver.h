@@ -25,7 +25,8 @@
     X(cuStreamCreate) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuStreamSynchronize)              \
     X(cuStreamWriteValue64) X(cuThreadExchangeStreamCaptureMode) X(cuStreamGetCaptureInfo)         \
     X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)    \
-    X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
+    X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams) X(cuDeviceGetName)              \
+    X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 /* clang-format on */
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "agent/handles.h"
 #include "agent/place.h"
 #include "agent/session.h"
+#include "agent/shake.h"
 
 #include <stdlib.h>
 
@@ -118,6 +119,13 @@ static void put_twin(Job *job, const Patch *patch, Twin *twin)
         fail(job, REASON_GRAPH, "the node's arguments cannot be read");
     arguments.parameter.base = checked->base;
     arguments.parameter.launch = (uint64_t)(kernel - checked->kernels.items) + 1;
+    /* Whatever needs residency is taken to be in clusters, and keeps its blocks' ids. */
+    CUlaunchAttribute clusters = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    CUlaunchConfig config = {
+        params.gridDimX,  params.gridDimY,        params.gridDimZ,       params.blockDimX,
+        params.blockDimY, params.blockDimZ,       params.sharedMemBytes, NULL,
+        &clusters,        kernel->needs_residency};
+    kernel->reserved = shake_plan(twin, variant, &config, &arguments);
     params.func = variant->function;
     params.kern = NULL;
     params.kernelParams = arguments.pointers;

@@ -1,4 +1,5 @@
 /* One launch of an executable graph. */
+#include "agent/capture.h"
 #include "agent/graph.h"
 #include "agent/graph_state.h"
 #include "agent/journal.h"
@@ -6,6 +7,7 @@
 #include "agent/memory.h"
 #include "agent/place.h"
 #include "agent/session.h"
+#include "agent/shake.h"
 
 static LaunchRecord choose(CheckedGraph *checked, KernelNode *kernel, bool has_started)
 {
@@ -81,6 +83,19 @@ static void mark_replay(const CheckedGraph *checked)
     driver.mark_launches(checked->marks, checked->kernels.count);
 }
 
+static Shaking shake_replay(const CheckedGraph *checked, CUstream stream)
+{
+    CUcontext handle = NULL;
+    unsigned reserved = 0;
+    for (size_t i = 0; i < checked->kernels.count; i++) {
+        reserved = MAX(reserved, checked->kernels.items[i].reserved);
+        if (checked->launches[i].state != LAUNCH_SKIPPED)
+            handle = checked->kernels.items[i].original.ctx;
+    }
+    bool is_shaken = handle && session_settings()->shake.is_on && !stream_is_captured(stream);
+    return shake_begin(is_shaken ? context_get(handle) : NULL, stream, reserved);
+}
+
 CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream))
 {
     CheckedGraph *checked = graph_find(exec);
@@ -98,8 +113,10 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
     CUresult result = prepare_twins(checked, base, stream);
     if (session_observes())
         mark_replay(checked);
+    Shaking shaking = shake_replay(checked, stream);
     if (!result)
         result = launch(exec, stream);
+    shake_end(&shaking);
     if (session_observes())
         driver.mark_launches(NULL, 0);
     if (!result) {

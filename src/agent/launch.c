@@ -4,6 +4,7 @@
 #include "agent/lockstep.h"
 #include "agent/place.h"
 #include "agent/session.h"
+#include "agent/shake.h"
 #include "agent/tally.h"
 
 #include <stdio.h>
@@ -43,6 +44,14 @@ static CUresult send_marked(const Launch *launch, LaunchMark mark)
     return result;
 }
 
+static CUresult send_shaken(const Launch *launch, Context *context, unsigned reserved)
+{
+    Shaking shaking = shake_begin(context, launch->config.hStream, reserved);
+    CUresult result = send(launch);
+    shake_end(&shaking);
+    return result;
+}
+
 static LaunchShape shape_of(const Launch *launch)
 {
     const CUlaunchConfig *c = &launch->config;
@@ -67,12 +76,13 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
     CUresult result = CUDA_ERROR_INVALID_VALUE;
     if (arguments_make(&arguments, twin, variant, launch->pointers, launch->extra)) {
         arguments.parameter.launch = number;
+        unsigned reserved = shake_plan(twin, variant, &launch->config, &arguments);
         Launch checked = {launch->call, launch->config, variant->function, arguments.pointers,
                           NULL};
         context_note_launch(twin->context->entry);
         result = copy_constants(&variant->constants, launch->config.hStream);
         if (!result)
-            result = send(&checked);
+            result = send_shaken(&checked, twin->context, reserved);
         arguments_release(&arguments);
     }
     if (result) {
@@ -119,7 +129,9 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         result = send_marked(launch, launch_mark(&record, place_here()));
     else if (choice.is_taken && !send_twin(launch, twin, record.number, &failure))
         record.state = LAUNCH_UNCHECKED;
-    if (record.state != LAUNCH_CHECKED)
+    if (record.state == LAUNCH_UNCHECKED)
+        result = send_shaken(launch, twin->context, shake_plan(twin, NULL, c, NULL));
+    else if (record.state == LAUNCH_SKIPPED)
         result = send(launch);
     if (result == CUDA_SUCCESS) {
         tally_launch(&record, NULL);

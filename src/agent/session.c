@@ -93,7 +93,8 @@ const Tool *session_tool(void)
 
 bool session_observes(void)
 {
-    return session_active() && driver.mark_launches && session_tool()->observes;
+    return session_active() && driver.mark_launches && session_tool()->observes &&
+           !session_settings()->shake.is_on;
 }
 
 ProcessEntry *session_process(void)

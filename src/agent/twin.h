@@ -43,6 +43,7 @@ typedef struct Twin {
     CUfunction original;
     unsigned original_registers;
     bool can_poll; /* its blocks may wait for one another */
+    unsigned movable_ids;
     VEC(Parameter) parameters;
     uint32_t parameter_size;
     Variant variants[VARIANT_COUNT];

@@ -1,5 +1,6 @@
 /* The commands that run a program under a tool. */
 #include "cli/cli.h"
+#include "cli/fence/fence.h"
 #include "cli/launcher.h"
 #include "cli/options.h"
 #include "cli/output.h"
@@ -13,7 +14,7 @@
 static Device device_for(Job *job, ToolId tool, const Options *options)
 {
     Device device = choose_device(job, options->device);
-    if (!device.is_cpu && (options->strict || options->seed))
+    if (!device.is_cpu && (options->strict || (options->seed && tool != TOOL_FENCE)))
         WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
                    options->strict ? "--strict" : "--seed");
     if (!device.is_cpu && tool_by_id(tool)->observes && !tool_by_id(tool)->probe.select)
@@ -56,9 +57,11 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         prepare_dump_folder(job, &request.settings, options.dump_folder);
     if (request.settings.poison)
         prepare_pytorch_allocator(job);
+    bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
     Output json = output_open(job, options.json), log = output_open(job, options.log_file);
     Report report;
-    int error = run_program(job, &request, &report);
+    int error =
+        reruns ? fence_run(job, &options, &request, &report) : run_program(job, &request, &report);
     if (error) {
         output_abandon(&json);
         output_abandon(&log);

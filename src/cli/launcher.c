@@ -7,12 +7,14 @@
 #include "report/coverage.h"
 #include "tools/fp/findings.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define RUNTIME_NAME "libcudart.so.13"
@@ -112,6 +114,7 @@ typedef struct {
     LogHeader *log;
     int log_file;
     Collector *collector;
+    Report *report;
 } Run;
 
 static bool descends_from(pid_t process, pid_t ancestor)
@@ -136,9 +139,42 @@ static void stop_at_error(pid_t child, pid_t failed)
     kill(child, SIGKILL);
 }
 
+/* Each is stopped first, since the children of one that has ended are no longer known as ours. */
+static void kill_with_children(Job *job, pid_t child)
+{
+    VEC(pid_t) family = {0};
+    DIR *processes = opendir("/proc");
+    kill(child, SIGSTOP);
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (descends_from(process, child))
+            kill(*VEC_ADD(job, &family) = process, SIGSTOP);
+    }
+    VEC_EACH (process, &family)
+        kill(*process, SIGKILL);
+    kill(child, SIGKILL);
+    if (processes)
+        closedir(processes);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static void note_interruption(Report *report, int signal)
+{
+    struct sigaction action;
+    if ((signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGHUP) &&
+        !sigaction(signal, NULL, &action) && action.sa_handler != SIG_IGN)
+        report->interruption = signal;
+}
+
 /* Reads the log until the program ends. Signals from a terminal reach the program by themselves;
    those sent to us alone are passed on. */
-static int wait_for(pid_t child, const sigset_t *signals, const Run *run)
+static int wait_for(Job *job, pid_t child, const sigset_t *signals, const Run *run)
 {
     enum {
         SHORTEST_PAUSE = 20000, /* nanoseconds; in lockstep the program waits for us */
@@ -146,6 +182,8 @@ static int wait_for(pid_t child, const sigset_t *signals, const Run *run)
         LONGEST_PAUSE = 8000000
     };
     const Settings *settings = &run->request->settings;
+    Report *report = run->report;
+    double start = now(), timeout = run->request->timeout;
     int status = 0;
     for (long pause = LONGEST_PAUSE; !waitpid(child, &status, WNOHANG);) {
         if (collector_poll(run->collector))
@@ -154,13 +192,19 @@ static int wait_for(pid_t child, const sigset_t *signals, const Run *run)
             pause = MIN(pause + pause / 8, LONGEST_PAUSE);
         if (collector_failed_process(run->collector))
             stop_at_error(child, (pid_t)collector_failed_process(run->collector));
+        if (timeout > 0 && now() - start > timeout && !report->timed_out) {
+            report->timed_out = true;
+            kill_with_children(job, child);
+        }
         siginfo_t info;
         int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
+        note_interruption(report, signal);
         if (signal == SIGUSR1 && settings->start_on_signal)
             run->log->settings.signal_came = true;
         else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
             kill(child, signal);
     }
+    report->seconds = now() - start;
     return status;
 }
 
@@ -188,6 +232,8 @@ static int start_and_wait(Job *job, const Run *run, int *status)
             enter_cpu_device(job, &request->device);
         if (request->output)
             dup2(fileno(request->output), STDOUT_FILENO);
+        if (request->input)
+            dup2(fileno(request->input), STDIN_FILENO);
         execvp(request->command[0], request->command);
         error = errno;
         _exit(write(channel[1], &error, sizeof error) < 0);
@@ -196,10 +242,10 @@ static int start_and_wait(Job *job, const Run *run, int *status)
     if (read(channel[0], &error, sizeof error) != sizeof error)
         error = 0;
     close(channel[0]);
-    *status = wait_for(child, &signals, run);
+    *status = wait_for(job, child, &signals, run);
     /* A second copy of the signal that ended the program must not cost its report. */
-    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
-    }
+    for (int late; (late = sigtimedwait(&signals, NULL, &(struct timespec){0})) > 0;)
+        note_interruption(run->report, late);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return error;
 }
@@ -229,7 +275,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .checks_results = request->tool != TOOL_NONE,
                        .is_observed = tool->observes && request->device.is_cpu,
                        .command = request->command};
-    Run run = {request};
+    Run run = {request, .report = report};
     run.log = create_log(job, request, &run.log_file);
     run.folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
     Reading reading = {job, .settings = &request->settings, .report = report,
@@ -244,6 +290,8 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     collector_close(run.collector);
     remark_on_settings(job, report, &request->settings, run.log);
     explain(job, report, &request->settings);
+    if (request->read_log)
+        request->read_log(job, run.log, request->argument);
     munmap(run.log, LOG_SIZE);
     close(run.log_file);
     return error;

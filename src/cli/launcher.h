@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/device.h"
-#include "record/settings.h"
+#include "record/record.h"
 #include "report/suppress.h"
 #include "tools/tools.h"
 
@@ -13,6 +13,11 @@ typedef struct {
     FILE *output;  /* replaces the program's stdout, unless null */
     Settings settings;
     const Suppressions *suppressions; /* may be null */
+    FILE *input;                      /* replaces the program's stdin, unless null */
+    double timeout; /* seconds after which the program and its children are killed; 0 for never */
+    /* Unless null, it gets the log once the program has ended. */
+    void (*read_log)(Job *job, const LogHeader *log, void *argument);
+    void *argument;
 } RunRequest;
 
 /* Gives 0 and fills `report`, or the errno for which the program could not be started. */

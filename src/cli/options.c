@@ -3,6 +3,8 @@
 #include "cli/cli.h"
 #include "record/filter.h"
 
+#include <stdlib.h>
+
 /* clang-format off */
 #define COMMON_OPTIONS(X)                                                                          \
     X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
@@ -19,6 +21,10 @@
     X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
     X(POISON, "poison", no) X(DUMP_ON_ERROR, "dump-on-error", required)                            \
     X(START_STEP, "start-step", required)
+#define FENCE_OPTIONS(X)                                                                           \
+    X(RUNS, "runs", required) X(CHECK, "check", required) X(REPAIR, "repair", no)                  \
+    X(STRESS, "stress", required) X(PROFILE, "profile", required) X(KEEP_IDS, "keep-ids", no)      \
+    X(TIMEOUT, "timeout", required)
 
 typedef enum {
     BEFORE_COMMON_OPTIONS = 256, /* getopt_long() answers with characters too */
@@ -26,6 +32,8 @@ typedef enum {
     COMMON_OPTIONS(X)
     BEFORE_FP_OPTIONS,
     FP_OPTIONS(X)
+    BEFORE_FENCE_OPTIONS,
+    FENCE_OPTIONS(X)
 #undef X
 } OptionId;
 
@@ -33,6 +41,7 @@ static const struct option known[] = {
 #define X(id, name, argument) {name, argument##_argument, NULL, OPTION_##id},
     COMMON_OPTIONS(X)
     FP_OPTIONS(X)
+    FENCE_OPTIONS(X)
 #undef X
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -159,17 +168,73 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
     }
 }
 
+static StressKind read_stress(Job *job, const char *text)
+{
+    for (StressKind kind = 0; kind < STRESS_KINDS; kind++)
+        if (!strcmp(text, stress_names[kind]))
+            return kind;
+    WRONG_CALL(job, "--stress takes tuned, random, cache or none, not '%.100s'", text);
+}
+
+static double read_seconds(Job *job, const char *name, const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds > 0 && seconds <= INT32_MAX))
+        WRONG_CALL(job, "%s takes a number of seconds above 0, not '%.100s'", name, text);
+    return seconds;
+}
+
+static void read_fence_option(Job *job, FenceOptions *options, OptionId id, const char *name)
+{
+    options->given = name;
+    switch (id) {
+    case OPTION_RUNS:
+        options->runs = (unsigned)option_number(job, name, optarg, INT32_MAX);
+        if (!options->runs)
+            WRONG_CALL(job, "%s takes a number from 1 on", name);
+        break;
+    case OPTION_CHECK:
+        options->check = optarg;
+        break;
+    case OPTION_REPAIR:
+        options->repair = true;
+        break;
+    case OPTION_STRESS:
+        options->stress = read_stress(job, optarg);
+        break;
+    case OPTION_PROFILE:
+        options->profile = optarg;
+        break;
+    case OPTION_KEEP_IDS:
+        options->keep_ids = true;
+        break;
+    default:
+        options->timeout = read_seconds(job, name, optarg);
+    }
+}
+
 Options options_read(Job *job, ToolId tool, int argc, char **argv)
 {
-    Options options = {.print_limit = 20, .settings.kinds = DEFAULT_KINDS};
+    Options options = {.print_limit = 20,
+                       .settings.kinds = DEFAULT_KINDS,
+                       .fence = {.runs = 20, .stress = STRESS_TUNED}};
     for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {
         const char *name = option_name(job, id);
-        if (id > BEFORE_FP_OPTIONS && tool != TOOL_FP)
-            WRONG_CALL(job, "%s is an option of fp, not of %s", name, argv[0]);
-        read_option(job, &options, id, name);
+        ToolId owner = id > BEFORE_FENCE_OPTIONS ? TOOL_FENCE
+                       : id > BEFORE_FP_OPTIONS  ? TOOL_FP
+                                                 : tool;
+        if (owner != tool)
+            WRONG_CALL(job, "%s is an option of %s, not of %s", name, tool_by_id(owner)->name,
+                       argv[0]);
+        if (id > BEFORE_FENCE_OPTIONS)
+            read_fence_option(job, &options.fence, id, name);
+        else
+            read_option(job, &options, id, name);
     }
     if (optind == argc)
         WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
+    options.words = argv;
     options.command = argv + optind;
     return options;
 }

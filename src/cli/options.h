@@ -6,6 +6,16 @@
 #include "record/settings.h"
 #include "tools/tools.h"
 
+/* Those of `fence` on a GPU. */
+typedef struct {
+    const char *given; /* the name of one that was given, or null */
+    unsigned runs;
+    const char *check, *profile; /* null for none */
+    double timeout;              /* 0 for the default */
+    StressKind stress;
+    bool repair, keep_ids;
+} FenceOptions;
+
 typedef struct {
     DeviceChoice device;
     bool strict;
@@ -16,8 +26,9 @@ typedef struct {
     bool show_notes, gen_suppressions;
     VEC(const char *) suppressions; /* paths */
     const char *dump_folder;        /* as given; null for none */
+    FenceOptions fence;
     Settings settings;
-    char **command;
+    char **words, **command; /* from the tool's name on, and from the program's */
 } Options;
 
 /* Ends the launcher with a message if the call is wrong. */

@@ -9,7 +9,6 @@
 #include "record/journal.h"
 #include "record/outcome.h"
 #include "record/settings.h"
-#include "stress/parameters.h"
 
 #include <stdatomic.h>
 
@@ -139,7 +138,7 @@ typedef struct {
 typedef struct {
     _Atomic uint32_t has_events; /* a kernel sets it */
     _Alignas(LOG_UNIT) Event events[EVENT_CAPACITY];
-    StressTotals stress;
+    Shaken shaken;
 } DeviceWindow;
 
 /* A copy of device memory that holds the tool's state, as it was when the context was left. */

@@ -1,7 +1,7 @@
 /* What `fence` does to one run on a GPU. */
 #pragma once
 
-#include "stress/pattern.h"
+#include "stress/parameters.h"
 
 #include <stdbool.h>
 
@@ -22,3 +22,12 @@ typedef struct {
     uint32_t mark_count;
     FenceMark marks[MAX_FENCE_MARKS];
 } Shake;
+
+/* What came of it in one context. */
+typedef struct {
+    StressTotals totals; /* kernels write these */
+    uint64_t launches;   /* that were to have a bout; a graph's replay is one */
+    StressPattern pattern;
+    uint32_t is_tuned; /* the pattern is from the profile */
+    uint32_t pci[3];   /* the GPU's domain, bus and device */
+} Shaken;

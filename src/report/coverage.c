@@ -54,6 +54,10 @@ static void merge_kernels(Report *report)
             first->failure = kernel->failure;
     }
     report->kernels.count = kept;
+    VEC_EACH (kernel, &report->kernels) {
+        if (kernel->skipped_launches == kernel->launches)
+            kernel->failure = (Failure){REASON_SKIPPED, "the options left out all its launches"};
+    }
 }
 
 void coverage_collect(Job *job, Report *report, const LogHeader *log)
@@ -65,10 +69,20 @@ void coverage_collect(Job *job, Report *report, const LogHeader *log)
             collect_kernel(job, report, entry, size);
     }
     merge_kernels(report);
-    VEC_EACH (kernel, &report->kernels) {
-        if (kernel->skipped_launches == kernel->launches)
-            kernel->failure = (Failure){REASON_SKIPPED, "the options left out all its launches"};
+}
+
+void coverage_add(Job *job, Report *report, const Report *run)
+{
+    VEC_EACH (kernel, &run->kernels) {
+        KernelCoverage *added = VEC_ADD(job, &report->kernels);
+        *added = *kernel;
+        added->name = job_format(job, "%s", kernel->name);
     }
+    VEC_EACH (kernel, &report->kernels) {
+        if (kernel->failure.reason == REASON_SKIPPED)
+            kernel->failure = (Failure){0};
+    }
+    merge_kernels(report);
 }
 
 typedef struct {

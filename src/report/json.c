@@ -1,4 +1,5 @@
 #include "report/coverage.h"
+#include "report/series.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -161,6 +162,8 @@ bool report_write_json(const Report *report, FILE *out)
         "coverage", coverage_json(report), "remarks",
         texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
         json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
+    if (report->series)
+        json_object_set_new(root, "series", series_json(report->series));
     bool written = !json_dumpf(root, out, JSON_INDENT(2)) && fputc('\n', out) != EOF;
     json_decref(root);
     return written;

@@ -141,6 +141,10 @@ typedef struct {
     bool show_notes;
     char *const *command;
     int exit_code, signal;
+    int interruption; /* the signal, if any, that asked warpsan itself to end */
+    bool timed_out;
+    double seconds;
+    const struct Series *series; /* null unless the program ran many times */
     unsigned processes;
     VEC(Finding) findings;
     size_t suppressed;

@@ -1,4 +1,5 @@
 #include "report/coverage.h"
+#include "report/series.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -339,7 +340,7 @@ static void write_findings(FILE *out, const Report *report, size_t limit)
         if (!is_visible(report, finding) || leader_of(report, finding) || written == limit)
             continue;
         written += write_story(out, report, finding, limit - written);
-        lacks_lines |= !finding->source.file;
+        lacks_lines |= !finding->source.file && finding->instruction;
     }
     write_totals(out, report);
     size_t hidden = report->findings.count - visible;
@@ -407,6 +408,8 @@ void report_write_text(const Report *report, FILE *out, size_t limit)
         write_histogram(out, histogram);
     write_flow(out, report);
     write_findings(out, report, limit ? limit : SIZE_MAX);
+    if (report->series)
+        series_write_text(report->series, out);
     VEC_EACH (remark, &report->remarks) {
         write_inert(out, *remark);
         fputc('\n', out);

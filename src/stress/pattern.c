@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+const char *const stress_names[STRESS_KINDS] = {"none", "tuned", "random", "cache"};
 const StressPattern hopper_pattern = {.patch_words = 32, .spread = 64, .sequence = "lssl"};
 
 const StressPattern *pattern_for(const StressProfile *profile, const char *device_name)

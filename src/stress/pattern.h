@@ -34,6 +34,7 @@ typedef struct {
     } devices[MAX_TUNED_DEVICES];
 } StressProfile;
 
+extern const char *const stress_names[STRESS_KINDS];
 extern const StressPattern hopper_pattern;
 
 /* The GPU's own pattern, or hopper_pattern. */

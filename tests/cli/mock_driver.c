@@ -1,6 +1,8 @@
 /* Enough of a driver to take the agent through loading and launching without a GPU. It runs no
    code: it prints what is launched, and a kernel that has the probes' parameter records one Inf at
-   its first site. MOCK_SM sets the architecture, and MOCK_REFUSE makes twins fail to load. */
+   its first site. MOCK_SM sets the architecture, and MOCK_REFUSE makes twins fail to load.
+   With MOCK_NEEDS_FENCE, such as GPU, a launch prints "stale" unless a fence of at least that scope
+   follows the kernel's first store. It also stands in for NVML. */
 #include "cubin/fatbin.h"
 #include "cubin/kernel.h"
 #include "record/record.h"
@@ -49,7 +51,8 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64) X(cuStreamGetCaptureInfo)     \
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
-    X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)
+    X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)    \
+    X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2) X(nvmlDeviceGetHandleByPciBusId_v2)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \
@@ -217,6 +220,65 @@ static void record_inf(const ProbeParameter *probe)
     }
 }
 
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+{
+    snprintf(name, (size_t)len, "NVIDIA H200");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,
+                                                     size_t dynamicSMemSize)
+{
+    *numBlocks = (int)arch_resident_blocks(func->kernel->registers, (unsigned)blockSize);
+    return CUDA_SUCCESS;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *millijoules)
+{
+    static unsigned long long used;
+    *millijoules = used += 2500;
+    return 0;
+}
+
+/* The last kernel's. A launch takes 1 ms, and as much again for each. */
+static unsigned fences;
+
+static bool has_fence_after_store(const Kernel *kernel, const char *scope)
+{
+    static const char *const scopes[] = {"CTA", "GPU", "SYS"};
+    Bytes text = kernel->parts.items[0].listing.text;
+    bool is_fenced = false;
+    Insn insn, before = {0};
+    fences = 0;
+    for (uint32_t at = 0, stores = 0; at < text.size; at += INSN_SIZE, before = insn) {
+        insn_decode(kernel->arch, text.data + at, at, &insn);
+        stores += insn.op == OP_STG;
+        fences += insn.op == OP_MEMBAR;
+        bool suffices = false;
+        for (size_t i = 0; insn.op == OP_MEMBAR && i < COUNT(scopes); i++) {
+            suffices |= !strcmp(scope, scopes[i]);
+            is_fenced |=
+                suffices && insn_has(&insn, scopes[i]) && before.op == OP_STG && stores == 1;
+        }
+    }
+    return is_fenced;
+}
+
+/* False for a kernel that is not one of the stress's. */
+static bool run_stress(CUfunction function, void **parameters)
+{
+    const char *name;
+    cuFuncGetName(&name, function);
+    if (strcmp(name, "leave") != 0)
+        return !strcmp(name, "stress") || !strcmp(name, "enter");
+    const Bout *bout = parameters[0];
+    StressTotals *totals = (StressTotals *)bout->totals;
+    totals->bouts++;
+    totals->stressed_bouts += bout->kind != STRESS_NONE;
+    totals->nanoseconds += 1000000ULL * (1 + fences);
+    return true;
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
@@ -225,6 +287,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     const Kernel *kernel = f->kernel;
     if (!arch_resident_blocks(kernel->registers, blockDimX))
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (run_stress(f, kernelParams))
+        return CUDA_SUCCESS;
+    const char *needed = getenv("MOCK_NEEDS_FENCE");
+    if (needed && !has_fence_after_store(kernel, needed))
+        puts("stale");
     size_t last = kernel->parameters.count - 1;
     printf("%s with %llx\n", is_twin(kernel->cubin) ? "twin" : "original",
            (unsigned long long)load_le(kernelParams ? kernelParams[0] : extra[1], 8));

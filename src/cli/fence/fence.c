@@ -1,0 +1,168 @@
+#include "cli/fence/fence.h"
+
+#include "cli/cli.h"
+#include "cli/fence/mpi.h"
+#include "cli/fence/repair.h"
+#include "report/coverage.h"
+#include "stress/profile.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#define REMARK(...) (*VEC_ADD(job, &report->remarks) = job_format(job, __VA_ARGS__))
+
+static uint64_t choose_seed(const char *given)
+{
+    uint32_t drawn = 0;
+    if (given)
+        return strtoull(given, NULL, 10);
+    return getrandom(&drawn, sizeof drawn, 0) > 0 ? drawn : 0;
+}
+
+bool fence_prepare(Job *job, const Options *options, RunRequest *request)
+{
+    const FenceOptions *fence = &options->fence;
+    Settings *settings = &request->settings;
+    if (request->device.is_cpu && fence->repair)
+        WRONG_CALL(job, "--repair needs a GPU; without it, the CPU device names what a race lacks");
+    if (request->device.is_cpu && fence->given)
+        fprintf(stderr, "warpsan: on the CPU device fence needs one run, and %s has no effect\n",
+                fence->given);
+    if (request->device.is_cpu)
+        return false;
+    refuse_within_mpi(options->words, options->command);
+    /* An error is a run that failed, so no launch waits for a verdict. */
+    settings->lockstep = settings->exit_on_first_error = false;
+    settings->shake.is_on = true;
+    settings->shake.permutes = !fence->keep_ids;
+    settings->shake.stress = fence->stress;
+    settings->shake.seed = choose_seed(options->seed);
+    settings->shake.profile = profile_read(job, fence->profile);
+    return true;
+}
+
+static void count(Report *report, RunCounts *counts, const RunResult *run)
+{
+    counts->runs++;
+    counts->endings[run->ending]++;
+    if (!run->ending || report->exit_code)
+        return;
+    report->signal = run->ending == ENDED_BY_SIGNAL ? run->report.signal : 0;
+    report->exit_code = run->ending <= ENDED_BY_SIGNAL ? run->report.exit_code : EXIT_FAILURE;
+}
+
+static void add_remark(Job *job, Report *report, const char *text)
+{
+    VEC_EACH (known, &report->remarks) {
+        if (!strcmp(*known, text))
+            return;
+    }
+    REMARK("%s", text);
+}
+
+static void take_stressed(Job *job, Report *report, Series *series, const RunResult *run)
+{
+    count(report, &series->stressed, run);
+    coverage_add(job, report, &run->report);
+    report->is_incomplete |= run->report.is_incomplete;
+    /* How a run ended is counted, and what was checked is judged over all runs. */
+    VEC_EACH (remark, &run->report.remarks) {
+        if (!run->report.signal && *remark != coverage_why_nothing(&run->report))
+            add_remark(job, report, *remark);
+    }
+    series->launches += run->shaken.launches;
+    series->stressed_launches += run->shaken.totals.stressed_bouts;
+    if (run->shaken.pattern.spread) {
+        series->pattern = run->shaken.pattern;
+        series->is_tuned = run->shaken.is_tuned;
+    }
+}
+
+static void run_series(Job *job, Rerunner *rerunner, const Options *options, Report *report,
+                       Series *series)
+{
+    unsigned runs = options->fence.runs;
+    unsigned tolerated =
+        options->settings.exit_on_first_error ? options->settings.tolerated_errors : runs;
+    for (unsigned i = 0; i < runs && failed_runs(&series->stressed) <= tolerated; i++) {
+        RunResult run;
+        if (!rerun(job, rerunner, &(RunOrder){RUN_PLAIN}, &run))
+            return;
+        count(report, &series->plain, &run);
+        if (!rerun(job, rerunner, &(RunOrder){RUN_STRESSED}, &run))
+            return;
+        if (run.ending && !failed_runs(&series->stressed))
+            rerunner->failed_seed = run.seed;
+        take_stressed(job, report, series, &run);
+        fprintf(stderr, "warpsan: run %u of %u: %u failed without stress, %u with\n", i + 1, runs,
+                failed_runs(&series->plain), failed_runs(&series->stressed));
+        if (!report->kernels.count)
+            return;
+    }
+}
+
+static void add_failure(Job *job, Report *report, const Series *series, uint64_t seed)
+{
+    unsigned plain = failed_runs(&series->plain), stressed = failed_runs(&series->stressed);
+    Finding finding = {"race", stressed > plain ? "runs fail under stress" : "runs fail",
+                       .kernel = report->kernels.count == 1 ? report->kernels.items->name : "",
+                       .count = plain + stressed, .count_is_exact = true};
+    finding.operation = stressed > plain
+                            ? "a fence may be missing"
+                            : "they fail as often without stress, so the cause need not be a fence";
+    if (stressed)
+        *VEC_ADD(job, &finding.details) =
+            (Detail){"seed", job_format(job, "%" PRIu64, seed),
+                     job_format(job, "the first to fail under stress had --seed %" PRIu64, seed)};
+    if (!series->repair.outcome)
+        *VEC_ADD(job, &finding.details) =
+            (Detail){.text = "--repair searches for the lines that need a fence"};
+    *VEC_ADD(job, &report->findings) = finding;
+}
+
+static void explain(Job *job, Report *report, const Series *series)
+{
+    if (!report_checked_anything(report))
+        REMARK("%s", series->stressed.runs ? coverage_why_nothing(report)
+                                           : "NOTHING WAS CHECKED: no run under stress ended");
+    else if (series->stress != STRESS_NONE && !series->stressed_launches)
+        REMARK("NOTHING WAS STRESSED: no launch left room for the stress, or it could not start");
+    else if (series->stress != STRESS_NONE && series->stressed_launches < series->launches)
+        REMARK("%" PRIu64 " of %" PRIu64 " launches began without stress: they left it no room, "
+               "it came late, or the program ended first",
+               series->launches - series->stressed_launches, series->launches);
+    report->is_incomplete |= series->stress != STRESS_NONE && !series->stressed_launches;
+    if (!report->findings.count && !report->is_incomplete && report_checked_anything(report))
+        REMARK("runs that pass are evidence, and no proof that no fence is missing");
+}
+
+int fence_run(Job *job, const Options *options, const RunRequest *request, Report *report)
+{
+    const Shake *shake = &request->settings.shake;
+    Series *series = NEW(job, Series, 1);
+    *series = (Series){shake->seed, shake->stress, .permutes = shake->permutes};
+    *report = (Report){"fence",
+                       "gpu",
+                       tool_fence.gap_names,
+                       .checks_results = true,
+                       .command = request->command,
+                       .series = series};
+    fprintf(stderr, "warpsan: seed %" PRIu64 "\n", series->seed);
+    Rerunner *rerunner = rerunner_open(job, &options->fence, request);
+    run_series(job, rerunner, options, report, series);
+    if (options->fence.repair && !rerunner->interruption && !rerunner->error)
+        repair(job, rerunner, report, series);
+    rerunner_close(rerunner);
+    if (report->exit_code && report->kernels.count && !report->findings.count)
+        add_failure(job, report, series, rerunner->failed_seed);
+    if (rerunner->interruption) {
+        report->signal = rerunner->interruption;
+        report->exit_code = 128 + report->signal;
+        report->is_incomplete = true;
+        REMARK("signal %d (%s) ended the runs early", report->signal, strsignal(report->signal));
+    }
+    explain(job, report, series);
+    return rerunner->error;
+}

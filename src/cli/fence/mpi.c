@@ -1,0 +1,72 @@
+#include "cli/fence/mpi.h"
+
+#include "cli/cli.h"
+#include "report/report.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const char *variable, *launcher;
+    bool is_size;
+} Sign;
+
+static const Sign signs[] = {
+    {"OMPI_COMM_WORLD_SIZE", "mpirun", true}, {"MV2_COMM_WORLD_SIZE", "mpirun", true},
+    {"SLURM_STEP_NUM_TASKS", "srun", true},   {"PMI_SIZE", "mpiexec", true},
+    {"PALS_RANKID", "mpiexec", false},        {"PMIX_RANK", "mpirun", false},
+};
+
+static long size_in(const Sign *sign)
+{
+    const char *value = getenv(sign->variable);
+    return value && sign->is_size ? strtol(value, NULL, 10) : 0;
+}
+
+/* An interactive shell under Slurm is a step of one task, and may have the others' signs too. */
+static const Sign *find_sign(void)
+{
+    const Sign *first = NULL;
+    for (const Sign *sign = signs; sign < signs + COUNT(signs); sign++) {
+        if (size_in(sign) > 1)
+            return sign;
+        if (!first && getenv(sign->variable))
+            first = sign;
+    }
+    return first && strcmp(first->launcher, "srun") != 0 ? first : NULL;
+}
+
+static void write_quoted(const char *word)
+{
+    bool is_plain = *word && !word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+                                                "abcdefghijklmnopqrstuvwxyz%+,-./:=@_")];
+    Job job = {0};
+    fputs(is_plain ? " " : " '", stderr);
+    for (char *rest = job_format(&job, "%s", word); rest;) {
+        write_inert(stderr, strsep(&rest, "'"));
+        fputs(rest ? "'\\''" : "", stderr);
+    }
+    fputs(is_plain ? "" : "'", stderr);
+    job_release(&job);
+}
+
+void refuse_within_mpi(char *const *words, char *const *program)
+{
+    const Sign *sign = find_sign();
+    if (!sign)
+        return;
+    setvbuf(stderr, NULL, _IOFBF, 0); /* all ranks write at once */
+    fprintf(stderr,
+            "warpsan: fence runs the program many times, which one rank cannot do alone (%s is "
+            "set).\nPut it around the launcher instead, with the launcher's own options:\n"
+            "    warpsan",
+            sign->variable);
+    for (; *words; words++) {
+        if (words == program && size_in(sign))
+            fprintf(stderr, " %s -n %ld", sign->launcher, size_in(sign));
+        else if (words == program)
+            fprintf(stderr, " %s -n RANKS", sign->launcher);
+        write_quoted(*words);
+    }
+    fputc('\n', stderr);
+    exit(EXIT_WRONG_CALL);
+}

@@ -1,0 +1,52 @@
+/* What came of running a program many times under `fence`. */
+#pragma once
+
+#include "base/vec.h"
+#include "stress/pattern.h"
+
+#include <stdio.h>
+
+typedef enum {
+    ENDED_WELL,
+    ENDED_BY_STATUS,
+    ENDED_BY_SIGNAL,
+    ENDED_BY_CHECK,
+    ENDED_BY_TIMEOUT,
+    ENDINGS
+} Ending;
+
+typedef struct {
+    unsigned runs, endings[ENDINGS];
+} RunCounts;
+
+static inline unsigned failed_runs(const RunCounts *counts)
+{
+    return counts->runs - counts->endings[ENDED_WELL];
+}
+
+typedef struct {
+    const char *fences; /* none, found or all */
+    size_t instructions;
+    double kernel_seconds, joules; /* negative where unknown */
+} FenceCost;
+
+typedef struct Series {
+    uint64_t seed;
+    StressKind stress;
+    StressPattern pattern;
+    bool is_tuned, permutes;
+    RunCounts plain, stressed;
+    uint64_t launches, stressed_launches;
+    struct {
+        const char *outcome; /* as in JSON; null if none was asked for */
+        const char *text;
+        size_t places, kept;
+        unsigned runs, confirming_runs;
+        VEC(FenceCost) costs;
+    } repair;
+} Series;
+
+struct json_t;
+
+void series_write_text(const Series *series, FILE *out);
+struct json_t *series_json(const Series *series);
