@@ -17,7 +17,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install demo test test-gpu bench lint clean
+.PHONY: product everything configure install demo test test-gpu bench bench-stress lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -46,6 +46,9 @@ test-gpu: everything $(TOOLS)/python/pytest
 
 bench: everything
 	$(PYTHON) bench/run.py --warpsan "$(BUILD)/bin/warpsan" --kernels "$(BUILD)/programs/bench-kernels"
+
+bench-stress: everything
+	$(PYTHON) bench/stress.py --warpsan "$(BUILD)/bin/warpsan" --examples "$(BUILD)/fence"
 
 lint: configure $(TOOLS)/python/mypy
 	@scripts/need-packages clang-format clang-tidy

@@ -7,7 +7,7 @@ constexpr int THREADS = 64, COUNT = 4 * BLOCKS * THREADS;
 
 struct State {
     Line<int> lock;
-    Line<volatile float> total;
+    alignas(256) Line<volatile float> total; // a GPU may keep the order within 256 bytes
 };
 
 __global__ void dot_product(const float *a, const float *b, State *state)

@@ -65,6 +65,8 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     if (error) {
         output_abandon(&json);
         output_abandon(&log);
+        if (error < 0)
+            return EXIT_WRONG_CALL;
         fputs("warpsan: cannot run ", stderr);
         write_inert(stderr, request.command[0]);
         fprintf(stderr, ": %s\n", strerror(error));

@@ -6,6 +6,7 @@
 
 const char usage[] =
     "usage: warpsan fp      [options] PROGRAM [ARGS]  follow each NaN and Inf from birth to fate\n"
+    "       warpsan fence   [options] PROGRAM [ARGS]  find missing memory fences\n"
     "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
     "       warpsan inspect [options] FILE            list a file's kernels and which can be "
     "checked\n"
@@ -59,7 +60,7 @@ const char usage[] =
     "  --profile FILE           take the stress from FILE, not from your own profile\n"
     "\n"
     "options of tune, beside --json:\n"
-    "  --seconds N              how long to measure (default 12)\n"
+    "  --seconds N              how long to measure (default 5)\n"
     "  --profile FILE           save the result in FILE, not in ~/.config/warpsan/profile.json\n"
     "\n"
     "options of inspect:\n"

@@ -3,7 +3,9 @@
 #include <string.h>
 
 const char *const stress_names[STRESS_KINDS] = {"none", "tuned", "random", "cache"};
-const StressPattern hopper_pattern = {.patch_words = 32, .spread = 64, .sequence = "lssl"};
+
+/* What `warpsan tune` found on an H100. */
+const StressPattern hopper_pattern = {.patch_words = 64, .spread = 12, .sequence = "sssls"};
 
 const StressPattern *pattern_for(const StressProfile *profile, const char *device_name)
 {

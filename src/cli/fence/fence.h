@@ -8,5 +8,6 @@
    ordinary run does. */
 bool fence_prepare(Job *job, const Options *options, RunRequest *request);
 
-/* As run_program(). The exit status is that of the first run that failed. */
+/* As run_program(), but it gives -1 after a message if the check cannot be run. The exit status is
+   that of the first run that failed. */
 int fence_run(Job *job, const Options *options, const RunRequest *request, Report *report);

@@ -140,8 +140,10 @@ static bool passes_check(Rerunner *rerunner, FILE *captured)
     lseek(fileno(captured), 0, SEEK_SET);
     Report check;
     if (run_program(job, request, &check) || check.exit_code == EXIT_NOT_FOUND ||
-        check.exit_code == EXIT_CANNOT_EXECUTE)
-        WRONG_CALL(job, "the command of --check cannot be run");
+        check.exit_code == EXIT_CANNOT_EXECUTE) {
+        fputs("warpsan: the command of --check cannot be run\n", stderr);
+        rerunner->error = -1;
+    }
     goes_on(rerunner, &check);
     return !check.exit_code;
 }

@@ -37,7 +37,7 @@ typedef struct {
     double longest; /* seconds of a run that was not cut off */
     unsigned runs;
     int interruption; /* a signal */
-    int error;        /* why the program could not be started */
+    int error;        /* as fence_run() gives it */
 } Rerunner;
 
 Rerunner *rerunner_open(Job *job, const FenceOptions *options, const RunRequest *request);
