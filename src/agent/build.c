@@ -129,8 +129,11 @@ static void prepare_parameter(Job *job, const Twin *twin, Variant *variant, cons
                               const Rewritten *rewritten)
 {
     Context *context = twin->context;
-    CUdeviceptr state = context_allocate(
-        job, context, session_tool()->state_size(session_settings(), rewritten->site_count));
+    CUdeviceptr state = context->watchdog
+                            ? watchdog_notes(context->watchdog)
+                            : context_allocate(job, context,
+                                               session_tool()->state_size(session_settings(),
+                                                                          rewritten->site_count));
     variant->parameter = (ProbeParameter){
         .state = state,
         .window = context->device_window,

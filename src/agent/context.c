@@ -175,8 +175,11 @@ static void copy_all_counts(void)
     if (!session_active())
         return;
     pthread_mutex_lock(&list_lock);
-    for (Context *context = contexts; context; context = context->next)
+    for (Context *context = contexts; context; context = context->next) {
         copy_counts(context);
+        watchdog_pause(context->watchdog);
+        watchdog_resume(context->watchdog, false);
+    }
     pthread_mutex_unlock(&list_lock);
 }
 
@@ -196,6 +199,8 @@ void context_prepare(Job *job, Context *context)
         CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
     context->cursor = context_allocate(job, context, SHARED_STATE + session_tool()->shared_size);
     context->bases = context_allocate(job, context, GRAPH_BASES * sizeof(LaunchBase));
+    if (session_tool()->watches && !context->watchdog)
+        context->watchdog = watchdog_start(job, context->handle, context->stream);
     size_t size = align_up(sizeof(DeviceWindow), PAGE);
     ContextEntry *entry = session_append(job, sizeof *entry + PAGE + size);
     entry->window_offset = (uint32_t)(align_up((uintptr_t)(entry + 1), PAGE) - (uintptr_t)entry);
@@ -240,7 +245,10 @@ static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)
     Context *context = handle_find(key_of(handle));
     if (context && session_active())
         copy_counts(context);
+    Watchdog *watchdog = context ? context->watchdog : NULL;
+    watchdog_pause(watchdog);
     CUresult result = real(handle);
+    watchdog_resume(watchdog, result != CUDA_SUCCESS);
     if (result == CUDA_SUCCESS)
         forget(handle);
     return result;
@@ -263,8 +271,12 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool re
     if (context && context->entry && session_active() && (resets || has_counts(context)))
         copy_counts(context);
     driver.cuDevicePrimaryCtxRelease(device);
+    Watchdog *watchdog = context ? context->watchdog : NULL;
+    watchdog_pause(watchdog);
     CUresult result = real(device);
-    if (!primary_is_active(device))
+    bool goes_on = primary_is_active(device);
+    watchdog_resume(watchdog, goes_on);
+    if (!goes_on)
         forget(handle);
     return result;
 }

@@ -1,7 +1,7 @@
 /* What the agent keeps in each of the program's contexts. */
 #pragma once
 
-#include "agent/driver.h"
+#include "agent/watchdog.h"
 #include "record/record.h"
 #include "stress/stressor.h"
 
@@ -37,6 +37,7 @@ typedef struct Context {
     CUdeviceptr snapshot; /* room for one, under --dump-on-error */
     Stressor stressor;
     bool lacks_stressor; /* for good */
+    Watchdog *watchdog;
     struct Context *next;
 } Context;
 

@@ -26,7 +26,8 @@
     X(cuStreamWriteValue64) X(cuThreadExchangeStreamCaptureMode) X(cuStreamGetCaptureInfo)         \
     X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)    \
     X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams) X(cuDeviceGetName)              \
-    X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)\
+    X(cuMemAllocManaged) X(cuMemAdvise)
 /* clang-format on */
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "agent/capture.h"
 #include "agent/journal.h"
 #include "agent/poison.h"
+#include "agent/session.h"
 
 void memory_note_allocation(Note call, Range range, bool is_poisoned)
 {
@@ -135,13 +136,27 @@ VARIABLE_HOOK(cuModuleGetGlobal_v2, CUmodule)
 VARIABLE_HOOK(cuLibraryGetGlobal, CUlibrary)
 VARIABLE_HOOK(cuLibraryGetManaged, CUlibrary)
 
+static CUresult shared(CUresult result, CUdeviceptr address)
+{
+    if (!result && journal_is_kept() && session_tool()->watches) {
+        Range range = ranges_find(address);
+        journal_write(&(Note){.kind = NOTE_SHARE, .address = range.start, .size = range.size});
+    }
+    return result;
+}
+
+HOOK(cuIpcGetMemHandle, CUipcMemHandle *handle, CUdeviceptr address)
+{
+    return shared(real_cuIpcGetMemHandle(handle, address), address);
+}
+
 HOOK(cuIpcOpenMemHandle_v2, CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
 {
     CUresult result = real_cuIpcOpenMemHandle_v2(address, handle, flags);
     size_t size = 0;
     if (!result)
         driver.cuMemGetAddressRange(NULL, &size, *address);
-    return lent(result, address, size);
+    return shared(lent(result, address, size), result ? 0 : *address);
 }
 
 HOOK(cuIpcCloseMemHandle, CUdeviceptr address)

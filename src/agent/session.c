@@ -94,7 +94,7 @@ const Tool *session_tool(void)
 bool session_observes(void)
 {
     return session_active() && driver.mark_launches && session_tool()->observes &&
-           !session_settings()->shake.is_on;
+           !session_settings()->shake.is_on && !session_settings()->uses_watchdog;
 }
 
 ProcessEntry *session_process(void)

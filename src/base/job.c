@@ -104,6 +104,16 @@ char *job_format(Job *job, const char *format, ...)
     return text;
 }
 
+void job_adopt(Job *job, Job *other)
+{
+    struct Chunk **end = &job->chunks;
+    while (other->chunks && *end)
+        end = &(*end)->next;
+    if (other->chunks)
+        *end = other->chunks;
+    other->chunks = NULL;
+}
+
 void job_release(Job *job)
 {
     while (job->chunks) {

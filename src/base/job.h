@@ -53,5 +53,8 @@ char *job_format(Job *job, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 #define NEW(job, type, count) ((type *)job_alloc(job, count, sizeof(type)))
 
+/* Takes over all of another job's memory. */
+void job_adopt(Job *job, Job *other);
+
 /* Frees all of the job's memory. Its failure stays readable. */
 void job_release(Job *job);

@@ -1,9 +1,10 @@
-/* Lists the kernels in a file, and tries fp's rewriting on each. */
+/* Lists the kernels in a file, tries fp's rewriting on each, and looks for hangs. */
 #include "cli/cli.h"
 #include "cli/output.h"
 #include "cubin/fatbin.h"
 #include "report/report.h"
 #include "rewrite/rewrite.h"
+#include "tools/hang/findings/warnings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,11 +30,15 @@ typedef struct {
     char *text;
     size_t length;
     VEC(KernelCoverage) kernels;
+    Job lasting; /* for the warnings, which outlive the item */
+    Warnings warnings;
 } Item;
 
 typedef struct {
+    Item *item;
     const Cubin *cubin;
     uint32_t symbol;
+    const char *name;
     unsigned gaps;
 } Trial;
 
@@ -41,6 +46,7 @@ static void try_kernel(Job *job, void *argument)
 {
     Trial *trial = argument;
     const Kernel *kernel = kernel_open(job, trial->cubin, trial->symbol);
+    hang_warnings(job, &trial->item->lasting, kernel, trial->name, &trial->item->warnings);
     Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_fp.probe, false});
     kernel_extract(job, kernel, &rewritten.changes);
     trial->gaps = rewritten.gaps;
@@ -64,13 +70,14 @@ static void inspect_cubin(Job *job, void *argument)
     VEC_EACH (index, &cubin->kernels) {
         const Symbol *symbol = &cubin->symbols.items[*index];
         Bytes text = symbol_section(cubin, symbol)->data;
-        Trial trial = {cubin, *index, 0};
+        Trial trial = {item, cubin, *index, demangle(job, symbol->name)};
+        size_t warned = item->warnings.count;
         Job scratch = {0};
         job_try(&scratch, try_kernel, &trial);
         job_release(&scratch);
         const KernelCoverage *kernel = VEC_ADD(job, &item->kernels);
-        item->kernels.items[item->kernels.count - 1] = (KernelCoverage){
-            .name = demangle(job, symbol->name), .failure = scratch.failure, .gaps = trial.gaps};
+        item->kernels.items[item->kernels.count - 1] =
+            (KernelCoverage){.name = trial.name, .failure = scratch.failure, .gaps = trial.gaps};
         write_inert(item->out, kernel->name);
         fprintf(item->out, "\n  sm_%u, %zu instructions, %u registers: ", cubin->sm,
                 text.size / INSN_SIZE, symbol->registers);
@@ -79,6 +86,8 @@ static void inspect_cubin(Job *job, void *argument)
             write_inert(item->out, kernel->failure.message);
         }
         fputs(kernel->failure.reason ? ")\n" : "can be checked\n", item->out);
+        while (warned < item->warnings.count)
+            report_write_finding(item->out, &(Report){0}, &item->warnings.items[warned++]);
         if (item->prints_sass && arch_find(cubin->sm))
             print_sass(item->out, arch_find(cubin->sm), text);
     }
@@ -134,6 +143,9 @@ static bool inspect_entries(Job *job, const CodeEntries *entries, bool prints_sa
                 kernel->name = job_format(job, "%s", kernel->name);
                 *VEC_ADD(job, &report->kernels) = *kernel;
             }
+            VEC_EACH (warning, &item->warnings)
+                *VEC_ADD(job, &report->findings) = *warning;
+            job_adopt(job, &item->lasting);
             if (item->job.failure.reason) {
                 *VEC_ADD(job, &report->remarks) = job_format(job, "%s", item->job.failure.message);
                 whole = false;
@@ -196,6 +208,8 @@ static void print_summary(const Report *report, const CodeEntries *all, size_t c
     if (texts)
         printf("not listed: %zu PTX modules, which are checked once the driver has compiled them\n",
                texts);
+    if (report->findings.count)
+        printf("spin loops that may hang: %zu\n", report->findings.count);
     size_t checked = report_checked_kernels(report);
     printf("kernels: %zu, of which %zu can be checked and %zu cannot\n", report->kernels.count,
            checked, report->kernels.count - checked);

@@ -1,13 +1,15 @@
 #include "cli/launcher.h"
 
 #include "cli/cli.h"
+#include "cli/processes.h"
 #include "cli/remarks.h"
+#include "cli/stall.h"
 #include "cpu/executor.h"
 #include "record/stack.h"
 #include "report/coverage.h"
 #include "tools/fp/findings.h"
+#include "tools/hang/findings.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -115,47 +117,8 @@ typedef struct {
     int log_file;
     Collector *collector;
     Report *report;
+    HostWatch host;
 } Run;
-
-static bool descends_from(pid_t process, pid_t ancestor)
-{
-    while (process > 1 && process != ancestor) {
-        char path[32], line[512] = "";
-        snprintf(path, sizeof path, "/proc/%d/stat", process);
-        FILE *file = fopen(path, "re");
-        const char *after_name = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-        process = after_name ? (pid_t)strtol(after_name + strlen(") S"), NULL, 10) : 0;
-        if (file)
-            fclose(file);
-    }
-    return process == ancestor;
-}
-
-/* The id comes from the log, so it is believed only of the program's own processes. */
-static void stop_at_error(pid_t child, pid_t failed)
-{
-    if (descends_from(failed, child))
-        kill(failed, SIGKILL);
-    kill(child, SIGKILL);
-}
-
-/* Each is stopped first, since the children of one that has ended are no longer known as ours. */
-static void kill_with_children(Job *job, pid_t child)
-{
-    VEC(pid_t) family = {0};
-    DIR *processes = opendir("/proc");
-    kill(child, SIGSTOP);
-    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
-        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (descends_from(process, child))
-            kill(*VEC_ADD(job, &family) = process, SIGSTOP);
-    }
-    VEC_EACH (process, &family)
-        kill(*process, SIGKILL);
-    kill(child, SIGKILL);
-    if (processes)
-        closedir(processes);
-}
 
 static double now(void)
 {
@@ -174,7 +137,7 @@ static void note_interruption(Report *report, int signal)
 
 /* Reads the log until the program ends. Signals from a terminal reach the program by themselves;
    those sent to us alone are passed on. */
-static int wait_for(Job *job, pid_t child, const sigset_t *signals, const Run *run)
+static int wait_for(pid_t child, const sigset_t *signals, Run *run)
 {
     enum {
         SHORTEST_PAUSE = 20000, /* nanoseconds; in lockstep the program waits for us */
@@ -190,11 +153,16 @@ static int wait_for(Job *job, pid_t child, const sigset_t *signals, const Run *r
             pause = settings->lockstep ? SHORTEST_PAUSE : USUAL_PAUSE;
         else
             pause = MIN(pause + pause / 8, LONGEST_PAUSE);
-        if (collector_failed_process(run->collector))
-            stop_at_error(child, (pid_t)collector_failed_process(run->collector));
+        if (collector_failed_process(run->collector) ||
+            (settings->timeout &&
+             host_has_stalled(&run->host, child, collector_idle_time(run->collector),
+                              settings->timeout))) {
+            report->was_stopped = true;
+            family_kill(child);
+        }
         if (timeout > 0 && now() - start > timeout && !report->timed_out) {
             report->timed_out = true;
-            kill_with_children(job, child);
+            family_kill(child);
         }
         siginfo_t info;
         int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
@@ -208,7 +176,7 @@ static int wait_for(Job *job, pid_t child, const sigset_t *signals, const Run *r
     return status;
 }
 
-static int start_and_wait(Job *job, const Run *run, int *status)
+static int start_and_wait(Job *job, Run *run, int *status)
 {
     static const int awaited[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM,
                                   SIGHUP,  SIGUSR1, SIGUSR2, SIGALRM};
@@ -242,7 +210,7 @@ static int start_and_wait(Job *job, const Run *run, int *status)
     if (read(channel[0], &error, sizeof error) != sizeof error)
         error = 0;
     close(channel[0]);
-    *status = wait_for(job, child, &signals, run);
+    *status = wait_for(child, &signals, run);
     /* A second copy of the signal that ended the program must not cost its report. */
     for (int late; (late = sigtimedwait(&signals, NULL, &(struct timespec){0})) > 0;)
         note_interruption(run->report, late);
@@ -273,20 +241,24 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .device = request->device.is_cpu ? "cpu" : "gpu",
                        .gap_names = tool->gap_names,
                        .checks_results = request->tool != TOOL_NONE,
-                       .is_observed = tool->observes && request->device.is_cpu,
+                       .is_observed = tool->observes && request->device.is_cpu &&
+                                      !request->settings.uses_watchdog,
                        .command = request->command};
     Run run = {request, .report = report};
     run.log = create_log(job, request, &run.log_file);
     run.folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
-    run.collector = collector_open(reading, run.log, request->tool == TOOL_FP ? &fp_reader : NULL);
+    const Reader *reader = request->tool == TOOL_FP                ? &fp_reader
+                           : tool->watches && !report->is_observed ? &hang_reader
+                                                                   : NULL;
+    run.collector = collector_open(reading, run.log, reader);
     int status = 0, error = start_and_wait(job, &run, &status);
     if (run.folder)
         remove_private_folder(job, run.folder);
     report->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
-    report->was_stopped = collector_failed_process(run.collector);
+
     collector_close(run.collector);
     remark_on_settings(job, report, &request->settings, run.log);
     explain(job, report, &request->settings);

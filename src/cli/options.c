@@ -25,6 +25,7 @@
     X(RUNS, "runs", required) X(CHECK, "check", required) X(REPAIR, "repair", no)                  \
     X(STRESS, "stress", required) X(PROFILE, "profile", required) X(KEEP_IDS, "keep-ids", no)      \
     X(TIMEOUT, "timeout", required)
+#define HANG_OPTIONS(X) X(WATCHDOG, "watchdog", no)
 
 typedef enum {
     BEFORE_COMMON_OPTIONS = 256, /* getopt_long() answers with characters too */
@@ -34,6 +35,8 @@ typedef enum {
     FP_OPTIONS(X)
     BEFORE_FENCE_OPTIONS,
     FENCE_OPTIONS(X)
+    BEFORE_HANG_OPTIONS,
+    HANG_OPTIONS(X)
 #undef X
 } OptionId;
 
@@ -42,6 +45,7 @@ static const struct option known[] = {
     COMMON_OPTIONS(X)
     FP_OPTIONS(X)
     FENCE_OPTIONS(X)
+    HANG_OPTIONS(X)
 #undef X
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -78,6 +82,15 @@ static uint32_t read_kinds(Job *job, const char *text)
         mask |= kinds[i].mask;
     }
     return mask;
+}
+
+static double read_seconds(Job *job, const char *name, const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds > 0 && seconds <= INT32_MAX))
+        WRONG_CALL(job, "%s takes a number of seconds above 0, not '%.100s'", name, text);
+    return seconds;
 }
 
 static void read_option(Job *job, Options *options, OptionId id, const char *name)
@@ -144,6 +157,12 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
     case OPTION_START_ON_SIGNAL:
         settings->start_on_signal = true;
         break;
+    case OPTION_TIMEOUT:
+        settings->timeout = (uint64_t)MAX(1000 * read_seconds(job, name, optarg), 1);
+        break;
+    case OPTION_WATCHDOG:
+        settings->uses_watchdog = true;
+        break;
     case OPTION_KINDS:
         settings->kinds = read_kinds(job, optarg);
         break;
@@ -174,15 +193,6 @@ static StressKind read_stress(Job *job, const char *text)
         if (!strcmp(text, stress_names[kind]))
             return kind;
     WRONG_CALL(job, "--stress takes tuned, random, cache or none, not '%.100s'", text);
-}
-
-static double read_seconds(Job *job, const char *name, const char *text)
-{
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds > 0 && seconds <= INT32_MAX))
-        WRONG_CALL(job, "%s takes a number of seconds above 0, not '%.100s'", name, text);
-    return seconds;
 }
 
 static void read_fence_option(Job *job, FenceOptions *options, OptionId id, const char *name)
@@ -221,13 +231,15 @@ Options options_read(Job *job, ToolId tool, int argc, char **argv)
                        .fence = {.runs = 20, .stress = STRESS_TUNED}};
     for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {
         const char *name = option_name(job, id);
-        ToolId owner = id > BEFORE_FENCE_OPTIONS ? TOOL_FENCE
-                       : id > BEFORE_FP_OPTIONS  ? TOOL_FP
-                                                 : tool;
+        ToolId owner = id > BEFORE_HANG_OPTIONS || (id == OPTION_TIMEOUT && tool != TOOL_FENCE)
+                           ? TOOL_HANG
+                       : id > BEFORE_FENCE_OPTIONS ? TOOL_FENCE
+                       : id > BEFORE_FP_OPTIONS    ? TOOL_FP
+                                                   : tool;
         if (owner != tool)
             WRONG_CALL(job, "%s is an option of %s, not of %s", name, tool_by_id(owner)->name,
                        argv[0]);
-        if (id > BEFORE_FENCE_OPTIONS)
+        if (id > BEFORE_FENCE_OPTIONS && tool == TOOL_FENCE)
             read_fence_option(job, &options.fence, id, name);
         else
             read_option(job, &options, id, name);

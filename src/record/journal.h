@@ -21,6 +21,7 @@ typedef enum {
     NOTE_COPY, /* within device memory */
     NOTE_TO_HOST,
     NOTE_QUESTION, /* in lockstep: the launches so far have ended, and the agent awaits a verdict */
+    NOTE_SHARE,    /* under the watchdog: another process can write this memory */
 } NoteKind;
 
 typedef enum {

@@ -50,6 +50,7 @@ typedef enum {
     ENTRY_ORIGIN,
     ENTRY_ORIGINS,
     ENTRY_STATE,
+    ENTRY_WATCH,   /* in watch.h */
     ENTRY_FINDING, /* this and the next are laid out in finding.h */
     ENTRY_REMARK,
 } EntryKind;

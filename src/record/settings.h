@@ -30,7 +30,17 @@ typedef struct {
     uint64_t launch_skip, launch_count, sample; /* 0 where not asked for */
     bool start_on_signal;
     _Atomic bool signal_came; /* the one member that changes while the program runs */
+    uint64_t timeout;         /* in milliseconds; 0 where not asked for */
+    bool uses_watchdog;       /* on the CPU device too */
     Filters filters;
     Shake shake;
     char dump_folder[PATH_MAX]; /* an absolute path, or empty */
 } Settings;
+
+static inline uint64_t timeout_milliseconds(const Settings *settings)
+{
+    enum {
+        DEFAULT_TIMEOUT = 60000
+    };
+    return settings->timeout ? settings->timeout : DEFAULT_TIMEOUT;
+}

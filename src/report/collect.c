@@ -120,6 +120,10 @@ static bool take_entry(Collector *c, EntryId id)
         *VEC_ADD(job, &c->states) = id;
     } else if ((entry = log_entry(c->log, id, ENTRY_FINDING, sizeof(FindingEntry), &size))) {
         take_finding(c, id, (FindingEntry *)entry);
+    } else if ((entry = log_entry(c->log, id, ENTRY_WATCH, sizeof(WatchEntry), &size))) {
+        const Process *process = find_process(c, ((const WatchEntry *)entry)->process);
+        if (process && c->reader && c->reader->take_watch)
+            c->reader->take_watch(process->findings, (WatchEntry *)entry);
     } else if (log_entry(c->log, id, ENTRY_REMARK, 0, &size)) {
         *VEC_ADD(job, &c->remarks) = id;
     }
@@ -200,7 +204,9 @@ static bool read_notes(const Collector *c, Process *process)
 static bool answer(Collector *c, Process *process)
 {
     const Settings *settings = c->reading.settings;
-    uint64_t failed = process->has_failed ? 0 : c->reader->failed_launch(process->findings);
+    uint64_t failed = process->has_failed || !c->reader->failed_launch
+                          ? 0
+                          : c->reader->failed_launch(process->findings);
     if (settings->exit_on_first_error &&
         (process->has_failed || (failed && !*settings->dump_folder))) {
         c->failed_process = MAX(process->pid, 1);
@@ -220,8 +226,10 @@ static bool poll_process(Collector *c, size_t number, bool is_last)
     take_entries(c); /* a context's entry comes before the notes of its launches */
     Process *process = &c->processes.items[number];
     VEC_EACH (window, &process->windows)
-        has_events |= read_events(c, process, window, is_last);
+        has_events |= c->reader->take_event && read_events(c, process, window, is_last);
     c->reader->settle(process->findings, is_last || is_asked);
+    if (!is_last && c->reader->delay && c->reader->delay(process->findings).is_overdue)
+        c->failed_process = MAX(process->pid, 1);
     if (process->read != read && !is_last && (!is_asked || answer(c, process)))
         process->journal->read = process->read;
     return process->read != read || has_events;
@@ -255,6 +263,18 @@ uint32_t collector_failed_process(const Collector *collector)
     return collector->failed_process;
 }
 
+uint64_t collector_idle_time(const Collector *c)
+{
+    uint64_t idle = UINT64_MAX;
+    bool has_launched = false;
+    for (size_t i = 0; c->reader && c->reader->delay && i < c->processes.count; i++) {
+        Delay delay = c->reader->delay(c->processes.items[i].findings);
+        idle = MIN(idle, delay.idle);
+        has_launched |= delay.has_launched;
+    }
+    return has_launched ? idle : 0;
+}
+
 /* Gives the reader the state of each of the process's kernels that lies in one copy. */
 static void take_state(Collector *c, const StateEntry *entry, size_t size)
 {
@@ -279,11 +299,14 @@ static void take_state(Collector *c, const StateEntry *entry, size_t size)
 static void add_remarks(const Collector *c, unsigned states)
 {
     Report *report = c->reading.report;
+    bool has_bounds = false;
+    VEC_EACH (finding, &report->findings)
+        has_bounds |= !finding->count_is_exact;
     const struct {
         bool applies;
         const char *text;
     } remarks[] = {
-        {report->findings.count && states & ~(1U << COUNTS_EXACT),
+        {has_bounds && states & ~(1U << COUNTS_EXACT),
          "counts marked \"at least\" are lower bounds: the program ended before they were read"},
         {states >> COUNTS_BUSY & 1, "kernels were still running when the program ended; the "
                                     "rest of their work was not checked"},
@@ -314,7 +337,7 @@ void collector_close(Collector *c)
     }
     VEC_EACH (id, &c->states) {
         const StateEntry *entry = log_entry(c->log, *id, ENTRY_STATE, sizeof *entry, &size);
-        if (entry && c->reader)
+        if (entry && c->reader && c->reader->take_state)
             take_state(c, entry, size);
     }
     unsigned states = 0;

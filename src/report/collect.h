@@ -2,6 +2,7 @@
    there, so every size and reference is checked. */
 #pragma once
 
+#include "record/watch.h"
 #include "report/code.h"
 #include "report/stacks.h"
 #include "report/suppress.h"
@@ -16,7 +17,16 @@ typedef struct {
     const Suppressions *suppressions; /* may be null */
 } Reading;
 
-/* How a tool makes findings of what one process has done. */
+/* How long a watched process has been held up. */
+typedef struct {
+    bool is_overdue; /* it has work on a GPU that has lasted beyond the timeout */
+    bool has_launched;
+    uint64_t idle; /* milliseconds since it had work there */
+} Delay;
+
+/* How a tool makes findings of what one process has done. Its probes write either events, for
+   take_event(), failed_launch() and take_state(), or notes, for take_watch() and delay(). The
+   others are null. */
 typedef struct {
     void *(*open)(const Reading *reading, uint32_t pid);
     void (*take_note)(void *process, const Note *note);
@@ -30,6 +40,8 @@ typedef struct {
     void (*take_state)(void *process, Code *code, Bytes state, bool is_final);
     /* Without `has_finished`, kernels may have been cut off. */
     void (*close)(void *process, bool has_finished);
+    void (*take_watch)(void *process, WatchEntry *entry);
+    Delay (*delay)(void *process);
 } Reader;
 
 typedef struct Collector Collector;
@@ -43,6 +55,9 @@ bool collector_poll(Collector *collector);
 /* The id of a process that waits to be ended, or 0. It has had its first error under
    --exit-on-first-error, or a finding that ends the program. */
 uint32_t collector_failed_process(const Collector *collector);
+
+/* Under the watchdog: milliseconds since any process had work on a GPU, or 0 before the first. */
+uint64_t collector_idle_time(const Collector *collector);
 
 /* Once the program has ended: adds coverage, findings and remarks. */
 void collector_close(Collector *collector);

@@ -31,15 +31,6 @@ static Related read_place(const Reading *reading, const union FindingPart *part)
     return place;
 }
 
-static void take_own_place(Finding *finding, Related place)
-{
-    finding->role = place.role;
-    finding->operation = place.text;
-    finding->source = place.source;
-    finding->offset = place.offset;
-    finding->instruction = place.instruction;
-}
-
 bool published_finding(const Reading *reading, EntryId id, Finding *finding)
 {
     Job *job = reading->job;
@@ -76,7 +67,7 @@ bool published_finding(const Reading *reading, EntryId id, Finding *finding)
         else if (i)
             *VEC_ADD(job, &finding->related) = read_place(reading, &part);
         else
-            take_own_place(finding, read_place(reading, &part));
+            finding_take_place(finding, read_place(reading, &part));
     }
     finding->call =
         stacks_describe(reading->stacks, head.place, symbol ? symbol : "", finding->source);

@@ -17,6 +17,15 @@ const char *severity_name(Severity severity)
     return (const char *const[]){"error", "warning", "note"}[severity];
 }
 
+void finding_take_place(Finding *finding, Related place)
+{
+    finding->role = place.role;
+    finding->operation = place.text;
+    finding->source = place.source;
+    finding->offset = place.offset;
+    finding->instruction = place.instruction;
+}
+
 const char *link_name(Link link)
 {
     return (const char *const[]){NULL, "address", "allocation", "order"}[link];

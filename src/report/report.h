@@ -169,6 +169,9 @@ void report_drop_findings(Job *job, Report *report, const bool *drop);
 /* Adds a fate, unless the finding has one like it or enough of its kind. */
 void finding_add_fate(Job *job, Finding *finding, const Fate *fate);
 
+/* Makes `place` the finding's own. */
+void finding_take_place(Finding *finding, Related place);
+
 const char *link_name(Link link);
 
 size_t report_count(const Report *report, Severity severity);
@@ -184,6 +187,8 @@ const char *demangle(Job *job, const char *name);
 
 /* `limit` findings at most, or all for 0. */
 void report_write_text(const Report *report, FILE *out, size_t limit);
+
+void report_write_finding(FILE *out, const Report *report, const Finding *finding);
 
 /* False if writing failed. */
 bool report_write_json(const Report *report, FILE *out);

@@ -244,7 +244,7 @@ static void write_places(FILE *out, const Report *report, const Finding *finding
     write_call(out, report, finding);
 }
 
-static void write_finding(FILE *out, const Report *report, const Finding *finding)
+void report_write_finding(FILE *out, const Report *report, const Finding *finding)
 {
     SourceLine shown = finding->source;
     write_heading(out, report, finding);
@@ -289,14 +289,14 @@ static const Finding *leader_of(const Report *report, const Finding *finding)
 static size_t write_story(FILE *out, const Report *report, const Finding *first, size_t limit)
 {
     size_t written = 1;
-    write_finding(out, report, first);
+    report_write_finding(out, report, first);
     VEC_EACH (finding, &report->findings) {
         if (leader_of(report, finding) != first || written == limit)
             continue;
         fputs("  it led to this", out);
         write_link(out, finding->cause_link);
         fputs(":\n", out);
-        write_finding(out, report, finding);
+        report_write_finding(out, report, finding);
         written++;
     }
     fputc('\n', out);

@@ -271,7 +271,7 @@ static uint32_t next_write(const Subject *subject, const Group *group, uint32_t 
 
 static uint8_t find_folded_inputs(const Subject *subject, const Group *group, const Site *site)
 {
-    uint8_t folded = 0;
+    uint8_t folded = site->watched & 1U << WATCHED_ARRIVAL;
     for (unsigned i = 0; i < site->input_count; i++) {
         unsigned id = input_id(&site->inputs[i]);
         if (site->watched >> i & 1 && id != REG_ID_COUNT &&

@@ -227,7 +227,7 @@ static void write_fold(Writer *w, Emitter *e, Progress *progress, const Site *si
     if (!progress->has_summary && !is_true(site->guard))
         EMIT(e, "MOV", reg(summary), reg(RZ));
     w->layout->probe->emit_fold(e, site, number,
-                                number == WATCHED_RESULT ? reg(site->result) : site->inputs[number],
+                                number >= WATCHED_RESULT ? reg(site->result) : site->inputs[number],
                                 summary, progress->has_summary ? summary : RZ);
     progress->has_summary = true;
 }
@@ -256,6 +256,8 @@ static void write_inputs(Writer *w, Emitter *e, Progress *progress, uint32_t ind
             if (site->index == index && plan->folded >> i & 1)
                 write_fold(w, e, progress, site, i);
         }
+        if (site->index == index && plan->folded >> WATCHED_ARRIVAL)
+            write_fold(w, e, progress, site, WATCHED_ARRIVAL);
         progress->next_site += site->index == index;
     }
 }

@@ -14,7 +14,8 @@
 enum {
     MAX_SITE_INPUTS = 6,
     MAX_INLINE_SCRATCH = 2,
-    WATCHED_RESULT = MAX_SITE_INPUTS
+    WATCHED_RESULT = MAX_SITE_INPUTS,
+    WATCHED_ARRIVAL /* no value: the fold comes before the instruction, and decides by itself */
 };
 
 typedef enum {
@@ -34,7 +35,7 @@ typedef struct {
     uint8_t examining;
     uint8_t scratch; /* how many registers an inline site needs */
     uint8_t result;  /* a register that the instruction writes */
-    uint8_t watched; /* a mask of the inputs to fold into the summary, and bit WATCHED_RESULT */
+    uint8_t watched; /* a mask of the inputs to fold into the summary, and the two bits above */
     /* A mask of the inputs that, if they would fail the test, make the site fail it. */
     uint8_t carried;
     /* Unless 0, the last two inputs are as the instruction that many places earlier saw them. They

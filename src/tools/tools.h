@@ -19,6 +19,7 @@ typedef struct {
     uint64_t shared_size;         /* and those that all kernels of a context share */
     const char *const *gap_names; /* by bit of Probe.select's mask, ending with null */
     bool observes; /* on the CPU device it has an observer, and nothing is rewritten */
+    bool watches;  /* its state is the watchdog's notes */
 } Tool;
 
 extern const Tool tool_none, tool_fp, tool_hang, tool_fence;

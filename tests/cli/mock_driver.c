@@ -52,7 +52,8 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64) X(cuStreamGetCaptureInfo)     \
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
     X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)    \
-    X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2) X(nvmlDeviceGetHandleByPciBusId_v2)
+    X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2) X(nvmlDeviceGetHandleByPciBusId_v2)\
+    X(cuMemAllocManaged) X(cuMemAdvise)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \

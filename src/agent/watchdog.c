@@ -1,0 +1,138 @@
+/* A program that waits for a stuck kernel may hold the driver's locks, and every other call then
+   waits too. So the notes lie in managed memory, which the thread that copies them reads without a
+   call, and a call that does not return counts as work that does not end. */
+#include "agent/watchdog.h"
+
+#include "agent/capture.h"
+#include "agent/session.h"
+#include "record/watch.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    Watchdog *watchdog;
+    void (*step)(Watchdog *watchdog);
+    unsigned period;
+    pthread_mutex_t lock; /* held during a step */
+} Ticker;
+
+struct Watchdog {
+    CUcontext context;
+    CUevent event;
+    CUdeviceptr notes;
+    WatchEntry *entry;
+    bool has_ended;
+    Ticker threads[2];
+};
+
+static void ask_driver(Watchdog *w)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    if (w->entry->busy_since && driver.cuEventQuery(w->event) == CUDA_ERROR_NOT_READY)
+        return;
+    w->entry->busy_since = watch_now();
+    /* Asking would break any capture under way. */
+    if (!captures_hold_off() || driver.cuCtxRecordEvent(w->context, w->event))
+        w->entry->busy_since = 0;
+    captures_allow();
+}
+
+static void probe(Watchdog *w)
+{
+    w->entry->is_asking = true;
+    ask_driver(w);
+    w->entry->is_asking = false;
+}
+
+static void copy_notes(Watchdog *w)
+{
+    if (!watch_is_stalled(w->entry) || w->entry->copied_at)
+        return;
+    memcpy(w->entry->warps, (const void *)w->notes, sizeof w->entry->warps);
+    w->entry->copied_at = watch_now();
+}
+
+static void *repeat(void *argument)
+{
+    Ticker *ticker = argument;
+    for (bool goes_on = true; goes_on;) {
+        usleep(1000 * ticker->period);
+        pthread_mutex_lock(&ticker->lock);
+        goes_on = !ticker->watchdog->has_ended;
+        if (goes_on)
+            ticker->step(ticker->watchdog);
+        pthread_mutex_unlock(&ticker->lock);
+    }
+    return NULL;
+}
+
+/* The program's signals are not for these threads. */
+static void start_threads(Job *job, Watchdog *w)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = 0;
+    for (size_t i = 0; !error && i < COUNT(w->threads); i++) {
+        pthread_t thread;
+        if (!(error = pthread_create(&thread, NULL, repeat, &w->threads[i])))
+            pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        fail(job, REASON_OUT_OF_MEMORY, "the watchdog's threads cannot start: %s", strerror(error));
+}
+
+Watchdog *watchdog_start(Job *job, CUcontext context, CUstream stream)
+{
+    CUdevice device;
+    int can_read = 0;
+    CHECK(job, cuCtxGetDevice, &device);
+    CHECK(job, cuDeviceGetAttribute, &can_read, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+          device);
+    if (!can_read)
+        fail(job, REASON_DRIVER, "this system cannot read managed memory while a kernel runs");
+    Watchdog fresh = {context, .entry = session_append(job, sizeof(WatchEntry))};
+    CHECK(job, cuEventCreate, &fresh.event, CU_EVENT_DISABLE_TIMING);
+    CHECK(job, cuMemAllocManaged, &fresh.notes, sizeof fresh.entry->warps, CU_MEM_ATTACH_GLOBAL);
+    /* Or the driver would answer the host's reads by leaving the pages with the host. */
+    CHECK(job, cuMemAdvise, fresh.notes, sizeof fresh.entry->warps,
+          CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
+          (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device});
+    CHECK(job, cuMemsetD8Async, fresh.notes, 0, sizeof fresh.entry->warps, stream);
+    CHECK(job, cuStreamSynchronize, stream);
+    Watchdog *w = malloc(sizeof *w); /* never freed, since the threads may wake at any time */
+    if (!w)
+        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+    *w = fresh;
+    w->threads[0] = (Ticker){w, probe, WATCH_PROBE_PERIOD, PTHREAD_MUTEX_INITIALIZER};
+    w->threads[1] = (Ticker){w, copy_notes, WATCH_COPY_PERIOD, PTHREAD_MUTEX_INITIALIZER};
+    w->entry->process = session_id(session_process());
+    log_publish(&w->entry->entry, ENTRY_WATCH);
+    start_threads(job, w);
+    return w;
+}
+
+CUdeviceptr watchdog_notes(const Watchdog *watchdog)
+{
+    return watchdog->notes;
+}
+
+void watchdog_pause(Watchdog *watchdog)
+{
+    for (size_t i = 0; watchdog && i < COUNT(watchdog->threads); i++)
+        pthread_mutex_lock(&watchdog->threads[i].lock);
+}
+
+void watchdog_resume(Watchdog *watchdog, bool goes_on)
+{
+    if (!watchdog)
+        return;
+    watchdog->has_ended |= !goes_on;
+    for (size_t i = 0; i < COUNT(watchdog->threads); i++)
+        pthread_mutex_unlock(&watchdog->threads[i].lock);
+}

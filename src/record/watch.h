@@ -1,0 +1,77 @@
+/* What the watchdog sees of one context: whether its work ends, and where its warps last were. */
+#pragma once
+
+#include "record/record.h"
+
+#include <time.h>
+
+enum {
+    WATCHED_MULTIPROCESSORS = 256,
+    WATCHED_WARPS = 64, /* of each */
+    WARP_SLOTS = WATCHED_MULTIPROCESSORS * WATCHED_WARPS,
+    WARP_LANES = 32,
+};
+
+/* Milliseconds. */
+enum {
+    WATCH_PROBE_PERIOD = 100,
+    WATCH_PATIENCE = 300, /* of unfinished work, before the notes are copied */
+    WATCH_COPY_PERIOD = 200,
+    WATCH_SHORTEST = 600, /* in less time, a hang cannot be told from work */
+};
+
+enum {
+    BUSY_HOST_FACTOR = 10 /* of the timeout, for a host that may be compiling or loading data */
+};
+
+/* What a lane does at a site. */
+typedef enum {
+    LANE_ENDS,
+    LANE_WORKS,
+    LANE_SPINS,
+    LANE_WAITS
+} LaneState;
+
+typedef struct {
+    uint32_t site : 21;
+    uint32_t beat : 9; /* from the clock, so that a lane that comes by again is seen to */
+    uint32_t state : 2;
+    uint32_t thread; /* x, y and z, 10 bits apart */
+} LaneNote;
+
+/* Written by whichever warp has this place in a multiprocessor. A lane's note may be left from an
+   earlier warp, but then it is not one of waiting. */
+typedef struct {
+    LaneNote lanes[WARP_LANES];
+    EntryId sites;
+    uint32_t launch; /* its low word */
+    uint32_t block[3], replay;
+    uint64_t polled;   /* the address that a lane last spun on, or 0 */
+    uint32_t advanced; /* the clock when a lane last worked or ended */
+    uint32_t padding[7];
+} WarpNotes;
+
+/* ENTRY_WATCH. Times are from watch_now(). */
+typedef struct {
+    Entry entry;
+    EntryId process;
+    _Atomic uint64_t
+        busy_since;             /* work that was queued by then has not ended; 0 if there is none */
+    _Atomic uint32_t is_asking; /* the driver has not answered whether it has */
+    /* The agent sets this when it has copied the notes, and the launcher clears it. */
+    _Atomic uint64_t copied_at;
+    WarpNotes warps[WARP_SLOTS];
+} WatchEntry;
+
+static inline uint64_t watch_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
+}
+
+static inline bool watch_is_stalled(const WatchEntry *watch)
+{
+    uint64_t since = watch->busy_since;
+    return since && watch_now() - since >= WATCH_PATIENCE;
+}

@@ -1,0 +1,20 @@
+/* The places where the watchdog's warps note what they do. */
+#pragma once
+
+#include "record/watch.h"
+#include "rewrite/probe.h"
+
+typedef union {
+    uint64_t bits;
+    struct {
+        unsigned state : 2;   /* a LaneState */
+        unsigned sampled : 1; /* only a few of those that come by leave a note */
+        unsigned endless : 1;
+    };
+} HangTag;
+
+Selection hang_select(Job *job, const Program *program, const Liveness *liveness,
+                      const Settings *settings);
+
+/* Whether it waits for all threads of the block. */
+bool is_whole_barrier(const Insn *insn);

@@ -1,0 +1,91 @@
+"""The watchdog's verdicts, which both devices share. A subclass supplies `watched`."""
+
+import re
+from pathlib import Path
+
+import pytest
+from case_checks import CUDA_CASES
+
+SOURCE = Path(__file__).parent / "gpu/programs/stalls.cu"
+HANG_CASES = [name for name, case in CUDA_CASES.items() if case.hangs]
+
+
+def only_finding(run, kind, severity, verdict):
+    assert len(run.findings) == 1, run.text
+    [finding] = run.findings
+    assert (finding["kind"], finding["severity"], finding["verdict"]) == (kind, severity, verdict)
+    assert run.status != 0 and "finished" not in run.out
+    return finding
+
+
+class WatchdogChecks:
+    @pytest.fixture
+    def at(self, line):
+        return lambda comment: line(SOURCE, comment)[1]
+
+    @pytest.mark.parametrize("name", HANG_CASES)
+    def test_case(self, watched, name):
+        case = CUDA_CASES[name]
+        finding = only_finding(watched(name, "20"), "hang", "error", "stuck")
+        own, other = (int(re.search(r"line (\d+)", case.stated(k))[1]) for k in ("expect", "pairs"))
+        assert case.line_of(finding) == own
+        assert [case.line_of(place) for place in finding["related"]] == [other]
+        fixed = watched(f"{name}-fixed")
+        assert (fixed.status, fixed.out, fixed.findings) == (0, case.stated("fixed") + "\n", [])
+
+    def test_a_program_that_gives_up_first_is_described(self, watched):
+        run = watched("hang_role_barrier", "2", timeout=None)
+        only_finding(run, "hang", "error", "stuck")
+        assert (run.status, run.out) == (3, "hung\n")
+
+    @pytest.mark.parametrize(
+        ("scenario", "launch", "replay"), [("unset_flag", 2, None), ("in_graph", 6, 3)]
+    )
+    def test_the_stuck_launch_and_its_threads(self, watched, at, scenario, launch, replay):
+        finding = only_finding(watched("stalls", scenario), "hang", "error", "stuck")
+        assert (finding["launch"], finding["replay"]) == (launch, replay)
+        assert (finding["line"], finding["role"]) == (at("await spins"), "spins")
+        assert (finding["block"], finding["thread"]) == ([2, 0, 0], [0, 0, 0])
+        assert finding["operation"].startswith("1 thread spins on the value at 0x")
+        assert sum(int(place["text"].split()[0]) for place in finding["related"]) == 63
+        assert at("await waits") in [place["line"] for place in finding["related"]]
+        assert finding["host_stack"][0]["function"].startswith((scenario, "main", "run_scenario"))
+
+    def test_a_loop_that_nothing_ends(self, watched, at):
+        finding = only_finding(watched("stalls", "endless"), "hang", "error", "stuck")
+        assert finding["line"] == at("hoisted spins")
+        assert finding["operation"].startswith("32 threads spin in a loop that nothing can end")
+
+    def test_barriers_that_never_fill(self, watched, at):
+        finding = only_finding(watched("stalls", "named_barriers"), "hang", "error", "stuck")
+        [other] = finding["related"]
+        assert (finding["line"], finding["operation"][:15]) == (
+            at("crossed second"),
+            "64 threads wait",
+        )
+        assert (other["line"], other["text"][:15]) == (at("crossed first"), "32 threads wait")
+
+    def test_a_slow_kernel_is_no_hang(self, watched, at):
+        finding = only_finding(watched("stalls", "slow"), "launch", "warning", "slow")
+        assert (finding["line"], finding["role"]) == (at("linger runs"), "runs")
+
+    def test_a_contended_lock_is_no_hang(self, watched):
+        only_finding(watched("stalls", "contended"), "launch", "warning", "slow")
+
+    def test_a_collective_waits_for_another_rank(self, watched):
+        only_finding(watched("stalls", "collective"), "hang", "warning", "other-rank")
+
+    def test_a_kernel_that_was_left_out_is_named(self, watched):
+        run = watched("stalls", "unset_flag", options=["--launch-count=1"])
+        assert only_finding(run, "launch", "warning", "unseen")["launch"] == 2
+
+    def test_a_sleeping_host_has_stalled(self, watched):
+        only_finding(watched("stalls", "host_sleeps"), "launch", "warning", "host")
+
+    @pytest.mark.parametrize(
+        ("scenario", "timeout"), [("host_computes", 1), ("long_queue", 1), ("released_late", 10)]
+    )
+    def test_a_healthy_program_runs_to_its_end(self, watched, scenario, timeout):
+        run = watched("stalls", scenario, timeout=timeout)
+        assert (run.status, run.out, run.findings) == (0, "finished\n", []), run.text
+        assert run.coverage["checked"] > 0 and run.coverage["unchecked"] == []
