@@ -1,10 +1,10 @@
 """The watchdog, with what only a GPU and its driver have."""
 
+import importlib.util
 import sys
 
 import pytest
-from test_python import PROGRAMS, needs
-from watchdog_checks import WatchdogChecks, only_finding
+from watchdog_checks import SOURCE, WatchdogChecks, only_finding
 
 
 class TestWatchdog(WatchdogChecks):
@@ -28,9 +28,9 @@ class TestWatchdog(WatchdogChecks):
         assert native(programs / "hang_role_barrier-fixed").stdout == "result=63\n"
 
 
-@needs("triton")
+@pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="triton is not installed")
 def test_a_hang_in_triton(warpsan, line):
-    script = PROGRAMS / "triton_hang.py"
+    script = SOURCE.with_name("triton_hang.py")
     run = warpsan("hang", "--timeout=3", sys.executable, script)
     finding = only_finding(run, "hang", "error", "stuck")
     assert [finding["file"], finding["line"]] == line(script, "spins")
