@@ -29,15 +29,20 @@ static void write_counts(FILE *out, const char *label, const RunCounts *counts)
     fputc('\n', out);
 }
 
-static void write_figure(FILE *out, double value, double base, const char *unit)
+/* Gives the columns that it has left empty. */
+static int write_figure(FILE *out, int gap, double value, double base, const char *unit)
 {
-    char change[32] = "";
-    if (value >= 0 && base > 0)
-        snprintf(change, sizeof change, "%+.0f%%", 100 * (value / base - 1));
-    if (value >= 0)
-        fprintf(out, " %10.2f %-2s %6s", value, unit, change);
+    enum {
+        CHANGE_COLUMNS = 7
+    };
+    if (value < 0)
+        fprintf(out, "%*s %13s", gap, "", "unknown");
     else
-        fprintf(out, " %13s %6s", "unknown", "");
+        fprintf(out, "%*s %*.2f %s", gap, "", 12 - (int)strlen(unit), value, unit);
+    if (value < 0 || base <= 0)
+        return CHANGE_COLUMNS;
+    fprintf(out, " %+5.0f%%", 100 * (value / base - 1));
+    return 0;
 }
 
 static void write_repair(FILE *out, const Series *series)
@@ -49,9 +54,9 @@ static void write_repair(FILE *out, const Series *series)
                 "energy of a run");
     VEC_EACH (cost, &series->repair.costs) {
         fprintf(out, "  %-6s %12zu", cost->fences, cost->instructions);
-        write_figure(out, 1e3 * cost->kernel_seconds, cost > none ? 1e3 * none->kernel_seconds : 0,
-                     "ms");
-        write_figure(out, cost->joules, cost > none ? none->joules : 0, "J");
+        int gap = write_figure(out, 0, 1e3 * cost->kernel_seconds,
+                               cost > none ? 1e3 * none->kernel_seconds : 0, "ms");
+        write_figure(out, gap, cost->joules, cost > none ? none->joules : 0, "J");
         fputc('\n', out);
     }
 }

@@ -155,8 +155,9 @@ def test_repair_names_the_line_and_the_scope(warpsan, program, env, line, tmp_pa
     assert finding["line"] == line(ROOT / "tests/fixtures/samples.cu", "line intrinsic")[1]
     assert (finding["kernel"], finding["scope"]) == ("inlined", name)
     assert (repair["outcome"], repair["kept"], repair["places"]) == ("found", 1, 2)
+    assert all(0.25 <= cost.pop("joules") < 1 for cost in repair["costs"].values())
     assert repair["costs"] == {
-        fences: {"instructions": count, "kernel_seconds": (1 + count) / 1000, "joules": 2.5}
+        fences: {"instructions": count, "kernel_seconds": (1 + count) / 1000}
         for count, fences in enumerate(("none", "found", "all"))
     }
     assert "evidence, and no proof" in run.text

@@ -42,3 +42,7 @@ def test_fences_of_every_scope_leave_results_as_they_are(fence, built):
     repair = run.report["series"]["repair"]
     assert (repair["outcome"], repair["runs"]) == ("failed", 4)
     assert repair["places"] >= 3 and "error 1" not in run.text
+
+
+def test_stress_ends_after_a_fault(fence, built):
+    assert fence(built / "shaken", "faults").report["series"]["with_stress"]["status"] == 1

@@ -46,3 +46,8 @@ def test_correct_programs_stay_correct(warpsan, programs, scenario):
 def test_a_grid_that_needs_the_whole_gpu_gets_no_stress(warpsan, programs):
     run = warpsan("fence", "--runs=1", programs / "cpu/shaken", "full")
     assert run.status == 0 and "NOTHING WAS STRESSED" in run.text
+
+
+def test_stress_ends_after_a_fault(warpsan, programs):
+    run = warpsan("fence", "--runs=2", programs / "cpu/shaken", "faults")
+    assert run.report["series"]["with_stress"]["status"] == 2

@@ -6,8 +6,11 @@
 #include <stdlib.h>
 
 enum {
-    TIMED_RUNS = 3
+    FEWEST_TIMED_RUNS = 3,
+    MOST_TIMED_RUNS = 10
 };
+/* The energy counter moves in coarse steps, so it is read around several runs. */
+#define TIMED_SECONDS 2.0
 
 typedef struct {
     Search search;
@@ -80,17 +83,28 @@ static int by_value(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Of those that are known. */
-static double median(double values[TIMED_RUNS])
+/* False if it was cut short. A run that a signal ended says nothing of the cost. */
+static bool add_cost(Job *job, Repair *repair, Series *series, const char *name,
+                     const FenceScope *scopes)
 {
-    size_t unknown = 0;
-    qsort(values, TIMED_RUNS, sizeof *values, by_value);
-    while (unknown + 1 < TIMED_RUNS && values[unknown] < 0)
-        unknown++;
-    return values[(unknown + TIMED_RUNS) / 2];
+    RunOrder order = order_for(repair, RUN_TIMED, scopes);
+    double times[MOST_TIMED_RUNS], seconds = 0, before = gpu_joules(repair->pci);
+    unsigned runs = 0, whole = 0;
+    for (; runs < (seconds < TIMED_SECONDS ? MOST_TIMED_RUNS : FEWEST_TIMED_RUNS); runs++) {
+        RunResult run;
+        if (!rerun(job, repair->rerunner, &order, &run))
+            return false;
+        seconds += run.report.seconds;
+        if (!run.report.signal && run.shaken.totals.bouts)
+            times[whole++] = (double)run.shaken.totals.nanoseconds / 1e9;
+    }
+    qsort(times, whole, sizeof *times, by_value);
+    *VEC_ADD(job, &series->repair.costs) =
+        (FenceCost){name, places_fences(&repair->places, scopes), whole ? times[whole / 2] : -1,
+                    whole == runs && before >= 0 ? (gpu_joules(repair->pci) - before) / runs : -1};
+    return true;
 }
 
-/* The three take turns, so that a GPU that warms up favours none. */
 static void measure_costs(Job *job, Repair *repair, Series *series)
 {
     const Search *search = &repair->search;
@@ -99,30 +113,10 @@ static void measure_costs(Job *job, Repair *repair, Series *series)
         widest = MAX(widest, search->scopes[i]);
     for (size_t i = 0; i < search->count; i++)
         all[i] = widest;
-    struct {
-        const char *name;
-        const FenceScope *scopes;
-        double seconds[TIMED_RUNS], joules[TIMED_RUNS];
-    } sets[] = {
-        {"none", NEW(job, FenceScope, search->count)}, {"found", search->scopes}, {"all", all}};
     fputs("warpsan: measuring the cost of the fences\n", stderr);
-    for (size_t turn = 0; turn < TIMED_RUNS; turn++) {
-        for (size_t i = 0; i < COUNT(sets); i++) {
-            RunOrder order = order_for(repair, RUN_TIMED, sets[i].scopes);
-            RunResult run;
-            double before = gpu_joules(repair->pci);
-            if (!rerun(job, repair->rerunner, &order, &run))
-                return;
-            const StressTotals *totals = &run.shaken.totals;
-            bool is_whole = !run.report.signal && totals->bouts;
-            sets[i].seconds[turn] = is_whole ? (double)totals->nanoseconds / 1e9 : -1;
-            sets[i].joules[turn] = is_whole && before >= 0 ? gpu_joules(repair->pci) - before : -1;
-        }
-    }
-    for (size_t i = 0; i < COUNT(sets); i++)
-        *VEC_ADD(job, &series->repair.costs) =
-            (FenceCost){sets[i].name, places_fences(&repair->places, sets[i].scopes),
-                        median(sets[i].seconds), median(sets[i].joules)};
+    if (add_cost(job, repair, series, "none", NEW(job, FenceScope, search->count)) &&
+        add_cost(job, repair, series, "found", search->scopes))
+        add_cost(job, repair, series, "all", all);
 }
 
 static void conclude(Series *series, const char *outcome, const char *text)

@@ -1,4 +1,4 @@
-// Correct programs that `fence` must leave correct, on either device.
+// Programs whose results `fence` must leave as they are, on either device.
 #include "buffer.cuh"
 
 #include <cooperative_groups.h>
@@ -155,9 +155,17 @@ void large_scan()
     scan_of(300000, 200); // its whole grid is resident, so its blocks move
 }
 
+// The fault also stops the kernel that would end the stress.
+void faults()
+{
+    fill<<<1, 32>>>(nullptr, 32);
+    OK(cudaDeviceSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
                         {SCENARIO(shapes), SCENARIO(graph), SCENARIO(in_order), SCENARIO(full),
-                         SCENARIO(clusters), SCENARIO(small_scan), SCENARIO(large_scan)});
+                         SCENARIO(clusters), SCENARIO(small_scan), SCENARIO(large_scan),
+                         SCENARIO(faults)});
 }
