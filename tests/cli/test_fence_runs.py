@@ -43,7 +43,7 @@ def test_runs_alternate_and_a_clean_series_says_how_little_it_proves(warpsan, pr
     ("failure", "ending", "status"),
     [
         ("exit 7", "status", 7),
-        ("kill -SEGV $$", "signal", -signal.SIGSEGV),
+        ("kill -KILL $$", "signal", -signal.SIGKILL),
         ("echo stale", "check", 1),
     ],
 )
