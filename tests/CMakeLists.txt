@@ -24,7 +24,7 @@ nvcc_output("${FIXTURES_DIR}/scripts.cubin" "${CMAKE_CURRENT_SOURCE_DIR}/fixture
 list(APPEND fixtures "${FIXTURES_DIR}/scripts.cubin")
 add_custom_target(fixtures ALL DEPENDS ${fixtures})
 
-foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus shake)
+foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus shake schedulers)
   add_executable(test_${name} unit/test_${name}.c)
   target_compile_definitions(test_${name} PRIVATE FIXTURES="${FIXTURES_DIR}")
   target_link_libraries(test_${name} PRIVATE executor ${REPORT_LIBRARIES} cmocka)

@@ -17,6 +17,9 @@ static Device device_for(Job *job, ToolId tool, const Options *options)
     if (!device.is_cpu && (options->strict || (options->seed && tool != TOOL_FENCE)))
         WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
                    options->strict ? "--strict" : "--seed");
+    if (!device.is_cpu && options->scheduler_option)
+        WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
+                   options->scheduler_option);
     if (!device.is_cpu && tool_by_id(tool)->observes && !tool_by_id(tool)->probe.select)
         WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
                    tool_by_id(tool)->name);

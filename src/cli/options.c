@@ -2,6 +2,7 @@
 
 #include "cli/cli.h"
 #include "record/filter.h"
+#include "tools/hang/schedule.h"
 
 #include <stdlib.h>
 
@@ -25,7 +26,11 @@
     X(RUNS, "runs", required) X(CHECK, "check", required) X(REPAIR, "repair", no)                  \
     X(STRESS, "stress", required) X(PROFILE, "profile", required) X(KEEP_IDS, "keep-ids", no)      \
     X(TIMEOUT, "timeout", required)
-#define HANG_OPTIONS(X) X(WATCHDOG, "watchdog", no)
+#define HANG_OPTIONS(X)                                                                            \
+    X(WATCHDOG, "watchdog", no) X(SCHEDULER, "scheduler", required)                                \
+    X(BRANCH_ORDER, "branch-order", required) X(RECONVERGE, "reconverge", required)                \
+    X(EXPLORE, "explore", no) X(EXPLORE_BOUND, "explore-bound", required)                          \
+    X(REPLAY, "replay", required) X(TRACE, "trace", no)
 
 typedef enum {
     BEFORE_COMMON_OPTIONS = 256, /* getopt_long() answers with characters too */
@@ -224,10 +229,75 @@ static void read_fence_option(Job *job, FenceOptions *options, OptionId id, cons
     }
 }
 
+/* The index of the option's value among `names`, which end with null. */
+static unsigned read_choice(Job *job, const char *name, const char *const *names)
+{
+    const char *listed = "";
+    for (unsigned i = 0; names[i]; i++) {
+        if (!strcmp(optarg, names[i]))
+            return i;
+        listed = job_format(job, "%s%s%s", listed,
+                            !i             ? ""
+                            : names[i + 1] ? ", "
+                                           : " or ",
+                            names[i]);
+    }
+    WRONG_CALL(job, "%s takes %s, not '%.100s'", name, listed, optarg);
+}
+
+#define READ_CHOICE(...) read_choice(job, name, (const char *const[]){__VA_ARGS__, NULL})
+
+static void read_scheduler_option(Job *job, Options *options, OptionId id, const char *name)
+{
+    Settings *settings = &options->settings;
+    options->scheduler_option = name;
+    switch (id) {
+    case OPTION_SCHEDULER:
+        settings->scheduling.kind = READ_CHOICE(SCHEDULER_NAMES);
+        break;
+    case OPTION_BRANCH_ORDER:
+        settings->scheduling.order = READ_CHOICE(ORDER_NAMES);
+        options->stack_option = name;
+        break;
+    case OPTION_RECONVERGE:
+        settings->scheduling.rejoin = READ_CHOICE(REJOIN_NAMES);
+        options->stack_option = name;
+        break;
+    case OPTION_EXPLORE_BOUND:
+        settings->explore_bound = option_number(job, name, optarg, INT32_MAX / 16);
+        if (!settings->explore_bound)
+            WRONG_CALL(job, "%s takes a number from 1 on", name);
+        __attribute__((fallthrough));
+    case OPTION_EXPLORE:
+        settings->explore = true;
+        break;
+    case OPTION_REPLAY:
+        if (strlen(optarg) >= sizeof settings->replay ||
+            !schedule_read(job, optarg, &(Schedule){0}))
+            WRONG_CALL(job, "%s takes a schedule as --explore prints it, not '%.100s'", name,
+                       optarg);
+        memcpy(settings->replay, optarg, strlen(optarg) + 1);
+        break;
+    default:
+        settings->trace = true;
+    }
+}
+
+static void check_scheduler_options(Job *job, const Options *options)
+{
+    SchedulerKind kind = options->settings.scheduling.kind;
+    if (options->stack_option && kind != SCHEDULER_STACK)
+        WRONG_CALL(job, "%s needs --scheduler stack", options->stack_option);
+    if (options->strict && kind != SCHEDULER_INDEPENDENT)
+        WRONG_CALL(job, "--strict needs --scheduler independent");
+    if (options->scheduler_option && options->settings.uses_watchdog)
+        WRONG_CALL(job, "%s does not go with --watchdog", options->scheduler_option);
+}
+
 Options options_read(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = {.print_limit = 20,
-                       .settings.kinds = DEFAULT_KINDS,
+                       .settings = {.kinds = DEFAULT_KINDS, .explore_bound = 100000},
                        .fence = {.runs = 20, .stress = STRESS_TUNED}};
     for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {
         const char *name = option_name(job, id);
@@ -241,9 +311,12 @@ Options options_read(Job *job, ToolId tool, int argc, char **argv)
                        argv[0]);
         if (id > BEFORE_FENCE_OPTIONS && tool == TOOL_FENCE)
             read_fence_option(job, &options.fence, id, name);
+        else if (id > OPTION_WATCHDOG)
+            read_scheduler_option(job, &options, id, name);
         else
             read_option(job, &options, id, name);
     }
+    check_scheduler_options(job, &options);
     if (optind == argc)
         WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
     options.words = argv;

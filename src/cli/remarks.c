@@ -58,6 +58,8 @@ void remark_on_settings(Job *job, Report *report, const Settings *settings, cons
             remark_on_dump(job, report, settings->dump_folder, process);
     }
     remark_on_start(job, report, settings, log, last_step);
+    if (*settings->replay && !report->was_stopped)
+        REMARK("--replay: no launch hung at the end of the schedule");
     if (settings->poison)
         remark_on_poison(job, report, flags);
     if (settings->lockstep && flags & OUTCOME_LOCKSTEP_LAPSED)

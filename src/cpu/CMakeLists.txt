@@ -1,5 +1,5 @@
 file(GLOB ARITHMETIC_SOURCES CONFIGURE_DEPENDS arith/*.c)
-file(GLOB EXECUTOR_SOURCES CONFIGURE_DEPENDS *.c exec/*.c
+file(GLOB EXECUTOR_SOURCES CONFIGURE_DEPENDS *.c exec/*.c sched/*.c
   ../tools/observers.c ../tools/*/observer/*.c)
 add_library(executor STATIC ${ARITHMETIC_SOURCES} ${EXECUTOR_SOURCES})
 target_compile_options(executor PRIVATE -O3 -ffp-contract=off -frounding-math -fno-math-errno)

@@ -1,7 +1,7 @@
 /* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
    while those that it has are polling, since they may be waiting for a block that has not started.
  */
-#include "cpu/observer.h"
+#include "cpu/sched/scheduler.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -38,12 +38,11 @@ typedef struct {
     jmp_buf stop;
 } Worker;
 
-static ThreadBlock *new_block(Job *job, Worker *worker)
+ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop)
 {
-    Launch *launch = worker->launch;
     ThreadBlock *block = NEW(job, ThreadBlock, 1);
     block->launch = launch;
-    block->stop = &worker->stop;
+    block->stop = stop;
     block->warp_count = (launch->threads + LANES - 1) / LANES;
     block->warps = NEW(job, RunningWarp, block->warp_count);
     block->shared = job_alloc(job, launch->shared_size, 1);
@@ -51,12 +50,13 @@ static ThreadBlock *new_block(Job *job, Worker *worker)
     for (uint32_t i = 0; i < block->warp_count; i++) {
         void *registers = job_alloc(job, REGISTER_FILE + 1, sizeof(Lanes));
         block->warps[i].warp.regs = (Lanes *)align_up((uintptr_t)registers, _Alignof(Lanes));
+        block->warps[i].scheduled = job_alloc(job, launch->scheduler->state_size, 1);
         block->warps[i].hazards = launch->strict ? job_alloc(job, hazards_size(), 1) : NULL;
     }
     return block;
 }
 
-static void start_block(ThreadBlock *block, uint64_t number)
+void block_start(ThreadBlock *block, uint64_t number)
 {
     const Launch *launch = block->launch;
     const Function *function = launch->grid->function;
@@ -78,6 +78,7 @@ static void start_block(ThreadBlock *block, uint64_t number)
         warp->paths[0] = (Path){entry, lanes, PATH_READY};
         warp->path_count = 1;
         warp->barrier = -1;
+        launch->scheduler->start(warp);
         if (warp->hazards)
             memset(warp->hazards, 0, hazards_size());
     }
@@ -93,8 +94,9 @@ static bool take_in(Job *job, Worker *worker)
         return false;
     ThreadBlock **place = &worker->blocks[worker->resident++];
     if (!*place)
-        *place = new_block(job, worker);
-    start_block(*place, number);
+        *place = block_new(job, launch, &worker->stop);
+    (*place)->random = worker->shuffles ? worker->random : NULL;
+    block_start(*place, number);
     OBSERVE(launch, block_begins, *place);
     return true;
 }
@@ -113,9 +115,28 @@ static bool run_round(Worker *worker, ThreadBlock *block)
     for (uint32_t i = 0; i < block->warp_count; i++) {
         unsigned slice =
             worker->shuffles ? 1 + (unsigned)nrand48(worker->random) % longest : longest;
-        moved |= warp_run(&block->warps[(first + i) % block->warp_count], slice);
+        RunningWarp *warp = &block->warps[(first + i) % block->warp_count];
+        moved |= block->launch->scheduler->run(warp, slice);
+        /* Warps that sleep would otherwise stay in step, whatever their slices. */
+        if (worker->shuffles && block->polled && nrand48(worker->random) % 4 == 0)
+            block->launch->scheduler->run(warp, slice);
     }
     return moved;
+}
+
+static void ask_observer(Job *job, Worker *worker, bool moved)
+{
+    Launch *launch = worker->launch;
+    Round round = {worker->blocks, worker->resident, moved,
+                   worker->resident < MAX_RESIDENT && launch->next_block < launch->blocks};
+    Advice advice = launch->observer->round_ends(launch, &round);
+    worker->shuffles |= advice == ADVICE_SHUFFLE;
+    for (unsigned i = 0; i < round.count; i++) {
+        if (advice == ADVICE_SHUFFLE)
+            worker->blocks[i]->random = worker->random;
+        if (advice == ADVICE_TAKE_IN)
+            take_in(job, worker);
+    }
 }
 
 static void run_blocks(Job *job, void *argument)
@@ -128,11 +149,12 @@ static void run_blocks(Job *job, void *argument)
         while (interleaves(worker->launch) && worker->resident < INTERLEAVED_BLOCKS &&
                take_in(job, worker)) {
         }
-        bool stuck = true;
+        bool stuck = true, any_moved = false;
         for (unsigned i = 0; i < worker->resident; i++) {
             ThreadBlock *block = worker->blocks[i];
             block->polled = false;
             bool moved = run_round(worker, block);
+            any_moved |= moved;
             stuck &= (block->polled || !moved) && block->live_warps;
             if (!block->live_warps) {
                 OBSERVE(worker->launch, block_ends, block);
@@ -140,6 +162,8 @@ static void run_blocks(Job *job, void *argument)
                 worker->blocks[worker->resident] = block;
             }
         }
+        if (worker->launch->observer && worker->launch->observer->round_ends && worker->resident)
+            ask_observer(job, worker, any_moved);
         waited = stuck ? waited + 1 : 0;
         if (waited >= PATIENCE && !take_in(job, worker))
             sched_yield();
@@ -235,9 +259,11 @@ Fault execute_grid(const Grid *grid)
         .stack_size = (uint32_t)align_up(
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],
-        .strict = strict && *strict == '1',
+        .strict = strict && *strict == '1' && grid->scheduling.kind == SCHEDULER_INDEPENDENT,
+        .scheduling = grid->scheduling,
+        .scheduler = scheduler_of(grid->scheduling.kind),
         .observer = grid->observer   ? grid->observer
-                    : grid->mark.log ? observer_of_tool(grid->mark.log->tool)
+                    : grid->mark.log ? observer_of_tool(grid->mark.log)
                                      : NULL,
     };
     LaunchMemory memory = {0};
@@ -245,6 +271,8 @@ Fault execute_grid(const Grid *grid)
         return FAULT_RESOURCES;
     fill_banks(&launch, &memory);
 
+    if (launch.scheduler == &stack_scheduler)
+        function_analyse(function);
     OBSERVE(&launch, launch_begins, &launch);
     cpu_set_t cpus;
     bool is_serial = launch.observer && !launch.observer->is_concurrent;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/module.h"
+#include "cpu/surroundings.h"
 #include "record/finding.h"
 
 /* The GPU that the CPU device claims to be. */
@@ -23,10 +24,12 @@ typedef struct {
     uint32_t dynamic_shared;
     uint32_t stack_limit; /* a thread's stack, unless the function states that it needs more */
     bool cooperative;
-    Bytes parameters;                /* packed at the kernel's offsets */
-    _Atomic uint64_t *executed;      /* unless null, gains the number of thread-instructions */
-    LaunchMark mark;                 /* with a log, that log's tool observes the launch */
-    const struct Observer *observer; /* unless null, in the place of the tool's */
+    Bytes parameters;           /* packed at the kernel's offsets */
+    _Atomic uint64_t *executed; /* unless null, gains the number of thread-instructions */
+    Scheduling scheduling;
+    LaunchMark mark;                  /* with a log, that log's tool observes the launch */
+    const struct Observer *observer;  /* unless null, in the place of the tool's */
+    const Surroundings *surroundings; /* for the tool's observer */
 } Grid;
 
 typedef enum {

@@ -121,18 +121,36 @@ uint64_t module_variable(const Module *module, const char *name, size_t *size)
     return 0;
 }
 
-static void mark_collectives(Job *job, const Cubin *cubin, uint32_t index, DecodedSection routine)
+/* Two lists correspond: the instructions, and the register that holds the mask of each. */
+static void mark_listed_collectives(Job *job, Bytes attributes, DecodedSection code)
 {
-    VEC_EACH (section, &cubin->sections) {
-        Bytes rest = section->data;
-        if (section->header.sh_type != SHT_CUDA_INFO || section->owner != index)
-            continue;
-        for (Attribute list; attribute_next(job, &rest, &list);)
-            for (size_t i = 0; list.id == ATTR_COOP_GROUP_OFFSETS && i < attribute_words(&list);
-                 i++)
-                routine.nodes[MIN(attribute_word(job, &list, i) / INSN_SIZE, routine.count)]
-                    .is_collective = true;
+    enum {
+        VECTOR_REGISTER = 0x05000000
+    };
+    Attribute offsets = {0}, masks = {0};
+    for (Attribute attribute; attribute_next(job, &attributes, &attribute);) {
+        if (attribute.id == ATTR_COOP_GROUP_OFFSETS)
+            offsets = attribute;
+        if (attribute.id == ATTR_COOP_GROUP_MASKS)
+            masks = attribute;
     }
+    for (size_t i = 0; i < attribute_words(&offsets); i++) {
+        Node *node = &code.nodes[MIN(attribute_word(job, &offsets, i) / INSN_SIZE, code.count)];
+        uint32_t mask = i < attribute_words(&masks) ? attribute_word(job, &masks, i) : 0;
+        node->is_collective |= node->step.run || node->step.insn.op == OP_NOP;
+        node->members = (uint8_t)MIN(mask - VECTOR_REGISTER, RZ);
+    }
+}
+
+static void classify(Node *node)
+{
+    const Insn *insn = &node->step.insn;
+    Op op = insn->op;
+    node->members = RZ;
+    node->is_collective = op == OP_HMMA || op == OP_IMMA || op == OP_DMMA || op == OP_MOVM ||
+                          op == OP_LDSM || op == OP_STSM || (op == OP_BAR && insn_has(insn, "ARV"));
+    node->shares_memory = insn_operand(insn, OPERAND_ADDRESS) && node->step.run && op != OP_LDL &&
+                          op != OP_STL && op != OP_QSPC && op != OP_CCTL;
 }
 
 /* A step that nothing prepares has no handler, and faults only if it is reached. */
@@ -162,8 +180,13 @@ static void decode_section(Job *job, Module *module, uint32_t index)
         else if (!prepare_integer(step) && !prepare_float(step) && !prepare_access(step) &&
                  !prepare_exchange(step) && !prepare_matrix(step))
             step->run = NULL;
+        nodes[i].number = module->node_count++;
+        classify(&nodes[i]);
     }
-    mark_collectives(job, module->cubin, index, (DecodedSection){nodes, count});
+    VEC_EACH (info, &module->cubin->sections) {
+        if (info->header.sh_type == SHT_CUDA_INFO && info->owner == index)
+            mark_listed_collectives(job, info->data, (DecodedSection){nodes, count});
+    }
     module->routines[index] = (DecodedSection){nodes, count};
 }
 

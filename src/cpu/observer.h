@@ -19,9 +19,23 @@ typedef struct {
     AccessKind kind;
     unsigned size;
     uint32_t lanes;
-    uint32_t changed; /* once it is made: the lanes that left another value than they found */
-    uint8_t *const *pointers; /* by lane */
+    uint32_t changed;   /* once it is made: the lanes that left another value than they found */
+    uint8_t **pointers; /* by lane; access_begins may point them elsewhere */
 } Access;
+
+/* The blocks that run, after each has had a turn. */
+typedef struct {
+    ThreadBlock *const *blocks;
+    unsigned count;
+    bool moved;       /* some warp did */
+    bool can_take_in; /* there are more blocks, and room for them */
+} Round;
+
+typedef enum {
+    ADVICE_NONE,
+    ADVICE_TAKE_IN, /* start as many blocks again */
+    ADVICE_SHUFFLE, /* vary the order and length of turns from now on */
+} Advice;
 
 typedef struct Observer {
     bool is_concurrent; /* blocks may run on several threads; each block stays on one */
@@ -34,6 +48,9 @@ typedef struct Observer {
     void (*launch_ends)(Launch *launch);
     void (*block_begins)(ThreadBlock *block);
     void (*block_ends)(ThreadBlock *block);
+    Advice (*round_ends)(Launch *launch, const Round *round);
+    /* After each instruction, with the lanes that were at it. Having this hook costs speed. */
+    void (*stepped)(RunningWarp *warp, const Node *node, uint32_t lanes);
 
     /* Lanes have arrived at one of the block's barriers, whether or not they wait there. */
     void (*barrier_reached)(RunningWarp *warp, uint32_t lanes, unsigned barrier);
@@ -61,7 +78,7 @@ typedef struct Observer {
     } while (0)
 
 /* In tools/: the observer of LogHeader.tool, or null. */
-const Observer *observer_of_tool(uint32_t tool);
+const Observer *observer_of_tool(const LogHeader *log);
 
 /* What observers tell the launcher. These three need Grid.mark.log. */
 

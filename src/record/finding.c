@@ -40,6 +40,7 @@ FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft)
     entry->kernel = log_id(log, launch->kernel);
     entry->severity = draft->severity;
     entry->pools_places = draft->pools_places;
+    entry->is_provisional = draft->is_provisional;
     entry->ends_program = draft->ends_program;
     entry->pid = (uint32_t)getpid();
     entry->launch = launch->number;

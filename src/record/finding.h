@@ -41,8 +41,9 @@ typedef struct {
     VEC(DraftPlace) places; /* its own, then the related ones */
     VEC(Detail) details;
     uint32_t thread[3], block[3]; /* one that is at its own place */
-    bool pools_places; /* findings that differ only in their related places are one, with all */
-    bool ends_program; /* the launcher is to end it and write the report */
+    bool pools_places;   /* findings that differ only in their related places are one, with all */
+    bool is_provisional; /* it may be withdrawn, so it is no first error to stop at */
+    bool ends_program;   /* the launcher is to end it and write the report */
 } Draft;
 
 /* ENTRY_FINDING. Every EntryId here but `kernel` is a text. */
@@ -53,7 +54,7 @@ typedef struct {
     _Atomic uint32_t is_withdrawn;
     _Atomic uint32_t is_judged; /* by the launcher, which lets the program go on */
     EntryId kind, title, kernel;
-    uint32_t severity, pools_places, ends_program, pid;
+    uint32_t severity, pools_places, is_provisional, ends_program, pid;
     uint64_t launch, replay;
     HostPlace place;
     uint32_t thread[3], block[3];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/filter.h"
+#include "record/scheduling.h"
 #include "record/shake.h"
 
 #include <limits.h>
@@ -32,6 +33,10 @@ typedef struct {
     _Atomic bool signal_came; /* the one member that changes while the program runs */
     uint64_t timeout;         /* in milliseconds; 0 where not asked for */
     bool uses_watchdog;       /* on the CPU device too */
+    Scheduling scheduling;
+    bool explore, trace;
+    uint64_t explore_bound; /* in states */
+    char replay[PATH_MAX];  /* a schedule, or empty */
     Filters filters;
     Shake shake;
     char dump_folder[PATH_MAX]; /* an absolute path, or empty */

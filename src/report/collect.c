@@ -76,7 +76,7 @@ static bool is_one_error_too_many(Collector *c, EntryId id)
 static void take_finding(Collector *c, EntryId id, FindingEntry *entry)
 {
     *VEC_ADD(c->reading.job, &c->findings) = id;
-    if (entry->ends_program || is_one_error_too_many(c, id))
+    if (entry->ends_program || (!entry->is_provisional && is_one_error_too_many(c, id)))
         c->failed_process = MAX(entry->pid, 1);
     else
         entry->is_judged = true;

@@ -1,13 +1,12 @@
 /* The tools, as the CPU device knows them. */
 #include "cpu/observer.h"
 #include "tools/fence/observer/detector.h"
+#include "tools/hang/observer/watch.h"
 #include "tools/tools.h"
 
-const Observer *observer_of_tool(uint32_t tool)
+const Observer *observer_of_tool(const LogHeader *log)
 {
-    static const Observer *const observers[TOOL_COUNT] = {
-        [TOOL_NONE] = NULL,
-        [TOOL_FENCE] = &race_detector,
-    };
-    return tool < TOOL_COUNT ? observers[tool] : NULL;
+    if (log->tool == TOOL_HANG)
+        return log->settings.trace ? &tracing_hang_watch : &hang_watch;
+    return log->tool == TOOL_FENCE ? &race_detector : NULL;
 }

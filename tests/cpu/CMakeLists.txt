@@ -28,6 +28,7 @@ cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
 cpu_program(shaken "${gpu}/shaken.cu" ${EXAMPLE_FLAGS})
+cpu_program(hangs "${here}/hangs.cu" ${shared} "-I${gpu}")
 cpu_program(places-plain "${gpu}/places.cu" ${shared})
 cpu_program(places-optimised "${gpu}/places.cu" ${shared} -g)
 cpu_program(places-debug "${gpu}/places.cu" ${shared} -g -Xcompiler -O0)

@@ -52,7 +52,9 @@ static inline uint32_t random_below(size_t bound)
 static inline Insn assembled(const char *spelling, const Operand *operands, size_t count)
 {
     Insn insn;
-    assert_true(insn_assemble(arch_find(90), spelling, operands, count, &insn));
+    assert_string_equal(insn_assemble(arch_find(90), spelling, operands, count, &insn) ? spelling
+                                                                                       : "no form",
+                        spelling);
     return insn;
 }
 

@@ -1,5 +1,6 @@
 #include "cpu/driver/event.h"
 
+#include "cpu/driver/presence.h"
 #include "cpu/driver/stream.h"
 
 struct CUevent_st {
@@ -105,7 +106,7 @@ static CUresult query(CUevent event)
 {
     TRY(check(event));
     REQUIRE(!event->capture_id, CUDA_ERROR_CAPTURED_EVENT);
-    return event->task && !event->task->done ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    return event->task && !event->task->done ? presence_note_question() : CUDA_SUCCESS;
 }
 
 CUresult cuEventQuery(CUevent event)

@@ -1,6 +1,7 @@
 /* Kernel launches. */
 #include "cpu/driver/marks.h"
 #include "cpu/driver/modules.h"
+#include "cpu/driver/presence.h"
 #include "cpu/driver/stream.h"
 
 #include <limits.h>
@@ -117,7 +118,9 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
         .stack_limit = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE],
         .cooperative = call->cooperative,
         .parameters = {operation->data, operation->data_size},
+        .scheduling = call->mark.log ? call->mark.log->settings.scheduling : (Scheduling){0},
         .mark = call->mark,
+        .surroundings = &driver_surroundings,
     };
     memcpy(grid.grid, call->grid, sizeof grid.grid);
     memcpy(grid.block, call->block, sizeof grid.block);

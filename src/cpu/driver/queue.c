@@ -1,5 +1,6 @@
 #include "cpu/driver/queue.h"
 
+#include "cpu/driver/presence.h"
 #include "cpu/driver/stream.h"
 
 #include <signal.h>
@@ -28,9 +29,13 @@ void task_drop(Task *task)
 
 void task_wait(Task *task)
 {
-    task_hold(task);
-    while (task && !task->done)
+    if (!task || task->done)
+        return;
+    Presence presence = {.awaited = task_hold(task)};
+    presence_enter(&presence);
+    while (!task->done)
         state_wait();
+    presence_leave(&presence);
     task_drop(task);
 }
 
@@ -42,12 +47,15 @@ static void follow(Task *task, Task *earlier)
     task->after[task->after_count++] = task_hold(earlier);
 }
 
-static void run_first(CUstream stream)
+static void run_first(Presence *worker)
 {
+    CUstream stream = worker->stream;
     Task *task = stream->first;
     for (size_t i = 0; i < task->after_count; i++) {
+        worker->awaited = task->after[i];
         while (!task->after[i]->done)
             state_wait();
+        worker->awaited = NULL;
         task_drop(task->after[i]);
     }
     free(task->after);
@@ -59,6 +67,7 @@ static void run_first(CUstream stream)
     clock_gettime(CLOCK_MONOTONIC, &now);
     task->end_seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
     task->done = true;
+    presence_note_work_ended();
     unfinished_tasks--;
     stream->first = task->next;
     if (!stream->first)
@@ -82,11 +91,14 @@ static void *work(void *argument)
 {
     LOCKED;
     CUstream stream = argument;
+    Presence presence = {stream};
+    presence_enter(&presence);
     while (stream->first) {
-        run_first(stream);
+        run_first(&presence);
         if (!stream->first && !stream->closed)
             state_doze(&stream->work_added);
     }
+    presence_leave(&presence);
     stream->has_worker = false;
     if (stream->closed)
         free_stream(stream);

@@ -1,5 +1,7 @@
 #include "cpu/driver/stream.h"
 
+#include "cpu/driver/presence.h"
+
 #include <unistd.h>
 
 _Thread_local bool null_stream_is_per_thread;
@@ -109,8 +111,12 @@ void streams_destroy(CUcontext context)
         if (!stream->closed)
             destroy(stream);
     }
-    while (context->streams)
-        state_wait();
+    while (context->streams) {
+        if (context->streams->last)
+            task_wait(context->streams->last);
+        else
+            state_wait();
+    }
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
@@ -142,7 +148,7 @@ CUresult cuStreamQuery(CUstream stream)
     LOCKED;
     TRY(accepts_work(&stream));
     TRY(capture_forbid(stream));
-    return is_busy(stream) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    return is_busy(stream) ? presence_note_question() : CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream)

@@ -115,7 +115,7 @@ static void find_pointers(Warp *warp, const Step *step, const Operand *place, Sp
 }
 
 static Access begin_access(Warp *warp, const Step *step, AccessKind kind, uint32_t lanes,
-                           uint8_t *const *pointers)
+                           uint8_t **pointers)
 {
     Access access = {(const Node *)step, kind, step->options[OPTION_SIZE], lanes, 0, pointers};
     OBSERVE(running(warp)->block->launch, access_begins, running(warp), &access);
@@ -244,7 +244,7 @@ static void copy_to_shared(Warp *warp, const Step *step, uint32_t mask)
     const Operand *operands = step->insn.operands;
     unsigned size = step->options[OPTION_SIZE];
     uint32_t present = read_predicate(warp, &operands[2]);
-    uint8_t *pointers[LANES], *origins[LANES];
+    uint8_t *pointers[LANES], *origins[LANES], values[LANES][16] = {0};
     uint64_t sources[LANES];
     uint32_t whole = 0;
     find_pointers(warp, step, &operands[0], SPACE_SHARED, mask, pointers);
@@ -253,18 +253,21 @@ static void copy_to_shared(Warp *warp, const Step *step, uint32_t mask)
         unsigned missing = !(present >> i & 1)            ? size
                            : step->options[OPTION_FORMAT] ? sources[i] & (size - 1)
                                                           : 0;
-        memset(pointers[i], 0, size);
-        if (!missing) {
+        if (!missing)
             origins[i] = generic_pointer(running(warp), step, i, sources[i], size);
-            memcpy(pointers[i], origins[i], size);
-            whole |= 1U << i;
-        }
+        whole |= (uint32_t)!missing << i;
         for (unsigned byte = 0; missing && byte < size - missing; byte++)
-            pointers[i][byte] =
+            values[i][byte] =
                 *generic_pointer(running(warp), step, i, sources[i] - missing + byte, 1);
     }
-    end_access(warp, begin_access(warp, step, ACCESS_LOAD, whole, origins), 0);
-    end_access(warp, begin_access(warp, step, ACCESS_STORE, mask, pointers), mask);
+    Access access = begin_access(warp, step, ACCESS_LOAD, whole, origins);
+    EACH_ACTIVE (i, whole)
+        memcpy(values[i], origins[i], size);
+    end_access(warp, access, 0);
+    access = begin_access(warp, step, ACCESS_STORE, mask, pointers);
+    EACH_ACTIVE (i, mask)
+        memcpy(pointers[i], values[i], size);
+    end_access(warp, access, mask);
 }
 
 /* LDSM and STSM: eight lanes give the rows of each 8 by 8 matrix of 16-bit values. */

@@ -170,6 +170,13 @@ static uint64_t special_value(const RunningWarp *warp, const Step *step, unsigne
     }
 }
 
+bool node_reads_clock(const Node *node)
+{
+    const Insn *insn = &node->step.insn;
+    return (insn->op == OP_S2R || insn->op == OP_S2UR || insn->op == OP_CS2R) &&
+           (insn->operands[1].value == SR_CLOCKLO || insn->operands[1].value == SR_GLOBALTIMERLO);
+}
+
 HANDLER(read_special)
 {
     Lanes words[2];

@@ -74,7 +74,8 @@ void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault
                  const char *format, ...)
 {
     const ThreadBlock *block = warp->block;
-    if (atomic_compare_exchange_strong(&block->launch->fault, &(Fault){FAULT_NONE}, fault)) {
+    if (atomic_compare_exchange_strong(&block->launch->fault, &(Fault){FAULT_NONE}, fault) &&
+        !block->launch->is_sandbox) {
         Stop stop = {warp, (const Node *)step, lane, fault == FAULT_HAZARD};
         va_list arguments;
         va_start(arguments, format);

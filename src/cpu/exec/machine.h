@@ -22,21 +22,29 @@ enum {
 #define SYSTEM_CALLS 0xffff0003U
 
 #define EACH_ACTIVE(i, mask) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                      \
-    for (uint32_t left_ = (mask), i; left_ && ((i) = (uint32_t)__builtin_ctz(left_), 1);           \
-         left_ &= left_ - 1)
+    for (uint32_t left_##i = (mask), i; left_##i && ((i) = (uint32_t)__builtin_ctz(left_##i), 1);  \
+         left_##i &= left_##i - 1)
 
 /* One instruction in place. Any other code's address is its section above its offset. */
 typedef struct Node {
     Step step;
     uint32_t section, offset;
     uint64_t callee;    /* of a call that is relocated */
+    uint32_t number;    /* within its module */
     bool is_collective; /* the compiler relies on all its named lanes being here together */
     _Atomic uint32_t observation; /* the observer's own */
+    uint8_t members;              /* the register that names them, or RZ for all */
+    bool shares_memory;           /* it may access global or shared memory */
+    /* From function_analyse(), where the flow of control is known. */
+    bool is_in_loop, leaves_loop; /* the latter: its sides, or its BSSY's, join after a loop */
+    const struct Node *earliest_join, *join_after_loop; /* of a branch; null for none */
+    const RegSet *live;                                 /* null if any register may be */
 } Node;
 
 typedef struct {
     Node *nodes; /* one more than `count`, for running off the end */
     uint32_t count;
+    bool is_analysed;
 } DecodedSection;
 
 struct Module {
@@ -47,6 +55,7 @@ struct Module {
     DecodedSection *routines; /* by section */
     Function *functions;      /* by symbol */
     VEC(uint64_t) regions;
+    _Atomic uint32_t node_count;
 };
 
 typedef struct {
@@ -55,6 +64,9 @@ typedef struct {
     uint32_t threads, shared_size, stack_size;
     uint64_t blocks;
     bool strict;
+    bool is_sandbox; /* a copy that runs aside: it prints nothing, and its faults are not told */
+    Scheduling scheduling;
+    const struct Scheduler *scheduler;
     _Atomic uint64_t next_block;
     _Atomic Fault fault;
     const struct Observer *observer; /* may be null */
@@ -66,7 +78,9 @@ typedef enum {
     PATH_READY,
     PATH_AT_BSYNC,
     PATH_AT_WARPSYNC,
-    PATH_AT_BARRIER
+    PATH_AT_BARRIER,
+    PATH_AT_COLLECTIVE, /* a shuffle or the like, where the scheduler keeps no lanes together */
+    PATH_ON_STACK,      /* only in the result of warp_places() */
 } PathState;
 
 /* Lanes of a warp that are at one instruction. One that waits is still at the instruction that
@@ -85,7 +99,9 @@ typedef struct {
     Path paths[LANES];
     unsigned path_count;
     uint32_t convergence[BARRIERS];
-    int barrier; /* the one that it waits at, or -1 */
+    uint32_t yielded; /* lanes that have, since those at a BSYNC last went on without them */
+    void *scheduled;  /* the scheduler's own */
+    int barrier;      /* the one that it waits at, or -1 */
     uint32_t barrier_result;
     bool barrier_predicate;
     uint64_t clock, executed; /* steps, and those times their lanes */
@@ -108,6 +124,7 @@ typedef struct ThreadBlock {
     unsigned next_region;
     bool polled; /* since the scheduler last looked */
     jmp_buf *stop;
+    unsigned short *random; /* for nrand48(), where turns are shuffled; else null */
     void *observation;
 } ThreadBlock;
 
@@ -122,6 +139,8 @@ _Noreturn void raise_fault(const RunningWarp *warp, const Step *step, unsigned l
 
 uint32_t thread_coordinate(const RunningWarp *warp, unsigned lane, unsigned axis);
 
+bool node_reads_clock(const Node *node);
+
 bool prepare_access(Step *step);
 bool prepare_exchange(Step *step);
 
@@ -133,8 +152,12 @@ uint8_t *generic_pointer(RunningWarp *warp, const Step *step, unsigned lane, uin
 uint64_t system_call_address(const char *name);
 void system_call(RunningWarp *warp, const Step *step, uint32_t mask, uint64_t address);
 
-/* Runs up to `steps` instructions. False if the warp could do nothing. */
-bool warp_run(RunningWarp *warp, unsigned steps);
+/* Fills in the joins and live registers of the nodes that the function may run. */
+void function_analyse(const Function *function);
+
+/* A block's memory and registers, in a job that outlives it. */
+ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop);
+void block_start(ThreadBlock *block, uint64_t number);
 
 /* Strict mode. */
 size_t hazards_size(void);

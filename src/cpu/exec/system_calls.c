@@ -161,8 +161,11 @@ uint64_t system_call_address(const char *name)
 
 void system_call(RunningWarp *warp, const Step *step, uint32_t mask, uint64_t address)
 {
+    bool is_sandbox = warp->block->launch->is_sandbox;
+    if (is_sandbox && address == system_call_address("vprintf"))
+        return;
     EACH_ACTIVE (lane, mask) {
-        if ((uint32_t)address >= COUNT(functions))
+        if ((uint32_t)address >= COUNT(functions) || is_sandbox)
             raise_fault(warp, step, lane, FAULT_UNSUPPORTED,
                         "the CPU device lacks this function of the driver; use --device gpu");
         uint64_t result = functions[(uint32_t)address].run(&(Caller){warp, step, lane});
