@@ -13,7 +13,8 @@ HANG_CASES = [name for name, case in CUDA_CASES.items() if case.hangs]
 def only_finding(run, kind, severity, verdict):
     assert len(run.findings) == 1, run.text
     [finding] = run.findings
-    assert (finding["kind"], finding["severity"], finding["verdict"]) == (kind, severity, verdict)
+    found = (finding["kind"], finding["severity"], finding["verdict"])
+    assert found == (kind, severity, verdict), run.text
     assert run.status != 0 and "finished" not in run.out
     return finding
 
@@ -69,8 +70,14 @@ class WatchdogChecks:
         finding = only_finding(watched("stalls", "slow"), "launch", "warning", "slow")
         assert (finding["line"], finding["role"]) == (at("linger runs"), "runs")
 
-    def test_a_contended_lock_is_no_hang(self, watched):
-        only_finding(watched("stalls", "contended"), "launch", "warning", "slow")
+    @pytest.mark.parametrize(("scenario", "comment"), [("relayed", "relay"), ("voted", "vote")])
+    def test_a_block_that_spins_through_one_thread(self, watched, at, scenario, comment):
+        finding = only_finding(watched("stalls", scenario), "hang", "error", "stuck")
+        assert (finding["line"], finding["role"]) == (at(f"{comment} spins"), "spins")
+
+    @pytest.mark.parametrize("scenario", ["contended", "tickets"])
+    def test_work_through_atomics_is_no_hang(self, watched, scenario):
+        only_finding(watched("stalls", scenario), "launch", "warning", "slow")
 
     def test_a_collective_waits_for_another_rank(self, watched):
         only_finding(watched("stalls", "collective"), "hang", "warning", "other-rank")

@@ -115,16 +115,18 @@ static bool reads_memory(const Insn *insn)
     return insn_operand(insn, OPERAND_ADDRESS) && regset_next(&insn->defs, 0) < REG_ID_COUNT;
 }
 
-/* Whether it does something that the loop's registers do not show. */
+/* Whether it does something that neither the loop's registers nor its block's memory show. */
 static bool has_effect(const Insn *insn)
 {
-    return insn->op == OP_CALL || (insn_operand(insn, OPERAND_ADDRESS) && !reads_memory(insn));
+    return insn->op == OP_CALL ||
+           (insn_operand(insn, OPERAND_ADDRESS) && !reads_memory(insn) && insn->op != OP_STS);
 }
 
 static bool computes(const Insn *insn)
 {
-    return insn->op == OP_FFMA || insn->op == OP_FADD || insn->op == OP_FMUL ||
-           insn->op == OP_MUFU || insn->pipe == PIPE_DOUBLE || insn->pipe == PIPE_MATRIX;
+    static const uint8_t ops[] = {OP_FFMA, OP_FADD, OP_FMUL, OP_MUFU,  OP_DFMA,  OP_DADD, OP_DMUL,
+                                  OP_HMMA, OP_IMMA, OP_DMMA, OP_HGMMA, OP_IGMMA, OP_QGMMA};
+    return memchr(ops, (int)insn->op, sizeof ops);
 }
 
 /* Whether its result may differ each time by itself: a clock, a counter in memory that it raises,
@@ -134,8 +136,8 @@ static bool ticks(const Insn *insn)
     const Operand *special = insn_operand(insn, OPERAND_SPECIAL);
     if (special)
         return special->value >= SR_CLOCKLO && special->value <= SR_GLOBALTIMERLO + 1;
-    if (insn->op == OP_B2R || insn->op == OP_USETMAXREG || insn->op == OP_TEX ||
-        insn->op == OP_TLD || insn->op == OP_TLD4 || insn->op == OP_SULD)
+    if (insn->op == OP_USETMAXREG || insn->op == OP_TEX || insn->op == OP_TLD ||
+        insn->op == OP_TLD4 || insn->op == OP_SULD)
         return true;
     return is_atomic(insn) &&
            (insn_has(insn, "INC") || insn_has(insn, "DEC") ||
@@ -149,34 +151,48 @@ typedef struct {
 
 typedef struct {
     bool moving_exit, polled_exit;
+    bool shares; /* it stores to shared memory */
+    bool writes_moving;
     uint32_t poll, size;
+    RegSet unfed; /* no instruction has given them a moving value */
 } Round;
 
 static void taint_by(Taint *taint, const Insn *insn, uint32_t index, Round *round)
 {
-    RegSet uses = insn->uses;
+    enum {
+        BARRIER_RESULT = REG_ID_COUNT - 1 /* no register has this id */
+    };
+    RegSet uses = insn->uses, defs = insn->defs;
+    if (insn->op == OP_BAR || insn->op == OP_B2R)
+        regset_add(insn->op == OP_BAR ? &defs : &uses, BARRIER_RESULT);
     if (reads_memory(insn) && insn->guard.kind == OPERAND_PRED)
         regset_drop(&uses, FIRST_PRED + insn->guard.reg);
     bool moves = regset_meets(&uses, &taint->moving) || ticks(insn) || insn->op == OP_CALL;
-    bool polls = reads_memory(insn) && !moves;
+    /* An atomic that updates what was just read is a retry, and fails only if another got on. */
+    moves |= is_atomic(insn) && regset_meets(&uses, &taint->polled);
+    bool polls = reads_memory(insn) && insn->op != OP_LDL && !moves;
     bool is_polled = polls || regset_meets(&uses, &taint->polled);
     if (insn_always_writes(insn) || polls) {
-        regset_remove(&taint->moving, &insn->defs);
-        regset_remove(&taint->polled, &insn->defs);
+        regset_remove(&taint->moving, &defs);
+        regset_remove(&taint->polled, &defs);
     }
-    if (moves)
-        regset_merge(&taint->moving, &insn->defs);
+    if (moves) {
+        regset_merge(&taint->moving, &defs);
+        regset_remove(&round->unfed, &defs);
+    }
     if (is_polled)
-        regset_merge(&taint->polled, &insn->defs);
+        regset_merge(&taint->polled, &defs);
     if (polls && (round->poll == NO_POLL || insn_can_poll(insn)))
         round->poll = index;
+    round->shares |= insn->op == OP_STS;
+    round->writes_moving |= (insn->op == OP_STS || is_atomic(insn)) && moves;
     round->size++;
 }
 
 /* Takes `carried` from the header round to the latch. `before` is scratch, by block. */
 static Round run_round(const Program *program, const Loop *loop, Taint *before, Taint *carried)
 {
-    Round round = {.poll = NO_POLL};
+    Round round = {.poll = NO_POLL, .unfed = carried->moving};
     VEC_EACH (number, &loop->blocks)
         before[*number] = *number == loop->header ? *carried : (Taint){0};
     VEC_EACH (number, &loop->blocks) {
@@ -195,6 +211,7 @@ static Round run_round(const Program *program, const Loop *loop, Taint *before, 
             round.polled_exit |= regset_meets(&block_last(program, block)->uses, &taint.polled);
         }
     }
+    regset_remove(&carried->moving, &round.unfed);
     return round;
 }
 
@@ -204,10 +221,10 @@ static void judge(const Program *program, Loop *loop, Taint *before)
 {
     enum {
         ROUNDS = 4,
-        LARGEST_BOUNDED_SPIN = 48
+        LARGEST_IDLE_LOOP = 48
     };
     Taint carried = {0};
-    bool has_exit = false, has_effects = loop_has(program, loop, has_effect);
+    bool has_exit = false;
     VEC_EACH (number, &loop->blocks) {
         const Block *block = &program->blocks.items[*number];
         for (uint32_t i = block->first; i < block->end; i++)
@@ -217,10 +234,16 @@ static void judge(const Program *program, Loop *loop, Taint *before)
     Round round = {0};
     for (unsigned i = 0; i < ROUNDS; i++)
         round = run_round(program, loop, before, &carried);
-    bool only_counts = round.size <= LARGEST_BOUNDED_SPIN && !loop_has(program, loop, computes);
-    if (round.polled_exit && !has_effects && (!round.moving_exit || only_counts))
+    bool has_effects = round.writes_moving || loop_has(program, loop, has_effect);
+    /* A spin may count its rounds, or have one thread poll and pass the value on to its block. */
+    bool is_idle = round.size <= LARGEST_IDLE_LOOP && !loop_has(program, loop, computes);
+    const Insn *poll = round.poll == NO_POLL ? NULL : &program->insns[round.poll];
+    bool is_meant =
+        is_idle && poll && (insn_can_poll(poll) || poll->op == OP_SYNCS || poll->op == OP_ATOMS);
+    if (round.polled_exit && !has_effects && (is_meant || (!round.shares && !round.moving_exit)))
         *loop = (Loop){loop->header, loop->latch, loop->blocks, LOOP_SPINS, round.poll};
-    else if (!has_exit || (!round.moving_exit && !round.polled_exit && loop->blocks.count == 1))
+    else if (!has_exit ||
+             (!round.moving_exit && !round.polled_exit && !has_effects && loop->blocks.count == 1))
         loop->kind = LOOP_ENDLESS;
 }
 

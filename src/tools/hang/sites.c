@@ -4,6 +4,8 @@
 
 #include "sass/loops.h"
 
+#include <stdlib.h>
+
 bool is_whole_barrier(const Insn *insn)
 {
     if (insn->op != OP_BAR || insn_has(insn, "ARV"))
@@ -145,6 +147,20 @@ static void add_exit(Picker *p, uint32_t index)
         add_site(p, index, guard, tag);
 }
 
+static void link_waits_to_spin(const Program *program, const Loop *loop, Sites *sites)
+{
+    const Site *spin = NULL;
+    VEC_EACH (site, sites)
+        spin = site->blamed == loop->poll ? site : spin;
+    VEC_EACH (site, sites) {
+        HangTag tag = {site->tag};
+        if (spin && tag.state == LANE_WAITS && labs(spin - site) <= INT16_MAX &&
+            loop_has_block(loop, program->block_of[site->index]))
+            tag.spin = (int16_t)(spin - site);
+        site->tag = tag.bits;
+    }
+}
+
 Selection hang_select(Job *job, const Program *program, const Liveness *liveness,
                       const Settings *settings)
 {
@@ -171,6 +187,10 @@ Selection hang_select(Job *job, const Program *program, const Liveness *liveness
             *VEC_ADD(job, &selection.sites) = p.sites[i];
         if (insn->op == OP_WARPSYNC || insn->op == OP_ENDCOLLECTIVE)
             is_collective = insn_has(insn, "COLLECTIVE");
+    }
+    VEC_EACH (loop, &loops) {
+        if (loop->kind == LOOP_SPINS)
+            link_waits_to_spin(program, loop, &selection.sites);
     }
     return selection;
 }

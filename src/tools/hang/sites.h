@@ -10,6 +10,7 @@ typedef union {
         unsigned state : 2;   /* a LaneState */
         unsigned sampled : 1; /* only a few of those that come by leave a note */
         unsigned endless : 1;
+        signed spin : 16; /* for a wait within a spin loop: from its site to that of the loop */
     };
 } HangTag;
 

@@ -19,6 +19,35 @@ __global__ void await(volatile int *flag, int wanted)
     flag[1] = wanted;
 }
 
+// One thread polls for its block, as Triton's atomics and CUTLASS's semaphore do.
+__global__ void relay(int *lock)
+{
+    __shared__ int seen;
+    do {
+        __syncthreads();
+        if (threadIdx.x == 0)
+            seen = atomicCAS(lock, 0, 1); // relay spins
+        __syncthreads();
+    } while (seen == 1);
+}
+
+__global__ void vote(volatile int *flag)
+{
+    while (__syncthreads_or(threadIdx.x == 0 && *flag == 1)) {} // vote spins
+}
+
+// It looks much the same, but each round takes new work.
+__global__ void take_tickets(unsigned *next, unsigned end)
+{
+    __shared__ unsigned ticket;
+    do {
+        __syncthreads();
+        if (threadIdx.x == 0)
+            ticket = atomicAdd(next, 1);
+        __syncthreads();
+    } while (ticket < end);
+}
+
 __global__ void ncclLookalike(volatile int *flag)
 {
     while (*flag < 2) {}
@@ -128,6 +157,24 @@ static void in_graph()
     finish();
 }
 
+static void relayed()
+{
+    relay<<<1, 64>>>(Buffer<int>(1).data);
+    finish();
+}
+
+static void voted()
+{
+    vote<<<1, 64>>>(Buffer<int>(1).data);
+    finish();
+}
+
+static void tickets()
+{
+    take_tickets<<<1, 64>>>(Buffer<unsigned>(1).data, ~0u);
+    finish();
+}
+
 static void endless()
 {
     hoisted<<<1, 32>>>(Buffer<int>(1).data);
@@ -215,5 +262,6 @@ int main(int argc, char **argv)
                          SCENARIO(in_graph), SCENARIO(endless), SCENARIO(named_barriers),
                          SCENARIO(slow), SCENARIO(contended), SCENARIO(collective),
                          SCENARIO(shared_with_peer), SCENARIO(host_sleeps), SCENARIO(host_computes),
+                         SCENARIO(relayed), SCENARIO(voted), SCENARIO(tickets),
                          SCENARIO(long_queue), SCENARIO(released_late)});
 }

@@ -12,13 +12,19 @@ static uint32_t lanes_in(const WarpNotes *warp, LaneState state)
     return lanes;
 }
 
-uint32_t activity_lanes(const Activity *activity, size_t warp)
+uint32_t activity_stirred(const Activity *activity, size_t warp)
 {
-    const WarpNotes *notes = &activity->warps[warp];
     uint32_t stirred = 0;
     for (unsigned i = 0; i < RECENT_COPIES; i++)
         stirred |= activity->stirred[warp][i];
-    return lanes_in(notes, LANE_WAITS) | (stirred & ~lanes_in(notes, LANE_ENDS));
+    return stirred;
+}
+
+uint32_t activity_lanes(const Activity *activity, size_t warp)
+{
+    const WarpNotes *notes = &activity->warps[warp];
+    return lanes_in(notes, LANE_WAITS) |
+           (activity_stirred(activity, warp) & ~lanes_in(notes, LANE_ENDS));
 }
 
 static Running *find_launch(Job *job, Activity *activity, const WarpNotes *warp, uint64_t time)

@@ -30,6 +30,9 @@ typedef struct {
 /* Takes a new copy, if there is one. A launch that is new to it has no note yet. */
 void activity_update(Job *job, Activity *activity);
 
+/* The lanes of a warp that have lately left a note. */
+uint32_t activity_stirred(const Activity *activity, size_t warp);
+
 /* The lanes of a warp that are still where their notes say. */
 uint32_t activity_lanes(const Activity *activity, size_t warp);
 

@@ -59,17 +59,22 @@ static Crowds gather(const Reading *reading, Code *code, const Activity *activit
         const WarpNotes *warp = &activity->warps[i];
         uint32_t lanes = warp_is_of(warp, launch) ? activity_lanes(activity, i) : 0;
         for (; lanes; lanes &= lanes - 1) {
-            LaneNote note = warp->lanes[__builtin_ctz(lanes)];
+            int lane = __builtin_ctz(lanes);
+            LaneNote note = warp->lanes[lane];
             HangTag tag = {note.site < code->site_count ? code->sites[note.site].tag : 0};
             if (tag.state != note.state)
                 continue;
-            Crowd *crowd = crowd_at(reading, code, &crowds, note.site);
+            /* A lane that keeps coming back to a wait spins in the loop around it. */
+            uint32_t site = note.site + (activity_stirred(activity, i) >> lane & 1 ? tag.spin : 0);
+            if (site >= code->site_count)
+                continue;
+            Crowd *crowd = crowd_at(reading, code, &crowds, site);
             uint32_t thread[3] = {note.thread & 1023, note.thread >> 10 & 1023, note.thread >> 20};
             if (crowd->threads++ && !comes_before(warp->block, thread, crowd))
                 continue;
             memcpy(crowd->block, warp->block, sizeof crowd->block);
             memcpy(crowd->thread, thread, sizeof thread);
-            crowd->polled = tag.state == LANE_SPINS ? warp->polled : 0;
+            crowd->polled = crowd->tag.state == LANE_SPINS ? warp->polled : 0;
         }
     }
     return crowds;

@@ -11,16 +11,16 @@ def places(finding):
 @pytest.mark.parametrize(
     ("name", "lines"), [("hang_lock_in_warp", (12, 16, 19)), ("hang_role_barrier", (24, 19, 21))]
 )
-def test_a_case_is_found_without_running_it(warpsan, programs, name, lines):
-    run = warpsan("inspect", programs / name)
+def test_a_case_is_found_without_running_it(warpsan, built, name, lines):
+    run = warpsan("inspect", built / name)
     [finding] = run.findings
     assert (run.status, finding["kind"], finding["severity"]) == (0, "hang", "warning")
     assert places(finding) == list(zip(("spins", "waits", "releases"), lines))
     assert "warning: spin loop that may hang" in run.out
-    assert warpsan("inspect", programs / f"{name}-fixed").findings == []
+    assert warpsan("inspect", built / f"{name}-fixed").findings == []
 
 
-def test_locks_that_can_be_released_are_left_alone(warpsan, programs, line):
-    [finding] = warpsan("inspect", programs / "stalls").findings
+def test_locks_that_can_be_released_are_left_alone(warpsan, built, line):
+    [finding] = warpsan("inspect", built / "stalls").findings
     spins, meets = (line(SOURCE, f"in_turn {what}")[1] for what in ("spins", "meets"))
     assert places(finding) == [("spins", spins), ("waits", meets), ("releases", meets + 1)]
