@@ -76,7 +76,9 @@ def build(tests, folder):
         + "}\n"
     )
     flags = ["-std=c++17", "-w", "-lineinfo", "-gencode=arch=compute_90,code=sm_90"]
-    subprocess.run(["nvcc", *flags, "-cudart=shared", source, "-o", folder / "progress"], check=True)
+    subprocess.run(
+        ["nvcc", *flags, "-cudart=shared", source, "-o", folder / "progress"], check=True
+    )
     return folder / "progress"
 
 

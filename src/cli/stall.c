@@ -7,7 +7,7 @@ bool host_has_stalled(HostWatch *watch, pid_t program, uint64_t idle, uint64_t t
 {
     enum {
         PERIOD = 250,
-        COMPUTING_PERCENT = 20 /* of one core */
+        COMPUTING_PERCENT = 5 /* of one core */
     };
     uint64_t now = watch_now(), passed = now - watch->looked_at;
     if (idle < PERIOD || passed < PERIOD)

@@ -119,7 +119,10 @@ def test_a_wait_that_ends_is_no_hang(hang, scenario):
 
 def test_the_papers_lock_hangs_only_on_a_stack(hang, at):
     finding = only(hang("lock_by_id", options="--scheduler=stack"), "scheduler", "proved")
-    assert places(finding) == [(at("lock_by_id spins"), "spins"), (at("lock_by_id releases"), "held")]
+    assert places(finding) == [
+        (at("lock_by_id spins"), "spins"),
+        (at("lock_by_id releases"), "held"),
+    ]
     for options in ("--scheduler=fair", "", "--scheduler=stack --reconverge=never"):
         assert_healthy(hang("lock_by_id", options=options))
     options = "--scheduler=stack --reconverge=never --branch-order=highest"
@@ -227,7 +230,9 @@ def test_the_trace_shows_masks_and_stack(hang):
     first_split = r"0\.0 ffffffff \w+ @P0 BRA \w+ +\| active 00000001@\w+ stack "
     assert re.search(first_split + r"\(break ffffffff \w+\) \(diverge fffffffe \w+\)\n", text)
     assert re.search(r"00000001 \w+ BSYNC B0 +\| active fffffffe@\w+ break 00000001 stack", text)
-    assert re.search(r"\| ready \w+@\w+ bsync 00000001@", hang("lock_by_id", options="--trace").text)
+    assert re.search(
+        r"\| ready \w+@\w+ bsync 00000001@", hang("lock_by_id", options="--trace").text
+    )
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,7 @@ void activity_update(Job *job, Activity *activity)
     }
     size_t kept = 0;
     VEC_EACH (launch, &activity->launches) {
+        launch->copies++;
         launch->unmoving++;
         if (launch->unseen++ < RECENT_COPIES)
             activity->launches.items[kept++] = *launch;

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t number, replay; /* their low words */
     uint64_t first_seen;
     uint64_t ran_at;           /* it had not ended by then */
+    unsigned copies;           /* since it was first seen */
     unsigned unseen, unmoving; /* the latest copies without a sign of it, and without progress */
     Note note;                 /* of its launch; empty if that is forgotten */
 } Running;

@@ -68,9 +68,10 @@ static void settle(void *argument, bool is_idle)
     }
 }
 
+/* 0 until there have been enough copies to tell whether it gets on. */
 static uint64_t running_time(const Running *launch)
 {
-    return launch->ran_at - launch->first_seen;
+    return launch->copies > RECENT_COPIES ? launch->ran_at - launch->first_seen : 0;
 }
 
 /* For how long the context has had work with no sign of a checked kernel. */
