@@ -39,7 +39,7 @@ demo: product
 
 test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
-	$(PYTEST)
+	$(PYTEST) -n 3
 
 test-gpu: everything $(TOOLS)/python/pytest
 	$(PYTEST) tests/gpu
@@ -63,7 +63,7 @@ PIP_INSTALL = { $(PYTHON) -m pip --version >/dev/null 2>&1 || scripts/need-packa
 	$(PYTHON) -m pip install -q --disable-pip-version-check --upgrade --target
 
 $(TOOLS)/python/pytest:
-	$(PIP_INSTALL) "$(TOOLS)/python" 'pytest==8.*' $$($(PYTHON) -c 'import numpy' 2>/dev/null || echo numpy)
+	$(PIP_INSTALL) "$(TOOLS)/python" 'pytest==8.*' 'pytest-xdist==3.*' $$($(PYTHON) -c 'import numpy' 2>/dev/null || echo numpy)
 
 $(TOOLS)/python/mypy:
 	$(PIP_INSTALL) "$(TOOLS)/python" 'ruff==0.14.*' 'mypy==1.18.*'
