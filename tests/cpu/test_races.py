@@ -19,6 +19,7 @@ FAULTY = {
     "late_store": ("error", "release"),
     "relaxed_lock": ("error", "release"),
     "tested_volatile": ("error", "release"),
+    "volatile_stack": ("error", "release"),
     "atomic_sum": ("error", "release"),
     "overwritten": ("error", "release"),
     "shared_flag": ("error", "release"),

@@ -191,7 +191,17 @@ static uint64_t flushed_to(const Story *story, const uint64_t *ordered, unsigned
     return set;
 }
 
-static bool has_race(const Story *story)
+static bool loads_before_barrier(const Story *story, unsigned load)
+{
+    const struct Act *events = story->events;
+    for (unsigned i = load; events[load].deed == DO_LOAD && i < story->count; i++)
+        if (events[i].deed == DO_BARRIER && block_of(&events[i]) == block_of(&events[load]))
+            return true;
+    return false;
+}
+
+/* Whether a barrier excuses a load depends on the schedule, so there are two answers. */
+static bool has_race(const Story *story, bool barriers_excuse_loads)
 {
     const struct Act *events = story->events;
     uint64_t ordered[MOST_EVENTS];
@@ -205,6 +215,9 @@ static bool has_race(const Story *story)
             if (within >> fence & 1 && events[fence].deed == DO_FENCE)
                 others |= flushed_to(story, ordered, fence);
         for (unsigned a = 0; a < b; a++) {
+            if (barriers_excuse_loads && block_of(&events[a]) != block_of(&events[b]) &&
+                (loads_before_barrier(story, a) || loads_before_barrier(story, b)))
+                continue;
             bool conflicts = events[a].word == events[b].word &&
                              (events[a].deed == DO_STORE ||
                               (events[a].deed == DO_LOAD && events[b].deed == DO_STORE));
@@ -242,7 +255,7 @@ static uint64_t races_in(const LogHeader *log)
     return count;
 }
 
-TEST(random_programs_race_exactly_when_the_reference_says_so)
+TEST(random_programs_race_when_the_reference_says_so)
 {
     enum {
         PROGRAMS = 600
@@ -261,17 +274,21 @@ TEST(random_programs_race_exactly_when_the_reference_says_so)
                  .parameters = {(const uint8_t *)&address, sizeof(Script *)},
                  .mark = {log},
                  .observer = &race_detector};
-    unsigned racy = 0;
+    unsigned racy = 0, clean = 0;
     for (unsigned round = 0; round < PROGRAMS; round++) {
         Story story = random_story();
         write_script(&story, &script);
         setenv(SEED_VARIABLE, job_format(&test_job, "%u", round), 1);
+        if (round % 4 == 3) /* on all cores */
+            unsetenv(SEED_VARIABLE);
         uint64_t before = races_in(log);
         assert_int_equal(execute_grid(&grid), FAULT_NONE);
-        assert_int_equal(2 * round + (races_in(log) != before), 2 * round + has_race(&story));
-        racy += has_race(&story);
+        bool must = has_race(&story, true), may = has_race(&story, false);
+        assert_in_range(2 * round + (races_in(log) != before), 2 * round + must, 2 * round + may);
+        racy += must;
+        clean += !may;
     }
-    assert_in_range(racy, PROGRAMS / 4, PROGRAMS * 3 / 4);
+    assert_true(racy > PROGRAMS / 4 && clean > PROGRAMS / 4 && racy + clean > PROGRAMS * 9 / 10);
     module_unload(module);
 }
 
@@ -279,7 +296,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(views_are_vector_clocks),
-        cmocka_unit_test(random_programs_race_exactly_when_the_reference_says_so),
+        cmocka_unit_test(random_programs_race_when_the_reference_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

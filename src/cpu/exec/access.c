@@ -225,7 +225,10 @@ static void store(Warp *warp, const Step *step, uint32_t mask)
         uint64_t value = pair_of(warp, place + 1, 0, i, size);
         uint64_t high = size == 16 ? pair_of(warp, place + 1, 2, i, size) : 0;
         if (is_observed)
-            changed |= (uint32_t)(memcmp(pointers[i], (uint64_t[]){value, high}, size) != 0) << i;
+            changed |=
+                (uint32_t)(size == 4 ? load_le(pointers[i], 4) != value
+                                     : memcmp(pointers[i], (uint64_t[]){value, high}, size) != 0)
+                << i;
         if (size == 16)
             ((volatile uint64_t *)pointers[i])[1] = high;
         if (size >= 8)

@@ -1,4 +1,5 @@
-// Kernels for the race detector. `races NAME` runs one, and `races NAME fixed` its repaired form.
+// Kernels for the race detector. `races NAME` runs one. With another argument it runs the repaired
+// form, for that many rounds where it has any, and prints the process's peak memory.
 // A comment at the end of a line names it for test_races.py.
 #include "scenario.cuh"
 
@@ -14,6 +15,7 @@ struct Memory {
     int flag, other_flag, count, sum;
     int data[BLOCKS * THREADS], out[BLOCKS * THREADS];
     double real;
+    long long wide;
     unsigned char bytes[BLOCKS * THREADS];
 };
 
@@ -130,6 +132,24 @@ FAULTY(tested_volatile)
             __nanosleep(20);
         if (VOLATILE(m->data[0]) != 7) // tested_volatile access
             atomicAdd(&m->count, 1);
+    }
+}
+
+// The lock is to blame, although the size is tested too and follows the item.
+FAULTY(volatile_stack)
+{
+    for (int i = 0; threadIdx.x == 0 && i < 8; i++) {
+        while (atomicExch(&m->flag, 1)) {
+        }
+        int size = VOLATILE(m->count); // volatile_stack access
+        if (size > i % 3)
+            m->out[ID] += VOLATILE(m->data[--size]); // volatile_stack access
+        else
+            VOLATILE(m->data[size++]) = ID + i; // volatile_stack access
+        VOLATILE(m->count) = size;              // volatile_stack access
+        if (FIXED)
+            __threadfence();
+        atomicExch(&m->flag, 0); // volatile_stack blamed
     }
 }
 
@@ -274,6 +294,32 @@ RIGHT(counted_together)
             m->sum += m->data[i];
 }
 
+// Here that lane branches off to do so.
+RIGHT(counted_by_leader)
+{
+    cuda::atomic_ref<long long, cuda::thread_scope_device> count(m->wide);
+    m->data[ID] = 1;
+    long long before = count.fetch_add(1, cuda::memory_order_acq_rel);
+    while (before < BLOCKS * THREADS)
+        before = count.load(cuda::memory_order_acquire);
+    m->out[ID] = m->data[(ID + THREADS + 1) % (BLOCKS * THREADS)];
+}
+
+// Each block overwrites what the one before it has loaded.
+RIGHT(shift_in_place)
+{
+    int value = m->data[ID];
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        while (VOLATILE(m->flag) != blockIdx.x) {
+        }
+        VOLATILE(m->flag) = blockIdx.x + 1;
+    }
+    __syncthreads();
+    if (blockIdx.x)
+        m->data[ID - THREADS] = value + 1;
+}
+
 RIGHT(counted_in_block)
 {
     m->data[ID] = 1;
@@ -369,6 +415,18 @@ RIGHT(relay)
     }
 }
 
+// The compiler fetches the three words with one load of four.
+RIGHT(widened_load)
+{
+    alignas(16) __shared__ int words[4];
+    if (threadIdx.x < 3)
+        words[threadIdx.x] = ID;
+    __syncthreads();
+    m->out[ID] = words[0] * words[1] + words[2];
+    if (threadIdx.x == 0)
+        words[m->flag + 3] = 1;
+}
+
 __device__ __noinline__ void add_one(int *word)
 {
     ++*word;
@@ -406,16 +464,15 @@ struct Kernel {
 int main(int argc, char **argv)
 {
     const Kernel kernels[] = {
-        BOTH(no_acquire),      BOTH(narrow_release),  BOTH(narrow_acquire),
-        BOTH(narrow_atomic),   BOTH(early_signal),    BOTH(late_store),
-        BOTH(relaxed_lock),    BOTH(tested_volatile), BOTH(atomic_sum),
-        BOTH(overwritten),     BOTH(shared_flag),     BOTH(no_syncthreads),
-        BOTH(no_syncwarp),     BOTH(small_tile),      BOTH(after_arrival),
-        BOTH(copied_tile),     BOTH(overlap),         BOTH(peek),
-        BOTH(same_value),      ONE(grid_sync),        ONE(counted_together),
-        ONE(counted_in_block), ONE(relaxed_atomics),  ONE(swap_loops),
-        ONE(plain_unlock),     ONE(stop_flag),        ONE(volatile_without_acquire),
-        ONE(relay),            ONE(generic_pointers), ONE(long_run)};
+        BOTH(no_acquire), BOTH(narrow_release), BOTH(narrow_acquire), BOTH(narrow_atomic),
+        BOTH(early_signal), BOTH(late_store), BOTH(relaxed_lock), BOTH(tested_volatile),
+        BOTH(volatile_stack), BOTH(atomic_sum), BOTH(overwritten), BOTH(shared_flag),
+        BOTH(no_syncthreads), BOTH(no_syncwarp), BOTH(small_tile), BOTH(after_arrival),
+        BOTH(copied_tile), BOTH(overlap), BOTH(peek), BOTH(same_value), ONE(grid_sync),
+        ONE(counted_together), ONE(counted_by_leader), ONE(shift_in_place), ONE(counted_in_block),
+        ONE(relaxed_atomics), ONE(swap_loops), ONE(plain_unlock), ONE(stop_flag),
+        ONE(volatile_without_acquire), ONE(relay), ONE(widened_load), ONE(generic_pointers),
+        ONE(long_run)};
     static Memory start;
     Memory *memory;
     start.other_flag = argc > 2 ? atoi(argv[2]) : 0;

@@ -7,11 +7,17 @@ typedef struct {
     BlockState *state;
     const BlockOrder *order;
     unsigned warp;
-    uint32_t readers; /* those who learn what the lane reads */
-    bool bypasses_cache, may_poll;
+    Knowledge **messages; /* room for LANES, which are still to be learnt */
+    unsigned message_count;
+    bool bypasses_cache, is_device_atomic, may_poll;
     bool changes; /* the lane's value */
     bool has_heard_news;
 } Check;
+
+static inline bool is_device_atomic(const Site *site)
+{
+    return site->marking == MARK_ATOMIC && !site->is_block_scoped;
+}
 
 static inline bool is_unordered(const Check *c, Stamp earlier)
 {
@@ -33,7 +39,12 @@ static void judge(const Check *c, Stamp earlier)
 static inline void check_slot(const Check *c, Slot slot, unsigned cell)
 {
     const Stamp *stamps = c->touch.line->stamps[slot];
-    if (stamps && is_unordered(c, stamps[cell]))
+    if (!stamps || !stamps[cell].time)
+        return;
+    /* The commonest pair that is no race, which is cheaper to see than its order. */
+    if (c->is_device_atomic && is_device_atomic(site_by_id(stamps[cell].site)))
+        return;
+    if (is_unordered(c, stamps[cell]))
         judge(c, stamps[cell]);
 }
 
@@ -60,6 +71,14 @@ static inline void remember(const Check *c, Slot last, unsigned cell)
         others[cell] = old;
 }
 
+static void learn_messages(Check *c)
+{
+    if (c->message_count)
+        order_read_messages(&c->state->order, c->warp, c->messages, c->message_count);
+    while (c->message_count)
+        knowledge_drop(c->messages[--c->message_count]);
+}
+
 static void poll(Check *c, unsigned cell)
 {
     const Touch *touch = &c->touch;
@@ -73,8 +92,11 @@ static void poll(Check *c, unsigned cell)
     if (is_marked(site) && (site->use >= USE_TESTED || site->marking == MARK_ATOMIC))
         bytes_add(&line->roles[WORD_TESTED], touch->byte, 1U << line->shift);
     Knowledge *message = line->messages ? line->messages[cell] : NULL;
-    if (message)
-        order_read_message(&c->state->order, c->warp, c->readers, message);
+    if (message && (!c->message_count || message != c->messages[c->message_count - 1])) {
+        if (c->message_count == LANES)
+            learn_messages(c);
+        c->messages[c->message_count++] = knowledge_hold(message);
+    }
     Stamp signal = stamp_in(line, LAST_UPDATE, cell);
     if (!signal.time)
         signal = stamp_in(line, LAST_STORE, cell);
@@ -171,18 +193,42 @@ static inline void check_cells(Check *c, const uint8_t *pointer, unsigned first,
     }
 }
 
+/* Lets the host's cache misses for a scattered access overlap. */
+static void prefetch_cells(BlockState *state, const ThreadBlock *block, const Access *access)
+{
+    const Line *lines[LANES] = {0};
+    EACH_ACTIVE (lane, access->lanes) {
+        const uint8_t *pointer = access->pointers[lane];
+        if (!is_in_shared(block, pointer) && !is_in_local(block, pointer))
+            lines[lane] = shadow_line(&state->launch->shadow, (uintptr_t)pointer);
+    }
+    EACH_LANE (lane) {
+        const Line *line = lines[lane];
+        for (Slot slot = 0; line && slot < SLOTS; slot++)
+            if (line->stamps[slot])
+                __builtin_prefetch(line->stamps[slot] +
+                                   ((uintptr_t)access->pointers[lane] % LINE_BYTES >> line->shift));
+    }
+}
+
 void check_access(BlockState *state, const RunningWarp *warp, const Access *access)
 {
     const ThreadBlock *block = warp->block;
     const Site *site = site_of(block->launch->grid->function->module, access->node, access->kind);
     if (!site)
         return;
+    if (__builtin_popcountll(state->locked_stripes) > LANES / 4)
+        prefetch_cells(state, block, access);
     BlockOrder *order = &state->order;
+    order_follow_path(order, warp->first_thread / LANES, warp->active);
+    Knowledge *messages[LANES];
     Check c = {{&state->handovers, .site = site, .stamp = {order->number, order->now, site->id}},
                state,
                order,
                warp->first_thread / LANES,
+               messages,
                .bypasses_cache = bypasses_cache(site),
+               .is_device_atomic = is_device_atomic(site),
                .may_poll = site->use >= (is_marked(site) ? USE_DATA : USE_TESTED)};
     /* The compiler lets one lane do an atomic operation for all that are with it. */
     bool is_for_all = access->kind == ACCESS_UPDATE && access->lanes != warp->active;
@@ -198,10 +244,9 @@ void check_access(BlockState *state, const RunningWarp *warp, const Access *acce
             c.touch.line = is_shared ? &state->shared[at >> LINE_BITS]
                                      : shadow_line(&state->launch->shadow, at);
             if (!c.touch.line || !line_refine(c.touch.line, cell_size(site, access->size)))
-                return;
+                break;
         }
         c.touch.stamp.thread = warp->first_thread + lane;
-        c.readers = is_for_all ? warp->active : 1U << lane;
         c.changes = access->changed >> lane & 1;
         signalling |= (uint32_t)(c.changes && !is_shared) << lane;
         check_cells(&c, pointer, at % LINE_BYTES, access->size);
@@ -213,6 +258,7 @@ void check_access(BlockState *state, const RunningWarp *warp, const Access *acce
                               is_for_all ? warp->active : signalling,
                               (uintptr_t)access->pointers[lane]);
     }
+    learn_messages(&c);
     if (access->kind == ACCESS_STORE && !is_marked(site) && !c.touch.is_shared)
         order->warps[c.warp].has_news = false;
     if (access->kind == ACCESS_STORE || access->changed || c.has_heard_news)

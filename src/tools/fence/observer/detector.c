@@ -144,6 +144,7 @@ static void fence(RunningWarp *warp, const Node *node)
     if (!site)
         return;
     BlockOrder *order = &state->order;
+    order_follow_path(order, number_of(warp), warp->active);
     if (node->step.insn.op == OP_CCTL) {
         state->handovers.acquire_time = order->now;
         order_acquire(order, number_of(warp), warp->active);

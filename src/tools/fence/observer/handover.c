@@ -187,6 +187,25 @@ bool handovers_have_polled(const Handovers *handovers, unsigned thread, uint64_t
     return false;
 }
 
+bool handovers_follow_load(const Handovers *handovers, Stamp load, unsigned thread)
+{
+    const Poll *polls[MOST_POLLS];
+    BlockSignals *block = handovers->signals->blocks[load.block % handovers->signals->count];
+    bool has_waited = false, has_signalled = false;
+    for (unsigned count = block ? past_polls(handovers, thread, polls) : 0; count--;)
+        has_waited |= is_surely_a_poll(site_by_id(polls[count]->stamp.site));
+    if (!has_waited)
+        return false;
+    pthread_mutex_lock(&block->lock);
+    for (const Signal *signal = block->signals; signal < block->signals + SIGNALS; signal++) {
+        bool is_forgotten = signal->stamp.block > load.block;
+        has_signalled |= is_forgotten ||
+                         (signal->stamp.block == load.block && signal->barrier_time >= load.time);
+    }
+    pthread_mutex_unlock(&block->lock);
+    return has_signalled;
+}
+
 /* How surely a poll saw a signal that followed the earlier access. */
 typedef enum {
     LEADS_NOWHERE,
@@ -218,8 +237,15 @@ static Trace trace_back(const Poll *poll, const BlockSignals *block, Stamp earli
     return trace;
 }
 
+static bool is_sure(Trace trace)
+{
+    return trace.lead && is_surely_a_poll(site_by_id(trace.poll->stamp.site));
+}
+
 static bool is_better(Trace a, Trace b)
 {
+    if (b.poll && is_sure(a) != is_sure(b))
+        return is_sure(a);
     return !b.poll || a.lead > b.lead ||
            (a.lead == b.lead && a.poll->stamp.time > b.poll->stamp.time);
 }

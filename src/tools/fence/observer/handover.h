@@ -37,6 +37,10 @@ bool handovers_note_poll(Handovers *handovers, Stamp poll, Stamp signal, uint64_
 /* Whether the thread's past holds a poll of `address`. */
 bool handovers_have_polled(const Handovers *handovers, unsigned thread, uint64_t address);
 
+/* Whether a barrier, which waits for loads, lay between `load` and a signal of its block, and the
+   thread has waited for a signal. Look-back algorithms that work in place rely on no more. */
+bool handovers_follow_load(const Handovers *handovers, Stamp load, unsigned thread);
+
 /* `later` is being made now, at `address`. With `wants_wait`, a volatile load counts as a poll only
    in a loop that waits for it. */
 Cause handovers_explain(const Handovers *handovers, Stamp earlier, Stamp later, uint64_t address,

@@ -45,6 +45,10 @@ static Knowledge *make(uint32_t block, View *const views[VIEWS], Knowledge *a, K
     }
     *made = (Knowledge){1, block};
     memcpy(made->views, views, sizeof made->views);
+    if (a && a->views[FLUSHED] == views[FLUSHED])
+        made->witness = a->witness;
+    else if (b && b->views[FLUSHED] == views[FLUSHED])
+        made->witness = b->witness;
     return made;
 }
 
@@ -65,6 +69,28 @@ Knowledge *knowledge_with(Knowledge *base, uint32_t block, ViewRole role, View *
     return replacing(base, block, role, added);
 }
 
+Knowledge *knowledge_flushing(Knowledge *base, uint32_t block, View *past, Witness fence)
+{
+    Knowledge *result = knowledge_with(knowledge_hold(base), block, FLUSHED, past);
+    if (result && result != base) /* so nobody else has it yet */
+        result->witness = fence;
+    knowledge_drop(base);
+    return result;
+}
+
+static bool has_all_flushed(const Knowledge *knowledge, const Knowledge *other)
+{
+    return knowledge && other && other->witness.time &&
+           view_has(knowledge->views[FLUSHED], other->witness.key, other->witness.time);
+}
+
+static View *join_flushed(const Knowledge *a, const Knowledge *b)
+{
+    return has_all_flushed(a, b)   ? view_hold(a->views[FLUSHED])
+           : has_all_flushed(b, a) ? view_hold(b->views[FLUSHED])
+                                   : view_join(known(a, FLUSHED), known(b, FLUSHED));
+}
+
 Knowledge *knowledge_acquiring(Knowledge *base)
 {
     return base ? replacing(base, base->block, ACQUIRED, view_hold(base->views[FLUSHED])) : NULL;
@@ -75,24 +101,24 @@ void knowledge_merge(Knowledge **into, Knowledge *other)
     Knowledge *old = *into;
     if (!other || other == old)
         return;
-    View *views[VIEWS];
-    for (ViewRole role = 0; role < VIEWS; role++) {
-        bool is_kept = role == FLUSHED || role == RELEASED || (old && old->block == other->block);
+    View *views[VIEWS] = {[FLUSHED] = join_flushed(old, other)};
+    for (ViewRole role = FLUSHED + 1; role < VIEWS; role++) {
+        bool is_kept = role == RELEASED || (old && old->block == other->block);
         views[role] = view_join(is_kept ? known(old, role) : NULL, other->views[role]);
     }
     *into = make(other->block, views, old, other);
     knowledge_drop(old);
 }
 
-Knowledge *knowledge_after_reading(Knowledge *own, uint32_t block, const Knowledge *message)
+Knowledge *knowledge_after_reading(Knowledge *own, uint32_t block, Knowledge *message)
 {
     View *views[VIEWS] = {
-        [FLUSHED] = view_join(message->views[FLUSHED], known(own, FLUSHED)),
+        [FLUSHED] = join_flushed(own, message),
         [ACQUIRED] = view_join(known(own, ACQUIRED),
                                message->block == block ? message->views[ACQUIRED] : NULL),
         [ORDERED] = view_hold(known(own, ORDERED)),
         [RELEASED] = view_hold(known(own, RELEASED)),
     };
     view_absorb(&views[ORDERED], view_of_block(message->views[RELEASED], block));
-    return make(block, views, own, own);
+    return make(block, views, own, message);
 }

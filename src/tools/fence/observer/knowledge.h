@@ -13,10 +13,17 @@ typedef enum {
     VIEWS
 } ViewRole;
 
+/* A fence of the device's scope. Whoever knows it as flushed knows all that it flushed. */
+typedef struct {
+    uint64_t key;
+    uint32_t time; /* 0 for none */
+} Witness;
+
 typedef struct Knowledge {
     _Atomic uint32_t references;
     uint32_t block; /* the one that ACQUIRED and ORDERED hold for */
     View *views[VIEWS];
+    Witness witness; /* one that flushed exactly FLUSHED, which saves most joins */
 } Knowledge;
 
 static inline View *known(const Knowledge *knowledge, ViewRole role)
@@ -27,6 +34,9 @@ static inline View *known(const Knowledge *knowledge, ViewRole role)
 /* `base` with more in one view. Takes the references to both. */
 Knowledge *knowledge_with(Knowledge *base, uint32_t block, ViewRole role, View *added);
 
+/* `base` after a fence that has flushed `past`. Takes the references to both. */
+Knowledge *knowledge_flushing(Knowledge *base, uint32_t block, View *past, Witness fence);
+
 /* `base` with all that is flushed acquired. Takes the reference. */
 Knowledge *knowledge_acquiring(Knowledge *base);
 
@@ -34,7 +44,7 @@ Knowledge *knowledge_acquiring(Knowledge *base);
 void knowledge_merge(Knowledge **into, Knowledge *other);
 
 /* What a thread of `block` knows once it has read `message`. */
-Knowledge *knowledge_after_reading(Knowledge *own, uint32_t block, const Knowledge *message);
+Knowledge *knowledge_after_reading(Knowledge *own, uint32_t block, Knowledge *message);
 
 Knowledge *knowledge_hold(Knowledge *knowledge);
 void knowledge_drop(Knowledge *knowledge);

@@ -31,9 +31,8 @@ void order_close(BlockOrder *order)
 {
     for (WarpOrder *warp = order->warps; warp < order->warps + order->warp_count; warp++) {
         teach(warp, ALL_LANES, NULL);
-        knowledge_drop(warp->last_read.before);
-        knowledge_drop(warp->last_read.message);
-        knowledge_drop(warp->last_read.after);
+        knowledge_drop(warp->last_message);
+        knowledge_drop(warp->after_last_message);
         free(warp->met_some);
     }
     for (unsigned barrier = 0; barrier < BARRIERS; barrier++)
@@ -86,6 +85,35 @@ static void meet_some(WarpOrder *warp, uint32_t lanes, uint32_t now)
     warp->has_met_some = true;
 }
 
+static void share(WarpOrder *warp, uint32_t lanes)
+{
+    if (!(lanes & warp->apart))
+        return;
+    Knowledge *pooled = NULL;
+    pool(&pooled, warp, lanes);
+    teach(warp, lanes, pooled);
+    knowledge_drop(pooled);
+}
+
+void order_change_path(BlockOrder *order, unsigned number, uint32_t lanes)
+{
+    WarpOrder *warp = &order->warps[number];
+    /* The new record displaces one that it makes needless, or else the narrowest. */
+    unsigned place = 0;
+    for (unsigned i = 0; i < KEPT_PATHS && warp->old_paths[place].lanes & ~warp->path; i++) {
+        uint32_t old = warp->old_paths[i].lanes;
+        if (!(old & ~warp->path) ||
+            __builtin_popcount(old) < __builtin_popcount(warp->old_paths[place].lanes))
+            place = i;
+    }
+    warp->old_paths[place].lanes = warp->path;
+    warp->old_paths[place].until = order->now;
+    order_tick(order);
+    if (lanes & ~warp->path)
+        share(warp, lanes);
+    warp->path = lanes;
+}
+
 void order_meet(BlockOrder *order, unsigned number, uint32_t lanes)
 {
     WarpOrder *warp = &order->warps[number];
@@ -96,12 +124,7 @@ void order_meet(BlockOrder *order, unsigned number, uint32_t lanes)
         meet_some(warp, lanes, order->now);
     }
     order_tick(order);
-    if (!(lanes & warp->apart))
-        return;
-    Knowledge *pooled = NULL;
-    pool(&pooled, warp, lanes);
-    teach(warp, lanes, pooled);
-    knowledge_drop(pooled);
+    share(warp, lanes);
 }
 
 static uint64_t warp_key(const BlockOrder *order, unsigned warp)
@@ -149,6 +172,11 @@ static View *plain_past(const BlockOrder *order, unsigned number, uint32_t lanes
         if (times[other] > covered)
             view_absorb(&past, view_of_range(key + other, 0, times[other]));
     }
+    for (unsigned i = 0; i < KEPT_PATHS; i++) {
+        uint32_t old = warp->old_paths[i].lanes, until = warp->old_paths[i].until;
+        if (old & lanes && old & ~lanes && until > covered)
+            view_absorb(&past, view_of_lanes(key, old, until));
+    }
     if (warp->met > order->barrier_time)
         view_absorb(&past, view_of_range(key, WARP_BITS, warp->met));
     view_absorb(&past, view_of_range(warp_key(order, 0), BLOCK_BITS, order->barrier_time));
@@ -161,7 +189,9 @@ void order_release(BlockOrder *order, unsigned warp, uint32_t lanes, ViewRole ro
     pool(&knowledge, &order->warps[warp], lanes);
     View *past = plain_past(order, warp, lanes);
     view_absorb(&past, view_hold(known(knowledge, ORDERED)));
-    knowledge = knowledge_with(knowledge, order->number, role, past);
+    Witness fence = {warp_key(order, warp) + (unsigned)__builtin_ctz(lanes), order->now};
+    knowledge = role == FLUSHED ? knowledge_flushing(knowledge, order->number, past, fence)
+                                : knowledge_with(knowledge, order->number, role, past);
     teach(&order->warps[warp], lanes, knowledge);
     knowledge_drop(knowledge);
     order_tick(order);
@@ -177,18 +207,21 @@ void order_acquire(BlockOrder *order, unsigned warp, uint32_t lanes)
     order_tick(order);
 }
 
-void order_read_message(BlockOrder *order, unsigned number, uint32_t lanes, Knowledge *message)
+void order_read_messages(BlockOrder *order, unsigned number, Knowledge *const *messages,
+                         unsigned count)
 {
     WarpOrder *warp = &order->warps[number];
-    Knowledge *before = NULL;
-    pool(&before, warp, lanes);
-    bool is_same = message == warp->last_read.message;
-    if (!is_same || (before != warp->last_read.before && before != warp->last_read.after)) {
-        knowledge_assign(&warp->last_read.before, before);
-        knowledge_assign(&warp->last_read.message, message);
-        knowledge_drop(warp->last_read.after);
-        warp->last_read.after = knowledge_after_reading(before, order->number, message);
+    Knowledge *knowledge = NULL;
+    pool(&knowledge, warp, warp->path);
+    if (count > 1 || messages[0] != warp->last_message || knowledge != warp->after_last_message) {
+        for (unsigned i = 0; i < count; i++) {
+            Knowledge *before = knowledge;
+            knowledge = knowledge_after_reading(before, order->number, messages[i]);
+            knowledge_drop(before);
+        }
+        knowledge_assign(&warp->last_message, messages[0]);
+        knowledge_assign(&warp->after_last_message, knowledge);
     }
-    teach(warp, lanes, warp->last_read.after);
-    knowledge_drop(before);
+    teach(warp, warp->path, knowledge);
+    knowledge_drop(knowledge);
 }

@@ -8,16 +8,22 @@
 #include "tools/fence/observer/knowledge.h"
 #include "tools/fence/observer/stamp.h"
 
+enum {
+    KEPT_PATHS = 4
+};
+
 typedef struct {
+    uint32_t path; /* the lanes of its last access or fence */
+    struct {
+        uint32_t lanes, until;
+    } old_paths[KEPT_PATHS];
     uint32_t met;                /* when all its lanes last met */
     uint32_t (*met_some)[LANES]; /* [lane][other]: up to when `lane` has the other's accesses */
     bool has_met_some;           /* since `met` */
     Knowledge *common, *own[LANES];
     uint32_t apart; /* the lanes for which `own` counts, and not `common` */
     bool has_news;  /* its knowledge has changed since its last plain store */
-    struct {
-        Knowledge *before, *message, *after;
-    } last_read; /* since a spin reads one message again and again */
+    Knowledge *last_message, *after_last_message; /* since a spin reads one again and again */
 } WarpOrder;
 
 typedef struct {
@@ -70,6 +76,16 @@ static inline bool precedes(const BlockOrder *order, Stamp earlier, unsigned thr
            view_has_stamp(known(knowledge, FLUSHED), earlier);
 }
 
+/* The compiler lets one lane fence, signal or poll for all that run with it. So a fence covers what
+   other lanes did on a path that it shared, and lanes that come together share what they know. */
+void order_change_path(BlockOrder *order, unsigned warp, uint32_t lanes);
+
+static inline void order_follow_path(BlockOrder *order, unsigned warp, uint32_t lanes)
+{
+    if (order->warps[warp].path != lanes)
+        order_change_path(order, warp, lanes);
+}
+
 void order_meet(BlockOrder *order, unsigned warp, uint32_t lanes);
 
 /* A warp passes a barrier without waiting. */
@@ -79,4 +95,7 @@ void order_open_barrier(BlockOrder *order, unsigned barrier, uint32_t warps, boo
 /* `role` is FLUSHED for a fence of the device's scope, and RELEASED for one of the block's. */
 void order_release(BlockOrder *order, unsigned warp, uint32_t lanes, ViewRole role);
 void order_acquire(BlockOrder *order, unsigned warp, uint32_t lanes);
-void order_read_message(BlockOrder *order, unsigned warp, uint32_t lanes, Knowledge *message);
+
+/* The lanes of the warp's path learn the messages, of which there is one at least. */
+void order_read_messages(BlockOrder *order, unsigned warp, Knowledge *const *messages,
+                         unsigned count);

@@ -14,6 +14,7 @@ typedef struct {
     Site *site;
 } Lookup;
 
+/* Despite its name, the attribute's masks are of the bytes that are used. */
 static void find_ignored_bytes(Job *job, void *argument)
 {
     const Lookup *lookup = argument;
@@ -26,7 +27,7 @@ static void find_ignored_bytes(Job *job, void *argument)
             size_t words = attribute.id == ATTR_UNUSED_LOAD_BYTES ? attribute_words(&attribute) : 0;
             for (size_t i = 0; i + 1 < words; i += 2)
                 if (attribute_word(job, &attribute, i) == node->offset)
-                    lookup->site->ignored = attribute_word(job, &attribute, i + 1);
+                    lookup->site->ignored = (uint16_t)~attribute_word(job, &attribute, i + 1);
         }
     }
 }
@@ -34,9 +35,11 @@ static void find_ignored_bytes(Job *job, void *argument)
 static void examine_update(Site *site, const Insn *insn)
 {
     const Operand *address = insn_operand(insn, OPERAND_ADDRESS);
+    const Operand *last = &insn->operands[insn->operand_count - 1];
+    bool waits = WHICH(insn, "CAS", "CAST", "EXCH") < 3 || operand_is_zero(last);
     site->marking = MARK_ATOMIC;
     site->use = address == insn->operands || address[-1].reg == RZ ? USE_NONE
-                : WHICH(insn, "CAS", "CAST", "EXCH") < 3           ? USE_POLLED
+                : waits                                            ? USE_POLLED
                                                                    : USE_TESTED;
 }
 

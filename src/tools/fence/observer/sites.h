@@ -14,7 +14,7 @@ typedef enum {
     USE_NONE,
     USE_DATA,
     USE_TESTED, /* it is compared, or handed to code that may compare it */
-    USE_POLLED, /* a loop waits for it to change, or it is the outcome of a swap */
+    USE_POLLED, /* a loop waits for it to change, or it comes from a swap or from adding 0 */
 } Use;
 
 typedef struct {

@@ -36,6 +36,10 @@ static Charge charge(const Touch *touch, Stamp earlier)
     const Site *first = site_by_id(earlier.site), *second = touch->site;
     if (is_marked(first) && is_marked(second))
         return charge_marked(first, second, earlier.block != touch->stamp.block);
+    if (first->kind == ACCESS_LOAD && !is_marked(first) && second->kind == ACCESS_STORE &&
+        earlier.block != touch->stamp.block &&
+        handovers_follow_load(touch->handovers, earlier, touch->stamp.thread))
+        return (Charge){false};
     if (is_plain_data_load(first) || is_plain_data_load(second))
         return (Charge){true, NO_EXCUSE};
     /* The last to count may reset the counter. */
@@ -67,7 +71,9 @@ static bool explain(const Touch *touch, Charge charged, Race *race)
         race->cause = (Cause){LACKS_WIDER_ACCESS};
     if (charged.is_peek && lack == LACKS_ORDER && race->severity == SEVERITY_ERROR)
         race->severity = SEVERITY_WARNING;
-    return !charged.needs_handover || lack != LACKS_ORDER;
+    bool is_flag_itself =
+        race->earlier.site == race->cause.signal.site || race->later.site == race->cause.poll.site;
+    return !charged.needs_handover || (lack != LACKS_ORDER && !is_flag_itself);
 }
 
 const Suspect *judge_pair(const Touch *touch, Stamp earlier)

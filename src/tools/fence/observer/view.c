@@ -100,36 +100,48 @@ static View *above(View *view, uint32_t floor)
     return latest_of(view) > floor ? view : NULL;
 }
 
-View *view_join(View *a, View *b)
+/* As make(), but it neither takes nor gives a reference. */
+static View *make_loose(uint64_t key, unsigned bits, uint32_t floor, View *low, View *high)
+{
+    View *view = make(key, bits, floor, view_hold(low), view_hold(high));
+    if (view)
+        atomic_store_explicit(&view->references, 0, memory_order_relaxed);
+    return view;
+}
+
+/* Gives no reference, since counting them for every node on the way would be most of the work. */
+static View *join(View *a, View *b)
 {
     if (!a || !b || a == b)
-        return view_hold(a ? a : b);
+        return a ? a : b;
     if (a->bits < b->bits)
-        return view_join(b, a);
+        return join(b, a);
     if (!covers(a, b->key)) {
         unsigned bits = 64 - (unsigned)__builtin_clzll(a->key ^ b->key);
-        return make(a->key, bits, 0, view_hold(a->key < b->key ? a : b),
-                    view_hold(a->key < b->key ? b : a));
+        return make_loose(a->key, bits, 0, a->key < b->key ? a : b, a->key < b->key ? b : a);
     }
     if (b->latest < a->floor)
-        return view_hold(a);
+        return a;
     bool is_level = a->bits == b->bits;
     uint32_t floor = is_level ? MAX(a->floor, b->floor) : a->floor;
     View *halves[2];
     for (unsigned half = 0; half < 2; half++) {
+        View *own = a->halves[half];
         View *added = is_level ? b->halves[half] : half == half_of(a, b->key) ? b : NULL;
-        halves[half] = view_join(above(a->halves[half], floor), above(added, floor));
+        halves[half] = floor ? join(above(own, floor), above(added, floor)) : join(own, added);
     }
-    View *const candidates[] = {a, is_level ? b : a};
-    for (View *const *same = candidates; same < candidates + COUNT(candidates); same++) {
+    /* Of equal nodes the same one always wins, so that copies die out and joins stay shallow. */
+    View *const candidates[] = {is_level && b < a ? b : a, is_level && b > a ? b : a};
+    for (View *const *same = candidates; same < candidates + COUNT(candidates); same++)
         if ((*same)->floor == floor && (*same)->halves[0] == halves[0] &&
-            (*same)->halves[1] == halves[1]) {
-            view_drop(halves[0]);
-            view_drop(halves[1]);
-            return view_hold(*same);
-        }
-    }
-    return make(a->key, a->bits, floor, halves[0], halves[1]);
+            (*same)->halves[1] == halves[1])
+            return *same;
+    return make_loose(a->key, a->bits, floor, halves[0], halves[1]);
+}
+
+View *view_join(View *a, View *b)
+{
+    return view_hold(join(a, b));
 }
 
 void view_absorb(View **view, View *added)
