@@ -1,17 +1,6 @@
-/* Loads, stores and atomics in every memory space. Each is checked, and complete at once. */
-#include "cpu/observer.h"
+/* Loads, stores and fences in every memory space. Each is checked, and complete at once. */
+#include "cpu/exec/access.h"
 
-typedef enum {
-    SPACE_GENERIC,
-    SPACE_SHARED,
-    SPACE_LOCAL
-} Space;
-enum {
-    OPTION_SPACE,
-    OPTION_SIZE,
-    OPTION_MODE,
-    OPTION_FORMAT
-};
 enum {
     ACCESS_SIGNED = 1,
     ACCESS_POLLS = 2,
@@ -83,9 +72,8 @@ VECTORISED static void find_addresses(const Warp *warp, const Operand *place, Sp
         addresses[i] = base + ((uint64_t)high->lane[i] << 32 | low->lane[i] << stride);
 }
 
-/* Where each active lane's access lies. All are checked before any is made. */
-static void find_pointers(Warp *warp, const Step *step, const Operand *place, Space space,
-                          uint32_t mask, uint8_t **pointers)
+void find_pointers(Warp *warp, const Step *step, const Operand *place, Space space, uint32_t mask,
+                   uint8_t **pointers)
 {
     ThreadBlock *block = running(warp)->block;
     unsigned size = step->options[OPTION_SIZE];
@@ -112,20 +100,6 @@ static void find_pointers(Warp *warp, const Step *step, const Operand *place, Sp
         EACH_ACTIVE (i, mask)
             pointers[i] = pointer_in(running(warp), step, i, space, addresses[i], size);
     }
-}
-
-static Access begin_access(Warp *warp, const Step *step, AccessKind kind, uint32_t lanes,
-                           uint8_t **pointers)
-{
-    Access access = {(const Node *)step, kind, step->options[OPTION_SIZE], lanes, 0, pointers};
-    OBSERVE(running(warp)->block->launch, access_begins, running(warp), &access);
-    return access;
-}
-
-static void end_access(Warp *warp, Access access, uint32_t changed)
-{
-    access.changed = changed;
-    OBSERVE(running(warp)->block->launch, access_ends, running(warp), &access);
 }
 
 static uint32_t narrow_value(const uint8_t *at, unsigned size, bool is_signed)
@@ -201,15 +175,6 @@ static void load_constant(Warp *warp, const Step *step, uint32_t mask)
         }
     }
     load_lanes(warp, step, result, mask, present, pointers);
-}
-
-static uint64_t pair_of(const Warp *warp, const Operand *data, unsigned word, unsigned lane,
-                        unsigned size)
-{
-    if (data->reg == RZ)
-        return 0;
-    const Lanes *low = &warp->regs[data->reg + word];
-    return low[0].lane[lane] | (size >= 8 ? (uint64_t)low[1].lane[lane] << 32 : 0);
 }
 
 static void store(Warp *warp, const Step *step, uint32_t mask)
@@ -301,114 +266,6 @@ static void move_matrices(Warp *warp, const Step *step, uint32_t mask)
     OBSERVE(running(warp)->block->launch, lanes_exchange, running(warp), mask);
 }
 
-typedef enum {
-    ATOMIC_COUNT,
-    ATOMIC_ADD,
-    ATOMIC_MIN,
-    ATOMIC_MAX,
-    ATOMIC_INC,
-    ATOMIC_DEC,
-    ATOMIC_AND,
-    ATOMIC_OR,
-    ATOMIC_XOR,
-    ATOMIC_EXCHANGE,
-    ATOMIC_SWAP,
-    ATOMIC_TRY_SWAP,
-    ATOMIC_UNKNOWN,
-} Atomic;
-
-typedef enum {
-    AS_SIGNED,
-    AS_F32,
-    AS_F32_FLUSHED,
-    AS_F64,
-    AS_F16,
-    AS_BF16,
-    AS_UNSIGNED
-} Format;
-
-static uint64_t add_in(Format format, uint64_t old, uint64_t value)
-{
-    if (format == AS_F32 || format == AS_F32_FLUSHED)
-        return atomic_add_f32((uint32_t)old, (uint32_t)value, format == AS_F32_FLUSHED);
-    if (format == AS_F16 || format == AS_BF16)
-        return atomic_add_halves((uint32_t)old, (uint32_t)value, format == AS_BF16);
-    return format == AS_F64 ? atomic_add_f64(old, value) : old + value;
-}
-
-static uint64_t combine(const Step *step, uint64_t old, uint64_t value, uint64_t replacement)
-{
-    Format format = step->options[OPTION_FORMAT];
-    uint64_t bias = format == AS_SIGNED ? 1ULL << (8 * step->options[OPTION_SIZE] - 1) : 0;
-    switch ((Atomic)step->options[OPTION_MODE]) {
-    case ATOMIC_COUNT:
-        return old + 1;
-    case ATOMIC_ADD:
-        return add_in(format, old, value);
-    case ATOMIC_MIN:
-        return (old ^ bias) < (value ^ bias) ? old : value;
-    case ATOMIC_MAX:
-        return (old ^ bias) > (value ^ bias) ? old : value;
-    case ATOMIC_INC:
-        return old >= value ? 0 : old + 1;
-    case ATOMIC_DEC:
-        return !old || old > value ? value : old - 1;
-    case ATOMIC_AND:
-        return old & value;
-    case ATOMIC_OR:
-        return old | value;
-    case ATOMIC_XOR:
-        return old ^ value;
-    case ATOMIC_EXCHANGE:
-        return value;
-    default:
-        return old == value ? replacement : old;
-    }
-}
-
-static void atomic(Warp *warp, const Step *step, uint32_t mask)
-{
-    const Insn *insn = &step->insn;
-    const Operand *place = insn_operand(insn, OPERAND_ADDRESS),
-                  *last = &insn->operands[insn->operand_count - 1];
-    unsigned size = step->options[OPTION_SIZE];
-    uint8_t *pointers[LANES];
-    Lanes results[2] = {0};
-    find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
-    Access access = begin_access(warp, step, ACCESS_UPDATE, mask, pointers);
-    uint32_t changed = 0;
-    EACH_ACTIVE (i, mask) {
-        uint64_t value = place < last ? pair_of(warp, place + 1, 0, i, size) : 0;
-        uint64_t replacement = place < last ? pair_of(warp, last, 0, i, size) : 0, old = 0,
-                 left = 0;
-        for (uint32_t narrow = 0; size == 4;) {
-            old = narrow;
-            left = (uint32_t)combine(step, old, value, replacement);
-            if (atomic_compare_exchange_weak((_Atomic uint32_t *)pointers[i], &narrow,
-                                             (uint32_t)left))
-                break;
-        }
-        while (size == 8) {
-            left = combine(step, old, value, replacement);
-            if (atomic_compare_exchange_weak((_Atomic uint64_t *)pointers[i], &old, left))
-                break;
-        }
-        changed |= (uint32_t)(left != old) << i;
-        if (step->options[OPTION_MODE] == ATOMIC_TRY_SWAP)
-            old = old == value;
-        results[0].lane[i] = (uint32_t)old;
-        results[1].lane[i] = (uint32_t)(old >> 32);
-    }
-    end_access(warp, access, changed);
-    if (place == insn->operands)
-        return;
-    for (unsigned word = 0; word < place[-1].width; word++)
-        write_result(warp, place - 1, word, mask, &results[word]);
-    if (insn->operands[0].kind == OPERAND_PRED) /* whether the hardware could do it */
-        write_predicate(warp, &insn->operands[0], mask, ALL_LANES);
-    running(warp)->block->polled |= step->options[OPTION_MODE] >= ATOMIC_EXCHANGE;
-}
-
 static void query_space(Warp *warp, const Step *step, uint32_t mask)
 {
     uint64_t addresses[LANES];
@@ -429,24 +286,6 @@ static void fence(Warp *warp, const Step *step, uint32_t mask)
     (void)mask;
     atomic_thread_fence(memory_order_seq_cst);
     OBSERVE(running(warp)->block->launch, fence, running(warp), (const Node *)step);
-}
-
-static Handler prepare_atomic(const Insn *insn, uint32_t *options)
-{
-    static const Format formats[] = {AS_SIGNED, AS_SIGNED, AS_F32_FLUSHED, AS_F32,
-                                     AS_F64,    AS_F16,    AS_BF16,        AS_UNSIGNED};
-    Atomic operation = WHICH(insn, "POPC", "ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR",
-                             "EXCH", "CAS", "CAST");
-    uint32_t format = WHICH(insn, "S32", "S64", "FTZ", "F32", "F64", "F16x2", "BF16x2");
-    unsigned words = insn->operands[insn->operand_count - 1].width;
-    options[OPTION_MODE] = operation;
-    options[OPTION_FORMAT] = formats[format];
-    options[OPTION_SIZE] = 4 * words;
-    bool plain_float = operation == ATOMIC_ADD && formats[format] != AS_UNSIGNED &&
-                       (words == 1 || formats[format] == AS_F64);
-    return operation == ATOMIC_UNKNOWN || words > 2 || (insn_has(insn, "RN") && !plain_float)
-               ? NULL
-               : atomic;
 }
 
 bool prepare_access(Step *step)

@@ -1,0 +1,128 @@
+/* Atomic operations, as the host's own. */
+#include "cpu/exec/access.h"
+
+typedef enum {
+    ATOMIC_COUNT,
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_INC,
+    ATOMIC_DEC,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_EXCHANGE,
+    ATOMIC_SWAP,
+    ATOMIC_TRY_SWAP,
+    ATOMIC_UNKNOWN,
+} Atomic;
+
+typedef enum {
+    AS_SIGNED,
+    AS_F32,
+    AS_F32_FLUSHED,
+    AS_F64,
+    AS_F16,
+    AS_BF16,
+    AS_UNSIGNED
+} Format;
+
+static uint64_t add_in(Format format, uint64_t old, uint64_t value)
+{
+    if (format == AS_F32 || format == AS_F32_FLUSHED)
+        return atomic_add_f32((uint32_t)old, (uint32_t)value, format == AS_F32_FLUSHED);
+    if (format == AS_F16 || format == AS_BF16)
+        return atomic_add_halves((uint32_t)old, (uint32_t)value, format == AS_BF16);
+    return format == AS_F64 ? atomic_add_f64(old, value) : old + value;
+}
+
+static uint64_t combine(const Step *step, uint64_t old, uint64_t value, uint64_t replacement)
+{
+    Format format = step->options[OPTION_FORMAT];
+    uint64_t bias = format == AS_SIGNED ? 1ULL << (8 * step->options[OPTION_SIZE] - 1) : 0;
+    switch ((Atomic)step->options[OPTION_MODE]) {
+    case ATOMIC_COUNT:
+        return old + 1;
+    case ATOMIC_ADD:
+        return add_in(format, old, value);
+    case ATOMIC_MIN:
+        return (old ^ bias) < (value ^ bias) ? old : value;
+    case ATOMIC_MAX:
+        return (old ^ bias) > (value ^ bias) ? old : value;
+    case ATOMIC_INC:
+        return old >= value ? 0 : old + 1;
+    case ATOMIC_DEC:
+        return !old || old > value ? value : old - 1;
+    case ATOMIC_AND:
+        return old & value;
+    case ATOMIC_OR:
+        return old | value;
+    case ATOMIC_XOR:
+        return old ^ value;
+    case ATOMIC_EXCHANGE:
+        return value;
+    default:
+        return old == value ? replacement : old;
+    }
+}
+
+static void atomic(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Insn *insn = &step->insn;
+    const Operand *place = insn_operand(insn, OPERAND_ADDRESS),
+                  *last = &insn->operands[insn->operand_count - 1];
+    unsigned size = step->options[OPTION_SIZE];
+    uint8_t *pointers[LANES];
+    Lanes results[2] = {0};
+    find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
+    Access access = begin_access(warp, step, ACCESS_UPDATE, mask, pointers);
+    uint32_t changed = 0;
+    EACH_ACTIVE (i, mask) {
+        uint64_t value = place < last ? pair_of(warp, place + 1, 0, i, size) : 0;
+        uint64_t replacement = place < last ? pair_of(warp, last, 0, i, size) : 0, old = 0,
+                 left = 0;
+        for (uint32_t narrow = 0; size == 4;) {
+            old = narrow;
+            left = (uint32_t)combine(step, old, value, replacement);
+            if (atomic_compare_exchange_weak((_Atomic uint32_t *)pointers[i], &narrow,
+                                             (uint32_t)left))
+                break;
+        }
+        while (size == 8) {
+            left = combine(step, old, value, replacement);
+            if (atomic_compare_exchange_weak((_Atomic uint64_t *)pointers[i], &old, left))
+                break;
+        }
+        changed |= (uint32_t)(left != old) << i;
+        if (step->options[OPTION_MODE] == ATOMIC_TRY_SWAP)
+            old = old == value;
+        results[0].lane[i] = (uint32_t)old;
+        results[1].lane[i] = (uint32_t)(old >> 32);
+    }
+    end_access(warp, access, changed);
+    if (place == insn->operands)
+        return;
+    for (unsigned word = 0; word < place[-1].width; word++)
+        write_result(warp, place - 1, word, mask, &results[word]);
+    if (insn->operands[0].kind == OPERAND_PRED) /* whether the hardware could do it */
+        write_predicate(warp, &insn->operands[0], mask, ALL_LANES);
+    running(warp)->block->polled |= step->options[OPTION_MODE] >= ATOMIC_EXCHANGE;
+}
+
+Handler prepare_atomic(const Insn *insn, uint32_t *options)
+{
+    static const Format formats[] = {AS_SIGNED, AS_SIGNED, AS_F32_FLUSHED, AS_F32,
+                                     AS_F64,    AS_F16,    AS_BF16,        AS_UNSIGNED};
+    Atomic operation = WHICH(insn, "POPC", "ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR",
+                             "EXCH", "CAS", "CAST");
+    uint32_t format = WHICH(insn, "S32", "S64", "FTZ", "F32", "F64", "F16x2", "BF16x2");
+    unsigned words = insn->operands[insn->operand_count - 1].width;
+    options[OPTION_MODE] = operation;
+    options[OPTION_FORMAT] = formats[format];
+    options[OPTION_SIZE] = 4 * words;
+    bool plain_float = operation == ATOMIC_ADD && formats[format] != AS_UNSIGNED &&
+                       (words == 1 || formats[format] == AS_F64);
+    return operation == ATOMIC_UNKNOWN || words > 2 || (insn_has(insn, "RN") && !plain_float)
+               ? NULL
+               : atomic;
+}
