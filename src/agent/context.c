@@ -142,7 +142,7 @@ CUresult context_wait(Context *context, double seconds)
 
 static bool has_counts(const Context *context)
 {
-    return context->window->has_events || session_settings()->histogram;
+    return context->window->has_events || session_settings()->histogram || session_tool()->counts;
 }
 
 /* Counters live on the device, so that a flood of events costs no traffic to the host. */
@@ -206,6 +206,8 @@ void context_prepare(Job *job, Context *context)
     entry->window_offset = (uint32_t)(align_up((uintptr_t)(entry + 1), PAGE) - (uintptr_t)entry);
     entry->process = session_id(session_process());
     entry->counts = COUNTS_EXACT;
+    if (session_tool()->counts)
+        CHECK(job, cuDeviceGetName, entry->device_name, DEVICE_NAME_SIZE, context->device);
     context->window = (DeviceWindow *)((uint8_t *)entry + entry->window_offset);
     CHECK(job, cuMemHostRegister, context->window, size,
           CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);

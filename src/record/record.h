@@ -161,7 +161,8 @@ typedef struct {
     Entry entry;
     EntryId process;
     _Atomic uint32_t counts;
-    uint32_t window_offset; /* from the entry; it starts on a page */
+    uint32_t window_offset;             /* from the entry; it starts on a page */
+    char device_name[DEVICE_NAME_SIZE]; /* under a tool that counts */
 } ContextEntry;
 
 /* The parameter that a rewritten kernel gains. All addresses are the device's. */

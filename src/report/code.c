@@ -33,7 +33,9 @@ Code *code_open(Job *job, const LogHeader *log, EntryId id)
                    head.state,
                    .lines = head.lines,
                    .sources = NEW(job, SourceLine, head.count),
-                   .has_source = NEW(job, bool, head.count)};
+                   .has_source = NEW(job, bool, head.count),
+                   .kernel = head.kernel,
+                   .context = head.context};
     return code;
 }
 

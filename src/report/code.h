@@ -17,6 +17,7 @@ typedef struct {
     LineTable *table;
     SourceLine *sources; /* by site, once looked up */
     bool *has_source;
+    EntryId kernel, context;
 } Code;
 
 /* Copies what the entry says. Null if it makes no sense. */

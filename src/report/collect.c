@@ -288,7 +288,7 @@ static void take_state(Collector *c, const StateEntry *entry, size_t size)
         uint64_t offset = sites ? sites->state - entry->address : length;
         if (!process || offset >= length || offset % 8 || sites->context != entry->context)
             continue;
-        Code *code = find_code(c, *id, c->reading.settings->histogram);
+        Code *code = find_code(c, *id, c->reading.settings->histogram || !c->reader->take_event);
         if (code)
             c->reader->take_state(process->findings, code,
                                   (Bytes){entry->bytes + offset, length - offset},
@@ -322,7 +322,7 @@ static void add_remarks(const Collector *c, unsigned states)
     for (size_t i = 0; i < COUNT(remarks); i++)
         if (remarks[i].applies)
             *VEC_ADD(c->reading.job, &report->remarks) = remarks[i].text;
-    report->is_incomplete = c->dropped || c->damaged;
+    report->is_incomplete |= c->dropped || c->damaged;
 }
 
 void collector_close(Collector *c)
@@ -352,6 +352,8 @@ void collector_close(Collector *c)
         if (c->reader)
             c->reader->close(process->findings, own == 1U << COUNTS_EXACT);
     }
+    if (c->reader && c->reader->conclude)
+        c->reader->conclude(&c->reading);
     read_published(c);
     tdestroy(c->codes, close_code);
     stacks_close(c->reading.stacks);

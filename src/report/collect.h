@@ -25,8 +25,8 @@ typedef struct {
 } Delay;
 
 /* How a tool makes findings of what one process has done. Its probes write either events, for
-   take_event(), failed_launch() and take_state(), or notes, for take_watch() and delay(). The
-   others are null. */
+   take_event(), failed_launch() and take_state(), or counters, for take_state() alone, or notes,
+   for take_watch() and delay(). The others are null. */
 typedef struct {
     void *(*open)(const Reading *reading, uint32_t pid);
     void (*take_note)(void *process, const Note *note);
@@ -42,6 +42,8 @@ typedef struct {
     void (*close)(void *process, bool has_finished);
     void (*take_watch)(void *process, WatchEntry *entry);
     Delay (*delay)(void *process);
+    /* May be null. It comes once, when all processes are closed. */
+    void (*conclude)(const Reading *reading);
 } Reader;
 
 typedef struct Collector Collector;

@@ -100,6 +100,9 @@ static json_t *with_details(const Finding *f, json_t *object)
         if (detail->name && !json_object_get(object, detail->name))
             json_object_set_new(object, detail->name, json_of_text(detail->value));
     }
+    VEC_EACH (figure, &f->figures)
+        json_object_set_new(object, figure->name,
+                            figure->real ? json_real(figure->real) : json_of_count(figure->count));
     return object;
 }
 

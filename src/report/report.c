@@ -119,6 +119,8 @@ static int by_time(const void *left, const void *right)
     const Finding *a = *(Finding *const *)left, *b = *(Finding *const *)right;
     if ((a->severity == SEVERITY_NOTE) != (b->severity == SEVERITY_NOTE))
         return order(a->severity, b->severity);
+    if (a->cost != b->cost)
+        return a->cost > b->cost ? -1 : 1;
     return a->launch != b->launch ? order(a->launch, b->launch) : order((uintptr_t)a, (uintptr_t)b);
 }
 

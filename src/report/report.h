@@ -73,6 +73,13 @@ typedef struct {
     const char *instruction;
 } Related;
 
+/* A number among a finding's fields in JSON. */
+typedef struct {
+    const char *name;
+    uint64_t count;
+    double real; /* in the place of `count`, unless it is 0 */
+} Figure;
+
 typedef struct {
     const char *kind;   /* as in JSON */
     const char *title;  /* as in text */
@@ -100,6 +107,8 @@ typedef struct {
     VEC(Related) related;
     bool pools_places; /* the related ones do not tell it from another finding */
     VEC(Detail) details;
+    VEC(Figure) figures; /* merging keeps the first finding's */
+    double cost;         /* in the tool's own unit; costlier findings come first */
 } Finding;
 
 /* The first time that an instruction did one thing to an Inf or NaN. */
@@ -156,8 +165,8 @@ typedef struct {
     VEC(const char *) remarks; /* what limits the report as a whole */
 } Report;
 
-/* Joins findings that are the same but for their count, and orders them by first occurrence, with
-   notes last. */
+/* Joins findings that are the same but for their count, and orders them by cost and then by first
+   occurrence, with notes last. */
 void report_merge_findings(Job *job, Report *report);
 
 /* Whether the report makes one finding of the two. */

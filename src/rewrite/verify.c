@@ -220,8 +220,8 @@ static uint8_t *spill_slot_of(const Verifier *v, State *state, const Insn *insn,
 static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, bool in_routine)
 {
     bool is_local = insn->op == OP_STL || insn->op == OP_LDL;
-    bool is_global =
-        insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG || insn->op == OP_QSPC;
+    bool is_global = insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG ||
+                     insn->op == OP_REDG || insn->op == OP_QSPC;
     if (insn_operand(insn, OPERAND_ADDRESS) && !(in_routine ? is_global : is_local))
         reject(v, offset, "%s is not a probe's way to memory", op_name(insn->op));
     if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV)

@@ -20,6 +20,7 @@ typedef struct {
     const char *const *gap_names; /* by bit of Probe.select's mask, ending with null */
     bool observes; /* on the CPU device it has an observer, and nothing is rewritten */
     bool watches;  /* its state is the watchdog's notes */
+    bool counts;   /* its state is counters, which reach the launcher without any event */
 } Tool;
 
 extern const Tool tool_none, tool_fp, tool_hang, tool_fence;
