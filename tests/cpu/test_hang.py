@@ -105,6 +105,7 @@ def test_every_scheduler_gives_the_same_results(hang, on_cpu, words):
         "large_lock",
         "two_loops",
         "clocked",
+        "counted",
         "fitting_grid",
         "from_thread",
         "from_copy",
@@ -143,7 +144,7 @@ def test_taking_turns_hangs_if_the_sides_join_late(hang):
         ("each_other", "program", "await spins", "thread 0 of block (0,0,0) spins on 0x"),
         ("noisy", "program", "await_noisily spins", "threads 0-31 of block (0,0,0) spin on 0x"),
         ("under_lock", "program", None, "likewise 1 in 1 more block"),
-        ("large_grid", "scheduler", None, "72 blocks are never run"),
+        ("large_grid", "scheduler", "grid_barrier spins", "72 blocks are never run"),
         ("crossed", "program", None, "wait for thread 16 of the same warp"),
     ],
 )

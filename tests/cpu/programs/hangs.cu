@@ -116,6 +116,13 @@ __global__ void await_briefly(volatile int *flag, int *out)
     *out = 1;
 }
 
+// Its count lives in another lane's register for half of the time.
+__global__ void await_counted(volatile int *flag)
+{
+    for (int left = 100000; !*flag && __any_sync(~0u, left > 0); __syncthreads())
+        left = __shfl_xor_sync(~0u, left, 1) - 1;
+}
+
 __global__ void grid_barrier(int *arrived)
 {
     if (threadIdx.x == 0) {
@@ -271,6 +278,7 @@ int main(int argc, char **argv)
          LAUNCH(under_lock, await_under_lock<<<2, 1>>>(words, words + 1)),
          LAUNCH(backoff, await_with_backoff<<<1, 32>>>(words)),
          LAUNCH(clocked, await_briefly<<<1, 1>>>(words, words + 1)),
+         LAUNCH(counted, await_counted<<<1, 64>>>(words)),
          LAUNCH(each_other, await<<<1, 1, 0, new_stream()>>>(words, words + 1);
                 await<<<1, 1, 0, new_stream()>>>(words + 1, words)),
          LAUNCH(fitting_grid, grid_barrier<<<100, 64>>>(words)),

@@ -1,45 +1,6 @@
 #include "tools/hang/observer/repeat.h"
 
-Trail *trail_new(const Sandbox *box)
-{
-    Trail *trail = NEW(box->job, Trail, 1);
-    trail->has = NEW(box->job, bool, box->launch.grid->function->module->node_count);
-    return trail;
-}
-
-void trail_add(Job *job, Trail *trail, const Node *node)
-{
-    if (!trail->has[node->number])
-        *VEC_ADD(job, &trail->nodes) = node;
-    trail->has[node->number] = true;
-}
-
-RegSet trail_inputs(const Trail *trail, bool and_memory)
-{
-    RegSet inputs = {0};
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (size_t i = trail->nodes.count; i--;) {
-            const Node *node = trail->nodes.items[i];
-            const Insn *insn = &node->step.insn;
-            if (node->members != RZ)
-                regset_add(&inputs, node->members);
-            if (!node->step.run || insn->op == OP_BMOV || regset_meets(&insn->defs, &inputs) ||
-                (and_memory && insn_operand(insn, OPERAND_ADDRESS)))
-                grew |= regset_merge(&inputs, &insn->uses);
-        }
-    }
-    return inputs;
-}
-
-static bool depends_on_time(const Trail *trail, const RegSet *inputs)
-{
-    VEC_EACH (node, &trail->nodes) {
-        if (node_reads_clock(*node) && regset_meets(&(*node)->step.insn.defs, inputs))
-            return true;
-    }
-    return false;
-}
+#include "tools/hang/observer/trail.h"
 
 static void run_iteration(const Scheduler *scheduler, RunningWarp *warp, unsigned choice)
 {
@@ -65,13 +26,7 @@ bool play_round(Sandbox *box)
     return box->steps != steps;
 }
 
-static void follow_trail(void *context, RunningWarp *warp, const Node *node, uint32_t lanes)
-{
-    (void)lanes;
-    trail_add(((Sandbox *)warp->block->launch)->job, context, node);
-}
-
-static uint64_t hash_state(const Sandbox *box, const RegSet *inputs)
+static uint64_t hash_state(const Sandbox *box, const RegSet *const *inputs)
 {
     uint64_t hash = hash_add(box->traffic.read_hash, box->traffic.new_reads);
     VEC_EACH (block, &box->blocks)
@@ -80,10 +35,22 @@ static uint64_t hash_state(const Sandbox *box, const RegSet *inputs)
 }
 
 /* Whether the registers that were compared are all that the trail depends on. */
-static bool is_closed(const Trail *trail, RegSet compared)
+static bool is_closed(const Sandbox *box, Trail *trail, const RegSet *const *compared)
 {
-    RegSet inputs = trail_inputs(trail, true);
-    return !regset_merge(&compared, &inputs) && !depends_on_time(trail, &inputs);
+    const RegSet *const *inputs = trail_inputs(trail, true);
+    VEC_EACH (block, &box->blocks) {
+        EACH_WARP (warp, *block) {
+            Path places[LANES];
+            warp_places(warp, places);
+            EACH_ACTIVE (lane, warp->alive) {
+                uint32_t at = places[lane].node->number;
+                RegSet known = compared[at] ? *compared[at] : (RegSet){0};
+                if (inputs[at] && regset_merge(&known, inputs[at]))
+                    return false;
+            }
+        }
+    }
+    return !trail_needs_clock(trail);
 }
 
 /* Brent's method: each stretch is twice as long as the last, and is compared with its own start. */
@@ -91,16 +58,15 @@ Repeat find_repeat(Sandbox *box, uint64_t budget, bool stops_at_exit)
 {
     uint64_t threads = sandbox_living_threads(box), end = box->steps + budget, anchor = 0;
     Repeat repeat = {0};
-    Trail *trail = trail_new(box);
-    RegSet inputs = {0};
+    Trail *trail = trail_follow(box);
+    const RegSet *const *inputs = NULL;
     Traffic before = box->traffic;
     for (uint64_t length = 0, done = 0;
          !repeat.course && box->steps < end && !(stops_at_exit && repeat.has_exits);) {
         if (done == length) {
             inputs = trail_inputs(trail, true);
-            trail = trail_new(box);
-            box->listener = (Listener){follow_trail, .context = trail};
-            anchor = hash_state(box, &inputs);
+            trail = trail_follow(box);
+            anchor = hash_state(box, inputs);
             before = box->traffic;
             length = MAX(2 * length, 1);
             done = 0;
@@ -114,7 +80,7 @@ Repeat find_repeat(Sandbox *box, uint64_t budget, bool stops_at_exit)
             repeat.course = COURSE_ENDS;
         else if (!moved)
             repeat = (Repeat){COURSE_REPEATS, 0, repeat.has_exits};
-        else if (hash_state(box, &inputs) == anchor && is_closed(trail, inputs))
+        else if (hash_state(box, inputs) == anchor && is_closed(box, trail, inputs))
             repeat = (Repeat){COURSE_REPEATS, done, repeat.has_exits,
                               box->traffic.disturbances != before.disturbances,
                               box->traffic.global_reads != before.global_reads};

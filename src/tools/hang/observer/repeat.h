@@ -3,19 +3,6 @@
 
 #include "tools/hang/observer/sandbox.h"
 
-/* The instructions that have run. */
-typedef struct {
-    bool *has; /* by Node.number */
-    VEC(const Node *) nodes;
-} Trail;
-
-Trail *trail_new(const Sandbox *box);
-void trail_add(Job *job, Trail *trail, const Node *node);
-
-/* The registers on which the trail's branches depend and, with `and_memory`, its accesses. Others,
-   such as a count of the tries, cannot end a loop. */
-RegSet trail_inputs(const Trail *trail, bool and_memory);
-
 typedef enum {
     COURSE_UNKNOWN,
     COURSE_ENDS,

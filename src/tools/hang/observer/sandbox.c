@@ -270,7 +270,7 @@ static uint64_t hash_registers(const Sandbox *box, const RunningWarp *warp, unsi
     return hash;
 }
 
-uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet *only)
+uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet *const *only)
 {
     RegSet everything;
     memset(&everything, 0xff, sizeof everything);
@@ -287,11 +287,8 @@ uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet
         EACH_ACTIVE (lane, warp->alive) {
             const Node *node = places[lane].node;
             hash = hash_add(hash, (uint64_t)node->number << 8 | places[lane].state);
-            hash = hash_registers(box, warp, lane,
-                                  only         ? only
-                                  : node->live ? node->live
-                                               : &everything,
-                                  hash);
+            const RegSet *set = only ? only[node->number] : node->live ? node->live : &everything;
+            hash = set ? hash_registers(box, warp, lane, set, hash) : hash;
         }
     }
     return hash;

@@ -84,9 +84,9 @@ uint64_t sandbox_living_threads(const Sandbox *box);
 /* Whether real global memory still holds all that the sandbox has read of it. */
 bool sandbox_is_current(const Sandbox *box);
 
-/* Of all that decides a block's future but memory. Only the registers in `only` count, or for null
-   those that are live. */
-uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet *only);
+/* Of all that decides a block's future but memory. A thread's registers count if `only`, by
+   Node.number, has them at its place; or without `only`, if they are live. */
+uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet *const *only);
 
 static inline BlockNote *block_note(const ThreadBlock *block)
 {

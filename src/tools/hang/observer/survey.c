@@ -1,7 +1,7 @@
 #include "tools/hang/observer/survey.h"
 
 #include "cpu/sched/apart.h"
-#include "tools/hang/observer/repeat.h"
+#include "tools/hang/observer/trail.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,6 +33,7 @@ typedef struct {
 
 /* In the order of the finding's places. */
 typedef enum {
+    ROLE_SPINS_ON_GLOBAL, /* the others then wait because of these */
     ROLE_BARRIER,
     ROLE_SPINS,
     ROLE_RUNS,
@@ -56,7 +57,6 @@ typedef struct {
     Sandbox *box;
     bool repeats;
     Trail *trail;
-    RegSet steering;
     Sighting *sightings; /* by thread */
     uint64_t steps, polls;
     bool computes;
@@ -64,13 +64,6 @@ typedef struct {
 } Surveyor;
 
 /* Watching */
-
-static void follow_trail(void *context, RunningWarp *warp, const Node *node, uint32_t lanes)
-{
-    Surveyor *s = context;
-    (void)warp, (void)lanes;
-    trail_add(s->box->job, s->trail, node);
-}
 
 /* The same instruction wins wherever a thread enters the loop. */
 static bool improve(Sighting *sighting, Rank rank, const Node *node)
@@ -110,7 +103,7 @@ static void accesses(void *context, RunningWarp *warp, const Access *access, uns
     Surveyor *s = context;
     const RegSet *results = &access->node->step.insn.defs;
     Sighting *sighting = &s->sightings[thread_number(warp, lane)];
-    bool polls = regset_meets(results, &s->steering);
+    bool polls = trail_needs(s->trail, access->node);
     s->polls += polls;
     if ((polls || (s->repeats && regset_next(results, 0) < RZ)) &&
         improve(sighting, polls ? RANK_POLL : RANK_READ, access->node)) {
@@ -124,8 +117,11 @@ static void accesses(void *context, RunningWarp *warp, const Access *access, uns
 
 static Role role_of(const Surveyor *s, const Sighting *sighting, PathState state, bool only_polls)
 {
+    if (sighting->rank && !s->repeats && !only_polls)
+        return ROLE_RUNS;
     if (sighting->rank)
-        return s->repeats || only_polls ? ROLE_SPINS : ROLE_RUNS;
+        return sighting->cell && sighting->cell->space == MEMORY_GLOBAL ? ROLE_SPINS_ON_GLOBAL
+                                                                        : ROLE_SPINS;
     if (state == PATH_AT_BARRIER)
         return ROLE_BARRIER;
     if (state == PATH_READY && !s->repeats && !s->steps)
@@ -272,7 +268,11 @@ static const char *deed_of(const Surveyor *s, const Group *group, bool is_distur
     case ROLE_MEETS:
         return job_format(job, "wait%s %s", ending, awaited_in_warp(job, group));
     case ROLE_RUNS:
+        if (s->sightings[thread_number(group->warp, group->lane)].cell)
+            return job_format(job, "run%s here, and branch%s on %s", ending, is_one ? "es" : "",
+                              polled_word(s, group, true));
         return job_format(job, "run%s here", ending);
+    case ROLE_SPINS_ON_GLOBAL:
     case ROLE_SPINS:
         if (s->sightings[thread_number(group->warp, group->lane)].cell)
             return job_format(job, "spin%s%s on %s", ending,
@@ -305,7 +305,7 @@ static CodeReference code_of(const Surveyor *s, const Group *group)
 
 static DraftPlace place_of(const Surveyor *s, const Group *group, bool is_disturbed)
 {
-    static const char *const roles[] = {"waits", "spins", "runs", "waits", "held"};
+    static const char *const roles[] = {"spins", "waits", "spins", "runs", "waits", "held"};
     Job *job = s->box->job;
     const char *text =
         job_format(job, "%s %s", name_group(job, group), deed_of(s, group, is_disturbed));
@@ -339,11 +339,10 @@ static void describe_groups(const Surveyor *s, bool is_disturbed, Survey *survey
 Survey survey_threads(Sandbox *box, bool repeats, void (*play)(Sandbox *box, void *argument),
                       void *argument)
 {
-    Surveyor s = {box, repeats, trail_new(box),
+    Surveyor s = {box, repeats, trail_follow(box),
                   .sightings = NEW(box->job, Sighting, box->blocks.count * box->launch.threads)};
-    box->listener = (Listener){follow_trail, .context = &s};
     play(box, argument);
-    s.steering = trail_inputs(s.trail, false);
+    trail_inputs(s.trail, false);
     Traffic before = box->traffic;
     box->listener = (Listener){stepped, accesses, &s};
     play(box, argument);
