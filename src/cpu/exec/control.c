@@ -58,10 +58,8 @@ static void jump(RunningWarp *warp, uint32_t lanes)
     warp->path_count += count;
 }
 
-static uint32_t branching_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lanes)
+uint32_t branching_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lanes)
 {
-    if (insn->operand_count == 2 && !insn->modifiers[1])
-        return lanes;
     const Operand *second = &insn->operands[1];
     if (second->kind == OPERAND_UPRED)
         lanes &= read_predicate(&warp->warp, second);
@@ -72,13 +70,6 @@ static uint32_t branching_lanes(const RunningWarp *warp, const Insn *insn, uint3
        this to send groups with different masks to their slow path. */
     bool diverged = members & warp->alive & ~lanes;
     return diverged == insn_has(insn, "DIV") ? warp->active : 0;
-}
-
-uint32_t acting_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lanes)
-{
-    if (insn->pipe == PIPE_BRANCH && insn->operand_count && insn->operands[0].kind == OPERAND_PRED)
-        lanes &= read_predicate(&warp->warp, &insn->operands[0]);
-    return insn->op == OP_BRA ? branching_lanes(warp, insn, lanes) : lanes;
 }
 
 bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)

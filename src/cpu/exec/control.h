@@ -88,8 +88,17 @@ uint32_t named_lanes(const RunningWarp *warp, const Path *path, unsigned lane);
 
 /* control.c */
 
+/* Those that take a BRA.U, BRA.DIV or BRA.CONV. */
+uint32_t branching_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lanes);
+
 /* Those of the guarded lanes in which a control instruction takes effect. */
-uint32_t acting_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lanes);
+static inline uint32_t acting_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lanes)
+{
+    if (insn->pipe == PIPE_BRANCH && insn->operand_count && insn->operands[0].kind == OPERAND_PRED)
+        lanes &= read_predicate(&warp->warp, &insn->operands[0]);
+    bool is_plain = insn->op != OP_BRA || (insn->operand_count == 2 && !insn->modifiers[1]);
+    return is_plain ? lanes : branching_lanes(warp, insn, lanes);
+}
 
 /* Does a step that has no handler in its acting lanes; hints for reconvergence do nothing. After a
    jump the lanes that stayed come first, then those that jumped. False if the warp should let

@@ -30,7 +30,7 @@ static void yield(RunningWarp *warp)
 }
 
 /* Brings a ready path to the front. */
-static uint32_t choices(RunningWarp *warp)
+static inline __attribute__((always_inline)) uint32_t choices(RunningWarp *warp)
 {
     do {
         EACH_PATH (path, warp) {
@@ -43,11 +43,16 @@ static uint32_t choices(RunningWarp *warp)
     return 0;
 }
 
-static bool control(RunningWarp *warp, const Step *step, uint32_t lanes)
+static inline __attribute__((always_inline)) bool control(RunningWarp *warp, const Step *step,
+                                                          uint32_t lanes)
 {
     const Insn *insn = &step->insn;
     lanes = acting_lanes(warp, insn, lanes);
-    switch (lanes ? insn->op : OP_COUNT) {
+    if (!lanes) {
+        warp->paths->node++;
+        return true;
+    }
+    switch (insn->op) {
     case OP_BSSY:
         warp->convergence[insn->operands[1].value] = lanes;
         warp->paths->node++;
