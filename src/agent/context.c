@@ -4,9 +4,9 @@
 #include "agent/handles.h"
 #include "agent/session.h"
 #include "agent/twin.h"
+#include "base/clock.h"
 
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -111,13 +111,6 @@ CUdeviceptr context_allocate(Job *job, Context *context, size_t size)
     return reserve->address + reserve->used - align_up(size, 16);
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 CUresult context_wait(Context *context, double seconds)
 {
     if (!context->idle)
@@ -129,9 +122,9 @@ CUresult context_wait(Context *context, double seconds)
     CUresult result =
         may_ask ? driver.cuCtxRecordEvent(context->handle, context->idle) : CUDA_SUCCESS;
     captures_allow();
-    for (double deadline = now() + seconds; may_ask && !result; usleep(50)) {
+    for (double deadline = clock_seconds() + seconds; may_ask && !result; usleep(50)) {
         CUresult state = driver.cuEventQuery(context->idle);
-        if (state != CUDA_ERROR_NOT_READY || now() > deadline) {
+        if (state != CUDA_ERROR_NOT_READY || clock_seconds() > deadline) {
             result = state;
             break;
         }

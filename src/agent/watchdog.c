@@ -34,7 +34,7 @@ static void ask_driver(Watchdog *w)
     driver.cuThreadExchangeStreamCaptureMode(&mode);
     if (w->entry->busy_since && driver.cuEventQuery(w->event) == CUDA_ERROR_NOT_READY)
         return;
-    w->entry->busy_since = watch_now();
+    w->entry->busy_since = clock_milliseconds();
     /* Asking would break any capture under way. */
     if (!captures_hold_off() || driver.cuCtxRecordEvent(w->context, w->event))
         w->entry->busy_since = 0;
@@ -53,7 +53,7 @@ static void copy_notes(Watchdog *w)
     if (!watch_is_stalled(w->entry) || w->entry->copied_at)
         return;
     memcpy(w->entry->warps, (const void *)w->notes, sizeof w->entry->warps);
-    w->entry->copied_at = watch_now();
+    w->entry->copied_at = clock_milliseconds();
 }
 
 static void *repeat(void *argument)

@@ -1,5 +1,6 @@
 #include "cli/launcher.h"
 
+#include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/processes.h"
 #include "cli/remarks.h"
@@ -120,13 +121,6 @@ typedef struct {
     HostWatch host;
 } Run;
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static void note_interruption(Report *report, int signal)
 {
     struct sigaction action;
@@ -146,7 +140,7 @@ static int wait_for(pid_t child, const sigset_t *signals, Run *run)
     };
     const Settings *settings = &run->request->settings;
     Report *report = run->report;
-    double start = now(), timeout = run->request->timeout;
+    double start = clock_seconds(), timeout = run->request->timeout;
     int status = 0;
     for (long pause = LONGEST_PAUSE; !waitpid(child, &status, WNOHANG);) {
         if (collector_poll(run->collector))
@@ -160,7 +154,7 @@ static int wait_for(pid_t child, const sigset_t *signals, Run *run)
             report->was_stopped = true;
             family_kill(child);
         }
-        if (timeout > 0 && now() - start > timeout && !report->timed_out) {
+        if (timeout > 0 && clock_seconds() - start > timeout && !report->timed_out) {
             report->timed_out = true;
             family_kill(child);
         }
@@ -172,7 +166,7 @@ static int wait_for(pid_t child, const sigset_t *signals, Run *run)
         else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
             kill(child, signal);
     }
-    report->seconds = now() - start;
+    report->seconds = clock_seconds() - start;
     return status;
 }
 

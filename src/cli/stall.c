@@ -9,7 +9,7 @@ bool host_has_stalled(HostWatch *watch, pid_t program, uint64_t idle, uint64_t t
         PERIOD = 250,
         COMPUTING_PERCENT = 5 /* of one core */
     };
-    uint64_t now = watch_now(), passed = now - watch->looked_at;
+    uint64_t now = clock_milliseconds(), passed = now - watch->looked_at;
     if (idle < PERIOD || passed < PERIOD)
         return false;
     uint64_t used = family_processor_time(program);

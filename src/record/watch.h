@@ -1,9 +1,8 @@
 /* What the watchdog sees of one context: whether its work ends, and where its warps last were. */
 #pragma once
 
+#include "base/clock.h"
 #include "record/record.h"
-
-#include <time.h>
 
 enum {
     WATCHED_MULTIPROCESSORS = 256,
@@ -51,7 +50,7 @@ typedef struct {
     uint32_t padding[7];
 } WarpNotes;
 
-/* ENTRY_WATCH. Times are from watch_now(). */
+/* ENTRY_WATCH. Times are from clock_milliseconds(). */
 typedef struct {
     Entry entry;
     EntryId process;
@@ -63,15 +62,8 @@ typedef struct {
     WarpNotes warps[WARP_SLOTS];
 } WatchEntry;
 
-static inline uint64_t watch_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
-}
-
 static inline bool watch_is_stalled(const WatchEntry *watch)
 {
     uint64_t since = watch->busy_since;
-    return since && watch_now() - since >= WATCH_PATIENCE;
+    return since && clock_milliseconds() - since >= WATCH_PATIENCE;
 }

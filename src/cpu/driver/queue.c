@@ -1,11 +1,11 @@
 #include "cpu/driver/queue.h"
 
+#include "base/clock.h"
 #include "cpu/driver/presence.h"
 #include "cpu/driver/stream.h"
 
 #include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 static _Atomic size_t unfinished_tasks;
 
@@ -63,9 +63,7 @@ static void run_first(Presence *worker)
     if (!stream->context->fault)
         stream->context->fault = fault;
     operation_release(&task->operation);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    task->end_seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    task->end_seconds = clock_seconds();
     task->done = true;
     presence_note_work_ended();
     unfinished_tasks--;

@@ -1,8 +1,7 @@
 /* Instructions that look across lanes, or at the thread's place in the launch. */
+#include "base/clock.h"
 #include "cpu/observer.h"
 #include "sass/operands.h"
-
-#include <time.h>
 
 #define HANDLER(name) static void name(Warp *warp, const Step *step, uint32_t mask)
 #define OPERAND(number) (&step->insn.operands[number])
@@ -116,13 +115,6 @@ HANDLER(elect)
     write_everywhere(warp, OPERAND(1), 0, mask, (uint32_t)__builtin_ctz(mask));
 }
 
-static uint64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static uint64_t special_value(const RunningWarp *warp, const Step *step, unsigned lane)
 {
     /* A step counts as several cycles, so that waits on the clock end in about their real time. */
@@ -159,7 +151,7 @@ static uint64_t special_value(const RunningWarp *warp, const Step *step, unsigne
     case SR_CLOCKLO:
         return warp->clock * CYCLES_A_STEP;
     case SR_GLOBALTIMERLO:
-        return nanoseconds();
+        return clock_nanoseconds();
     case SR_LMEMHIOFF:
     case SR_CGACTAID:
     case SR_ZERO:

@@ -32,7 +32,7 @@ static void take_note(void *argument, const Note *note)
 {
     Process *process = argument;
     Scene *scene = &process->scene;
-    process->busy_at = watch_now();
+    process->busy_at = clock_milliseconds();
     if (note->kind == NOTE_SHARE && scene->shared.count < MOST_SHARED)
         *VEC_ADD(scene->reading->job, &scene->shared) = (SharedRange){note->address, note->size};
     for (size_t i = 0; note->kind == NOTE_FREE && i < scene->shared.count; i++)
@@ -59,7 +59,7 @@ static void settle(void *argument, bool is_idle)
     VEC_EACH (context, &process->contexts) {
         activity_update(process->scene.reading->job, context);
         if (watch_is_stalled(context->entry))
-            process->busy_at = watch_now();
+            process->busy_at = clock_milliseconds();
         VEC_EACH (launch, &context->launches) {
             const KnownLaunch *known = &process->launches[launch->number % KEPT_LAUNCHES];
             if ((uint32_t)known->number == launch->number)
@@ -85,7 +85,8 @@ static Delay delay(void *argument)
 {
     const Process *process = argument;
     uint64_t timeout = timeout_milliseconds(process->scene.reading->settings);
-    Delay found = {.has_launched = process->latest.launch, .idle = watch_now() - process->busy_at};
+    Delay found = {.has_launched = process->latest.launch,
+                   .idle = clock_milliseconds() - process->busy_at};
     VEC_EACH (context, &process->contexts) {
         /* The driver is also silent while it compiles. */
         uint64_t allowed = MAX(timeout, 2 * (uint64_t)WATCH_SHORTEST) *
@@ -115,7 +116,7 @@ static void close_process(void *argument, bool has_finished)
             unseen_time(context) >= WATCH_SHORTEST)
             describe_unseen(scene, &process->unchecked, unseen_time(context));
     }
-    uint64_t idle = watch_now() - process->busy_at;
+    uint64_t idle = clock_milliseconds() - process->busy_at;
     if (report->findings.count == before && report->was_stopped && process->latest.launch &&
         idle >= WATCH_SHORTEST)
         describe_idle(scene, &process->latest, idle);

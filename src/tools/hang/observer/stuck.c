@@ -66,7 +66,7 @@ static void tell_unproved(Stuck *stuck, bool is_hang, bool is_late)
         is_hang ? "the state repeats; the host or later work could still have written what it reads"
                 : "the state repeats; the host or work that was running may be meant to write what "
                   "it reads",
-        is_late ? job_format(stuck->job, "after %.1f s", watch_seconds() - stuck->watch->started)
+        is_late ? job_format(stuck->job, "after %.1f s", clock_seconds() - stuck->watch->started)
                 : "when the program ended");
     tell_stuck(stuck, is_hang, (Detail){"evidence", is_late ? "timeout" : "unfinished", text},
                is_late);
@@ -94,14 +94,14 @@ static void rest(Stuck *stuck)
     };
     Watch *watch = stuck->watch;
     Situation first = look_around(watch, 0), now = first;
-    double since = watch_seconds(), hang_since = since;
+    double since = clock_seconds(), hang_since = since;
     for (bool has_told = false;;) {
         now = look_around(watch, now.epoch);
         if (!sandbox_is_current(stuck->box))
             break;
         bool is_awaited = now.host_waits || now.questions != first.questions;
         bool is_hang = looks_like_hang(stuck, now, is_awaited);
-        double time = watch_seconds();
+        double time = clock_seconds();
         hang_since = is_hang && is_awaited ? hang_since : time;
         if (now.is_still && stuck->owner != OWNED_BY_ANYONE) {
             tell_proved(stuck);
@@ -118,7 +118,7 @@ static void rest(Stuck *stuck)
     watch_withdraw(watch);
     watch->has_progress = true;
     watch->is_late = false;
-    watch->next_slow = watch_seconds() + SLOW_SECONDS;
+    watch->next_slow = clock_seconds() + SLOW_SECONDS;
 }
 
 /* Its threads go on writing, so it must keep running. `before` is from before the sandbox was made.
@@ -138,7 +138,7 @@ static void judge_busy(Stuck *stuck, Situation before)
     else if (ending == ENDING_POSSIBLE && !watch->is_late)
         watch_withdraw(watch);
     else if (watch->is_late ||
-             (!watch->has_standing_hang && watch_seconds() - watch->started > STUCK_SECONDS))
+             (!watch->has_standing_hang && clock_seconds() - watch->started > STUCK_SECONDS))
         tell_unproved(stuck, looks_like_hang(stuck, before, before.host_waits || before.questions),
                       watch->is_late);
 }

@@ -3,18 +3,10 @@
 #include "tools/hang/observer/repeat.h"
 
 #include <stdio.h>
-#include <time.h>
-
-double watch_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 bool has_lasted_timeout(const Watch *watch, double since)
 {
-    return (watch_seconds() - since) * 1000 >= (double)timeout_milliseconds(watch->settings);
+    return (clock_seconds() - since) * 1000 >= (double)timeout_milliseconds(watch->settings);
 }
 
 bool is_late(const Watch *watch)

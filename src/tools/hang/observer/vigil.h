@@ -1,6 +1,7 @@
 /* What is kept while one launch is watched, and the findings about it. */
 #pragma once
 
+#include "base/clock.h"
 #include "tools/hang/observer/foresight.h"
 #include "tools/hang/observer/survey.h"
 
@@ -26,7 +27,6 @@ typedef struct {
     Advice advice;
 } Watch;
 
-double watch_seconds(void);
 bool has_lasted_timeout(const Watch *watch, double since);
 
 /* The CPU device is slow, so only a --timeout that was given ends a launch that does not look hung.

@@ -51,10 +51,10 @@ static void tell_slow(Job *job, void *argument)
     bool polls_in_vain = survey.only_polls && !look_around(watch, 0).others_run;
     watch->polls_since = !polls_in_vain           ? 0
                          : watch->polls_since > 0 ? watch->polls_since
-                                                  : watch_seconds();
+                                                  : clock_seconds();
     bool is_hang =
         polls_in_vain && (watch->is_late || has_lasted_timeout(watch, watch->polls_since));
-    double elapsed = watch_seconds() - watch->started;
+    double elapsed = clock_seconds() - watch->started;
     survey.draft.kind = is_hang ? "hang" : "launch";
     survey.draft.title = is_hang ? "likely hang" : "slow kernel";
     survey.draft.severity = is_hang ? SEVERITY_ERROR : SEVERITY_WARNING;
@@ -118,10 +118,10 @@ static Advice round_ends(Launch *launch, const Round *round)
         attempt(look, watch);
         watch->next_look = steps + MIN(steps - watch->baseline, LONGEST_INTERVAL);
     }
-    if (watch->is_late || (watch_seconds() >= watch->next_slow && !watch->has_standing_hang)) {
+    if (watch->is_late || (clock_seconds() >= watch->next_slow && !watch->has_standing_hang)) {
         if (!attempt(tell_slow, watch) && watch->is_late)
             attempt(tell_bare_timeout, watch);
-        watch->next_slow = watch_seconds() + SLOW_SECONDS;
+        watch->next_slow = clock_seconds() + SLOW_SECONDS;
     }
     return watch->advice;
 }
@@ -148,7 +148,7 @@ static void launch_begins(Launch *launch)
         replay(launch, watch->settings);
     if (watch->settings->explore)
         foresee(launch, watch->settings, &watch->foresight);
-    watch->started = watch_seconds();
+    watch->started = clock_seconds();
     watch->next_slow = watch->started + SLOW_SECONDS;
 }
 
