@@ -17,7 +17,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install demo test test-gpu bench bench-stress lint clean
+.PHONY: product everything configure install demo test test-gpu bench bench-stress bench-twins lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -49,6 +49,9 @@ bench: everything
 
 bench-stress: everything
 	$(PYTHON) bench/stress.py --warpsan "$(BUILD)/bin/warpsan" --examples "$(BUILD)/fence"
+
+bench-twins: everything
+	$(PYTHON) bench/twins.py --warpsan "$(BUILD)/bin/warpsan" --twins "$(BUILD)/programs/bench-twins"
 
 lint: configure $(TOOLS)/python/mypy
 	@scripts/need-packages clang-format clang-tidy

@@ -24,7 +24,8 @@ nvcc_output("${FIXTURES_DIR}/scripts.cubin" "${CMAKE_CURRENT_SOURCE_DIR}/fixture
 list(APPEND fixtures "${FIXTURES_DIR}/scripts.cubin")
 add_custom_target(fixtures ALL DEPENDS ${fixtures})
 
-foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus shake schedulers)
+foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus shake schedulers
+    diverge)
   add_executable(test_${name} unit/test_${name}.c)
   target_compile_definitions(test_${name} PRIVATE FIXTURES="${FIXTURES_DIR}")
   target_link_libraries(test_${name} PRIVATE executor ${REPORT_LIBRARIES} cmocka)
@@ -32,6 +33,7 @@ foreach(name sass cubin verifier fp report stacks suppress scan executor races l
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 target_link_libraries(test_litmus PRIVATE tune-parts)
+target_link_libraries(test_diverge PRIVATE tune-parts)
 target_sources(test_scan PRIVATE "${CMAKE_SOURCE_DIR}/src/agent/scan.c")
 
 nvcc_output("${PROGRAMS_DIR}/bench-kernels.cubin" "${CMAKE_SOURCE_DIR}/bench/kernels.cu" -cubin -arch=sm_90)

@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/prepare.h"
+#include "stress/profile.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -60,6 +61,8 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         prepare_dump_folder(job, &request.settings, options.dump_folder);
     if (request.settings.poison)
         prepare_pytorch_allocator(job);
+    if (tool == TOOL_DIVERGE)
+        request.settings.branch_costs = profile_read_costs(job, options.profile);
     bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
     Output json = output_open(job, options.json), log = output_open(job, options.log_file);
     Report report;

@@ -8,6 +8,7 @@
 #include "cpu/executor.h"
 #include "record/stack.h"
 #include "report/coverage.h"
+#include "tools/diverge/findings.h"
 #include "tools/fp/findings.h"
 #include "tools/hang/findings.h"
 
@@ -244,6 +245,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
     const Reader *reader = request->tool == TOOL_FP                ? &fp_reader
+                           : request->tool == TOOL_DIVERGE         ? &diverge_reader
                            : tool->watches && !report->is_observed ? &hang_reader
                                                                    : NULL;
     run.collector = collector_open(reading, run.log, reader);

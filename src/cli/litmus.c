@@ -18,7 +18,7 @@ enum {
 typedef struct {
     DeviceChoice device;
     unsigned long amount; /* 0 for the default */
-    bool no_stress;
+    bool has_device, no_stress, no_divergence;
     const char *json, *profile;
     char **files;
     size_t file_count;
@@ -32,14 +32,25 @@ static unsigned long read_amount(Job *job, const char *name, unsigned long large
     return amount;
 }
 
+static void read_part(Job *job, ChildOptions *options)
+{
+    options->no_divergence = !strcmp(optarg, "stress");
+    options->no_stress = !strcmp(optarg, "divergence");
+    if (!options->no_stress && !options->no_divergence)
+        WRONG_CALL(job, "--only takes stress or divergence, not '%.100s'", optarg);
+}
+
 static ChildOptions read_options(Job *job, int argc, char **argv, const struct option *known)
 {
     ChildOptions options = {0};
     for (int option; (option = next_option(job, argc, argv, known, false)) != -1;) {
+        options.has_device |= option == 'd';
         if (option == 'd')
             options.device = device_choice(job, optarg);
         else if (option == 'n')
             options.no_stress = true;
+        else if (option == 'o')
+            read_part(job, &options);
         else if (option == 'j')
             options.json = optarg;
         else if (option == 'p')
@@ -65,6 +76,7 @@ static char **make_command(Job *job, const char *name, const ChildOptions *optio
     command[ARGUMENT_DEVICE] = device.is_cpu ? "cpu" : "gpu";
     command[ARGUMENT_AMOUNT] = job_format(job, "%lu", options->amount);
     command[ARGUMENT_STRESS] = options->no_stress ? "0" : "1";
+    command[ARGUMENT_DIVERGENCE] = options->no_divergence ? "0" : "1";
     command[ARGUMENT_PROFILE] = job_format(job, "%s", options->profile ? options->profile : "");
     command[ARGUMENT_REPORT] = job_format(job, "%d", fileno(report));
     for (size_t i = 0; i < options->file_count; i++)
@@ -129,6 +141,8 @@ int command_litmus(Job *job, int argc, char **argv)
 int command_tune(Job *job, int argc, char **argv)
 {
     static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},
+        {"only", required_argument, NULL, 'o'},
         {"seconds", required_argument, NULL, 's'},
         {"profile", required_argument, NULL, 'p'},
         {"json", required_argument, NULL, 'j'},
@@ -138,9 +152,12 @@ int command_tune(Job *job, int argc, char **argv)
     ChildOptions options = read_options(job, argc, argv, known);
     if (options.file_count)
         WRONG_CALL(job, "tune takes no arguments");
-    Device device = choose_device(job, DEVICE_GPU);
+    Device device = choose_device(job, options.has_device ? options.device : DEVICE_GPU);
+    if (device.is_cpu && options.no_divergence)
+        WRONG_CALL(job, "the CPU device has no stress to tune");
     if (!device.driver)
-        WRONG_CALL(job, "tune measures a GPU, and there is no NVIDIA driver");
+        WRONG_CALL(job, "tune measures a GPU, and there is no NVIDIA driver; with --device cpu it "
+                        "emulates a reconvergence stack");
     if (!options.amount)
         options.amount = TUNE_SECONDS;
     return run_child(job, "tune", &options, device);

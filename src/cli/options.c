@@ -306,6 +306,10 @@ Options options_read(Job *job, ToolId tool, int argc, char **argv)
                        : id > BEFORE_FENCE_OPTIONS ? TOOL_FENCE
                        : id > BEFORE_FP_OPTIONS    ? TOOL_FP
                                                    : tool;
+        if (id == OPTION_PROFILE && tool == TOOL_DIVERGE) {
+            options.profile = optarg;
+            continue;
+        }
         if (owner != tool)
             WRONG_CALL(job, "%s is an option of %s, not of %s", name, tool_by_id(owner)->name,
                        argv[0]);

@@ -27,6 +27,7 @@ typedef struct {
     VEC(const char *) suppressions; /* paths */
     const char *dump_folder;        /* as given; null for none */
     FenceOptions fence;
+    const char *profile;                         /* of `diverge`; null for the user's own */
     const char *scheduler_option, *stack_option; /* the name of one that was given, or null */
     Settings settings;
     char **words, **command; /* from the tool's name on, and from the program's */

@@ -1,9 +1,6 @@
 /* Post-dominators, loops and live registers, for the schedulers and observers that ask. */
 #include "cpu/exec/machine.h"
-
-enum {
-    UNREACHED = UINT32_MAX
-};
+#include "sass/dominators.h"
 
 /* Over a program's blocks, and one more that stands for the end. */
 typedef struct {
@@ -11,7 +8,6 @@ typedef struct {
     Node *nodes;
     uint32_t end;
     Indices *predecessors;
-    uint32_t *rank;      /* in a postorder from the end */
     uint32_t *dominator; /* the immediate post-dominator */
 } Graph;
 
@@ -32,58 +28,12 @@ static void link_backwards(Job *job, Graph *graph)
     }
 }
 
-static Indices postorder(Job *job, const Graph *graph)
+static uint32_t *find_dominators(Job *job, const Program *program)
 {
-    Indices order = {0}, work = {0};
-    uint32_t *followed = NEW(job, uint32_t, graph->end + 1);
-    bool *seen = NEW(job, bool, graph->end + 1);
-    *VEC_ADD(job, &work) = graph->end;
-    while (work.count) {
-        uint32_t b = work.items[work.count - 1];
-        if (followed[b] == graph->predecessors[b].count) {
-            graph->rank[b] = (uint32_t)order.count;
-            *VEC_ADD(job, &order) = b;
-            work.count--;
-            continue;
-        }
-        uint32_t earlier = graph->predecessors[b].items[followed[b]++];
-        if (!seen[earlier])
-            *VEC_ADD(job, &work) = earlier;
-        seen[earlier] = true;
-    }
-    return order;
-}
-
-static uint32_t common_dominator(const Graph *graph, uint32_t a, uint32_t b)
-{
-    while (a != b) {
-        if (graph->rank[a] < graph->rank[b])
-            a = graph->dominator[a];
-        else
-            b = graph->dominator[b];
-    }
-    return a;
-}
-
-/* By the iteration of Cooper, Harvey and Kennedy. */
-static void find_dominators(Job *job, const Graph *graph)
-{
-    Indices order = postorder(job, graph);
-    memset(graph->dominator, 0xff, graph->end * sizeof *graph->dominator);
-    graph->dominator[graph->end] = graph->end;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (size_t i = order.count - 1; i--;) {
-            const Block *block = block_at(graph, order.items[i]);
-            uint32_t found = block->successors.count ? UNREACHED : graph->end;
-            VEC_EACH (next, &block->successors) {
-                if (graph->dominator[*next] != UNREACHED)
-                    found = found == UNREACHED ? *next : common_dominator(graph, found, *next);
-            }
-            changed |= graph->dominator[order.items[i]] != found;
-            graph->dominator[order.items[i]] = found;
-        }
-    }
+    Indices *successors = NEW(job, Indices, program->blocks.count);
+    for (size_t b = 0; b < program->blocks.count; b++)
+        successors[b] = program->blocks.items[b].successors;
+    return post_dominators(job, successors, (uint32_t)program->blocks.count);
 }
 
 static const Node *first_node(const Graph *graph, uint32_t block)
@@ -167,14 +117,9 @@ static void analyse(Job *job, void *argument)
     listing.registers = RZ + kernel->arch->reserved_registers;
     const Program *program = program_decode(job, kernel->arch, &listing);
     uint32_t end = (uint32_t)program->blocks.count;
-    Graph graph = {program,
-                   analysis->function->module->routines[analysis->section].nodes,
-                   end,
-                   NEW(job, Indices, end + 1),
-                   NEW(job, uint32_t, end + 1),
-                   NEW(job, uint32_t, end + 1)};
+    Graph graph = {program, analysis->function->module->routines[analysis->section].nodes, end,
+                   NEW(job, Indices, end + 1), find_dominators(job, program)};
     link_backwards(job, &graph);
-    find_dominators(job, &graph);
     mark_joins(job, &graph);
     if (!part)
         return;

@@ -8,6 +8,7 @@ enum {
     ARGUMENT_DEVICE,      /* gpu or cpu */
     ARGUMENT_AMOUNT,      /* iterations, or seconds of tuning */
     ARGUMENT_STRESS,      /* 1 or 0 */
+    ARGUMENT_DIVERGENCE,  /* likewise; only `tune` reads it */
     ARGUMENT_PROFILE,     /* empty for the user's own */
     ARGUMENT_REPORT,      /* an open file descriptor, for the JSON */
     ARGUMENT_FILES

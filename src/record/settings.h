@@ -5,6 +5,7 @@
 #include "record/filter.h"
 #include "record/scheduling.h"
 #include "record/shake.h"
+#include "stress/branch_cost.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -39,6 +40,7 @@ typedef struct {
     char replay[PATH_MAX];  /* a schedule, or empty */
     Filters filters;
     Shake shake;
+    BranchCosts branch_costs;
     char dump_folder[PATH_MAX]; /* an absolute path, or empty */
 } Settings;
 

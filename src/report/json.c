@@ -1,3 +1,4 @@
+#include "report/branches.h"
 #include "report/coverage.h"
 #include "report/series.h"
 
@@ -165,6 +166,8 @@ bool report_write_json(const Report *report, FILE *out)
         "coverage", coverage_json(report), "remarks",
         texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
         json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
+    if (report->lists_branches)
+        json_object_set_new(root, "branches", branches_json(report));
     if (report->series)
         json_object_set_new(root, "series", series_json(report->series));
     bool written = !json_dumpf(root, out, JSON_INDENT(2)) && fputc('\n', out) != EOF;

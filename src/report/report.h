@@ -133,6 +133,32 @@ typedef struct {
     VEC(Bin) bins; /* the others, by rising exponent */
 } Histogram;
 
+/* In warps, and in cycles of one warp scheduler. */
+typedef struct {
+    uint64_t executions, divergent;
+    uint64_t lanes; /* active, over all executions */
+    double overhead, serialised;
+} BranchCounts;
+
+/* A branch that was executed. */
+typedef struct {
+    const char *kernel;
+    SourceLine source; /* from the kernel's own table */
+    uint32_t section, offset;
+    const char *instruction;
+    BranchCounts counts;
+    bool is_exact;
+    uint32_t pid;
+    uint64_t launch; /* its kernel's first that was checked */
+    HostCall call;   /* of that launch, if it diverged */
+} Branch;
+
+/* The estimated cycles of a kernel's checked launches in one context. */
+typedef struct {
+    const char *kernel;
+    double cycles;
+} Workload;
+
 typedef struct {
     const char *name;
     uint64_t launches, unchecked_launches, skipped_launches; /* the first includes the others */
@@ -159,6 +185,9 @@ typedef struct {
     size_t suppressed;
     VEC(FlowStep) flow;
     VEC(Histogram) histograms;
+    VEC(Branch) branches;
+    VEC(Workload) workloads;
+    bool lists_branches;
     bool was_stopped;   /* by --exit-on-first-error, or by a finding that ends the program */
     bool is_incomplete; /* records were lost, so no error does not mean none */
     VEC(KernelCoverage) kernels;
@@ -207,6 +236,10 @@ void write_inert(FILE *out, const char *text);
 
 /* Writes a kernel's name likewise, without the return type and the parameters. */
 void write_kernel(FILE *out, const char *name);
+
+/* Writes `margin`, then a source line with its number. False, with nothing written, if the line
+   cannot be read. */
+bool write_source_after(FILE *out, const char *margin, SourceLine source);
 
 /* A JSON string of any bytes, since paths and names need not be text; null for null. */
 struct json_t *json_of_text(const char *bytes);

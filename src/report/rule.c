@@ -24,7 +24,8 @@ static const struct {
     [KEY_MODULE] = {"module", NULL, {".*"}},
 };
 
-static const char *const kinds[] = {"nan", "inf", "div0", "subnormal", "race", "hang", "launch"};
+static const char *const kinds[] = {"nan",  "inf",  "div0",       "subnormal",
+                                    "race", "hang", "divergence", "launch"};
 
 typedef struct {
     Job *job;
@@ -196,7 +197,9 @@ static void read_condition(const Reader *r, const char *name, char *value)
         *at = (char)tolower((unsigned char)*at);
     const char *pattern = as_pattern(r, value), *colon = strrchr(value, ':');
     if (key == KEY_KIND && !names_a_kind(pattern))
-        REJECT(r, "kind is nan, inf, div0, subnormal, race, hang or launch, not '%.40s'", value);
+        REJECT(r,
+               "kind is nan, inf, div0, subnormal, race, hang, divergence or launch, not '%.40s'",
+               value);
     if (key == KEY_FILE && colon && colon > value && colon[-1] != '\\' && is_line_suffix(colon))
         REJECT(r, "give the line by itself, as 'line = %.20s'", colon + 1);
     if (key == KEY_LINE)

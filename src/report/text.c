@@ -1,3 +1,4 @@
+#include "report/branches.h"
 #include "report/coverage.h"
 #include "report/series.h"
 
@@ -51,25 +52,32 @@ void write_kernel(FILE *out, const char *name)
     write_shortened(out, name, length, LONGEST_NAME);
 }
 
-static void write_source_line(FILE *out, SourceLine source)
+bool write_source_after(FILE *out, const char *margin, SourceLine source)
 {
     struct stat status;
     if (stat(source.file, &status) || !S_ISREG(status.st_mode) || status.st_size > LARGEST_SOURCE)
-        return;
+        return false;
     FILE *file = fopen(source.file, "re");
     char *text = NULL;
     size_t capacity = 0;
     unsigned line = 0;
     while (file && line < source.line && getline(&text, &capacity, file) >= 0)
         line++;
-    if (text && line == source.line) {
-        fprintf(out, "%5u | ", line);
+    bool is_there = text && line == source.line;
+    if (is_there) {
+        fprintf(out, "%s%5u | ", margin, line);
         write_shortened(out, text, strcspn(text, "\r\n"), LONGEST_SOURCE_LINE);
         fputc('\n', out);
     }
     free(text);
     if (file)
         fclose(file);
+    return is_there;
+}
+
+static void write_source_line(FILE *out, SourceLine source)
+{
+    write_source_after(out, "", source);
 }
 
 static const char *plural(uint64_t count)
@@ -408,6 +416,7 @@ void report_write_text(const Report *report, FILE *out, size_t limit)
         write_histogram(out, histogram);
     write_flow(out, report);
     write_findings(out, report, limit ? limit : SIZE_MAX);
+    branches_write_text(report, out, limit ? limit : SIZE_MAX);
     if (report->series)
         series_write_text(report->series, out);
     VEC_EACH (remark, &report->remarks) {

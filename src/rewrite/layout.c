@@ -111,7 +111,8 @@ static Family *choose_family(Writer *w, const Frame *cheapest, const Room *room)
     enum {
         TOLERATED_SPILLS = 10
     };
-    unsigned tolerated = MIN(frame_cost(room, cheapest) + TOLERATED_SPILLS, 2 * FRAME_PAIRS);
+    unsigned added = w->layout->probe->has_hot_stubs ? 0 : TOLERATED_SPILLS;
+    unsigned tolerated = MIN(frame_cost(room, cheapest) + added, 2 * FRAME_PAIRS);
     VEC_EACH (known, &w->families) {
         if (known->frame.predicate == cheapest->predicate &&
             frame_cost(room, &known->frame) <= tolerated)
@@ -173,6 +174,23 @@ static void write_examination(Writer *w, Emitter *e, const Group *group, unsigne
     emit_label(e, back);
 }
 
+/* A stub that every warp takes is worth some occupancy, as long as half of the warps stay. */
+static void spare_spills(const Writer *w, const Emitter *e, const Group *group, const RegSet *live,
+                         Room *room, Frame *frame)
+{
+    enum {
+        HALF_OCCUPANCY = 64
+    };
+    unsigned limit = w->subject->register_limit, cost = frame_cost(room, frame);
+    Room wider = find_room(w, e, group, live, limit, false);
+    Frame other = *frame;
+    if (limit <= HALF_OCCUPANCY && find_cheapest_frame(&wider, &other) &&
+        frame_cost(&wider, &other) < cost) {
+        *room = wider;
+        *frame = other;
+    }
+}
+
 static void write_stub(Writer *w, const Emitter *hot, const Group *group, const RegSet *live,
                        Label entry, Label back)
 {
@@ -190,6 +208,8 @@ static void write_stub(Writer *w, const Emitter *hot, const Group *group, const 
     if (!find_cheapest_frame(&room, &frame))
         fail(w->job, REASON_NO_REGISTERS, "too few idle registers to examine the checks at 0x%x",
              group->first * INSN_SIZE);
+    if (w->layout->probe->has_hot_stubs)
+        spare_spills(w, &e, group, live, &room, &frame);
     Family *family = choose_family(w, &frame, &room);
     uint8_t slots[RZ + 1] = {0}; /* by register; 0 for one that is not spilled */
     RegSet taken = {0};

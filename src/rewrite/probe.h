@@ -117,4 +117,7 @@ typedef struct {
 
     /* Inline code may change the thread's or block's id that its instruction has read. */
     bool renumbers;
+
+    /* Every warp takes its stubs, so they get more registers and routines rather than spill. */
+    bool has_hot_stubs;
 } Probe;

@@ -12,6 +12,11 @@ enum {
     VERSION = 1
 };
 
+typedef struct {
+    StressProfile stress;
+    BranchCosts costs;
+} Contents;
+
 #define BAD_PROFILE(job, path, format, ...)                                                        \
     fail(job, REASON_INTERNAL, "the profile %.110s " format, path, ##__VA_ARGS__)
 
@@ -44,9 +49,22 @@ static const char *fault_in(json_t *stress, StressPattern *pattern)
     return NULL;
 }
 
-/* Members that this release does not know are for later ones, and are no fault. */
-static const char *read_devices(json_t *root, StressProfile *profile)
+static const char *read_cost(json_t *divergence, const char *device, BranchCosts *costs)
 {
+    if (costs->count == MAX_TUNED_DEVICES)
+        return "it holds more than 16 devices";
+    BranchCost *cost = &costs->devices[costs->count++];
+    snprintf(cost->device, sizeof cost->device, "%s", device);
+    if (json_unpack(divergence, "{sF}", "branch_cycles", &cost->cycles) || cost->cycles < 0 ||
+        cost->cycles > MAX_BRANCH_CYCLES)
+        return "divergence needs branch_cycles, a number from 0 to 10000";
+    return NULL;
+}
+
+/* Members that this release does not know are for later ones, and are no fault. */
+static const char *read_devices(json_t *root, Contents *contents)
+{
+    StressProfile *profile = &contents->stress;
     json_t *version = json_object_get(root, "version"), *devices = json_object_get(root, "devices");
     if (json_integer_value(version) > VERSION)
         return "a later release of warpsan wrote it";
@@ -56,13 +74,18 @@ static const char *read_devices(json_t *root, StressProfile *profile)
         json_t *device = json_object_iter_value(at), *stress = json_object_get(device, "stress");
         if (!json_is_object(device))
             return "each device must be an object";
+        json_t *divergence = json_object_get(device, "divergence");
+        const char *fault =
+            divergence ? read_cost(divergence, json_object_iter_key(at), &contents->costs) : NULL;
+        if (fault)
+            return fault;
         if (!stress)
             continue;
         if (profile->count == MAX_TUNED_DEVICES)
             return "it holds more than 16 devices";
         snprintf(profile->devices[profile->count].name, DEVICE_NAME_SIZE, "%s",
                  json_object_iter_key(at));
-        const char *fault = fault_in(stress, &profile->devices[profile->count++].pattern);
+        fault = fault_in(stress, &profile->devices[profile->count++].pattern);
         if (fault)
             return fault;
     }
@@ -70,7 +93,7 @@ static const char *read_devices(json_t *root, StressProfile *profile)
 }
 
 /* A file that may be missing and is reads as one without devices. */
-static json_t *load(Job *job, const char *path, bool may_be_missing, StressProfile *profile)
+static json_t *load(Job *job, const char *path, bool may_be_missing, Contents *contents)
 {
     json_error_t error;
     FILE *file = path ? fopen(path, "re") : NULL;
@@ -82,7 +105,7 @@ static json_t *load(Job *job, const char *path, bool may_be_missing, StressProfi
     fclose(file);
     if (!root)
         BAD_PROFILE(job, path, "is not JSON: see line %d, column %d", error.line, error.column);
-    const char *fault = read_devices(root, profile);
+    const char *fault = read_devices(root, contents);
     if (fault) {
         json_decref(root);
         BAD_PROFILE(job, path, "cannot be used: %s", fault);
@@ -90,11 +113,21 @@ static json_t *load(Job *job, const char *path, bool may_be_missing, StressProfi
     return root;
 }
 
+static Contents read_contents(Job *job, const char *given)
+{
+    Contents contents = {0};
+    json_decref(load(job, profile_path(job, given), !given, &contents));
+    return contents;
+}
+
 StressProfile profile_read(Job *job, const char *given)
 {
-    StressProfile profile = {0};
-    json_decref(load(job, profile_path(job, given), !given, &profile));
-    return profile;
+    return read_contents(job, given).stress;
+}
+
+BranchCosts profile_read_costs(Job *job, const char *given)
+{
+    return read_contents(job, given).costs;
 }
 
 static char *folder_of(Job *job, const char *path)
@@ -114,20 +147,19 @@ void profile_check_writable(Job *job, const char *given)
     }
     if (access(folder, W_OK | X_OK))
         BAD_PROFILE(job, path, "cannot be written: %s", strerror(errno));
-    json_decref(load(job, path, true, &(StressProfile){0}));
+    json_decref(load(job, path, true, &(Contents){0}));
 }
 
-void profile_save(Job *job, const char *given, const char *device, const StressPattern *pattern)
+/* Takes over `value`. */
+static void save(Job *job, const char *given, const char *device, const char *member, json_t *value)
 {
     const char *path = profile_path(job, given);
-    json_t *root = load(job, path, true, &(StressProfile){0});
+    json_t *root = load(job, path, true, &(Contents){0});
     json_t *devices = json_object_get(root, "devices");
     if (!json_object_get(devices, device))
         json_object_set_new(devices, device, json_object());
-    json_object_set_new(json_object_get(devices, device), "stress",
-                        json_pack("{si ss si}", "patch_words", (int)pattern->patch_words,
-                                  "sequence", pattern->sequence, "spread", (int)pattern->spread));
-    const char *fault = read_devices(root, &(StressProfile){0});
+    json_object_set_new(json_object_get(devices, device), member, value);
+    const char *fault = read_devices(root, &(Contents){0});
     /* By way of a new file, so that a reader never sees half of one. */
     const char *draft = job_format(job, "%s.%d", path, getpid());
     if (!fault && (json_dump_file(root, draft, JSON_INDENT(2)) || rename(draft, path)))
@@ -136,4 +168,17 @@ void profile_save(Job *job, const char *given, const char *device, const StressP
     unlink(draft);
     if (fault)
         BAD_PROFILE(job, path, "cannot be written: %s", fault);
+}
+
+void profile_save(Job *job, const char *given, const char *device, const StressPattern *pattern)
+{
+    save(job, given, device, "stress",
+         json_pack("{si ss si}", "patch_words", (int)pattern->patch_words, "sequence",
+                   pattern->sequence, "spread", (int)pattern->spread));
+}
+
+void profile_save_cost(Job *job, const char *given, const char *device, double cycles, double base)
+{
+    save(job, given, device, "divergence",
+         json_pack("{sf sf}", "branch_cycles", cycles, "base_cycles", base));
 }

@@ -8,6 +8,7 @@ typedef enum {
     TOOL_FP,
     TOOL_HANG,
     TOOL_FENCE,
+    TOOL_DIVERGE,
     TOOL_COUNT
 } ToolId;
 
@@ -23,10 +24,11 @@ typedef struct {
     bool counts;   /* its state is counters, which reach the launcher without any event */
 } Tool;
 
-extern const Tool tool_none, tool_fp, tool_hang, tool_fence;
+extern const Tool tool_none, tool_fp, tool_hang, tool_fence, tool_diverge;
 
 static inline const Tool *tool_by_id(ToolId id)
 {
-    static const Tool *const tools[TOOL_COUNT] = {&tool_none, &tool_fp, &tool_hang, &tool_fence};
+    static const Tool *const tools[TOOL_COUNT] = {&tool_none, &tool_fp, &tool_hang, &tool_fence,
+                                                  &tool_diverge};
     return id < TOOL_COUNT ? tools[id] : &tool_none;
 }

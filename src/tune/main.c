@@ -3,6 +3,7 @@
 #include "litmus/run.h"
 #include "report/report.h"
 #include "stress/profile.h"
+#include "tune/divergence.h"
 #include "tune/print.h"
 
 #include <stdlib.h>
@@ -48,29 +49,79 @@ static void open_gpu(Job *job, Gpu *gpu, const char *library)
     gpu->chip = (Chip){shape_instances(&gpu->trials[0].shape), run_on_gpu, seconds_now};
 }
 
+static int refuse(const char *why)
+{
+    fflush(stdout);
+    fprintf(stderr, "warpsan: %s, so the profile stays as it was\n", why);
+    return EXIT_FAILURE;
+}
+
+/* Either part may be null. */
+static int save(Job *job, char **argv, const char *name, const Tuning *tuning,
+                const Divergence *divergence)
+{
+    const char *given = child_profile(argv);
+    const Fit *fit = divergence ? &divergence->fits[LOOP_SINGLE] : NULL;
+    if (tuning && !tuning->saw_weak)
+        return refuse("the stress gave no weak outcome");
+    if (fit && (fit->slope < 0 || fit->slope > MAX_BRANCH_CYCLES))
+        return refuse("the loop's cycles give no plausible cost of a branch");
+    json_t *members = json_object();
+    if (tuning) {
+        profile_save(job, given, name, &tuning->best);
+        printf("%s: patches of %u words, sequence %s, spread %u\n", name, tuning->best.patch_words,
+               tuning->best.sequence, tuning->best.spread);
+        json_object_set_new(members, "stress", tuning_json(tuning));
+    }
+    if (fit) {
+        profile_save_cost(job, given, name, fit->slope, fit->base);
+        printf("%s: a divergent branch costs %.1f cycles\n", name, fit->slope);
+        json_object_set_new(members, "divergence", divergence_json(divergence));
+    }
+    fputs("saved in ", stdout);
+    write_inert(stdout, profile_path(job, given));
+    putchar('\n');
+    child_report(job, argv, "tune", name, members);
+    return 0;
+}
+
+static int tune_gpu(Job *job, char **argv)
+{
+    static Gpu gpu;
+    bool has_stress = *argv[ARGUMENT_STRESS] == '1', has_loops = *argv[ARGUMENT_DIVERGENCE] == '1';
+    Divergence divergence;
+    Tuning tuning;
+    profile_check_writable(job, child_profile(argv));
+    if (has_stress)
+        open_gpu(job, &gpu, argv[ARGUMENT_LIBRARY]);
+    const Driver *driver =
+        has_stress ? gpu.runner.driver : driver_open(job, argv[ARGUMENT_LIBRARY]);
+    if (has_loops) {
+        divergence = divergence_emulate(job);
+        divergence_measure(job, driver, &divergence);
+        print_divergence(stdout, &divergence);
+    }
+    if (has_stress) {
+        fflush(stdout);
+        fprintf(stderr, "warpsan: tuning %s for about %s s\n", driver->name, argv[ARGUMENT_AMOUNT]);
+        tuning = tune_stress(job, &gpu.chip, strtod(argv[ARGUMENT_AMOUNT], NULL));
+        print_tuning(job, stdout, &tuning);
+    }
+    return save(job, argv, driver->name, has_stress ? &tuning : NULL,
+                has_loops ? &divergence : NULL);
+}
+
 int main(int argc, char **argv)
 {
     static Job job;
-    static Gpu gpu;
     if (argc != ARGUMENT_FILES)
         fail(&job, REASON_INTERNAL, "start this program with `warpsan tune`");
-    const char *given = child_profile(argv);
-    profile_check_writable(&job, given);
-    open_gpu(&job, &gpu, argv[ARGUMENT_LIBRARY]);
-    const char *name = gpu.runner.driver->name;
-    fprintf(stderr, "warpsan: tuning %s for about %s s\n", name, argv[ARGUMENT_AMOUNT]);
-    Tuning tuning = tune_stress(&job, &gpu.chip, strtod(argv[ARGUMENT_AMOUNT], NULL));
-    print_tuning(&job, stdout, &tuning);
-    if (!tuning.saw_weak) {
-        fflush(stdout);
-        fputs("warpsan: the stress gave no weak outcome, so the profile stays as it was\n", stderr);
-        return EXIT_FAILURE;
-    }
-    profile_save(&job, given, name, &tuning.best);
-    printf("%s: patches of %u words, sequence %s, spread %u\nsaved in ", name,
-           tuning.best.patch_words, tuning.best.sequence, tuning.best.spread);
-    write_inert(stdout, profile_path(&job, given));
-    putchar('\n');
-    child_report(&job, argv, "tune", name, json_pack("{so}", "stress", tuning_json(&tuning)));
+    if (!strcmp(argv[ARGUMENT_DEVICE], "gpu"))
+        return tune_gpu(&job, argv);
+    Divergence divergence = divergence_emulate(&job);
+    print_divergence(stdout, &divergence);
+    puts("the CPU device has no cycles to measure, so nothing is saved");
+    child_report(&job, argv, "tune", NULL,
+                 json_pack("{so}", "divergence", divergence_json(&divergence)));
     return 0;
 }

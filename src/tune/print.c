@@ -9,7 +9,7 @@ enum {
 static const char *const finalist_names[] = {
     [FINALIST_NONE] = "none", [FINALIST_SHIPPED] = "shipped", [FINALIST_TUNED] = "tuned"};
 
-static void end_with_bar(FILE *out, double share)
+void end_with_bar(FILE *out, double share)
 {
     static const char bar[] = "  ##############################";
     int length = (int)(MIN(share, 1) * (sizeof bar - sizeof "  ") + 0.5);

@@ -28,6 +28,8 @@ cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
 cpu_program(shaken "${gpu}/shaken.cu" ${EXAMPLE_FLAGS})
+cpu_program(branches "${gpu}/branches.cu" ${shared})
+cpu_program(collatz "${CMAKE_SOURCE_DIR}/examples/collatz.cu" ${shared})
 cpu_program(hangs "${here}/hangs.cu" ${shared} "-I${gpu}")
 cpu_program(places-plain "${gpu}/places.cu" ${shared})
 cpu_program(places-optimised "${gpu}/places.cu" ${shared} -g)

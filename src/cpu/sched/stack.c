@@ -10,6 +10,17 @@ uint32_t stack_disabled(const Stack *stack, TokenType type)
     return lanes;
 }
 
+static void count_push(Stack *stack, TokenType type)
+{
+    stack->spilled = MIN(stack->spilled, stack->depth);
+    bool spills = stack->depth - stack->spilled == TOKENS_ON_CHIP;
+    stack->spilled += spills;
+    stack->use.spills += spills;
+    stack->use.pushes++;
+    stack->use.splits += type == TOKEN_DIVERGE;
+    stack->use.deepest = MAX(stack->use.deepest, stack->depth + 1);
+}
+
 /* Sides never share a lane, so they always find room. Without any other token, its lanes merely do
    not join. */
 static Token *push(Stack *stack, Token token)
@@ -19,6 +30,7 @@ static Token *push(Stack *stack, Token token)
         others += stack->tokens[i].type != TOKEN_DIVERGE;
     if (token.type != TOKEN_DIVERGE && others >= STACK_TOKENS - LANES)
         return NULL;
+    count_push(stack, token.type);
     stack->tokens[stack->depth] = token;
     return &stack->tokens[stack->depth++];
 }
@@ -207,7 +219,9 @@ static bool step(RunningWarp *warp, unsigned choice)
 static void start(RunningWarp *warp)
 {
     apart_start(warp, warp->block->launch->scheduling.rejoin != REJOIN_COMPILER);
-    ((Stack *)warp->scheduled)->depth = 0;
+    Stack *stack = warp->scheduled;
+    stack->depth = stack->spilled = 0;
+    stack->use = (StackUse){0};
 }
 
 static uint64_t hash(const RunningWarp *warp)

@@ -4,7 +4,8 @@
 #include "cpu/sched/apart.h"
 
 enum {
-    STACK_TOKENS = 128
+    STACK_TOKENS = 128,
+    TOKENS_ON_CHIP = 16
 };
 
 typedef enum {
@@ -22,11 +23,20 @@ typedef struct {
     const Node *continuation;
 } Token;
 
+/* What a warp has done with its stack so far. */
+typedef struct {
+    unsigned pushes, deepest;
+    unsigned splits; /* pushes of a side that has yet to run */
+    unsigned spills; /* pushes that would move a token to memory, with TOKENS_ON_CHIP there */
+} StackUse;
+
 /* The active mask is the warp's first path. Its other paths wait at a barrier or a WARPSYNC. */
 typedef struct {
     Apart apart;
     const Node *resumes[LANES]; /* of the lanes that wait for a token */
     unsigned depth;
+    unsigned spilled; /* the oldest tokens; each comes back when it is popped */
+    StackUse use;
     Token tokens[STACK_TOKENS];
 } Stack;
 

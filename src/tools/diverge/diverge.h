@@ -1,0 +1,72 @@
+/* What diverge's probes and its findings share: the counters, and the control flow. */
+#pragma once
+
+#include "record/counters.h"
+#include "rewrite/probe.h"
+
+enum {
+    WARP_SIZE = 32
+};
+
+/* A site's tag. Its inputs are the target of an indirect jump, then the conditions. */
+typedef enum {
+    SITE_PASSAGE, /* no branch: it counts the warps that come by */
+    SITE_CONDITION,
+    SITE_INDIRECT
+} SiteKind;
+
+typedef enum {
+    WAY_NOT_TAKEN,
+    WAY_TAKEN,
+    WAY_SPLIT,
+    WAY_COUNT
+} Way;
+
+/* An execution by a full warp that stays together raises just one counter. */
+typedef struct {
+    struct {
+        uint64_t executions, idle_lanes;
+    } ways[WAY_COUNT];
+    /* Over the executions that split: the lanes that jumped or, for an indirect jump, the paths. */
+    uint64_t parts;
+    uint64_t padding;
+} BranchCounters;
+
+typedef enum {
+    END_PLAIN,     /* all lanes take its one edge, if it has one */
+    END_CONDITION, /* the first edge is for those that stay, a second for those that jump */
+    END_OPAQUE,    /* each edge leads to a block with a site */
+    END_BARRIER,   /* plain, and the whole warp goes on together */
+} BlockEnd;
+
+#define NO_BLOCK UINT32_MAX
+#define NO_SITE UINT32_MAX
+
+/* Numbers count from the section's first block, edge and site. */
+typedef struct {
+    uint32_t cycles; /* for which one execution occupies a warp scheduler */
+    uint32_t end;    /* a BlockEnd */
+    uint32_t site;   /* at its last instruction, or NO_SITE */
+    uint32_t first_edge, edge_count;
+    uint32_t join;       /* the block at whose end lanes that part here meet again, or NO_BLOCK */
+    uint32_t opener;     /* if it ends in a BSYNC, the block of the BSSY; else NO_BLOCK */
+    uint32_t callee;     /* a block, or NO_BLOCK */
+    uint64_t far_callee; /* a FlowHead's name, or 0 */
+} FlowBlock;
+
+/* Starts a section's Selection.for_report. Its blocks follow, then its edges as block numbers. */
+typedef struct {
+    uint64_t name; /* a hash */
+    uint32_t blocks, edges, sites;
+    uint32_t padding;
+} FlowHead;
+
+enum {
+    GAP_COLLECTIVE = 1
+};
+
+Selection diverge_select(Job *job, const Program *program, const Liveness *liveness,
+                         const Settings *settings);
+
+/* In cycles.c: for how long the instructions keep a scheduler from issuing those of other warps. */
+uint32_t issue_cycles(const Insn *insns, uint32_t count);
