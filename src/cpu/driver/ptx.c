@@ -1,10 +1,10 @@
 #include "cpu/driver/ptx.h"
 
+#include "base/vec.h"
 #include "cubin/fatbin.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,15 +16,24 @@ enum {
     FULL_OPTIMIZATION = 3
 };
 
+/* One compilation, in a folder of its own. */
 typedef struct {
-    char folder[PATH_MAX - 16], input[PATH_MAX], output[PATH_MAX], log[PATH_MAX];
-} Files;
-
-struct CUlinkState_st {
-    Object object;
-    PtxOptions options;
+    Job job;
+    const Bytes *pieces;
+    size_t count;
+    const PtxOptions *options;
+    char *folder;
+    VEC(char *) files;
+    CUresult result;
     Bytes cubin;
-};
+} Build;
+
+typedef struct {
+    const char *name, *variable, *task;
+} Compiler;
+
+static const Compiler ptxas = {"ptxas", "WARPSAN_PTXAS", "compile"};
+static const Compiler nvlink = {"nvlink", "WARPSAN_NVLINK", "link"};
 
 PtxOptions ptx_options(unsigned count, const CUjit_option *names, void *const *values)
 {
@@ -61,28 +70,6 @@ Bytes read_whole_file(const char *path)
     return (Bytes){data, size};
 }
 
-static bool make_folder(Files *files)
-{
-    const char *parent = getenv("TMPDIR");
-    snprintf(files->folder, sizeof files->folder, "%s/warpsan-XXXXXX",
-             parent && *parent ? parent : "/tmp");
-    if (!mkdtemp(files->folder))
-        return false;
-    snprintf(files->input, sizeof files->input, "%s/code.ptx", files->folder);
-    snprintf(files->output, sizeof files->output, "%s/code.cubin", files->folder);
-    snprintf(files->log, sizeof files->log, "%s/log", files->folder);
-    return true;
-}
-
-static bool write_input(const Files *files, Bytes ptx)
-{
-    FILE *file = fopen(files->input, "wbe");
-    if (!file)
-        return false;
-    bool written = fwrite(ptx.data, 1, ptx.size, file) == ptx.size;
-    return !fclose(file) && written;
-}
-
 /* Without LD_PRELOAD, which holds the agent. */
 static char **plain_environment(void)
 {
@@ -96,120 +83,121 @@ static char **plain_environment(void)
     return variables;
 }
 
-static CUresult run_ptxas(Files *files, const PtxOptions *options, bool arch_specific)
+static char *new_file(Build *build, const char *extension)
 {
-    char *program = getenv(PTXAS_VARIABLE), level[16], registers[32];
-    if (!program || !*program)
-        program = "ptxas";
-    snprintf(level, sizeof level, "-O%u", options->optimization);
-    snprintf(registers, sizeof registers, "-maxrregcount=%u", options->max_registers);
-    char *arguments[] = {program,       arch_specific ? "-arch=sm_90a" : "-arch=sm_90",
-                         "-lineinfo",   level,
-                         files->input,  "-o",
-                         files->output, options->max_registers ? registers : NULL,
-                         NULL};
+    char *path =
+        job_format(&build->job, "%s/code%zu.%s", build->folder, build->files.count, extension);
+    return *VEC_ADD(&build->job, &build->files) = path;
+}
+
+static CUresult cannot_write(const Build *build)
+{
+    tell_user("cannot write PTX to %s: %s; set TMPDIR", build->folder, strerror(errno));
+    return CUDA_ERROR_OPERATING_SYSTEM;
+}
+
+static CUresult explain(const Build *build, const Compiler *compiler, const char *log_path)
+{
+    Bytes log = read_whole_file(log_path);
+    const char *text = log.size ? (const char *)log.data : "it gave no reason";
+    tell_user("%s could not %s the PTX for sm_90: %.*s", compiler->name, compiler->task,
+              (int)strcspn(text, "\n"), text);
+    if (build->options->error_log)
+        snprintf(build->options->error_log, build->options->error_log_size, "%s", text);
+    free((void *)log.data);
+    return CUDA_ERROR_INVALID_PTX;
+}
+
+/* The first of the arguments is filled in here. */
+static CUresult run(Build *build, const Compiler *compiler, char **arguments, const char *output)
+{
+    const char *named = getenv(compiler->variable), *log = new_file(build, "log");
+    arguments[0] = (char *)(named && *named ? named : compiler->name);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, files->log, O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     char **environment = plain_environment();
     pid_t child;
-    int error = posix_spawnp(&child, program, &actions, NULL, arguments, environment);
+    int error = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environment);
     free(environment);
     posix_spawn_file_actions_destroy(&actions);
     if (error) {
-        tell_user("this code is PTX, and %s cannot be run to compile it (%s). Put ptxas on PATH, "
-                  "name it in " PTXAS_VARIABLE ", or build with -arch=sm_90",
-                  program, strerror(error));
+        tell_user("this code is PTX, and %s cannot be run to %s it (%s). Put %s on PATH, "
+                  "name it in %s, or build with -arch=sm_90",
+                  arguments[0], compiler->task, strerror(error), compiler->name,
+                  compiler->variable);
         return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
     }
     /* The program may reap the child itself, so only the output tells how it went. */
     while (waitpid(child, NULL, 0) < 0 && errno == EINTR) {
     }
-    return CUDA_SUCCESS;
+    struct stat status;
+    return stat(output, &status) || !status.st_size ? explain(build, compiler, log) : CUDA_SUCCESS;
 }
 
-static CUresult collect(const Files *files, const PtxOptions *options, Bytes *cubin)
+static CUresult compile(Build *build, Bytes ptx, char *arch, char *output)
 {
-    *cubin = read_whole_file(files->output);
-    if (cubin->size)
-        return CUDA_SUCCESS;
-    free((void *)cubin->data);
-    *cubin = (Bytes){0};
-    Bytes log = read_whole_file(files->log);
-    const char *text = log.size ? (const char *)log.data : "it gave no reason";
-    tell_user("ptxas could not compile the PTX for sm_90: %.*s", (int)strcspn(text, "\n"), text);
-    if (options->error_log)
-        snprintf(options->error_log, options->error_log_size, "%s", text);
-    free((void *)log.data);
-    return CUDA_ERROR_INVALID_PTX;
+    char *input = new_file(build, "ptx");
+    FILE *file = fopen(input, "wbe");
+    bool written = file && fwrite(ptx.data, 1, ptx.size, file) == ptx.size;
+    if (!file || fclose(file) || !written)
+        return cannot_write(build);
+    const PtxOptions *options = build->options;
+    char *arguments[10] = {
+        NULL,  arch, "-lineinfo", job_format(&build->job, "-O%u", options->optimization),
+        input, "-o", output};
+    size_t count = 7;
+    if (options->max_registers)
+        arguments[count++] = job_format(&build->job, "-maxrregcount=%u", options->max_registers);
+    if (build->count > 1)
+        arguments[count] = "-c";
+    return run(build, &ptxas, arguments, output);
+}
+
+static CUresult compile_and_link(Build *build)
+{
+    static const char specific[] = ".target sm_90a";
+    char *arch = "-arch=sm_90", *output = new_file(build, "cubin");
+    for (size_t i = 0; i < build->count; i++)
+        if (memmem(build->pieces[i].data, build->pieces[i].size, specific, strlen(specific)))
+            arch = "-arch=sm_90a";
+    char **linking = NEW(&build->job, char *, build->count + 5), **objects = linking + 4;
+    memcpy(linking, (char *[]){NULL, arch, "-o", output}, 4 * sizeof(char *));
+    for (size_t i = 0; i < build->count; i++) {
+        objects[i] = build->count > 1 ? new_file(build, "cubin") : output;
+        TRY(compile(build, build->pieces[i], arch, objects[i]));
+    }
+    if (build->count > 1)
+        TRY(run(build, &nvlink, linking, output));
+    build->cubin = read_whole_file(output);
+    return build->cubin.data ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static void build_in_folder(Job *job, void *argument)
+{
+    Build *build = argument;
+    const char *parent = getenv("TMPDIR");
+    build->folder = job_format(job, "%s/warpsan-XXXXXX", parent && *parent ? parent : "/tmp");
+    build->result = mkdtemp(build->folder) ? compile_and_link(build) : cannot_write(build);
+}
+
+CUresult ptx_link(const Bytes *pieces, size_t count, const PtxOptions *options, Bytes *cubin)
+{
+    Build build = {
+        .pieces = pieces, .count = count, .options = options, .result = CUDA_ERROR_OUT_OF_MEMORY};
+    job_try(&build.job, build_in_folder, &build);
+    VEC_EACH (file, &build.files)
+        unlink(*file);
+    if (build.folder)
+        rmdir(build.folder);
+    job_release(&build.job);
+    *cubin = build.cubin;
+    return build.result;
 }
 
 CUresult ptx_compile(Bytes ptx, const PtxOptions *options, Bytes *cubin)
 {
-    static const char specific[] = ".target sm_90a";
     ptx.size = strnlen((const char *)ptx.data, ptx.size);
-    Files files = {0};
-    CUresult result = CUDA_ERROR_OPERATING_SYSTEM;
-    if (make_folder(&files) && write_input(&files, ptx))
-        result = run_ptxas(&files, options, memmem(ptx.data, ptx.size, specific, strlen(specific)));
-    else
-        tell_user("cannot write PTX to %s: %s; set TMPDIR", files.folder, strerror(errno));
-    if (!result)
-        result = collect(&files, options, cubin);
-    unlink(files.input);
-    unlink(files.output);
-    unlink(files.log);
-    rmdir(files.folder);
-    return result;
-}
-
-/* The linker, which takes one piece of PTX */
-
-CUresult cuLinkCreate(unsigned count, CUjit_option *names, void **values, CUlinkState *link)
-{
-    LOCKED;
-    VALID(link);
-    *link = object_new(OBJECT_LINK, sizeof **link);
-    (*link)->options = ptx_options(count, names, values);
-    return CUDA_SUCCESS;
-}
-
-static CUresult check_link(CUlinkState link)
-{
-    LOCKED;
-    return object_is(link, OBJECT_LINK) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-}
-
-CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size,
-                       const char *name, unsigned count, CUjit_option *names, void **values)
-{
-    (void)name;
-    TRY(check_link(link));
-    VALID(data && size);
-    if (type != CU_JIT_INPUT_PTX || link->cubin.data)
-        return not_supported("cuLinkAddData with anything but a single piece of PTX");
-    PtxOptions options = link->options, own = ptx_options(count, names, values);
-    if (own.max_registers)
-        options.max_registers = own.max_registers;
-    options.optimization = MIN(options.optimization, own.optimization);
-    return ptx_compile((Bytes){data, size}, &options, &link->cubin);
-}
-
-CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size)
-{
-    TRY(check_link(link));
-    VALID(link->cubin.data);
-    if (size)
-        *size = link->cubin.size;
-    return ANSWER(cubin, (void *)link->cubin.data);
-}
-
-CUresult cuLinkDestroy(CUlinkState link)
-{
-    LOCKED;
-    REQUIRE(object_is(link, OBJECT_LINK), CUDA_ERROR_INVALID_HANDLE);
-    free((void *)link->cubin.data);
-    object_delete(&link->object);
-    return CUDA_SUCCESS;
+    return ptx_link(&ptx, 1, options, cubin);
 }

@@ -1,9 +1,7 @@
-/* PTX, compiled by ptxas. Needs no lock. */
+/* PTX, compiled by ptxas and linked by nvlink. Needs no lock. */
 #pragma once
 
 #include "cpu/driver/state.h"
-
-#define PTXAS_VARIABLE "WARPSAN_PTXAS"
 
 typedef struct {
     unsigned max_registers; /* 0 for no limit */
@@ -16,6 +14,9 @@ PtxOptions ptx_options(unsigned count, const CUjit_option *names, void *const *v
 
 /* The caller frees cubin->data. A failure has been described on stderr. */
 CUresult ptx_compile(Bytes ptx, const PtxOptions *options, Bytes *cubin);
+
+/* The same for pieces that refer to one another. Their sizes leave out the final 0. */
+CUresult ptx_link(const Bytes *pieces, size_t count, const PtxOptions *options, Bytes *cubin);
 
 /* The whole file with a 0 after it, which the caller frees. Its data is null on failure. */
 Bytes read_whole_file(const char *path);

@@ -20,6 +20,7 @@ typedef struct {
     uint32_t write_lanes, read_lanes;
     uint64_t ready, ready_as_guard; /* cycles */
     uint8_t queue;
+    bool comes_early; /* when its instruction's sources have been read */
 } Pending;
 
 typedef struct {
@@ -91,7 +92,9 @@ static void run_waits(Hazards *hazards, const Insn *insn)
 
 static uint32_t lanes_being_written(const Hazards *hazards, const Pending *pending)
 {
-    return pending->written_by > hazards->writes_done[pending->queue] ? pending->write_lanes : 0;
+    uint64_t done =
+        pending->comes_early ? hazards->reads_done : hazards->writes_done[pending->queue];
+    return pending->written_by > done ? pending->write_lanes : 0;
 }
 
 static uint32_t lanes_being_read(const Hazards *hazards, const Pending *pending)
@@ -182,11 +185,10 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
                 "is overwritten while its value is in flight");
         require(warp, step, id, queued ? 0 : mask & lanes_being_read(hazards, pending),
                 "is overwritten while an earlier instruction may still read it");
-        /* An atomic's predicate, which says whether it was done, comes with its read scoreboard. */
-        bool comes_early = insn->op == OP_ATOM && id >= FIRST_PRED &&
-                           insn->control.write_scoreboard == NO_SCOREBOARD;
-        if ((!queued && arriving) || comes_early)
+        if (!queued && arriving)
             continue;
+        /* An atomic's predicate, which says whether it was done, comes with its read scoreboard. */
+        pending->comes_early = insn->op == OP_ATOM && id >= FIRST_PRED;
         pending->written_by = queued ? hazards->serial : 0;
         pending->queue = queue;
         pending->write_lanes = mask | arriving;
