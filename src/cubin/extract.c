@@ -212,11 +212,13 @@ static Bytes kept_pairs(const Extraction *x, Bytes pairs)
 
 static bool names_variable(const Extraction *x, const Relocation *relocation)
 {
-    const Section *home = symbol_section(x->cubin, &x->cubin->symbols.items[relocation->symbol]);
+    const Symbol *symbol = &x->cubin->symbols.items[relocation->symbol];
+    const Section *home = symbol_section(x->cubin, symbol);
     uint32_t type = relocation->type;
     bool is_address = type == R_CUDA_64 || type == R_CUDA_G64 || type == R_CUDA_ABS32_LO ||
                       type == R_CUDA_ABS32_HI;
-    return section_is_global(home) || (section_is_user_constant(home) && is_address);
+    return section_is_global(home) ||
+           (section_is_user_constant(home) && is_address && !kernel_has_literal(x->kernel, symbol));
 }
 
 /* Applies a relocation with the address that the variable has in the program's own module. */

@@ -1,6 +1,7 @@
 #include "cubin/kernel.h"
 
 #include "cubin/attributes.h"
+#include "cubin/gcc.h"
 
 enum {
     MAX_PARAMETER_BYTES = 32764
@@ -68,9 +69,22 @@ const KernelPart *kernel_part(const Kernel *kernel, uint32_t section)
     return NULL;
 }
 
+bool kernel_part_is_runtime(const Kernel *kernel, const KernelPart *part)
+{
+    return gcc_is_region(kernel->parts.items[0].listing.name) && gcc_is_runtime(part->listing.name);
+}
+
+bool kernel_has_literal(const Kernel *kernel, const Symbol *variable)
+{
+    return gcc_is_region(kernel->parts.items[0].listing.name) &&
+           ELF64_ST_BIND(variable->header.st_info) == STB_LOCAL &&
+           section_is_user_constant(symbol_section(kernel->cubin, variable));
+}
+
 /* Adds the sections that part `number` calls. A pointer to a function would differ between the
-   program's module and the new one, and could be stored, so taking one is refused. */
-static void add_callees(Job *job, Kernel *kernel, size_t number)
+   program's module and the new one, and could be stored, so taking one is refused, except in GCC's
+   runtime. `escaping` gets the sections whose addresses that may store. */
+static void add_callees(Job *job, Kernel *kernel, size_t number, Indices *escaping)
 {
     const Cubin *cubin = kernel->cubin;
     uint32_t index = kernel->parts.items[number].section;
@@ -89,10 +103,26 @@ static void add_callees(Job *job, Kernel *kernel, size_t number)
         if (!section_is_code(symbol_section(cubin, symbol)))
             continue;
         bool returns_here = home == index && (relocation->addend || relocation->addend_in_place);
-        if (!calls && !returns_here)
-            fail(job, REASON_FUNCTION_POINTER, "it takes the address of %.120s", symbol->name);
+        if (!calls && !returns_here && !gcc_is_region(symbol->name)) {
+            if (!kernel_part_is_runtime(kernel, &kernel->parts.items[number]))
+                fail(job, REASON_FUNCTION_POINTER, "it takes the address of %.120s", symbol->name);
+            *VEC_ADD(job, escaping) = home;
+        }
         if (!kernel_part(kernel, home))
             add_part(job, kernel, home);
+    }
+}
+
+static void mark_escaping(Job *job, Kernel *kernel, Indices sections)
+{
+    const Cubin *cubin = kernel->cubin;
+    while (sections.count) {
+        KernelPart *part = (KernelPart *)kernel_part(kernel, sections.items[--sections.count]);
+        if (!part || part->escapes)
+            continue;
+        part->escapes = true;
+        VEC_EACH (relocation, &cubin->sections.items[part->section].relocations)
+            *VEC_ADD(job, &sections) = cubin->symbols.items[relocation->symbol].header.st_shndx;
     }
 }
 
@@ -112,8 +142,10 @@ Kernel *kernel_open_alone(Job *job, const Cubin *cubin, uint32_t symbol)
 Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
 {
     Kernel *kernel = kernel_open_alone(job, cubin, symbol);
+    Indices escaping = {0};
     for (size_t i = 0; i < kernel->parts.count; i++)
-        add_callees(job, kernel, i);
+        add_callees(job, kernel, i, &escaping);
+    mark_escaping(job, kernel, escaping);
     if (!kernel->registers)
         fail(job, REASON_DAMAGED_IMAGE, "damaged cubin: the kernel has no register count");
     VEC_EACH (part, &kernel->parts)

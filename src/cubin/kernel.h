@@ -12,6 +12,9 @@ typedef struct {
     uint32_t section;
     Listing listing;
     Indices system_calls; /* offsets of the calls into the driver's code, such as printf */
+    /* Its address, or a caller's, may outlast the launch. Another kernel may then run it, so it
+       can have no probes. */
+    bool escapes;
 } KernelPart;
 
 typedef struct {
@@ -30,6 +33,13 @@ Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol);
 
 /* The same with only the kernel's own section, whatever it calls. */
 Kernel *kernel_open_alone(Job *job, const Cubin *cubin, uint32_t symbol);
+
+/* Whether the part is the runtime's own, in a kernel that GCC has offloaded. */
+bool kernel_part_is_runtime(const Kernel *kernel, const KernelPart *part);
+
+/* Whether nothing can change the variable, so that a twin's own copy of it will do. Every file of
+   GCC's has such literals, under the same names. */
+bool kernel_has_literal(const Kernel *kernel, const Symbol *variable);
 
 /* The part in `section`, or null. */
 const KernelPart *kernel_part(const Kernel *kernel, uint32_t section);

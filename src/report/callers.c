@@ -13,8 +13,13 @@ static bool matches(const char *text, const char *const *patterns)
 
 static bool is_plumbing(const HostFrame *frame)
 {
-    static const char *const objects[] = {"*/libcuda.so*", "*/libcudart*.so*", "*/libffi*.so*",
-                                          "*/libwarpsan-*", NULL};
+    static const char *const objects[] = {"*/libcuda.so*",
+                                          "*/libcudart*.so*",
+                                          "*/libffi*.so*",
+                                          "*/libwarpsan-*",
+                                          "*/libgomp*.so*",
+                                          "*/libomptarget*.so*",
+                                          NULL};
     static const char *const functions[] = {"libcudart_static_*",     "*__cudaLaunch*",
                                             "*__device_stub_*",       "cuda[A-Z]*<*",
                                             "cudaError cuda[A-Z]*<*", NULL};

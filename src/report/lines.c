@@ -1,5 +1,6 @@
 #include "report/lines.h"
 
+#include "cubin/gcc.h"
 #include "cubin/line_image.h"
 
 #include <elfutils/libdw.h>
@@ -75,6 +76,8 @@ bool source_is_users(SourceLine source)
         /* toolkits */
         "*/targets/*-linux/include/*", "*/cuda/include/*", "*/cuda-[0-9]*/include/*",
         "*/cuda/bin/../*", "*/nvidia/*/include/*", "/usr/include/*", "*/triton/language/*",
+        /* GCC's libraries for the device */
+        "*/newlib/lib[cm]/*", "*../*/@(libgomp|libgcc|libgfortran)/*",
         /* Python's libraries, and the commands that they install */
         "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*/*", "*/lib64/python3*/*",
         "<frozen *", "*/_warpsan/*", "*/bin/!(*.*)",
@@ -87,6 +90,16 @@ bool source_is_users(SourceLine source)
         if (!source.file || !fnmatch(others[i], source.file, FNM_EXTMATCH))
             return false;
     return true;
+}
+
+const char *line_flag(const char *kernel)
+{
+    if (gcc_is_region(kernel))
+        return "-g";
+    if (!fnmatch("__omp_offloading_*", kernel, 0))
+        return "-gline-tables-only";
+    bool is_nvhpc = !fnmatch("@(nvkernel_*|*_+([0-9])_gpu)", kernel, FNM_EXTMATCH);
+    return is_nvhpc ? "-gpu=lineinfo" : "-lineinfo";
 }
 
 SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, uint32_t offset)

@@ -14,4 +14,7 @@ SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, u
 /* False without a line, and for one of a toolkit, of a Python library or of generated code. */
 bool source_is_users(SourceLine source);
 
+/* The flag with which the compiler of this kernel, as its name tells, would give it lines. */
+const char *line_flag(const char *kernel);
+
 void line_table_close(LineTable *table);

@@ -49,7 +49,8 @@ static bool reads_function_address(const Cubin *cubin, const Operand *operand)
     return false;
 }
 
-/* Code behind a pointer would be the program's own and run unchecked. */
+/* Code behind a pointer would be the program's own and run unchecked. GCC's runtime calls only
+   regions and its own functions, which are parts of the kernel. */
 static void refuse_function_pointers(Job *job, const Kernel *kernel, const KernelPart *part,
                                      const Program *program)
 {
@@ -61,7 +62,7 @@ static void refuse_function_pointers(Job *job, const Kernel *kernel, const Kerne
             fail(job, REASON_FUNCTION_POINTER, "it reads a function's address at 0x%x",
                  i * INSN_SIZE);
         if (insn->flow == FLOW_FAR_CALL && !has_known_callee(part, i) &&
-            has_separate_functions(cubin))
+            has_separate_functions(cubin) && !kernel_part_is_runtime(kernel, part))
             fail(job, REASON_FUNCTION_POINTER, "it calls through a pointer at 0x%x", i * INSN_SIZE);
     }
 }
@@ -119,7 +120,7 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
     Plan plan = {.subject.program = program, .scoreboard = quietest_scoreboard(program)};
     Subject *subject = &plan.subject;
     subject->liveness = program_liveness(job, program);
-    if (options->probe->select)
+    if (options->probe->select && !part->escapes)
         plan.selection =
             options->probe->select(job, program, &subject->liveness, options->settings);
     subject->sites = plan.selection.sites;
