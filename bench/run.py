@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
-TOOLS = ("native", "none", "fp", "hang", "diverge")
+TOOLS = ("native", "none", "fp", "hang", "diverge", "port")
 
 
 @dataclass

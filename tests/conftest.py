@@ -12,7 +12,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("diverge_checks", "litmus_checks", "option_checks")
+pytest.register_assert_rewrite(
+    "directive_checks", "diverge_checks", "litmus_checks", "option_checks", "port_checks"
+)
 
 ROOT = Path(__file__).parent.parent
 
@@ -70,7 +72,7 @@ def warpsan(command, tmp_path):
     def call(name, *words, **options):
         path = tmp_path / "report.json"
         path.unlink(missing_ok=True)
-        reporting = ("fp", "none", "hang", "fence", "diverge", "inspect", "litmus", "tune")
+        reporting = ("fp", "none", "hang", "fence", "diverge", "port", "inspect", "litmus", "tune")
         asks = ["--json", path] if name in reporting else []
         done = run([command, name, *asks, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None

@@ -42,11 +42,13 @@ static uint64_t locate(Job *job, const Symbol *variable, void *context)
 
 /* The code does not show whether it reads constants: it may do so through a generic address.
    Variables that lie alike in both modules share one copy. */
-static void plan_constant_copies(Job *job, Twin *twin, Variant *variant, Variables *variables)
+static void plan_constant_copies(Job *job, Twin *twin, Variant *variant, const Kernel *kernel,
+                                 Variables *variables)
 {
     VEC_EACH (symbol, &variables->cubin->symbols) {
         if (!symbol_is_variable(symbol) || !symbol->header.st_size ||
-            !section_is_user_constant(symbol_section(variables->cubin, symbol)))
+            !section_is_user_constant(symbol_section(variables->cubin, symbol)) ||
+            kernel_has_literal(kernel, symbol))
             continue;
         ConstantCopy copy = {find_variable(job, variant->module, symbol),
                              locate(job, symbol, variables), symbol->header.st_size};
@@ -216,7 +218,7 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
     CHECK(job, cuModuleGetFunction, &variant->function, variant->module, twin->entry->name);
     CHECK(job, cuFuncLoad, variant->function);
     variant->registers = rewritten.changes.registers;
-    plan_constant_copies(job, twin, variant, &variables);
+    plan_constant_copies(job, twin, variant, kernel, &variables);
     if (rewritten.site_count)
         prepare_parameter(job, twin, variant, kernel, &rewritten);
     if (!job_try(&twin->job, keep, &(Keepsake){twin, variant, kernel}))
@@ -225,4 +227,6 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
     twin->movable_ids = movable_in_all(kernel, &rewritten);
     twin->entry->gaps = rewritten.gaps;
     twin->entry->copies = rewritten.copies;
+    if (session_tool()->traits)
+        twin->entry->traits = session_tool()->traits(job, kernel, &rewritten);
 }

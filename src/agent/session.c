@@ -75,6 +75,17 @@ bool session_active(void)
     return process;
 }
 
+bool session_is_for(ToolId tool)
+{
+    uint32_t running = TOOL_COUNT;
+    int file = open(log_path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool was_read = pread(file, &running, sizeof running, offsetof(LogHeader, tool)) > 0;
+    close(file);
+    return was_read && running == tool;
+}
+
 /* The path is that of the launcher's descriptor, and a later process may get the same. */
 bool session_has_launcher(void)
 {

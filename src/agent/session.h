@@ -7,6 +7,9 @@
 /* False where the launcher's log cannot be reached; the agent then only forwards calls. */
 bool session_active(void);
 
+/* Whether the run is one of this tool's. Asking does not begin the session. */
+bool session_is_for(ToolId tool);
+
 /* False once the launcher has ended or closed the log. It costs a system call. */
 bool session_has_launcher(void);
 

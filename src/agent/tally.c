@@ -1,5 +1,6 @@
 #include "agent/tally.h"
 
+#include "agent/context.h"
 #include "agent/journal.h"
 #include "agent/place.h"
 #include "agent/session.h"
@@ -12,6 +13,20 @@ LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place)
                         place};
 }
 
+static void note_shape(const LaunchRecord *launch, const KernelEntry *entry, Note note)
+{
+    const Context *context = context_current();
+    if (!entry || !context || launch->state == LAUNCH_SKIPPED || !launch->grid[0])
+        return;
+    note.kind = NOTE_SHAPE;
+    note.shaped = session_id(entry);
+    note.traits = entry->traits;
+    note.multiprocessors = context->multiprocessors;
+    memcpy(note.grid, launch->grid, sizeof note.grid);
+    memcpy(note.block, launch->block, sizeof note.block);
+    journal_write(&note);
+}
+
 void tally_launch(const LaunchRecord *launch, const HostPlace *place)
 {
     KernelEntry *entry = launch->profile ? launch->profile->entry : NULL;
@@ -22,5 +37,8 @@ void tally_launch(const LaunchRecord *launch, const HostPlace *place)
                  .place = place ? *place : place_here(),
                  .kernel = session_id(entry),
                  .state = launch->state};
-    journal_write_launch(&note, launch->parameters);
+    if (session_tool()->traits)
+        note_shape(launch, entry, note);
+    else
+        journal_write_launch(&note, launch->parameters);
 }

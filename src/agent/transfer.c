@@ -1,5 +1,6 @@
 #include "agent/transfer.h"
 
+#include "agent/crossing.h"
 #include "agent/journal.h"
 #include "agent/scan.h"
 #include "agent/session.h"
@@ -118,6 +119,10 @@ void transfer_note(const Transfer *transfer, Note call, CUstream stream, bool is
     if (!transfer->width || !transfer->height || !transfer->depth || to == MEMORY_ARRAY ||
         from == MEMORY_ARRAY)
         return;
+    if (session_tool()->compares_copies) {
+        crossing_note(transfer, call, stream, is_done);
+        return;
+    }
     if (to != MEMORY_DEVICE) {
         if (from == MEMORY_DEVICE)
             note_to_host(transfer, call, stream, is_done);

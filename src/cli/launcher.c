@@ -11,6 +11,7 @@
 #include "tools/diverge/findings.h"
 #include "tools/fp/findings.h"
 #include "tools/hang/findings.h"
+#include "tools/port/findings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -246,6 +247,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .suppressions = request->suppressions};
     const Reader *reader = request->tool == TOOL_FP                ? &fp_reader
                            : request->tool == TOOL_DIVERGE         ? &diverge_reader
+                           : request->tool == TOOL_PORT            ? &port_reader
                            : tool->watches && !report->is_observed ? &hang_reader
                                                                    : NULL;
     run.collector = collector_open(reading, run.log, reader);

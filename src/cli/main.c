@@ -10,6 +10,7 @@ const char usage[] =
     "       warpsan hang    [options] PROGRAM [ARGS]  say where a kernel is stuck, and why\n"
     "       warpsan diverge [options] PROGRAM [ARGS]  count divergent branches, and what they "
     "cost\n"
+    "       warpsan port    [options] PROGRAM [ARGS]  find wasteful copies, strides and launches\n"
     "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
     "       warpsan inspect [options] FILE            list a file's kernels and which can be "
     "checked\n"

@@ -22,7 +22,16 @@ typedef enum {
     NOTE_TO_HOST,
     NOTE_QUESTION, /* in lockstep: the launches so far have ended, and the agent awaits a verdict */
     NOTE_SHARE,    /* under the watchdog: another process can write this memory */
+    NOTE_SHAPE,    /* under port, in the place of NOTE_LAUNCH */
+    NOTE_SENT,     /* under port, these two are the only copies */
+    NOTE_FETCHED,
+    NOTE_DIRECTIVES, /* as the process ends: its `pattern` has the bits below */
 } NoteKind;
+
+enum {
+    DIRECTIVES_OPENACC = 1,
+    DIRECTIVES_OPENMP = 2
+};
 
 typedef enum {
     LAUNCH_CHECKED,
@@ -57,7 +66,14 @@ typedef struct {
                 uint64_t pattern;  /* NOTE_FILL, repeated to 8 bytes */
                 uint64_t found;    /* NOTE_TO_HOST, which is noted only if the data holds some */
                 uint64_t poisoned; /* NOTE_ALLOCATE */
+                uint64_t host;     /* NOTE_SENT and NOTE_FETCHED, as is the rest */
             };
+            uint64_t digest, is_pinned;
+            uint64_t whole; /* if this is a part of a copy, the sequence of that one's note */
+        };
+        struct {
+            uint32_t shaped; /* NOTE_SHAPE: its kernel's entry in the log */
+            uint32_t traits, multiprocessors, grid[3], block[3];
         };
     };
 } Note;

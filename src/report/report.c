@@ -184,6 +184,12 @@ void report_merge_findings(Job *job, Report *report)
             continue;
         first->severity = MIN(first->severity, finding->severity);
         first->count += finding->count;
+        first->cost += finding->cost;
+        if (first->cost)
+            first->launch = MIN(first->launch, finding->launch);
+        for (size_t k = 0; k < MIN(first->figures.count, finding->figures.count); k++)
+            if (first->figures.items[k].adds)
+                first->figures.items[k].count += finding->figures.items[k].count;
         first->count_is_exact &= finding->count_is_exact;
         VEC_EACH (fate, &finding->fates)
             finding_add_fate(job, first, fate);

@@ -25,6 +25,7 @@ typedef struct {
        Python line or the caller's. */
     SourceLine source;
     HostFrames stack;   /* innermost first */
+    HostFrame callee;   /* the function of a runtime or the driver that the program called */
     SourceLine forward; /* in a backward pass: the line of the operation going forward */
     const char *module; /* its path in the model, or null */
     uint64_t step;      /* from 1; 0 if unknown */
@@ -78,6 +79,7 @@ typedef struct {
     const char *name;
     uint64_t count;
     double real; /* in the place of `count`, unless it is 0 */
+    bool adds;   /* merging adds up its counts */
 } Figure;
 
 typedef struct {
@@ -107,7 +109,7 @@ typedef struct {
     VEC(Related) related;
     bool pools_places; /* the related ones do not tell it from another finding */
     VEC(Detail) details;
-    VEC(Figure) figures; /* merging keeps the first finding's */
+    VEC(Figure) figures; /* merging keeps the first finding's, unless they add */
     double cost;         /* in the tool's own unit; costlier findings come first */
 } Finding;
 

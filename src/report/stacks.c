@@ -1,5 +1,6 @@
 #include "report/stacks.h"
 
+#include "cubin/gcc.h"
 #include "report/callers.h"
 #include "report/lines.h"
 #include "report/stack_entries.h"
@@ -41,15 +42,17 @@ void stacks_close(Stacks *stacks)
 }
 
 /* Gives the caller's line. */
-static SourceLine add_native(const Stacks *s, EntryId id, const char *kernel, HostFrames *stack)
+static SourceLine add_native(const Stacks *s, EntryId id, const char *kernel, HostCall *call)
 {
     HostFrames native = {0};
     read_native_frames(s->job, s->log, id, s->symbols, &native);
     size_t first = first_caller(&native, *kernel ? demangle(s->job, kernel) : NULL);
     size_t own = nearest_own_caller(&native, first);
+    if (first)
+        call->callee = native.items[first - 1];
     for (size_t i = first; i < native.count; i++)
         if (s->whole || i == own)
-            *VEC_ADD(s->job, stack) = native.items[i];
+            *VEC_ADD(s->job, &call->stack) = native.items[i];
     return own < native.count ? native.items[own].source : (SourceLine){0};
 }
 
@@ -86,9 +89,9 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel, Does d
     HostCall call = {.forward = read_python_line(s->job, s->log, forward.python),
                      .module =
                          read_text(s->job, s->log, parts.module ? parts.module : forward.module)};
-    SourceLine caller = add_native(s, parts.native, kernel, &call.stack);
+    SourceLine caller = add_native(s, parts.native, kernel, &call);
     call.source = add_python(s, &python, &call.stack);
-    if (!call.source.file && !*kernel)
+    if (!call.source.file && (!*kernel || gcc_is_region(kernel))) /* the directive's line */
         call.source = caller;
 
     Origin origin = origin_find(s->job, s->log, parts.origins, kernel, &python, does);
@@ -98,6 +101,18 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel, Does d
         call.forward = origin.source;
     call.module = module_path(s->job, call.module, origin.module);
     return call;
+}
+
+/* GCC names a kernel's file as its command line did, and the host's with the folder. */
+static SourceLine completed(SourceLine source, const char *host_file)
+{
+    if (!source.file || !host_file || *source.file == '/')
+        return source;
+    size_t length = strlen(source.file), whole = strlen(host_file);
+    if (whole > length && host_file[whole - length - 1] == '/' &&
+        !strcmp(host_file + whole - length, source.file))
+        source.file = host_file;
+    return source;
 }
 
 HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, SourceLine in_kernel)
@@ -121,7 +136,7 @@ HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kern
     }
     HostCall call = known->call;
     if (source_is_users(in_kernel) || !call.source.file)
-        call.source = in_kernel;
+        call.source = completed(in_kernel, call.source.file);
     call.step = place.step;
     return call;
 }

@@ -1,5 +1,6 @@
 #include "report/branches.h"
 #include "report/coverage.h"
+#include "report/lines.h"
 #include "report/series.h"
 
 #include <inttypes.h>
@@ -157,7 +158,8 @@ static void write_call(FILE *out, const Report *report, const Finding *finding)
     for (size_t i = first;
          i < call->stack.count && (report->shows_stacks || (i == first && !is_shown)); i++) {
         const HostFrame *frame = &call->stack.items[i];
-        fputs(i > first ? DETAIL "  called from " : DETAIL "launched from ", out);
+        const char *verb = strcmp(finding->kind, "transfer") != 0 ? "launched" : "copied";
+        fprintf(out, DETAIL "%s from ", i > first ? "  called" : verb);
         write_kernel(out, frame->function ? frame->function : "?");
         write_place(out, " at ", frame->source);
         if (!frame->source.file && frame->object) {
@@ -342,13 +344,14 @@ static void write_totals(FILE *out, const Report *report)
 static void write_findings(FILE *out, const Report *report, size_t limit)
 {
     size_t visible = 0, written = 0;
-    bool lacks_lines = false;
+    const char *flag = NULL;
     VEC_EACH (finding, &report->findings) {
         visible += is_visible(report, finding);
         if (!is_visible(report, finding) || leader_of(report, finding) || written == limit)
             continue;
         written += write_story(out, report, finding, limit - written);
-        lacks_lines |= !finding->source.file && finding->instruction;
+        if (!finding->source.file && finding->instruction)
+            flag = line_flag(finding->kernel);
     }
     write_totals(out, report);
     size_t hidden = report->findings.count - visible;
@@ -358,8 +361,8 @@ static void write_findings(FILE *out, const Report *report, size_t limit)
         fprintf(out, "%zu note%s not shown; --show-notes shows them\n", hidden, plural(hidden));
     if (report->suppressed)
         fprintf(out, "%zu finding%s suppressed\n", report->suppressed, plural(report->suppressed));
-    if (lacks_lines)
-        fputs("for source lines in your own kernels, build them with -lineinfo\n", out);
+    if (flag)
+        fprintf(out, "for source lines in your own kernels, build them with %s\n", flag);
 }
 
 static void write_flow(FILE *out, const Report *report)

@@ -1,7 +1,7 @@
 /* The tools, as the agent and `inspect` know them. */
 #pragma once
 
-#include "rewrite/probe.h"
+#include "rewrite/rewrite.h"
 
 typedef enum {
     TOOL_NONE,
@@ -9,6 +9,7 @@ typedef enum {
     TOOL_HANG,
     TOOL_FENCE,
     TOOL_DIVERGE,
+    TOOL_PORT,
     TOOL_COUNT
 } ToolId;
 
@@ -19,16 +20,19 @@ typedef struct {
     uint64_t (*state_size)(const Settings *settings, uint32_t sites);
     uint64_t shared_size;         /* and those that all kernels of a context share */
     const char *const *gap_names; /* by bit of Probe.select's mask, ending with null */
-    bool observes; /* on the CPU device it has an observer, and nothing is rewritten */
-    bool watches;  /* its state is the watchdog's notes */
-    bool counts;   /* its state is counters, which reach the launcher without any event */
+    bool observes;        /* on the CPU device it has an observer, and nothing is rewritten */
+    bool watches;         /* its state is the watchdog's notes */
+    bool counts;          /* its state is counters, which reach the launcher without any event */
+    bool compares_copies; /* the journal has digests of what crosses the bus */
+    /* Unless null, the journal has each launch's shape, with this mask for its kernel. */
+    unsigned (*traits)(Job *job, const Kernel *kernel, const Rewritten *rewritten);
 } Tool;
 
-extern const Tool tool_none, tool_fp, tool_hang, tool_fence, tool_diverge;
+extern const Tool tool_none, tool_fp, tool_hang, tool_fence, tool_diverge, tool_port;
 
 static inline const Tool *tool_by_id(ToolId id)
 {
-    static const Tool *const tools[TOOL_COUNT] = {&tool_none, &tool_fp, &tool_hang, &tool_fence,
-                                                  &tool_diverge};
+    static const Tool *const tools[TOOL_COUNT] = {&tool_none,  &tool_fp,      &tool_hang,
+                                                  &tool_fence, &tool_diverge, &tool_port};
     return id < TOOL_COUNT ? tools[id] : &tool_none;
 }

@@ -1,0 +1,99 @@
+#include "tools/port/findings/strides.h"
+
+#include "record/counters.h"
+#include "tools/port/port.h"
+
+#include <inttypes.h>
+
+enum {
+    LEAST_WASTE = 128 /* sectors */
+};
+
+/* What the estimate assumes of the memory. */
+#define BYTES_PER_SECOND 3e12
+
+/* The one that the shards with the most requests saw last. */
+static int32_t usual_stride(Bytes state, uint32_t site)
+{
+    AccessCounts shards[COUNTER_SHARDS];
+    memcpy(shards, state.data + counters_size(site, sizeof *shards), sizeof shards);
+    int32_t usual = 0;
+    uint64_t most = 0;
+    for (size_t i = 0; i < COUNTER_SHARDS; i++) {
+        uint64_t requests = 0;
+        for (size_t k = 0; k < COUNTER_SHARDS; k++)
+            requests += shards[k].stride == shards[i].stride ? shards[k].requests : 0;
+        if (requests > most)
+            usual = shards[i].stride;
+        most = MAX(most, requests);
+    }
+    return usual;
+}
+
+static const char *title_of(Job *job, AccessTag tag, int32_t stride)
+{
+    const char *what = tag.direction == ACCESS_LOADS    ? "loads"
+                       : tag.direction == ACCESS_STORES ? "stores"
+                                                        : "atomics";
+    return stride ? job_format(job, "%s with a stride of %" PRId32 " bytes", what, stride)
+                  : job_format(job, "scattered %s", what);
+}
+
+#define TOTAL(member)                                                                              \
+    counter_total(state, site, sizeof(AccessCounts), offsetof(AccessCounts, member))
+
+static Finding *report_site(const Ported *from, Code *code, Bytes state, uint32_t site,
+                            const Note *first)
+{
+    const Reading *reading = from->reading;
+    Job *job = reading->job;
+    AccessTag tag = {code->sites[site].tag};
+    uint32_t size = 1U << tag.size_shift % 8;
+    int32_t stride = usual_stride(state, site);
+    if (stride == (int32_t)size || stride == -(int32_t)size) /* short rows that lie apart */
+        stride = 0;
+    HostCall call = stacks_describe(reading->stacks, first->place, code->symbol,
+                                    code_source(job, reading->log, code, site));
+    Finding *finding = finding_with_remedy(from, "stride", title_of(job, tag, stride), call,
+                                           stride ? REMEDY_INTERCHANGE : REMEDY_ORDER_INDICES);
+    finding->kernel = code->name;
+    finding->launch = first->launch;
+    finding->offset = code->sites[site].place.offset;
+    finding->instruction = code_instruction_text(job, code, site);
+    finding->count = TOTAL(requests);
+    finding->cost = ((double)TOTAL(touched) - (double)TOTAL(needed)) * SECTOR / BYTES_PER_SECOND;
+    add_total(job, finding, "sectors_touched", TOTAL(touched));
+    add_total(job, finding, "sectors_needed", TOTAL(needed));
+    *VEC_ADD(job, &finding->figures) = (Figure){"access_size", size};
+    if (stride)
+        *VEC_ADD(job, &finding->figures) = (Figure){"stride", (uint64_t)stride, MIN(stride, 0)};
+    else
+        *VEC_ADD(job, &finding->details) = (Detail){"stride"};
+    return finding;
+}
+
+void strides_report(const Ported *from, Code *code, Bytes state, bool is_final, const Note *first)
+{
+    for (uint32_t site = 0;
+         site < code->site_count && counters_size(site + 1, sizeof(AccessCounts)) <= state.size;
+         site++)
+        if (TOTAL(requests))
+            report_site(from, code, state, site, first)->count_is_exact = is_final;
+}
+
+void strides_explain(Job *job, Finding *finding)
+{
+    uint64_t touched = figure_of(finding, "sectors_touched"),
+             needed = figure_of(finding, "sectors_needed");
+    finding->operation =
+        job_format(job,
+                   "warps touched %" PRIu64 " sectors where %" PRIu64
+                   " would hold the data (%.1f times), in accesses of %" PRIu64 " bytes",
+                   touched, needed, (double)touched / (double)MAX(needed, 1),
+                   figure_of(finding, "access_size"));
+    explain_seconds(job, finding, "estimated as if no cache held the extra sectors");
+    if (touched - needed < LEAST_WASTE || touched / 2 < needed) {
+        finding->severity = SEVERITY_NOTE;
+        finding->excuse = "it wastes few sectors";
+    }
+}

@@ -1,0 +1,16 @@
+/* Copies between host and device whose contents had crossed before. */
+#pragma once
+
+#include "tools/port/findings/advice.h"
+
+typedef struct Transfers Transfers;
+
+Transfers *transfers_open(Job *job);
+
+/* Takes copies and frees, in the program's order. */
+void transfers_take(Job *job, Transfers *transfers, const Note *note);
+
+void transfers_report(const Ported *from, const Transfers *transfers);
+
+/* Once the findings of all processes are merged. */
+void transfers_explain(Job *job, Finding *finding);

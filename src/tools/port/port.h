@@ -1,0 +1,46 @@
+/* What port's probes, the agent and the findings share. */
+#pragma once
+
+#include "rewrite/rewrite.h"
+
+enum {
+    SECTOR_SHIFT = 5,
+    SECTOR = 1 << SECTOR_SHIFT,
+    /* Smaller copies cost only their latency, and runtimes pass a kernel's arguments in them. */
+    LEAST_COPY = 4096
+};
+
+typedef enum {
+    ACCESS_LOADS,
+    ACCESS_STORES,
+    ACCESS_UPDATES
+} Direction;
+
+typedef union {
+    uint64_t bits;
+    struct {
+        uint8_t size_shift, direction;
+        uint8_t offset;       /* the instruction's own, within a sector */
+        uint8_t is_generic;   /* the address may lead to shared or local memory */
+        uint8_t adds_uniform; /* a uniform register is part of the address */
+    };
+} AccessTag;
+
+/* One shard of a site's counters. They count only the requests that did not coalesce. */
+typedef struct {
+    uint64_t requests, touched, needed;
+    int32_t stride; /* of the latest, in bytes; 0 if most of its lanes did not share one */
+    uint32_t padding;
+} AccessCounts;
+
+Selection port_select(Job *job, const Program *program, const Liveness *liveness,
+                      const Settings *settings);
+
+/* What a kernel's code tells about the launches that suit it. */
+enum {
+    TRAIT_KNOWN = 1,
+    TRAIT_LOOPS = 2,
+    TRAIT_ONE_LANE = 4 /* it is GCC's OpenMP without `simd`, where a warp does one thread's work */
+};
+
+unsigned port_traits(Job *job, const Kernel *kernel, const Rewritten *rewritten);
