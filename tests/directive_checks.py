@@ -56,15 +56,20 @@ class DirectiveChecks:
             ("nan", "error", line_of(name, "planted"))
         ]
 
-    @pytest.mark.parametrize(
-        ("name", "tool"),
-        [("openacc-fortran", tool) for tool in ("fp", "hang", "fence")]
-        + [("openmp-c", tool) for tool in ("fp", "hang")],
-    )
+    @pytest.mark.parametrize("tool", ["fp", "hang", "fence"])
+    @pytest.mark.parametrize("name", ["openacc-fortran", "openmp-c"])
     def test_correct_programs_are_clean(self, offloaded, on_host, name, tool):
         run = offloaded(tool, name)
         assert run.problems == [], run.text
         assert set(run.out.splitlines()) == set(on_host(name).splitlines())
+
+    def test_fence_finds_a_missing_reduction(self, offloaded, device):
+        if "--device=cpu" not in device:
+            pytest.skip("only the CPU device looks for races")
+        run = offloaded("fence", "openmp-c", "plant", "race")
+        assert [(f["kind"], place(f)) for f in run.problems] == [
+            ("race", line_of("openmp-c", "racy"))
+        ]
 
     def test_diverge_names_the_reduction(self, offloaded, on_host):
         run = offloaded("diverge", "openacc-c")

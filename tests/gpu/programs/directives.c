@@ -1,4 +1,5 @@
-/* The same loops for OpenACC and for OpenMP. With an argument, it plants a NaN and stops. */
+/* The same loops for OpenACC and for OpenMP. With an argument, it plants a NaN, with two
+   also a race, and stops. */
 // NOLINTBEGIN(clang-diagnostic-unknown-pragmas)
 #include <math.h>
 #include <stdio.h>
@@ -38,12 +39,23 @@ static double total(void)
     return sum;
 }
 
+static int count_carelessly(void)
+{
+    int count = 0;
+#pragma omp target teams distribute parallel for map(count)
+    for (int i = 0; i < COUNT; i++)
+        count += i; // racy
+    return count;
+}
+
 int main(int argc, char **argv)
 {
     (void)argv;
     for (int i = 0; i < COUNT; i++)
         in[i] = (float)i + 1;
     roots(argc > 1 ? 1.5F : 0);
+    if (argc > 2)
+        printf("%d\n", count_carelessly());
     if (argc > 1)
         return printf("%s\n", isnan(out[0]) ? "nan" : "finite") < 0;
     for (int step = 0; step < 3; step++)

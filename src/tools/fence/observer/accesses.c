@@ -1,5 +1,6 @@
 /* One access against the shadow: its races, the messages that it carries, and what stays of it. */
 #include "tools/fence/observer/state.h"
+#include "tools/fence/observer/teams.h"
 #include "tools/fence/observer/verdict.h"
 
 typedef struct {
@@ -31,7 +32,13 @@ static inline Stamp stamp_in(const Line *line, Slot slot, unsigned cell)
 
 static void judge(const Check *c, Stamp earlier)
 {
-    const Suspect *suspect = judge_pair(&c->touch, earlier);
+    const GridState *grid = c->state->launch;
+    if (grid->has_teams && teams_excuse(grid->launch, earlier, c->touch.stamp))
+        return;
+    Touch touch = c->touch;
+    if (grid->has_teams) /* a warp's lanes repeat every store */
+        earlier.is_repeat = touch.stamp.is_repeat = false;
+    const Suspect *suspect = judge_pair(&touch, earlier);
     if (suspect) /* at once, since the launch may never end */
         report_suspect(c->state->launch, suspect, 0);
 }

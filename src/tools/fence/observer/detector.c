@@ -4,6 +4,7 @@
 #include "tools/fence/observer/describe.h"
 #include "tools/fence/observer/shortage.h"
 #include "tools/fence/observer/state.h"
+#include "tools/fence/observer/teams.h"
 #include "tools/fence/observer/verdict.h"
 
 _Atomic unsigned race_shortages;
@@ -29,6 +30,7 @@ static void launch_begins(Launch *launch)
         return;
     *state = (GridState){
         .launch = launch, .shortages = race_shortages, .lock = PTHREAD_MUTEX_INITIALIZER};
+    state->has_teams = teams_begin(launch);
     shadow_open(&state->shadow);
     if (signals_open(&state->signals, launch->blocks))
         launch->observation = state;

@@ -8,6 +8,7 @@ typedef struct {
     Shadow shadow;
     Signals signals;
     Launch *launch;
+    bool has_teams;
     unsigned shortages;   /* the count when it began */
     pthread_mutex_t lock; /* over `running` */
     struct BlockState *running;
