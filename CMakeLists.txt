@@ -55,7 +55,7 @@ file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS
   src/base/*.c src/sass/*.c src/cubin/*.c src/rewrite/*.c src/record/*.c src/tools/*/*.c)
 file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/report/*.c src/tools/*/findings/*.c)
 add_library(engine STATIC ${ENGINE_SOURCES})
-target_link_libraries(engine PUBLIC zstd lz4 m Threads::Threads)
+target_link_libraries(engine PUBLIC zstd lz4 -l:libunistring.a m Threads::Threads)
 
 add_library(report STATIC ${FINDINGS_SOURCES})
 target_link_libraries(report PUBLIC engine stress stdc++)

@@ -1,5 +1,7 @@
 #include "base/job.h"
 
+#include "base/inert.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,7 +49,7 @@ void fail_with(Job *job, const Failure *failure)
     job->failure = *failure;
     if (job->handler)
         longjmp(*job->handler, 1);
-    fprintf(stderr, "warpsan: %s\n", failure->message);
+    complain("%s", failure->message);
     exit(2);
 }
 

@@ -104,16 +104,21 @@ Bytes kernel_line_image(Job *job, const Kernel *kernel)
     const Cubin *cubin = kernel->cubin;
     Bytes units =
         kernel_units(job, kernel, &cubin->sections.items[cubin_find_section(cubin, ".debug_line")]);
-    if (!units.size)
-        return units;
-    Section sections[] = {
-        {.name = ""},
-        {.name = ".shstrtab", .header.sh_type = SHT_STRTAB},
-        {.name = ".debug_line", .header.sh_type = SHT_PROGBITS, .data = units},
-    };
+    VEC(Section) sections = {0};
+    *VEC_ADD(job, &sections) = (Section){.name = ""};
+    *VEC_ADD(job, &sections) = (Section){.name = ".shstrtab", .header.sh_type = SHT_STRTAB};
+    if (units.size)
+        *VEC_ADD(job, &sections) =
+            (Section){.name = ".debug_line", .header.sh_type = SHT_PROGBITS, .data = units};
+    VEC_EACH (part, &kernel->parts)
+        *VEC_ADD(job, &sections) = (Section){.name = ".text",
+                                             .header = {.sh_type = SHT_PROGBITS,
+                                                        .sh_flags = SHF_EXECINSTR,
+                                                        .sh_addr = line_address(part->section, 0)},
+                                             .data = part->listing.text};
     Elf64_Ehdr header = cubin->header;
     header.e_type = ET_EXEC;
     header.e_version = EV_CURRENT;
     header.e_shstrndx = 1;
-    return elf_write(job, &header, sections, COUNT(sections), NULL, 0);
+    return elf_write(job, &header, sections.items, sections.count, NULL, 0);
 }

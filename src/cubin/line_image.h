@@ -1,4 +1,4 @@
-/* A kernel's line table, cut out for a reader in another process. */
+/* A kernel's line table and code, cut out for a reader in another process. */
 #pragma once
 
 #include "cubin/kernel.h"
@@ -9,5 +9,5 @@ static inline uint64_t line_address(uint32_t section, uint32_t offset)
     return (uint64_t)section << 32 | offset;
 }
 
-/* An ELF file with only the kernel's lines, relocated to line_address(). Empty if it has none. */
+/* An ELF file with only the kernel's lines and its code sections, all at line_address(). */
 Bytes kernel_line_image(Job *job, const Kernel *kernel);

@@ -71,6 +71,13 @@ SourceLine code_source(Job *job, const LogHeader *log, Code *code, uint32_t site
     return *source;
 }
 
+const char *code_sass(Job *job, const LogHeader *log, Code *code, uint32_t site)
+{
+    const LineTable *table = code->arch ? open_lines(job, log, code) : NULL;
+    CodePlace place = code->sites[site].place;
+    return table ? line_table_sass(job, table, code->arch, place.section, place.offset) : NULL;
+}
+
 bool code_instruction(const Code *code, uint32_t site, Insn *insn)
 {
     return insn_decode(code->arch, code->sites[site].instruction, code->sites[site].place.offset,

@@ -29,6 +29,9 @@ const char *kernel_symbol(Job *job, const LogHeader *log, EntryId id);
 
 SourceLine code_source(Job *job, const LogHeader *log, Code *code, uint32_t site);
 
+/* The instructions around the site's, or null. */
+const char *code_sass(Job *job, const LogHeader *log, Code *code, uint32_t site);
+
 /* False if the site's instruction does not decode. */
 bool code_instruction(const Code *code, uint32_t site, Insn *insn);
 const char *code_instruction_text(Job *job, const Code *code, uint32_t site);

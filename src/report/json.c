@@ -1,5 +1,6 @@
 #include "report/branches.h"
 #include "report/coverage.h"
+#include "report/excerpts.h"
 #include "report/series.h"
 
 #include <inttypes.h>
@@ -61,10 +62,12 @@ static json_t *at(SourceLine source, json_t *object)
 /* clang-format off */
 static json_t *fate_json(const Fate *fate)
 {
-    return at(fate->source, json_pack("{ss ss? so so sb ss? ss?}",
+    return at(fate->source, json_pack("{ss ss? so so sb ss? ss? so so so}",
         "fate", fate->fate, "by", fate->by, "kernel", json_of_text(fate->kernel),
         "launch", json_of_count(fate->launch), "as_nan", fate->as_nan,
-        "link", link_name(fate->link), "operation", fate->detail));
+        "link", link_name(fate->link), "operation", fate->detail,
+        "offset", fate->instruction ? json_of_count(fate->offset) : json_null(),
+        "instruction", json_of_text(fate->instruction), "sass", json_of_text(fate->sass)));
 }
 
 static json_t *frame_json(const HostFrame *frame)
@@ -80,26 +83,33 @@ static json_t *provenance_json(const Provenance *from)
     ARRAY_OF(suspects, suspect, &from->suspects, json_pack("{so so ss}",
         "kernel", json_of_text(suspect->kernel), "launch", json_of_count(suspect->launch),
         "why", suspect->why));
-    return at(from->source, json_pack("{ss so so}",
-        "what", from->what, "launches", suspects,
+    return at(from->source, json_pack("{ss so so so}",
+        "what", from->what, "text", json_of_text(from->text), "launches", suspects,
         "address", from->address ? json_sprintf("0x%" PRIx64, from->address) : json_null()));
 }
 
 static json_t *related_json(const Related *place)
 {
-    return at(place->source, json_pack("{so so so so}",
+    return at(place->source, json_pack("{so so so so so}",
         "role", json_of_text(place->role), "text", json_of_text(place->text),
-        "offset", json_of_count(place->offset), "instruction", json_of_text(place->instruction)));
+        "offset", json_of_count(place->offset), "instruction", json_of_text(place->instruction),
+        "sass", json_of_text(place->sass)));
 }
 
 /* A detail cannot replace a field that every finding has. */
 static json_t *with_details(const Finding *f, json_t *object)
 {
+    json_t *told = json_array();
+    json_object_set_new(object, "title", json_of_text(f->title));
+    json_object_set_new(object, "details", told);
+    json_object_set_new(object, "sass", json_of_text(f->sass));
     if (f->role)
         json_object_set_new(object, "role", json_of_text(f->role));
     VEC_EACH (detail, &f->details) {
         if (detail->name && !json_object_get(object, detail->name))
             json_object_set_new(object, detail->name, json_of_text(detail->value));
+        if (detail->text)
+            json_array_append_new(told, json_of_text(detail->text));
     }
     VEC_EACH (figure, &f->figures)
         json_object_set_new(object, figure->name,
@@ -166,11 +176,14 @@ bool report_write_json(const Report *report, FILE *out)
         "coverage", coverage_json(report), "remarks",
         texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
         json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
+    json_object_set_new(root, "incomplete", json_boolean(report->is_incomplete));
+    json_object_set_new(root, "sources", excerpts_json(report));
     if (report->lists_branches)
         json_object_set_new(root, "branches", branches_json(report));
     if (report->series)
         json_object_set_new(root, "series", series_json(report->series));
-    bool written = !json_dumpf(root, out, JSON_INDENT(2)) && fputc('\n', out) != EOF;
+    bool written =
+        !json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII) && fputc('\n', out) != EOF;
     json_decref(root);
     return written;
 }

@@ -5,9 +5,12 @@
 
 #include <elfutils/libdw.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 
 enum {
-    DEEPEST_INLINING = 256
+    DEEPEST_INLINING = 256,
+    SASS_BEFORE = 6,
+    SASS_AFTER = 3
 };
 
 typedef struct {
@@ -16,6 +19,7 @@ typedef struct {
 } Unit;
 
 struct LineTable {
+    char *image; /* outside the job, which outlives many tables */
     Elf *elf;
     Dwarf *dwarf;
     VEC(Unit) units;
@@ -25,7 +29,9 @@ LineTable *line_table_open(Job *job, Bytes image)
 {
     LineTable *table = NEW(job, LineTable, 1);
     elf_version(EV_CURRENT);
-    table->elf = elf_memory(job_copy(job, image.data, image.size), image.size);
+    table->image = image.size ? malloc(image.size) : NULL;
+    if (table->image)
+        table->elf = elf_memory(memcpy(table->image, image.data, image.size), image.size);
     table->dwarf = table->elf ? dwarf_begin_elf(table->elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_CU *cursor = NULL;
     Unit unit;
@@ -40,6 +46,7 @@ void line_table_close(LineTable *table)
 {
     dwarf_end(table->dwarf);
     elf_end(table->elf);
+    free(table->image);
 }
 
 static Dwarf_Addr address_of(Dwarf_Line *row)
@@ -118,4 +125,42 @@ SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, u
         }
     }
     return found;
+}
+
+static Bytes find_code(const LineTable *table, uint32_t section)
+{
+    for (Elf_Scn *each = NULL; (each = elf_nextscn(table->elf, each));) {
+        const Elf64_Shdr *header = elf64_getshdr(each);
+        if (!header || !(header->sh_flags & SHF_EXECINSTR) ||
+            header->sh_addr != line_address(section, 0))
+            continue;
+        const Elf_Data *data = elf_rawdata(each, NULL);
+        if (data && data->d_buf)
+            return (Bytes){data->d_buf, MIN(data->d_size, INT32_MAX)};
+    }
+    return (Bytes){0};
+}
+
+const char *line_table_sass(Job *job, const LineTable *table, const Arch *arch, uint32_t section,
+                            uint32_t offset)
+{
+    Bytes code = find_code(table, section);
+    uint32_t place = offset / INSN_SIZE, count = (uint32_t)(code.size / INSN_SIZE);
+    if (place >= count)
+        return NULL;
+    const char *file = line_table_find(job, table, section, offset).file;
+    char listing[(SASS_BEFORE + 1 + SASS_AFTER) * (INSN_TEXT_SIZE + 24)], *end = listing;
+    for (uint32_t i = place - MIN(place, SASS_BEFORE); i <= place + SASS_AFTER && i < count; i++) {
+        uint32_t at = i * INSN_SIZE;
+        Insn insn;
+        char text[INSN_TEXT_SIZE] = "(unknown)";
+        if (insn_decode(arch, code.data + at, at, &insn)) {
+            insn.control.reuse = 0;
+            insn_print(arch, &insn, at, text);
+        }
+        SourceLine source = line_table_find(job, table, section, at);
+        bool is_near = file && source.file && !strcmp(source.file, file);
+        end += sprintf(end, "%04x %u %s\n", at, is_near ? source.line : 0, text);
+    }
+    return job_format(job, "%s", listing);
 }

@@ -24,9 +24,12 @@ static Related read_place(const Reading *reading, const union FindingPart *part)
                  .lines = reference->lines,
                  .sources = &(SourceLine){0},
                  .has_source = &(bool){false}};
-    Related place = {text_of(reading, part->place.role), text_of(reading, part->place.text),
-                     code_source(reading->job, reading->log, &code, 0), site.place.offset,
-                     code.arch ? code_instruction_text(reading->job, &code, 0) : NULL};
+    Related place = {text_of(reading, part->place.role),
+                     text_of(reading, part->place.text),
+                     code_source(reading->job, reading->log, &code, 0),
+                     site.place.offset,
+                     code.arch ? code_instruction_text(reading->job, &code, 0) : NULL,
+                     code_sass(reading->job, reading->log, &code, 0)};
     code_close(&code);
     return place;
 }

@@ -24,6 +24,7 @@ void finding_take_place(Finding *finding, Related place)
     finding->source = place.source;
     finding->offset = place.offset;
     finding->instruction = place.instruction;
+    finding->sass = place.sass;
 }
 
 const char *link_name(Link link)

@@ -1,6 +1,7 @@
 /* What a run found and what it covered, and the forms in which that is written. */
 #pragma once
 
+#include "base/inert.h"
 #include "record/finding.h"
 
 #include <stdio.h>
@@ -48,6 +49,9 @@ typedef struct {
     SourceLine source;
     Link link;
     bool as_nan; /* an Inf that had become a NaN */
+    uint32_t offset;
+    const char *instruction; /* null for a copy */
+    const char *sass;        /* from line_table_sass(), or null; so are those below */
 } Fate;
 
 typedef struct {
@@ -72,6 +76,7 @@ typedef struct {
     SourceLine source;
     uint32_t offset;
     const char *instruction;
+    const char *sass;
 } Related;
 
 /* A number among a finding's fields in JSON. */
@@ -111,6 +116,7 @@ typedef struct {
     VEC(Detail) details;
     VEC(Figure) figures; /* merging keeps the first finding's, unless they add */
     double cost;         /* in the tool's own unit; costlier findings come first */
+    const char *sass;
 } Finding;
 
 /* The first time that an instruction did one thing to an Inf or NaN. */
@@ -151,8 +157,9 @@ typedef struct {
     BranchCounts counts;
     bool is_exact;
     uint32_t pid;
-    uint64_t launch; /* its kernel's first that was checked */
-    HostCall call;   /* of that launch, if it diverged */
+    uint64_t launch;  /* its kernel's first that was checked */
+    HostCall call;    /* of that launch, if it diverged */
+    const char *sass; /* likewise */
 } Branch;
 
 /* The estimated cycles of a kernel's checked launches in one context. */
@@ -233,10 +240,7 @@ void report_write_finding(FILE *out, const Report *report, const Finding *findin
 /* False if writing failed. */
 bool report_write_json(const Report *report, FILE *out);
 
-/* Writes a user's text so that it cannot act on a terminal. */
-void write_inert(FILE *out, const char *text);
-
-/* Writes a kernel's name likewise, without the return type and the parameters. */
+/* Writes a kernel's name inert, without the return type and the parameters. */
 void write_kernel(FILE *out, const char *name);
 
 /* Writes `margin`, then a source line with its number. False, with nothing written, if the line

@@ -13,22 +13,6 @@ enum {
     LARGEST_SOURCE = 64 << 20
 };
 
-static void write_inert_part(FILE *out, const char *text, size_t length)
-{
-    for (const unsigned char *at = (const unsigned char *)text; length; length--, at++) {
-        bool starts_c1 = at[0] == 0xc2 && length > 1 && at[1] < 0xa0;
-        if ((*at < ' ' && *at != '\t') || *at == 0x7f || starts_c1)
-            fprintf(out, "\\x%02x", *at);
-        else
-            fputc(*at, out);
-    }
-}
-
-void write_inert(FILE *out, const char *text)
-{
-    write_inert_part(out, text, strlen(text));
-}
-
 static void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
 {
     while (length > limit && limit && (text[limit] & 0xc0) == 0x80) /* inside a character */

@@ -172,10 +172,10 @@ TEST(a_name_stays_text)
 {
     Sample s = sample("a\033[2Jb\xff\"\xc3\xa9");
     const char *text = render(&s, false);
-    assert_contains(text, "a\\x1b[2Jb");
+    assert_contains(text, "a\\x1b[2Jb\\xff\"\xc3\xa9");
     s = sample("a\033[2Jb\xff\"\xc3\xa9");
     text = render(&s, true);
-    assert_contains(text, "\"a\\u001B[2Jb?\\\"\xc3\xa9\"");
+    assert_contains(text, "\"a\\u001B[2Jb?\\\"\\u00E9\"");
 }
 
 /* Adds a hang, and makes its entries the ones that are in use. */

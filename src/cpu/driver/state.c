@@ -1,5 +1,7 @@
 #include "cpu/driver/state.h"
 
+#include "base/inert.h"
+
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -109,7 +111,7 @@ void tell_user(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "warpsan: %s\n", text);
+    complain("%s", text);
 }
 
 CUresult not_supported(const char *feature)

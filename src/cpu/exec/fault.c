@@ -59,15 +59,15 @@ static void print_place(Job *job, void *argument)
     char text[INSN_TEXT_SIZE] = "(unknown)";
     if (node->step.insn.form)
         insn_print(arch_find(DEVICE_SM), &node->step.insn, node->offset, text);
-    fprintf(stderr, "  in %s, block (%u,%u,%u), thread (%u,%u,%u)\n  at offset 0x%x%s: %s\n",
-            demangle(job, function->name), block->index[0], block->index[1], block->index[2],
-            thread_coordinate(stop->warp, stop->lane, 0),
-            thread_coordinate(stop->warp, stop->lane, 1),
-            thread_coordinate(stop->warp, stop->lane, 2), node->offset,
-            function->original ? " of the rewritten code" : "", text);
+    print_inert(stderr, "  in %s, block (%u,%u,%u), thread (%u,%u,%u)\n  at offset 0x%x%s: %s\n",
+                demangle(job, function->name), block->index[0], block->index[1], block->index[2],
+                thread_coordinate(stop->warp, stop->lane, 0),
+                thread_coordinate(stop->warp, stop->lane, 1),
+                thread_coordinate(stop->warp, stop->lane, 2), node->offset,
+                function->original ? " of the rewritten code" : "", text);
     SourceLine source = source_of(job, function, node);
     if (source.file)
-        fprintf(stderr, "  at %s:%u\n", source.file, source.line);
+        print_inert(stderr, "  at %s:%u\n", source.file, source.line);
 }
 
 void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault fault,
@@ -81,7 +81,7 @@ void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault
         va_start(arguments, format);
         vsnprintf(stop.cause, sizeof stop.cause, format, arguments);
         va_end(arguments);
-        fprintf(stderr, "warpsan: %s\n", stop.cause);
+        complain("%s", stop.cause);
         Job job = {0};
         job_try(&job, print_place, &stop);
         job_release(&job);

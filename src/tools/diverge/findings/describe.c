@@ -25,6 +25,7 @@ static Finding finding_at(const Branch *branch)
                      .launch = branch->launch,
                      .offset = branch->offset,
                      .instruction = branch->instruction,
+                     .sass = branch->sass,
                      .source = branch->call.source.file ? branch->call.source : branch->source,
                      .call = branch->call};
 }

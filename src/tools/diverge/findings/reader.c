@@ -105,9 +105,11 @@ static void add_branches(const Process *process, Code *code, const Map *map,
                          .is_exact = is_final};
         branch.counts.serialised = serialised[stretch - map->blocks.items];
         cycles += branch.counts.overhead;
-        if (branch.counts.divergent)
+        if (branch.counts.divergent) {
             branch.call =
                 stacks_describe(reading->stacks, first.place, code->symbol, branch.source);
+            branch.sass = code_sass(job, reading->log, code, site);
+        }
         if (branch.counts.overhead && !measured)
             remark_once(reading, job_format(job,
                                             "a split is taken to cost %d cycles, as on an H200; "

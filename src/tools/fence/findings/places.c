@@ -36,7 +36,8 @@ static void add_code(Job *job, Job *scratch, FencePlaces *places, const LogHeade
                 (FencePlace){{source.file ? job_format(job, "%s", source.file) : NULL, source.line},
                              job_format(job, "%s", code->name),
                              code_instruction_text(job, code, site),
-                             code->sites[site].place.offset};
+                             code->sites[site].place.offset,
+                             code_sass(job, log, code, site)};
         places->places.items[access.place].accesses++;
         *VEC_ADD(job, &places->accesses) = access;
     }
@@ -114,6 +115,7 @@ void places_add_findings(Job *job, const FencePlaces *places, const FenceScope *
                            .kernel = place->kernel,
                            .offset = place->offset,
                            .instruction = place->instruction,
+                           .sass = place->sass,
                            .source = place->source,
                            .count = 1,
                            .count_is_exact = true,

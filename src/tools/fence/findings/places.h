@@ -11,6 +11,7 @@ typedef struct {
     /* Of its first access. */
     const char *kernel, *instruction;
     uint32_t offset;
+    const char *sass;
     size_t accesses;
 } FencePlace;
 

@@ -58,6 +58,11 @@ static void add_fates(const Reading *reading, const Episode *episode, Finding *f
                      describe_call(reading, ending->code, ending->site, ending->place).source,
                      ending->link,
                      ending->as_nan};
+        if (ending->code) {
+            fate.offset = ending->code->sites[ending->site].place.offset;
+            fate.instruction = code_instruction_text(reading->job, ending->code, ending->site);
+            fate.sass = code_sass(reading->job, reading->log, ending->code, ending->site);
+        }
         finding_add_fate(reading->job, finding, &fate);
     }
 }
@@ -125,6 +130,7 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
                        .replay = event->base.replay,
                        .offset = code->sites[identity->site].place.offset,
                        .instruction = code_instruction_text(job, code, identity->site),
+                       .sass = code_sass(job, reading->log, code, identity->site),
                        .call = describe_call(reading, code, identity->site, episode->place),
                        .operation = expression_text(job, code, event),
                        .count = episode->count,

@@ -101,8 +101,9 @@ static int by_rank(const void *left, const void *right)
     return a->site < b->site ? -1 : 1;
 }
 
-static Related place_of(Job *job, const Code *code, const Crowd *crowd)
+static Related place_of(const Reading *reading, Code *code, const Crowd *crowd)
 {
+    Job *job = reading->job;
     static const char *const roles[] = {
         [LANE_WORKS] = "runs", [LANE_SPINS] = "spins", [LANE_WAITS] = "waits"};
     const char *role = roles[crowd->tag.state];
@@ -120,8 +121,12 @@ static Related place_of(Job *job, const Code *code, const Crowd *crowd)
                    crowd->threads, is_one ? "" : "s", (int)strlen(role) - !is_one, role, how,
                    is_one ? "in" : "the first in", crowd->block[0], crowd->block[1],
                    crowd->block[2], crowd->thread[0], crowd->thread[1], crowd->thread[2]);
-    return (Related){role, text, crowd->source, code->sites[crowd->site].place.offset,
-                     code_instruction_text(job, code, crowd->site)};
+    return (Related){role,
+                     text,
+                     crowd->source,
+                     code->sites[crowd->site].place.offset,
+                     code_instruction_text(job, code, crowd->site),
+                     code_sass(job, reading->log, code, crowd->site)};
 }
 
 /* A collective library's kernels wait for their peers, whatever memory they do it through. */
@@ -202,9 +207,9 @@ void describe_launch(const Scene *scene, const Activity *activity, const Running
     finding.replay = launch->replay;
     Detail verdict = judge(scene, code, launch, &crowds, &finding);
     for (size_t i = 1; i < MIN(crowds.count, MOST_PLACES); i++)
-        *VEC_ADD(reading->job, &finding.related) = place_of(reading->job, code, &crowds.items[i]);
+        *VEC_ADD(reading->job, &finding.related) = place_of(reading, code, &crowds.items[i]);
     if (crowds.count) {
-        finding_take_place(&finding, place_of(reading->job, code, crowds.items));
+        finding_take_place(&finding, place_of(reading, code, crowds.items));
         memcpy(finding.block, crowds.items->block, sizeof finding.block);
         memcpy(finding.thread, crowds.items->thread, sizeof finding.thread);
     }

@@ -12,6 +12,7 @@ static Related place_at(Job *job, const LineTable *lines, const KernelPart *part
     insn_print(program->arch, &program->insns[index], place.offset, text);
     place.instruction = job_format(job, "%s", text);
     place.source = line_table_find(job, lines, part->section, place.offset);
+    place.sass = line_table_sass(job, lines, program->arch, part->section, place.offset);
     return place;
 }
 

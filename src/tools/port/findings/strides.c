@@ -60,6 +60,7 @@ static Finding *report_site(const Ported *from, Code *code, Bytes state, uint32_
     finding->launch = first->launch;
     finding->offset = code->sites[site].place.offset;
     finding->instruction = code_instruction_text(job, code, site);
+    finding->sass = code_sass(job, reading->log, code, site);
     finding->count = TOTAL(requests);
     finding->cost = ((double)TOTAL(touched) - (double)TOTAL(needed)) * SECTOR / BYTES_PER_SECOND;
     add_total(job, finding, "sectors_touched", TOTAL(touched));

@@ -1,0 +1,23 @@
+/* Writes a user's text so that it stays text: it cannot act on a terminal, start a line of its own,
+   or reorder what stands around it. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+
+/* Control and format characters but the tab become \xNN, \uNNNN or \UNNNNNNNN, and so do bytes
+   that are not UTF-8. */
+void write_inert(FILE *out, const char *text);
+void write_inert_part(FILE *out, const char *text, size_t length);
+
+/* fprintf(), with every %s written inert. It knows %d, %u and %x, also with l and z, and %f, %g,
+   %s and %%. A width or a precision cannot be `*`. */
+void print_inert(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same, with another way to write each %s. */
+void print_escaped(FILE *out, void (*write_text)(FILE *out, const char *text), const char *format,
+                   va_list arguments);
+
+/* Writes "warpsan: " and one inert line to stderr. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,115 @@
+#include "report/excerpts.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum {
+    LONGEST_LINE = 400,
+    LARGEST_SOURCE = 64 << 20
+};
+
+typedef struct {
+    const char *file;
+    uint64_t first, last;
+} Stretch;
+
+typedef struct {
+    Job job;
+    VEC(Stretch) stretches;
+} Wanted;
+
+static void want(Wanted *wanted, SourceLine source, unsigned context)
+{
+    if (source.file && source.line)
+        *VEC_ADD(&wanted->job, &wanted->stretches) = (Stretch){
+            source.file, source.line - MIN(source.line, context), (uint64_t)source.line + context};
+}
+
+static void want_finding(Wanted *wanted, const Finding *finding)
+{
+    want(wanted, finding->source, EXCERPT_CONTEXT);
+    want(wanted, finding->came_from.source, EXCERPT_CONTEXT);
+    want(wanted, finding->call.forward, EXCERPT_CONTEXT);
+    VEC_EACH (fate, &finding->fates)
+        want(wanted, fate->source, EXCERPT_CONTEXT);
+    VEC_EACH (place, &finding->related)
+        want(wanted, place->source, EXCERPT_CONTEXT);
+    VEC_EACH (frame, &finding->call.stack)
+        want(wanted, frame->source, 0);
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const Stretch *a = left, *b = right;
+    int difference = strcmp(a->file, b->file);
+    return difference ? difference : (a->first > b->first) - (a->first < b->first);
+}
+
+static FILE *open_source(const char *path)
+{
+    struct stat status;
+    bool is_fit =
+        !stat(path, &status) && S_ISREG(status.st_mode) && status.st_size <= LARGEST_SOURCE;
+    return is_fit ? fopen(path, "re") : NULL;
+}
+
+static json_t *line_json(Job *job, const char *text, uint64_t number)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (number == 1 && !strncmp(text, byte_order_mark, strlen(byte_order_mark)))
+        text += strlen(byte_order_mark);
+    size_t length = strcspn(text, "\n");
+    length -= length && text[length - 1] == '\r';
+    size_t kept = MIN(length, LONGEST_LINE);
+    while (kept < length && kept && (text[kept] & 0xc0) == 0x80) /* inside a character */
+        kept--;
+    return json_of_text(job_format(job, "%.*s%s", (int)kept, text, kept < length ? "..." : ""));
+}
+
+/* The stretches are all of one file. */
+static json_t *lines_json(Job *job, const Stretch *next, const Stretch *end)
+{
+    json_t *lines = json_object();
+    FILE *file = open_source(next->file);
+    char *text = NULL;
+    size_t capacity = 0;
+    for (uint64_t number = 1, last = 0;
+         file && (next < end || number <= last) && getline(&text, &capacity, file) >= 0; number++) {
+        for (; next < end && next->first <= number; next++)
+            last = MAX(last, next->last);
+        if (number <= last)
+            json_object_set_new(lines, job_format(job, "%lu", number),
+                                line_json(job, text, number));
+    }
+    free(text);
+    if (file)
+        fclose(file);
+    return lines;
+}
+
+json_t *excerpts_json(const Report *report)
+{
+    Wanted wanted = {0};
+    VEC_EACH (finding, &report->findings)
+        want_finding(&wanted, finding);
+    VEC_EACH (branch, &report->branches)
+        want(&wanted, branch->source, EXCERPT_CONTEXT);
+    Stretch *stretches = wanted.stretches.items;
+    size_t count = wanted.stretches.count;
+    if (count)
+        qsort(stretches, count, sizeof *stretches, by_place);
+    json_t *sources = json_object();
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && !strcmp(stretches[end].file, stretches[first].file))
+            end++;
+        json_t *name = json_of_text(stretches[first].file);
+        json_t *lines = lines_json(&wanted.job, &stretches[first], &stretches[end]);
+        if (json_object_size(lines))
+            json_object_set(sources, json_string_value(name), lines);
+        json_decref(lines);
+        json_decref(name);
+    }
+    job_release(&wanted.job);
+    return sources;
+}

@@ -1,0 +1,11 @@
+/* The source lines that a report carries along, so that it can be read on another machine. */
+#pragma once
+
+#include "report/report.h"
+
+enum {
+    EXCERPT_CONTEXT = 3 /* lines on either side of a place */
+};
+
+/* The report's `sources`: the text by file and line number, of those files that can be read. */
+struct json_t *excerpts_json(const Report *report);
