@@ -3,6 +3,7 @@ project(warpsan VERSION 0.1.0 LANGUAGES C)
 
 option(WARPSAN_WERROR "Treat warnings as errors" OFF)
 option(WARPSAN_SANITIZE "Build with ASan and UBSan" OFF)
+option(WARPSAN_FUZZ "Build the fuzzers, with clang's libFuzzer and WARPSAN_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -21,6 +22,10 @@ endif()
 if(WARPSAN_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(WARPSAN_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_definitions(__SANITIZE_ADDRESS__=1) # as GCC does
 endif()
 include_directories(src)
 
@@ -58,7 +63,7 @@ add_library(engine STATIC ${ENGINE_SOURCES})
 target_link_libraries(engine PUBLIC zstd lz4 -l:libunistring.a m Threads::Threads)
 
 add_library(report STATIC ${FINDINGS_SOURCES})
-target_link_libraries(report PUBLIC engine stress stdc++)
+target_link_libraries(report PUBLIC stress engine stdc++)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/cli/fence/*.c)
 add_executable(warpsan ${CLI_SOURCES})

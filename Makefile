@@ -3,6 +3,8 @@ PREFIX ?= /usr/local
 PYTHON ?= python3
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+FUZZ_SECONDS ?= 600
+FUZZERS ?=
 JOBS ?= $(shell nproc)
 
 PACKAGES = gcc g++ cmake libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev libjansson-dev \
@@ -17,7 +19,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install demo test test-gpu bench bench-stress bench-twins lint clean
+.PHONY: product everything configure install demo test test-gpu bench bench-stress bench-twins fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -52,6 +54,19 @@ bench-stress: everything
 
 bench-twins: everything
 	$(PYTHON) bench/twins.py --warpsan "$(BUILD)/bin/warpsan" --twins "$(BUILD)/programs/bench-twins"
+
+FUZZ = $(PYTHON) tests/fuzz/run_fuzzers.py --warpsan "$(BUILD)/bin/warpsan" --programs "$(BUILD)/programs"
+
+fuzz: product
+	@scripts/need-packages clang libclang-rt-dev
+	$(BUILD_TARGETS) fixtures cpu-programs
+	CC=clang $(WITH_TOOLS) cmake -S . -B build-fuzz -DWARPSAN_SANITIZE=ON -DWARPSAN_FUZZ=ON
+	cmake --build build-fuzz -j $(JOBS) --target fuzzers
+	$(FUZZ) --fuzzers build-fuzz --seconds $(FUZZ_SECONDS) $(FUZZERS)
+
+# After the two builds of .ci/run: the targets on their seeds, without libFuzzer.
+fuzz-seeds:
+	$(FUZZ) --fuzzers build-sanitized
 
 lint: configure $(TOOLS)/python/mypy
 	@scripts/need-packages clang-format clang-tidy

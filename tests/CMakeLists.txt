@@ -64,6 +64,7 @@ file(GLOB FAULTY_CASES CONFIGURE_DEPENDS cases/cuda/*.cu)
 
 add_subdirectory(arith)
 add_subdirectory(cpu)
+add_subdirectory(fuzz)
 if(NOT WARPSAN_SANITIZE)
   add_subdirectory(gpu)
 endif()

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     LONGEST_TOKEN = 64
 };
@@ -90,8 +88,6 @@ static Token scan(Lexer *lexer)
 Lexer lexer_open(Job *job, Bytes text)
 {
     Lexer lexer = {job, (const char *)text.data, (const char *)text.data + text.size, {1, 1}};
-    if (comes(&lexer, BYTE_ORDER_MARK))
-        lexer.at += strlen(BYTE_ORDER_MARK);
     lexer.token = scan(&lexer);
     return lexer;
 }

@@ -1,5 +1,6 @@
 #include "litmus/source.h"
 
+#include "base/text_file.h"
 #include "litmus/parse.h"
 #include "report/report.h"
 
@@ -27,22 +28,16 @@ static const struct {
 /* The messages continue "FILE:". */
 static Bytes read_text(Job *job, const char *path)
 {
-    static char text[MAX_FILE_SIZE + 1];
-    FILE *file = fopen(path, "re");
-    for (size_t i = 0; !file && errno == ENOENT && i < COUNT(built_in); i++)
+    Bytes text;
+    int error = text_file_read(job, path, MAX_FILE_SIZE, &text);
+    for (size_t i = 0; error == ENOENT && i < COUNT(built_in); i++)
         if (!strcmp(path, built_in[i].name))
             return (Bytes){(const uint8_t *)built_in[i].text, strlen(built_in[i].text)};
-    if (!file)
-        fail(job, REASON_INTERNAL, " %s", strerror(errno));
-    size_t size = fread(text, 1, sizeof text, file);
-    int error = ferror(file) ? errno : 0;
-    fclose(file);
+    if (error == EFBIG)
+        fail(job, REASON_INTERNAL, " a litmus file has at most %d KiB", MAX_FILE_SIZE >> 10);
     if (error)
         fail(job, REASON_INTERNAL, " %s", strerror(error));
-    if (size > MAX_FILE_SIZE)
-        fail(job, REASON_INTERNAL, " a litmus file has at most %d KiB", MAX_FILE_SIZE >> 10);
-    text[size] = 0;
-    return (Bytes){(const uint8_t *)text, size};
+    return text;
 }
 
 const char *built_in_name(size_t number)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <uniconv.h>
+#include <unistr.h>
 
 enum {
     SCHEMA = 1
@@ -16,7 +16,9 @@ json_t *json_of_text(const char *bytes)
 {
     if (!bytes)
         return json_null();
-    uint8_t *valid = u8_strconv_from_encoding(bytes, "UTF-8//", iconveh_question_mark);
+    uint8_t *valid = (uint8_t *)strdup(bytes), *end = valid + strlen(bytes);
+    for (uint8_t *at = valid; at && (at = (uint8_t *)u8_check(at, (size_t)(end - at)));)
+        *at = '?';
     json_t *string = json_string((const char *)valid);
     free(valid);
     return string;

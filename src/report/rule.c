@@ -1,14 +1,19 @@
 #include "report/rule.h"
 
+#include "base/text_file.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unictype.h>
 #include <unistr.h>
+
+enum {
+    MAX_SUPPRESSIONS_SIZE = 16 << 20
+};
 
 static const struct {
     const char *name;
@@ -269,18 +274,15 @@ static void read_line(Reader *r, char *line)
 /* The file up to its first null byte, if it has one. */
 static char *read_text(Job *job, const char *path, bool *has_null)
 {
-    char *bytes = NULL;
-    FILE *file = fopen(path, "re");
-    ssize_t size = file ? getdelim(&bytes, &(size_t){0}, '\0', file) : -1;
-    int error = !file || (size < 0 && !feof(file)) || ferror(file) ? errno : 0;
-    char *text = job_format(job, "%s", size > 0 ? bytes : "");
-    *has_null = size > (ssize_t)strlen(text);
-    free(bytes);
-    if (file)
-        fclose(file);
+    Bytes text;
+    int error = text_file_read(job, path, MAX_SUPPRESSIONS_SIZE, &text);
+    if (error == EFBIG)
+        fail(job, REASON_INTERNAL, "%.160s: a suppression file has at most %d MiB", path,
+             MAX_SUPPRESSIONS_SIZE >> 20);
     if (error)
         fail(job, REASON_INTERNAL, "cannot read %.160s: %s", path, strerror(error));
-    return text;
+    *has_null = memchr(text.data, 0, text.size);
+    return (char *)text.data;
 }
 
 void rules_read(Job *job, const char *path, Rules *rules)

@@ -1,5 +1,7 @@
 #include "stress/profile.h"
 
+#include "base/text_file.h"
+
 #include <errno.h>
 #include <jansson.h>
 #include <libgen.h>
@@ -9,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    VERSION = 1
+    VERSION = 1,
+    MAX_PROFILE_SIZE = 1 << 20
 };
 
 typedef struct {
@@ -95,14 +98,18 @@ static const char *read_devices(json_t *root, Contents *contents)
 /* A file that may be missing and is reads as one without devices. */
 static json_t *load(Job *job, const char *path, bool may_be_missing, Contents *contents)
 {
-    json_error_t error;
-    FILE *file = path ? fopen(path, "re") : NULL;
-    if (!file && may_be_missing && (!path || errno == ENOENT))
+    Bytes text;
+    int cause = path ? text_file_read(job, path, MAX_PROFILE_SIZE, &text) : ENOENT;
+    if (cause == ENOENT && may_be_missing)
         return json_pack("{si s{}}", "version", VERSION, "devices");
-    if (!file)
-        BAD_PROFILE(job, path, "cannot be read: %s", strerror(errno));
-    json_t *root = json_loadf(file, 0, &error);
-    fclose(file);
+    if (cause == EFBIG)
+        BAD_PROFILE(job, path, "has more than %d MiB", MAX_PROFILE_SIZE >> 20);
+    if (cause)
+        BAD_PROFILE(job, path, "cannot be read: %s", strerror(cause));
+    json_error_t error;
+    json_t *root = json_loadb((const char *)text.data, text.size, 0, &error);
+    if (!root && json_error_code(&error) == json_error_stack_overflow)
+        BAD_PROFILE(job, path, "nests more than %d levels deep", JSON_PARSER_MAX_DEPTH);
     if (!root)
         BAD_PROFILE(job, path, "is not JSON: see line %d, column %d", error.line, error.column);
     const char *fault = read_devices(root, contents);

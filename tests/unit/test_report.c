@@ -176,6 +176,9 @@ TEST(a_name_stays_text)
     s = sample("a\033[2Jb\xff\"\xc3\xa9");
     text = render(&s, true);
     assert_contains(text, "\"a\\u001B[2Jb?\\\"\\u00E9\"");
+    s = sample("beyond \xf5\x8c\x8c\x8c, half \xed\xa0\x80");
+    text = render(&s, true);
+    assert_contains(text, "\"beyond ????, half ???\"");
 }
 
 /* Adds a hang, and makes its entries the ones that are in use. */

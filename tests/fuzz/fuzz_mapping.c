@@ -1,0 +1,91 @@
+/* The shared mapping, through the launcher's reader for the tool that its header names, and then
+   through every renderer.
+
+   The mapping is sparse, so the input is a list of writes to it: a 32-bit offset, a 16-bit length,
+   and the bytes. A write of no bytes lets the launcher poll, as it does while the program runs. */
+#include "cli/remarks.h"
+#include "fuzz.h"
+#include "render.h"
+#include "report/collect.h"
+#include "tools/diverge/findings.h"
+#include "tools/fp/findings.h"
+#include "tools/hang/findings.h"
+#include "tools/port/findings.h"
+#include "tools/tools.h"
+
+#include <sys/mman.h>
+
+enum {
+    WRITE_HEADER = 6,
+    MOST_POLLS = 8
+};
+
+static LogHeader *empty_log(void)
+{
+    static LogHeader *log;
+    if (!log)
+        log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    FUZZ_ASSERT(log != MAP_FAILED && !madvise(log, LOG_SIZE, MADV_DONTNEED));
+    return log;
+}
+
+/* Does the writes up to the next poll. False if the input ends first. */
+static bool write_some(LogHeader *log, Bytes *rest)
+{
+    while (rest->size >= WRITE_HEADER) {
+        size_t offset = load_le(rest->data, 4), stated = load_le(rest->data + 4, 2);
+        size_t size = MIN(stated, rest->size - WRITE_HEADER);
+        memcpy((uint8_t *)log + offset, rest->data + WRITE_HEADER, MIN(size, LOG_SIZE - offset));
+        *rest = (Bytes){rest->data + WRITE_HEADER + size, rest->size - WRITE_HEADER - size};
+        if (!stated)
+            return true;
+    }
+    return false;
+}
+
+/* The launcher has settings of its own, which are always valid. */
+static Settings settings_like(const Settings *given)
+{
+#define FLAG(name) .name = *(const uint8_t *)&given->name & 1
+    return (Settings){.kinds = given->kinds & (DEFAULT_KINDS | KIND_SUBNORMAL),
+                      .tolerated_errors = given->tolerated_errors % 4,
+                      .timeout = given->timeout % INT32_MAX,
+                      FLAG(flow),
+                      FLAG(histogram),
+                      FLAG(backtrace),
+                      FLAG(poison),
+                      FLAG(lockstep),
+                      FLAG(exit_on_first_error),
+                      FLAG(start_on_signal),
+                      FLAG(uses_watchdog)};
+#undef FLAG
+}
+
+void fuzz(Job *job, Bytes input)
+{
+    static const Reader *const readers[TOOL_COUNT] = {[TOOL_FP] = &fp_reader,
+                                                      [TOOL_HANG] = &hang_reader,
+                                                      [TOOL_DIVERGE] = &diverge_reader,
+                                                      [TOOL_PORT] = &port_reader};
+    LogHeader *log = empty_log();
+    write_some(log, &input);
+    ToolId id = log->tool % TOOL_COUNT;
+    const Tool *tool = tool_by_id(id);
+    Settings settings = settings_like(&log->settings);
+    Report report = {.tool = tool->name,
+                     .device = "cpu",
+                     .gap_names = tool->gap_names,
+                     .checks_results = id != TOOL_NONE,
+                     .is_observed = tool->observes && !settings.uses_watchdog,
+                     .command = (char *const[]){"./app", NULL}};
+    Collector *collector = collector_open((Reading){job, .settings = &settings, .report = &report},
+                                          log, report.is_observed ? NULL : readers[id]);
+    for (unsigned polls = 0; write_some(log, &input) && polls < MOST_POLLS; polls++) {
+        collector_poll(collector);
+        collector_idle_time(collector);
+    }
+    collector_close(collector);
+    remark_on_settings(job, &report, &settings, log);
+    render_all(job, &report);
+}

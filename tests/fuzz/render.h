@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fuzz.h"
+#include "report/suppress.h"
+
+/* Writes the report in every form. */
+static inline void render_all(Job *job, Report *report)
+{
+    report->show_notes = report->shows_stacks = true;
+    suppressions_apply(job, NULL, report);
+    suppressions_generate(job, report, fuzz_sink());
+    report_write_text(report, fuzz_sink(), 0);
+    FUZZ_ASSERT(report_write_json(report, fuzz_sink()));
+}
