@@ -1,9 +1,8 @@
 /* The commands that run a program under a tool. */
 #include "cli/cli.h"
 #include "cli/fence/fence.h"
+#include "cli/forms.h"
 #include "cli/launcher.h"
-#include "cli/options.h"
-#include "cli/output.h"
 #include "cli/prepare.h"
 #include "stress/profile.h"
 
@@ -43,13 +42,6 @@ static void end_by_signal(int number)
     raise(number);
 }
 
-static void write_text(Job *job, const Report *report, const Options *options, FILE *out)
-{
-    if (options->gen_suppressions)
-        suppressions_generate(job, report, out);
-    report_write_text(report, out, options->print_limit);
-}
-
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = options_read(job, tool, argc, argv);
@@ -64,13 +56,12 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     if (tool == TOOL_DIVERGE)
         request.settings.branch_costs = profile_read_costs(job, options.profile);
     bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
-    Output json = output_open(job, options.json), log = output_open(job, options.log_file);
+    Forms forms = forms_open(job, &options, rank_from_environment());
     Report report;
     int error =
         reruns ? fence_run(job, &options, &request, &report) : run_program(job, &request, &report);
     if (error) {
-        output_abandon(&json);
-        output_abandon(&log);
+        forms_abandon(&forms);
         if (error < 0)
             return EXIT_WRONG_CALL;
         fputs("warpsan: cannot run ", stderr);
@@ -84,12 +75,9 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     suppressions_apply(job, request.suppressions, &report);
 
     signal(SIGPIPE, SIG_IGN);
-    bool saved = output_finish(&json, output_start(&json) && report_write_json(&report, json.file));
-    if (output_start(&log))
-        write_text(job, &report, &options, log.file);
-    saved &= output_finish(&log, true);
+    bool saved = forms_save(job, &forms, &report);
     setvbuf(stderr, NULL, _IOLBF, 0);
-    write_text(job, &report, &options, stderr);
+    forms_write_text(job, &options, &report, stderr);
 
     if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) ||
                                    !report_checked_anything(&report) || report.is_incomplete))

@@ -1,10 +1,13 @@
 #include "cli/output.h"
 
 #include "cli/cli.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,17 +35,23 @@ const char *output_expand(Job *job, const char *pattern)
     return (const char *)path.items;
 }
 
-Output output_open(Job *job, const char *pattern)
+static bool tells_rank(Job *job, const char *pattern, JobRank rank)
 {
-    if (!pattern)
-        return (Output){0};
-    Output output = {.path = output_expand(job, pattern)};
-    output.created = access(output.path, F_OK) != 0;
-    int file = open(output.path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    output.file = file < 0 ? NULL : fdopen(file, "a");
-    if (!output.file)
-        WRONG_CALL(job, "cannot write %.160s: %s", output.path, strerror(errno));
-    return output;
+    for (const char *at = pattern; (at = strchr(at, '%')); at += 2) {
+        if (at[1] == 'q' &&
+            rank_is_told_by(rank, job_format(job, "%.*s", (int)strcspn(at + 3, "}"), at + 3)))
+            return true;
+    }
+    return false;
+}
+
+/* Before the extension, so that the file still opens as what it is. */
+static const char *with_mark(Job *job, const char *path, const char *word, uint32_t number)
+{
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    if (!dot || dot == name)
+        dot = name + strlen(name);
+    return job_format(job, "%.*s.%s%u%s", (int)(dot - path), path, word, number, dot);
 }
 
 /* /dev/stdout may lead to a file that also holds the program's output. */
@@ -56,30 +65,175 @@ static bool is_standard_stream(const struct stat *status)
     return false;
 }
 
-FILE *output_start(Output *output)
+/* Whether something else reads it by a descriptor, and would not see a new file. */
+static bool is_stream(const char *path)
 {
     struct stat status;
-    if (output->file && !fstat(fileno(output->file), &status) && S_ISREG(status.st_mode) &&
-        !is_standard_stream(&status) && ftruncate(fileno(output->file), 0))
-        fprintf(stderr, "warpsan: cannot empty %s: %s\n", output->path, strerror(errno));
+    return !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
+           !strncmp(path, "/proc/", strlen("/proc/")) ||
+           (!stat(path, &status) && (!S_ISREG(status.st_mode) || is_standard_stream(&status)));
+}
+
+/* A link stays, and what it leads to is replaced. */
+static const char *follow_links(Job *job, const char *path)
+{
+    enum {
+        MOST_LINKS = 40
+    };
+    char link[PATH_MAX];
+    ssize_t size;
+    for (int i = 0; i < MOST_LINKS && (size = readlink(path, link, sizeof link)) > 0; i++)
+        path = job_format(job, "%.*s%.*s", *link == '/' ? 0 : (int)(basename(path) - path), path,
+                          (int)size, link);
+    return path;
+}
+
+static Output replaceable(Job *job, const char *path)
+{
+    const char *target = follow_links(job, path);
+    uint64_t drawn = (uint64_t)getpid();
+    if (getrandom(&drawn, sizeof drawn, 0) < 0)
+        WRONG_CALL(job, "cannot name a temporary file: %s", strerror(errno));
+    return (Output){path, target,
+                    job_format(job, "%.*s.warpsan-%016lx.tmp", (int)(basename(target) - target),
+                               target, drawn)};
+}
+
+static int create_temporary(const Output *output)
+{
+    unlink(output->temporary);
+    return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static FILE *open_in_place(const char *path)
+{
+    int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return file < 0 ? NULL : fdopen(file, "a");
+}
+
+/* 0 or an errno value. */
+static int try_replacing(const Output *output)
+{
+    if (!*basename(output->target))
+        return ENOENT;
+    if (access(output->target, W_OK) && errno != ENOENT)
+        return errno;
+    int file = create_temporary(output);
+    if (file < 0)
+        return errno;
+    close(file);
+    unlink(output->temporary);
+    return 0;
+}
+
+Output output_open_as(Job *job, const char *pattern, JobRank rank)
+{
+    if (!pattern)
+        return (Output){0};
+    const char *path = output_expand(job, pattern);
+    if (rank.starter && *basename(path) && !is_stream(path)) {
+        if (!tells_rank(job, pattern, rank))
+            path = with_mark(job, path, "rank", rank.number);
+        if (rank_restarts())
+            path = with_mark(job, path, "restart", rank_restarts());
+    }
+    Output output = replaceable(job, path);
+    int error = is_stream(path) ? 0 : try_replacing(&output);
+    bool is_folder_closed = (error == EACCES || error == EROFS) && !access(path, W_OK);
+    if (is_stream(path) || is_folder_closed) {
+        output = (Output){path, .stream = open_in_place(path)};
+        error = output.stream ? 0 : errno;
+    }
+    if (error)
+        WRONG_CALL(job, "cannot write %.160s: %s", path, strerror(error));
+    return output;
+}
+
+Output output_open(Job *job, const char *pattern)
+{
+    return output_open_as(job, pattern, rank_from_environment());
+}
+
+Output output_of_rank(Job *job, const Output *whole, uint32_t rank)
+{
+    return whole->target ? replaceable(job, with_mark(job, whole->path, "rank", rank))
+                         : (Output){0};
+}
+
+FILE *output_start(Output *output)
+{
+    if (output->path)
+        output->file = open_memstream(&output->text, &output->size);
     return output->file;
+}
+
+/* Closes the stream. Some file systems tell of a full disk only when they are synchronised. */
+static int write_whole(const Output *output, FILE *stream)
+{
+    struct stat status;
+    if (!stream)
+        return errno;
+    int file = fileno(stream);
+    bool is_own = !fstat(file, &status) && S_ISREG(status.st_mode) && !is_standard_stream(&status);
+    bool has_failed = (is_own && ftruncate(file, 0)) ||
+                      fwrite(output->text, 1, output->size, stream) < output->size ||
+                      fflush(stream) || (is_own && fdatasync(file) && errno != EINVAL);
+    int error = has_failed ? errno : 0;
+    return fclose(stream) && !error ? errno : error;
+}
+
+static int replace(const Output *output)
+{
+    struct stat old;
+    int file = create_temporary(output);
+    if (file < 0)
+        return errno;
+    if (!stat(output->target, &old))
+        fchmod(file, old.st_mode & 0777);
+    int error = write_whole(output, fdopen(file, "w"));
+    if (!error && !rename(output->temporary, output->target))
+        return 0;
+    error = error ? error : errno;
+    unlink(output->temporary);
+    /* A file that is mounted into a container, or another user's in a sticky folder. */
+    return error == EBUSY || error == EPERM ? write_whole(output, open_in_place(output->target))
+                                            : error;
+}
+
+int output_commit(Output *output, bool written)
+{
+    if (!output->path)
+        return 0;
+    written = output->file && written && !ferror(output->file);
+    int error = (output->file && fclose(output->file)) || !written ? ENOMEM : 0;
+    sighandler_t on_limit = signal(SIGXFSZ, SIG_IGN);
+    if (!error)
+        error = output->target ? replace(output) : write_whole(output, output->stream);
+    signal(SIGXFSZ, on_limit);
+    free(output->text);
+    *output = (Output){output->path, output->target, output->temporary};
+    return error;
+}
+
+void output_complain(const Output *output, int error)
+{
+    bool is_kept = output->target && !access(output->target, F_OK);
+    fputs("warpsan: cannot write ", stderr);
+    write_inert(stderr, output->path);
+    fprintf(stderr, ": %s%s\n", strerror(error),
+            is_kept ? "; the earlier report there is kept" : "");
 }
 
 bool output_finish(Output *output, bool written)
 {
-    if (!output->file)
-        return true;
-    written &= !ferror(output->file);
-    written &= !fclose(output->file);
-    if (!written)
-        fprintf(stderr, "warpsan: cannot write %s: %s\n", output->path, strerror(errno));
-    return written;
+    int error = output_commit(output, written);
+    if (error)
+        output_complain(output, error);
+    return !error;
 }
 
 void output_abandon(Output *output)
 {
-    if (output->file)
-        fclose(output->file);
-    if (output->created)
-        unlink(output->path);
+    if (output->stream)
+        fclose(output->stream);
 }
