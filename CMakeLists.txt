@@ -60,10 +60,11 @@ file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS
   src/base/*.c src/sass/*.c src/cubin/*.c src/rewrite/*.c src/record/*.c src/tools/*/*.c)
 file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/report/*.c src/tools/*/findings/*.c)
 add_library(engine STATIC ${ENGINE_SOURCES})
-target_link_libraries(engine PUBLIC zstd lz4 -l:libunistring.a m Threads::Threads)
+# The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
+target_link_libraries(engine PUBLIC zstd lz4 -l:libsupc++.a -l:libunistring.a m Threads::Threads)
 
 add_library(report STATIC ${FINDINGS_SOURCES})
-target_link_libraries(report PUBLIC stress engine stdc++)
+target_link_libraries(report PUBLIC engine stress)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/cli/fence/*.c)
 add_executable(warpsan ${CLI_SOURCES})
@@ -81,8 +82,7 @@ add_library(warpsan-driver SHARED "${CMAKE_BINARY_DIR}/empty.c")
 file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
 add_library(agent SHARED ${AGENT_SOURCES})
 target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
-# The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
-target_link_libraries(agent PRIVATE engine stress -l:libsupc++.a ${CMAKE_DL_LIBS}
+target_link_libraries(agent PRIVATE engine stress ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
 target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete 
   "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")
