@@ -1,12 +1,18 @@
 #include "cli/forms.h"
 
+#include "report/html/html.h"
+#include "report/sarif.h"
 #include "report/suppress.h"
+
+#include <jansson.h>
 
 Forms forms_open(Job *job, const Options *options, JobRank rank)
 {
     const char *const patterns[FORM_COUNT] = {
         [FORM_JSON] = options->json,
         [FORM_TEXT] = options->log_file,
+        [FORM_HTML] = options->html,
+        [FORM_SARIF] = options->sarif,
     };
     Forms forms = {options};
     for (Form form = 0; form < FORM_COUNT; form++)
@@ -39,8 +45,14 @@ static bool write_form(Job *job, const Options *options, Form form, const Report
 {
     if (form == FORM_JSON)
         return report_write_json(report, out);
-    forms_write_text(job, options, report, out);
-    return true;
+    if (form == FORM_TEXT) {
+        forms_write_text(job, options, report, out);
+        return true;
+    }
+    json_t *document = report_json(report);
+    bool written = form == FORM_HTML ? html_write(document, out) : sarif_write(document, out);
+    json_decref(document);
+    return written;
 }
 
 bool forms_save(Job *job, Forms *forms, const Report *report)

@@ -8,6 +8,8 @@
 typedef enum {
     FORM_JSON,
     FORM_TEXT,
+    FORM_HTML,
+    FORM_SARIF,
     FORM_COUNT
 } Form;
 

@@ -1,6 +1,6 @@
 /* Lists the kernels in a file, tries fp's rewriting on each, and looks for hangs. */
 #include "cli/cli.h"
-#include "cli/output.h"
+#include "cli/forms.h"
 #include "cubin/fatbin.h"
 #include "report/report.h"
 #include "rewrite/rewrite.h"
@@ -220,16 +220,22 @@ int command_inspect(Job *job, int argc, char **argv)
     static const struct option known[] = {{"arch", required_argument, NULL, 'a'},
                                           {"sass", no_argument, NULL, 's'},
                                           {"json", required_argument, NULL, 'j'},
+                                          {"html", required_argument, NULL, 'H'},
+                                          {"sarif", required_argument, NULL, 'S'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     unsigned sm = 0;
     bool prints_sass = false;
-    const char *json_path = NULL;
+    Options files = {0};
     for (int option; (option = next_option(job, argc, argv, known, false)) != -1;) {
         if (option == 'a')
             sm = read_architecture(job, optarg);
         else if (option == 'j')
-            json_path = optarg;
+            files.json = optarg;
+        else if (option == 'H')
+            files.html = optarg;
+        else if (option == 'S')
+            files.sarif = optarg;
         else
             prints_sass = true;
     }
@@ -239,7 +245,7 @@ int command_inspect(Job *job, int argc, char **argv)
     CodeEntries all = code_in_file(job, map_file(job, path));
     if (!all.count)
         WRONG_CALL(job, "%.160s holds no cubin or fatbin", path);
-    Output json = output_open(job, json_path);
+    Forms forms = forms_open(job, &files, rank_from_environment());
 
     Report report = {.tool = "inspect", .gap_names = tool_fp.gap_names, .command = argv + optind};
     CodeEntries chosen = choose_cubins(job, &all, sm);
@@ -251,6 +257,5 @@ int command_inspect(Job *job, int argc, char **argv)
         write_inert(stderr, *remark);
         fputc('\n', stderr);
     }
-    bool saved = output_finish(&json, output_start(&json) && report_write_json(&report, json.file));
-    return saved ? report.exit_code : EXIT_WRONG_CALL;
+    return forms_save(job, &forms, &report) ? report.exit_code : EXIT_WRONG_CALL;
 }

@@ -3,8 +3,10 @@
 #include "cli/launcher.h"
 #include "cli/output.h"
 #include "litmus/child.h"
+#include "report/html/html.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <signal.h>
 
 enum {
@@ -19,7 +21,7 @@ typedef struct {
     DeviceChoice device;
     unsigned long amount; /* 0 for the default */
     bool has_device, no_stress, no_divergence;
-    const char *json, *profile;
+    const char *json, *html, *profile;
     char **files;
     size_t file_count;
 } ChildOptions;
@@ -53,6 +55,8 @@ static ChildOptions read_options(Job *job, int argc, char **argv, const struct o
             read_part(job, &options);
         else if (option == 'j')
             options.json = optarg;
+        else if (option == 'H')
+            options.html = optarg;
         else if (option == 'p')
             options.profile = optarg;
         else if (option == 'i')
@@ -93,6 +97,15 @@ static bool save_report(FILE *report, Output *output)
     return output_finish(output, rewound && !ferror(report));
 }
 
+static bool save_page(FILE *report, Output *output)
+{
+    FILE *out = output_start(output);
+    json_t *document = out && !fseek(report, 0, SEEK_SET) ? json_loadf(report, 0, NULL) : NULL;
+    bool written = document && html_write(document, out);
+    json_decref(document);
+    return output_finish(output, written);
+}
+
 static int run_child(Job *job, const char *name, const ChildOptions *options, Device device)
 {
     FILE *json = tmpfile();
@@ -100,7 +113,7 @@ static int run_child(Job *job, const char *name, const ChildOptions *options, De
         WRONG_CALL(job, "cannot make a temporary file: %s", strerror(errno));
     /* The program opens the driver itself, since no agent may touch a test's code. */
     RunRequest request = {make_command(job, name, options, device, json), TOOL_NONE};
-    Output output = output_open(job, options->json);
+    Output output = output_open(job, options->json), page = output_open(job, options->html);
     Report run;
     int error = run_program(job, &request, &run), status = error ? EXIT_WRONG_CALL : run.exit_code;
     if (error)
@@ -108,10 +121,13 @@ static int run_child(Job *job, const char *name, const ChildOptions *options, De
     else if (run.signal && run.signal != SIGPIPE)
         fprintf(stderr, "warpsan: %s was ended by signal %d (%s)\n", name, run.signal,
                 strsignal(run.signal));
-    if (status)
+    if (status) {
         output_abandon(&output);
-    else if (!save_report(json, &output))
-        status = EXIT_WRONG_CALL;
+        output_abandon(&page);
+    } else {
+        bool saved = save_report(json, &output);
+        status = save_page(json, &page) && saved ? 0 : EXIT_WRONG_CALL;
+    }
     fclose(json);
     return status;
 }
@@ -119,13 +135,10 @@ static int run_child(Job *job, const char *name, const ChildOptions *options, De
 int command_litmus(Job *job, int argc, char **argv)
 {
     static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"iterations", required_argument, NULL, 'i'},
-        {"no-stress", no_argument, NULL, 'n'},
-        {"profile", required_argument, NULL, 'p'},
-        {"json", required_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"device", required_argument, NULL, 'd'}, {"iterations", required_argument, NULL, 'i'},
+        {"no-stress", no_argument, NULL, 'n'},    {"profile", required_argument, NULL, 'p'},
+        {"json", required_argument, NULL, 'j'},   {"html", required_argument, NULL, 'H'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     ChildOptions options = read_options(job, argc, argv, known);
     if (!options.file_count)
@@ -141,13 +154,10 @@ int command_litmus(Job *job, int argc, char **argv)
 int command_tune(Job *job, int argc, char **argv)
 {
     static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"only", required_argument, NULL, 'o'},
-        {"seconds", required_argument, NULL, 's'},
-        {"profile", required_argument, NULL, 'p'},
-        {"json", required_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"device", required_argument, NULL, 'd'},  {"only", required_argument, NULL, 'o'},
+        {"seconds", required_argument, NULL, 's'}, {"profile", required_argument, NULL, 'p'},
+        {"json", required_argument, NULL, 'j'},    {"html", required_argument, NULL, 'H'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     ChildOptions options = read_options(job, argc, argv, known);
     if (options.file_count)

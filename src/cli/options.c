@@ -10,6 +10,7 @@
 #define COMMON_OPTIONS(X)                                                                          \
     X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
     X(JSON, "json", required) X(LOG_FILE, "log-file", required)                                    \
+    X(HTML, "html", required) X(SARIF, "sarif", required)                                          \
     X(ERROR_EXITCODE, "error-exitcode", required) X(PRINT_LIMIT, "print-limit", required)          \
     X(SHOW_NOTES, "show-notes", no) X(BACKTRACE, "backtrace", no)                                  \
     X(SUPPRESSIONS, "suppressions", required) X(GEN_SUPPRESSIONS, "gen-suppressions", no)          \
@@ -114,6 +115,12 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
         break;
     case OPTION_JSON:
         options->json = optarg;
+        break;
+    case OPTION_HTML:
+        options->html = optarg;
+        break;
+    case OPTION_SARIF:
+        options->sarif = optarg;
         break;
     case OPTION_LOG_FILE:
         options->log_file = optarg;

@@ -20,7 +20,7 @@ typedef struct {
     DeviceChoice device;
     bool strict;
     const char *seed;
-    const char *json, *log_file;
+    const char *json, *html, *sarif, *log_file;
     int error_exitcode; /* 0 for none */
     size_t print_limit;
     bool show_notes, gen_suppressions;

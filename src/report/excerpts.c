@@ -3,8 +3,10 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
+    FILES_TRIED = 16,
     LONGEST_LINE = 400,
     LARGEST_SOURCE = 64 << 20
 };
@@ -112,4 +114,45 @@ json_t *excerpts_json(const Report *report)
     }
     job_release(&wanted.job);
     return sources;
+}
+
+/* The nearest folder from `path` upwards that is the top of a Git checkout, or null. */
+static const char *checkout_of(Job *job, const char *path)
+{
+    for (char *folder = job_format(job, "%s", path), *slash; (slash = strrchr(folder, '/'));
+         *slash = '\0')
+        if (!access(job_format(job, "%s/.git", folder), F_OK))
+            return folder;
+    return NULL;
+}
+
+static bool is_same_folder(const char *a, const char *b)
+{
+    struct stat left, right;
+    return !stat(a, &left) && !stat(b, &right) && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
+}
+
+/* The program may run outside its checkout, and its compiler may have reached that by a link. */
+static const char *source_root(Job *job, const Report *report, const char *directory)
+{
+    const char *here = checkout_of(job, directory);
+    for (size_t i = 0; i < MIN(report->findings.count, FILES_TRIED); i++) {
+        const char *file = report->findings.items[i].source.file;
+        const char *there = file && *file == '/' ? checkout_of(job, file) : NULL;
+        if (there && (!here || is_same_folder(here, there)))
+            return there;
+    }
+    return here ? here : directory;
+}
+
+void excerpts_add_folders(const Report *report, json_t *root)
+{
+    Job job = {0};
+    char *directory = getcwd(NULL, 0);
+    json_object_set_new(root, "directory", json_of_text(directory));
+    json_object_set_new(root, "source_root",
+                        json_of_text(directory ? source_root(&job, report, directory) : NULL));
+    free(directory);
+    job_release(&job);
 }

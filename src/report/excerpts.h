@@ -7,5 +7,8 @@ enum {
     EXCERPT_CONTEXT = 3 /* lines on either side of a place */
 };
 
+/* Adds the working `directory`, and `source_root`: the top of the checkout, or else the same. */
+void excerpts_add_folders(const Report *report, struct json_t *root);
+
 /* The report's `sources`: the text by file and line number, of those files that can be read. */
 struct json_t *excerpts_json(const Report *report);

@@ -163,7 +163,7 @@ static json_t *histogram_json(const Histogram *histogram)
 }
 /* clang-format on */
 
-bool report_write_json(const Report *report, FILE *out)
+json_t *report_json(const Report *report)
 {
     size_t words = 0;
     while (report->command[words])
@@ -179,11 +179,18 @@ bool report_write_json(const Report *report, FILE *out)
         texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
         json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
     json_object_set_new(root, "incomplete", json_boolean(report->is_incomplete));
+    excerpts_add_folders(report, root);
     json_object_set_new(root, "sources", excerpts_json(report));
     if (report->lists_branches)
         json_object_set_new(root, "branches", branches_json(report));
     if (report->series)
         json_object_set_new(root, "series", series_json(report->series));
+    return root;
+}
+
+bool report_write_json(const Report *report, FILE *out)
+{
+    json_t *root = report_json(report);
     bool written =
         !json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII) && fputc('\n', out) != EOF;
     json_decref(root);

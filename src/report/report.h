@@ -237,6 +237,8 @@ void report_write_text(const Report *report, FILE *out, size_t limit);
 
 void report_write_finding(FILE *out, const Report *report, const Finding *finding);
 
+struct json_t *report_json(const Report *report);
+
 /* False if writing failed. */
 bool report_write_json(const Report *report, FILE *out);
 

@@ -1,0 +1,179 @@
+#include "report/excerpts.h"
+#include "report/html/listing.h"
+#include "report/html/picture.h"
+#include "report/html/sections.h"
+#include "report/kinds.h"
+
+enum {
+    OPEN_FINDINGS = 5,
+    FULL_FINDINGS = 1000, /* the others have no picture, SASS or lines around their own */
+    LISTED_FINDINGS = 20000,
+    MOST_FACTS = 64
+};
+
+/* Whether the field is shown in another way than as a plain fact. */
+static bool is_told_elsewhere(const char *key)
+{
+    static const char *const keys[] = {
+        "kind", "severity", "format",       "origin",   "title",     "offset",      "instruction",
+        "sass", "file",     "line",         "count",    "operation", "count_exact", "operands",
+        "role", "details",  "note",         "remedy",   "advice",    "block",       "thread",
+        "pid",  "launch",   "value",        "schedule", "kernel",    "share",       "weight",
+        "rank", "ranks",    "pools_related"};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (!strcmp(key, keys[i]))
+            return true;
+    return false;
+}
+
+static void write_origin(const Page *page, const json_t *from)
+{
+    html_fact(page, "loaded from", field_text(from, "address"));
+    FIELD_EACH (launch, from, "launches") {
+        if (launch_index < MOST_FACTS)
+            html_fact(page, launch_index ? "or by" : "perhaps written by",
+                      job_format(page->job, "launch %lu, %s (%s)", field_count(launch, "launch"),
+                                 kernel_label(page->job, launch),
+                                 field_text_or(launch, "why", "?")));
+    }
+}
+
+static void write_facts(const Page *page, const json_t *finding, const Story *story)
+{
+    const char *block = value_text(page, json_object_get(finding, "block"));
+    const char *thread = value_text(page, json_object_get(finding, "thread"));
+    html(page, "<dl class=facts>");
+    html_fact(page, "kernel", field_text(finding, "kernel"));
+    if (story->follows_value && block && thread)
+        html_fact(page, "first in",
+                  job_format(page->job, "block (%s), thread (%s)", block, thread));
+    write_origin(page, json_object_get(finding, "came_from"));
+    const char *key;
+    json_t *value;
+    size_t shown = 0;
+    json_object_foreach ((json_t *)finding, key, value) {
+        if (is_told_elsewhere(key) || shown++ >= MOST_FACTS)
+            continue;
+        char *term = job_format(page->job, "%.60s", key);
+        for (char *at = term; (at = strchr(at, '_'));)
+            *at = ' ';
+        html_fact(page, term, value_text(page, value));
+    }
+    if (field_count(finding, "pid"))
+        html_fact(page, "process", value_text(page, json_object_get(finding, "pid")));
+    html(page, "</dl>\n");
+}
+
+static void write_heading(const Page *page, const json_t *finding, const Story *story)
+{
+    const char *kernel = kernel_label(page->job, finding);
+    uint64_t count = field_count(finding, "count");
+    html(page, "<summary><span class=badge>%s</span><span class=what><b>%s</b>",
+         severity_name(finding_severity(finding)), finding_title(page->job, finding));
+    if (*kernel)
+        html(page, " in <code>%s</code>", kernel);
+    html(page, "</span><span class=tags>");
+    if (place_source(finding).file)
+        html(page, "<code>%s</code> ", short_place(page, finding));
+    if (field_count(finding, "step"))
+        html(page, "<span>step %lu</span> ", field_count(finding, "step"));
+    if (field_count(finding, "launch"))
+        html(page, "<span>launch %lu</span> ", field_count(finding, "launch"));
+    if (story->follows_value || count > 1)
+        html(page, "<span>%s%s</span> ",
+             json_is_false(json_object_get(finding, "count_exact")) ? "at least " : "",
+             counted(page, count, "time"));
+    if (json_is_number(json_object_get(finding, "share"))) {
+        html(page, "<span>%.1f%% of its kernel ", 100 * field_number(finding, "share"));
+        html_bar(page, field_number(finding, "share"));
+        html(page, "</span>");
+    }
+    html(page, "</span></summary>\n");
+}
+
+static void write_details(const Page *page, const json_t *finding)
+{
+    if (field_text(finding, "note"))
+        html(page, "<p class=detail>Only a note: %s</p>", field_text(finding, "note"));
+    FIELD_EACH (line, finding, "details") {
+        if (json_is_string(line) && line_index < MOST_FACTS)
+            html(page, "<p class=detail>%s</p>", json_string_value(line));
+    }
+    /* Reports of the first release have no details. */
+    const char *advice = field_text_or(finding, "advice", field_text(finding, "remedy"));
+    if (advice && !field_length(finding, "details"))
+        html(page, "<p class=detail>%s</p>", advice);
+}
+
+static void write_finding(const Page *page, const Stories *stories, size_t index, bool is_open)
+{
+    const json_t *finding = json_array_get(stories->findings, index);
+    const Story *story = story_of(page->job, stories, index);
+    bool is_full = index < FULL_FINDINGS;
+    html(page, "<details class=\"finding %s\" id=f%zu%s>", severity_name(finding_severity(finding)),
+         index + 1, is_open ? " open" : "");
+    write_heading(page, finding, story);
+    html(page, "<div class=body><div>");
+    if (is_full && story->follows_value)
+        html_picture(page, story, MIN(stories->count, LISTED_FINDINGS));
+    write_details(page, finding);
+    write_facts(page, finding, story);
+    html(page, "</div><div>");
+    html_source(page, story, is_full ? EXCERPT_CONTEXT : 0);
+    if (is_full)
+        html_sass(page, story);
+    html_stack(page, finding);
+    html(page, "</div></div></details>\n");
+}
+
+static void write_kinds(const Page *page)
+{
+    size_t *counts = NEW(page->job, size_t, kind_info_count);
+    FIELD_EACH (finding, page->document, "findings")
+        counts[kind_info(field_text(finding, "kind")) - kind_infos]++;
+    html(page, "<details class=aside><summary>What these findings mean</summary><dl class=kinds>");
+    for (size_t i = 0; i < kind_info_count; i++)
+        if (counts[i])
+            html(page, "<dt>%s (%s)</dt><dd>%s %s</dd>", kind_infos[i].summary,
+                 count_text(page, counts[i]), kind_infos[i].meaning, kind_infos[i].advice);
+    html(page, "</dl></details>\n");
+}
+
+/* The script shows it. */
+static void write_filter(const Page *page)
+{
+    size_t counts[SEVERITY_NOTE + 1] = {0};
+    FIELD_EACH (finding, page->document, "findings")
+        counts[finding_severity(finding)]++;
+    html(page, "<div id=filter hidden><input type=search aria-label=Filter "
+               "placeholder=\"Filter by kernel, file, kind or module\">");
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        bool is_shown = severity != SEVERITY_NOTE || !(counts[0] + counts[1]);
+        if (counts[severity])
+            html(page, "<label><input type=checkbox name=%s%s> %s</label>", severity_name(severity),
+                 is_shown ? " checked" : "",
+                 counted(page, counts[severity], severity_name(severity)));
+    }
+    html(page, "<button name=open>Open all</button><button name=close>Close all</button>"
+               "</div><p id=shown class=quiet role=status></p>\n");
+}
+
+void html_findings(const Page *page)
+{
+    Stories stories = stories_open(page->job, page->document);
+    if (!stories.count)
+        return;
+    html(page, "<section id=findings><h2>Findings</h2>\n");
+    html_picture_shapes(page);
+    write_kinds(page);
+    write_filter(page);
+    for (size_t i = 0; i < MIN(stories.count, LISTED_FINDINGS); i++) {
+        Job scratch = {0};
+        bool is_note = finding_severity(json_array_get(stories.findings, i)) == SEVERITY_NOTE;
+        write_finding(&(Page){&scratch, page->out, page->document}, &stories, i,
+                      i < OPEN_FINDINGS && !is_note);
+        job_release(&scratch);
+    }
+    html_left_out(page, stories.count - MIN(stories.count, LISTED_FINDINGS));
+    html(page, "</section>\n");
+}

@@ -1,0 +1,40 @@
+#include "report/html/html.h"
+
+#include "page_assets.h"
+#include "report/html/sections.h"
+
+/* The browser runs the page's own style and script, and loads nothing. */
+#define POLICY                                                                                     \
+    "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-" PAGE_CSS_HASH    \
+    "'; script-src 'sha256-" PAGE_JS_HASH "'"
+
+static void write_head(const Page *page)
+{
+    const json_t *program = json_array_get(json_object_get(page->document, "command"), 0);
+    html(page,
+         "<!doctype html>\n<html lang=en><head><meta charset=utf-8>\n"
+         "<meta http-equiv=Content-Security-Policy content=\"" POLICY "\">\n"
+         "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+         "<meta name=generator content=\"warpsan " WARPSAN_VERSION "\">\n"
+         "<title>warpsan %.100s %.200s</title>\n<style>",
+         field_text_or(page->document, "tool", "report"),
+         json_is_string(program) ? basename(json_string_value(program)) : "");
+    fwrite(page_css, 1, sizeof page_css, page->out);
+    html(page, "</style></head><body><main>\n");
+}
+
+bool html_write(const json_t *document, FILE *out)
+{
+    static void (*const sections[])(const Page *) = {
+        write_head,    html_summary,    html_series, html_findings, html_coverage,
+        html_branches, html_histograms, html_flow,   html_tuning,   html_litmus};
+    for (size_t i = 0; i < COUNT(sections); i++) {
+        Job job = {0};
+        sections[i](&(Page){&job, out, document});
+        job_release(&job);
+    }
+    fputs("</main><script>", out);
+    fwrite(page_js, 1, sizeof page_js, out);
+    fputs("</script></body></html>\n", out);
+    return !ferror(out);
+}

@@ -1,0 +1,10 @@
+/* The way of a value from its birth to its fates, drawn from top to bottom through its launches. */
+#pragma once
+
+#include "report/html/page.h"
+
+/* The shapes that all pictures of a page share. */
+void html_picture_shapes(const Page *page);
+
+/* Steps link to the findings with an index below `listed`. */
+void html_picture(const Page *page, const Story *story, size_t listed);

@@ -1,0 +1,147 @@
+/* The head of the page, and what was and was not checked. */
+#include "report/html/sections.h"
+#include "report/verdict.h"
+
+#include <ctype.h>
+
+static const char *headline(const Page *page, const ReportVerdict *verdict)
+{
+    size_t errors = verdict->counts[SEVERITY_ERROR], warnings = verdict->counts[SEVERITY_WARNING];
+    if (errors || warnings)
+        return job_format(page->job, "%s, %s", counted(page, errors, "error"),
+                          counted(page, warnings, "warning"));
+    if (!verdict->checked_anything)
+        return "Nothing was checked";
+    if (verdict->gaps.count)
+        return "Not everything was checked";
+    if (field_length(page->document, "remarks"))
+        return "No errors or warnings, but see the remarks";
+    return field_equals(page->document, "tool", "inspect") ? "Every listed kernel can be checked"
+                                                           : "No errors or warnings";
+}
+
+static void write_verdict(const Page *page)
+{
+    ReportVerdict verdict = verdict_of(page->job, page->document);
+    size_t remarks = field_length(page->document, "remarks");
+    bool is_clean = verdict.checked_anything && !verdict.gaps.count && !remarks &&
+                    !verdict.counts[SEVERITY_WARNING];
+    html(page, "<div id=verdict class=%s><h2>%s</h2><ul>",
+         verdict.counts[SEVERITY_ERROR] ? "error"
+         : is_clean                     ? "clean"
+                                        : "warning",
+         headline(page, &verdict));
+    VEC_EACH (gap, &verdict.gaps)
+        html(page, "<li>%s", *gap);
+    FIELD_EACH (remark, page->document, "remarks") {
+        if (json_is_string(remark) && remark_index < MOST_ROWS)
+            html(page, "<li>%s", json_string_value(remark));
+    }
+    if (field_count(page->document, "suppressed"))
+        html(page, "<li>Suppressions took out %s.",
+             counted(page, field_count(page->document, "suppressed"), "finding"));
+    html(page, "</ul></div>\n");
+}
+
+/* As a shell would take it. */
+static void write_word(const Page *page, const char *word)
+{
+    bool is_plain = *word;
+    for (const char *at = word; *at; at++)
+        is_plain &= isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at);
+    html(page, is_plain ? "" : "'");
+    for (char *rest = job_format(page->job, "%s", word); rest;) {
+        html(page, "%s", strsep(&rest, "'"));
+        html(page, rest ? "'\\''" : "");
+    }
+    html(page, is_plain ? " " : "' ");
+}
+
+static void write_figure(const Page *page, const char *term, const char *text)
+{
+    if (text)
+        html(page, "<div><dt>%s</dt><dd>%s</dd></div>", term, text);
+}
+
+static void write_figures(const Page *page)
+{
+    const json_t *document = page->document, *coverage = json_object_get(document, "coverage");
+    bool has_run = !field_equals(document, "tool", "inspect");
+    html(page, "<dl class=figures>");
+    if (json_is_object(coverage))
+        write_figure(page,
+                     !has_run                                 ? "kernels that can be checked"
+                     : field_equals(document, "tool", "none") ? "kernels rewritten"
+                                                              : "kernels checked",
+                     job_format(page->job, "%s of %s",
+                                count_text(page, field_count(coverage, "checked")),
+                                count_text(page, field_count(coverage, "kernels"))));
+    if (has_run && json_is_integer(json_object_get(coverage, "launches")))
+        write_figure(page, "launches", count_text(page, field_count(coverage, "launches")));
+    write_figure(page, "device",
+                 field_equals(document, "device", "cpu")
+                     ? "CPU device"
+                     : field_text_or(document, "device_name",
+                                     field_equals(document, "device", "gpu") ? "GPU" : NULL));
+    if (has_run)
+        write_figure(page, "exit status", value_text(page, json_object_get(document, "exit_code")));
+    html(page, "</dl>\n");
+}
+
+void html_summary(const Page *page)
+{
+    const json_t *document = page->document;
+    bool is_measurement =
+        field_equals(document, "tool", "tune") || field_equals(document, "tool", "litmus");
+    html(page, "<header><h1>warpsan <b>%.100s</b></h1>", field_text_or(document, "tool", "report"));
+    if (field_length(document, "command")) {
+        html(page, "<p class=command><code>");
+        FIELD_EACH (word, document, "command") {
+            if (json_is_string(word))
+                write_word(page, json_string_value(word));
+        }
+        html(page, "</code></p>");
+    }
+    if (!is_measurement)
+        write_verdict(page);
+    write_figures(page);
+    html(page, "</header>\n");
+}
+
+static void write_unchecked(const Page *page, const json_t *coverage)
+{
+    html(page, "<section id=unchecked><h2>Kernels that were not checked</h2>");
+    html_table_start(page, "kernel|#launches|reason|detail");
+    FIELD_EACH (kernel, coverage, "unchecked") {
+        if (kernel_index < MOST_ROWS)
+            html(page, "<tr><td class=name>%s<td class=n>%s<td class=word>%s<td>%s\n",
+                 field_text_or(kernel, "kernel", "?"),
+                 count_text(page, field_count(kernel, "launches")),
+                 field_text_or(kernel, "reason", "?"), field_text_or(kernel, "detail", ""));
+    }
+    html_table_end(page, field_length(coverage, "unchecked"));
+    html(page, "</section>\n");
+}
+
+static void write_partly_checked(const Page *page, const json_t *coverage)
+{
+    html(page, "<section id=partly><h2>Kernels that were checked in part</h2>");
+    html_table_start(page, "kernel|not checked: the results of");
+    FIELD_EACH (kernel, coverage, "partly_checked") {
+        const char *missing = value_text(page, json_object_get(kernel, "missing"));
+        if (kernel_index < MOST_ROWS)
+            html(page, "<tr><td class=name>%s<td>%s\n", field_text_or(kernel, "kernel", "?"),
+                 missing ? missing : "?");
+    }
+    html_table_end(page, field_length(coverage, "partly_checked"));
+    html(page, "</section>\n");
+}
+
+void html_coverage(const Page *page)
+{
+    const json_t *coverage = json_object_get(page->document, "coverage");
+    if (field_length(coverage, "unchecked"))
+        write_unchecked(page, coverage);
+    if (field_length(coverage, "partly_checked"))
+        write_partly_checked(page, coverage);
+}

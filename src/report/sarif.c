@@ -1,0 +1,335 @@
+#include "report/sarif.h"
+
+#include "report/kinds.h"
+#include "report/story.h"
+#include "report/uri.h"
+#include "report/verdict.h"
+
+#include <zlib.h>
+
+#define SCHEMA_URI                                                                                 \
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+#define ROOT_ID "%SRCROOT%"
+
+enum {
+    MOST_RESULTS = 25000, /* GitHub refuses a run with more */
+    MOST_NOTIFICATIONS = 1000,
+    MOST_FRAMES = 100,
+    LONGEST_TEXT = 8192
+};
+
+typedef struct {
+    Job *job;
+    const json_t *document;
+    json_t *seen; /* how often each fingerprint has come */
+} Sarif;
+
+static const char *inert(Job *job, const char *text)
+{
+    size_t length = strnlen(text, LONGEST_TEXT), size = 4 * length + 2;
+    char *shown = NEW(job, char, size);
+    FILE *out = fmemopen(shown, size, "w");
+    if (!out)
+        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+    write_inert_part(out, text, length);
+    fclose(out);
+    return shown;
+}
+
+/* Even in plain text, {0} is a placeholder and [text](target) a link. */
+static json_t *message(Job *job, const char *text)
+{
+    text = inert(job, text);
+    bool has_link = strstr(text, "](");
+    char *escaped = NEW(job, char, 2 * strlen(text) + 1), *end = escaped;
+    for (; *text; *end++ = *text++) {
+        if (*text == '{' || *text == '}')
+            *end++ = *text;
+        else if (has_link && strchr("[]\\", *text))
+            *end++ = '\\';
+    }
+    return json_pack("{ss}", "text", escaped);
+}
+
+static json_t *physical_location(const Sarif *s, SourceLine source)
+{
+    const char *uri = uri_of_file(s->job, s->document, source.file);
+    const char *text = source_text(s->document, source);
+    return json_pack("{s{ss ss*} s{si so*}}", "artifactLocation", "uri", uri, "uriBaseId",
+                     uri_is_relative(uri) ? ROOT_ID : NULL, "region", "startLine",
+                     (int)MAX(source.line, 1), "snippet",
+                     text ? json_pack("{ss}", "text", inert(s->job, text)) : NULL);
+}
+
+/* Code scanning refuses a place without a file, so the host's line or the program stands in. */
+static SourceLine nearest_source(const Sarif *s, const json_t *finding)
+{
+    if (place_source(finding).file)
+        return place_source(finding);
+    FIELD_EACH (frame, finding, "host_stack") {
+        if (place_source(frame).file)
+            return place_source(frame);
+    }
+    const json_t *caller = json_array_get(json_object_get(finding, "host_stack"), 0);
+    const json_t *word = json_array_get(json_object_get(s->document, "command"), 0);
+    return (SourceLine){
+        field_text_or(caller, "object", json_string_length(word) ? json_string_value(word) : "-")};
+}
+
+/* `function` and `text` may be null. */
+static json_t *location(const Sarif *s, SourceLine source, const char *function, const char *text)
+{
+    json_t *logical = function ? json_pack("[{ss ss}]", "fullyQualifiedName",
+                                           inert(s->job, function), "kind", "function")
+                               : NULL;
+    return json_pack("{so* so* so*}", "physicalLocation",
+                     source.file ? physical_location(s, source) : NULL, "logicalLocations", logical,
+                     "message", text ? message(s->job, text) : NULL);
+}
+
+static const char *step_text(Job *job, const StoryStep *step)
+{
+    const char *doubt = link_doubt(step->link);
+    if (step->kind == STEP_PLACE && step->detail)
+        return job_format(job, "%.1000s", step->detail);
+    return job_format(job, "%.200s%s%.1000s%s%s", step->title, step->detail ? ": " : "",
+                      step->detail ? step->detail : "", doubt ? ", " : "", doubt ? doubt : "");
+}
+
+static json_t *step_location(const Sarif *s, const json_t *finding, const StoryStep *step)
+{
+    SourceLine source = place_source(step->place);
+    return location(s, source.file ? source : nearest_source(s, finding),
+                    field_text_or(step->place, "kernel", NULL),
+                    job_format(s->job, "%s%s", step_text(s->job, step),
+                               source.file ? "" : " (at no known line)"));
+}
+
+static void add_steps(const Sarif *s, const json_t *finding, const Story *story, json_t *result)
+{
+    json_t *related = json_array(), *flow = json_array();
+    for (size_t i = 0; i < story->count; i++) {
+        const StoryStep *step = &story->steps[i];
+        if (story->follows_value)
+            json_array_append_new(flow,
+                                  json_pack("{so}", "location", step_location(s, finding, step)));
+        if (i == story->own || !place_source(step->place).file)
+            continue;
+        json_t *place = step_location(s, finding, step);
+        json_object_set_new(place, "id", json_of_count(json_array_size(related) + 1));
+        json_array_append_new(related, place);
+    }
+    if (json_array_size(related))
+        json_object_set(result, "relatedLocations", related);
+    if (json_array_size(flow) > 1)
+        json_object_set_new(result, "codeFlows",
+                            json_pack("[{s[{sO}]}]", "threadFlows", "locations", flow));
+    json_decref(related);
+    json_decref(flow);
+}
+
+static json_t *stacks(const Sarif *s, const json_t *finding)
+{
+    json_t *frames = json_array();
+    FIELD_EACH (frame, finding, "host_stack") {
+        const char *object = field_text_or(frame, "object", NULL);
+        if (frame_index < MOST_FRAMES)
+            json_array_append_new(frames,
+                                  json_pack("{so ss*}", "location",
+                                            location(s, place_source(frame),
+                                                     field_text_or(frame, "function", "?"), NULL),
+                                            "module", object ? inert(s->job, object) : NULL));
+    }
+    return json_pack("[{s{ss} so}]", "message", "text", "The host's stack", "frames", frames);
+}
+
+static void add_sentence(Job *job, Buffer *text, const char *sentence)
+{
+    if (!sentence || text->count >= LONGEST_TEXT)
+        return;
+    buffer_append(job, text, "; ", text->count ? 2 : 0);
+    buffer_append(job, text, sentence, strnlen(sentence, LONGEST_TEXT));
+}
+
+static const char *result_text(Job *job, const json_t *finding, const Story *story)
+{
+    const char *kernel = kernel_label(job, finding), *detail = story->steps[story->own].detail;
+    Buffer text = {0};
+    add_sentence(job, &text,
+                 job_format(job, "%s%s%s%s%.1000s", finding_title(job, finding),
+                            *kernel ? " in " : "", kernel, detail ? ": " : "",
+                            detail ? detail : ""));
+    for (size_t i = 0; i < story->count; i++) {
+        const StoryStep *step = &story->steps[i];
+        const char *lead = step->kind != STEP_BIRTH ? ""
+                           : i < story->own         ? "caused by "
+                                                    : "led to ";
+        const char *sentence = job_format(job, "%s%s", lead, step_text(job, step));
+        if (i != story->own && !memmem(text.items, text.count, sentence, strlen(sentence)))
+            add_sentence(job, &text, sentence);
+    }
+    FIELD_EACH (line, finding, "details")
+        add_sentence(job, &text, json_string_value(line));
+    if (field_text(finding, "note"))
+        add_sentence(job, &text, job_format(job, "only a note: %s", field_text(finding, "note")));
+    if (!place_source(finding).file && field_text(finding, "instruction"))
+        add_sentence(job, &text,
+                     job_format(job, "it has no source line, and is at offset 0x%lx: %s",
+                                field_count(finding, "offset"),
+                                field_text(finding, "instruction")));
+    buffer_append(job, &text, ".", 2);
+    return (const char *)text.items;
+}
+
+/* It holds while the checkout moves, lines come and go around it, and the run's numbers change. */
+static json_t *fingerprint(const Sarif *s, const json_t *finding)
+{
+    SourceLine source = nearest_source(s, finding);
+    const char *uri = uri_of_file(s->job, s->document, source.file);
+    const char *line = source_text(s->document, source);
+    const char *parts[] = {
+        field_text_or(finding, "kind", ""),
+        field_text_or(finding, "format", ""),
+        field_text_or(finding, "kernel", ""),
+        uri_is_relative(uri) ? uri : basename(uri),
+        line ? line + strspn(line, " \t") : job_format(s->job, "%u", source.line),
+        place_source(finding).file ? "" : field_text_or(finding, "instruction", ""),
+    };
+    uLong hash = 0;
+    for (size_t i = 0; i < COUNT(parts); i++)
+        hash = crc32(hash, (const Bytef *)parts[i], (uInt)strnlen(parts[i], LONGEST_TEXT) + 1);
+    const char *key = job_format(s->job, "%08lx", hash);
+    uint64_t number = field_count(s->seen, key) + 1;
+    json_object_set_new(s->seen, key, json_of_count(number));
+    return json_pack("{ss}", "warpsanPlace/v1", job_format(s->job, "%s:%lu", key, number));
+}
+
+/* The finding's numbers, under their names in the report. */
+static json_t *properties(Job *job, const json_t *finding)
+{
+    json_t *bag = json_object(), *value;
+    const char *key;
+    json_object_foreach ((json_t *)finding, key, value) {
+        if ((json_is_number(value) || json_is_boolean(value)) && strcmp(key, "tags") != 0)
+            json_object_set(bag, inert(job, key), value);
+    }
+    return bag;
+}
+
+static json_t *result_json(const Sarif *s, const Stories *stories, size_t index)
+{
+    const json_t *finding = json_array_get(stories->findings, index);
+    const Story *story = story_of(s->job, stories, index);
+    const KindInfo *rule = kind_info(field_text(finding, "kind"));
+    /* clang-format off */
+    json_t *result = json_pack("{ss si ss so s[o] so so* so}",
+        "ruleId", rule->id, "ruleIndex", (int)(rule - kind_infos),
+        "level", severity_name(finding_severity(finding)),
+        "message", message(s->job, result_text(s->job, finding, story)),
+        "locations", location(s, nearest_source(s, finding), field_text_or(finding, "kernel", NULL), NULL),
+        "partialFingerprints", fingerprint(s, finding),
+        "stacks", field_length(finding, "host_stack") ? stacks(s, finding) : NULL,
+        "properties", properties(s->job, finding));
+    /* clang-format on */
+    add_steps(s, finding, story, result);
+    return result;
+}
+
+/* The gravest first, since the last may be left out. */
+static json_t *results_json(const Sarif *s)
+{
+    Stories stories = stories_open(s->job, s->document);
+    json_t *results = json_array();
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        FIELD_EACH (finding, s->document, "findings") {
+            if (finding_severity(finding) != severity || json_array_size(results) == MOST_RESULTS)
+                continue;
+            Job scratch = {0};
+            json_array_append_new(results, result_json(&(Sarif){&scratch, s->document, s->seen},
+                                                       &stories, finding_index));
+            job_release(&scratch);
+        }
+    }
+    return results;
+}
+
+static void notify(Job *job, json_t *all, const char *id, const char *level, const char *text)
+{
+    if (text && json_array_size(all) < MOST_NOTIFICATIONS)
+        json_array_append_new(all, json_pack("{s{ss} ss so}", "descriptor", "id", id, "level",
+                                             level, "message", message(job, text)));
+}
+
+static json_t *notifications(Job *job, const json_t *document, const ReportVerdict *verdict)
+{
+    const json_t *coverage = json_object_get(document, "coverage");
+    size_t findings = field_length(document, "findings");
+    json_t *all = json_array();
+    if (!verdict->checked_anything)
+        notify(job, all, "nothing-checked", "error", "Nothing was checked.");
+    if (findings > MOST_RESULTS)
+        notify(job, all, "results-left-out", "warning",
+               job_format(job, "Only the gravest %d of %zu findings are listed.", MOST_RESULTS,
+                          findings));
+    VEC_EACH (gap, &verdict->gaps)
+        notify(job, all, "gap", "warning", *gap);
+    FIELD_EACH (remark, document, "remarks")
+        notify(job, all, "remark", "warning", json_string_value(remark));
+    FIELD_EACH (kernel, coverage, "unchecked")
+        notify(job, all, "unchecked-kernel", "warning",
+               job_format(job, "Not checked: %s (%s: %s).", kernel_label(job, kernel),
+                          field_text_or(kernel, "reason", "unknown"),
+                          field_text_or(kernel, "detail", "no detail")));
+    FIELD_EACH (kernel, coverage, "partly_checked") {
+        FIELD_EACH (missing, kernel, "missing") {
+            if (json_is_string(missing))
+                notify(job, all, "partly-checked-kernel", "note",
+                       job_format(job, "Not checked in %s: the results of %s.",
+                                  kernel_label(job, kernel), json_string_value(missing)));
+        }
+    }
+    return all;
+}
+
+/* clang-format off */
+static json_t *rules_json(void)
+{
+    json_t *rules = json_array();
+    for (const KindInfo *kind = kind_infos; kind < kind_infos + kind_info_count; kind++)
+        json_array_append_new(rules, json_pack("{ss ss s{ss} s{ss} s{ss} s{ss} s{s[s]}}",
+            "id", kind->id, "name", kind->name, "shortDescription", "text", kind->summary,
+            "fullDescription", "text", kind->meaning, "help", "text", kind->advice,
+            "defaultConfiguration", "level", severity_name(kind->severity),
+            "properties", "tags", "cuda"));
+    return rules;
+}
+
+static json_t *run_json(const Sarif *s)
+{
+    ReportVerdict verdict = verdict_of(s->job, s->document);
+    const char *root = uri_of_root(s->job, s->document);
+    /* Each tool is a category of its own, or its upload would close the others' alerts. */
+    const char *category = job_format(s->job, "warpsan/%.100s/", field_text_or(s->document, "tool", "report"));
+    return json_pack("{s{s{ss ss so}} s{ss} s{s{ss* s{ss}}} s[{sb so}] so}",
+        "tool", "driver", "name", "warpsan", "semanticVersion", WARPSAN_VERSION, "rules", rules_json(),
+        "automationDetails", "id", inert(s->job, category),
+        "originalUriBaseIds", ROOT_ID, "uri", root, "description", "text", "The checkout",
+        "invocations", "executionSuccessful", verdict.checked_anything && !verdict.lost_findings,
+            "toolExecutionNotifications", notifications(s->job, s->document, &verdict),
+        "results", results_json(s));
+}
+/* clang-format on */
+
+bool sarif_write(const json_t *document, FILE *out)
+{
+    Job job = {0};
+    Sarif s = {&job, document, json_object()};
+    json_t *log =
+        json_pack("{ss ss s[o]}", "$schema", SCHEMA_URI, "version", "2.1.0", "runs", run_json(&s));
+    bool written =
+        !json_dumpf(log, out, JSON_INDENT(1) | JSON_ENSURE_ASCII) && fputc('\n', out) != EOF;
+    json_decref(log);
+    json_decref(s.seen);
+    job_release(&job);
+    return written;
+}

@@ -1,0 +1,229 @@
+#include "report/story.h"
+
+enum {
+    MOST_CAUSES = 3,
+    MOST_EFFECTS = 8
+};
+
+Severity finding_severity(const json_t *finding)
+{
+    return field_equals(finding, "severity", "note")      ? SEVERITY_NOTE
+           : field_equals(finding, "severity", "warning") ? SEVERITY_WARNING
+                                                          : SEVERITY_ERROR;
+}
+
+const char *finding_title(Job *job, const json_t *finding)
+{
+    /* Reports of the first release have no titles. */
+    const char *kind = field_text_or(finding, "kind", "finding");
+    const char *title = field_text_or(finding, "title",
+                                      !strcmp(kind, "nan")    ? "NaN"
+                                      : !strcmp(kind, "inf")  ? "Inf"
+                                      : !strcmp(kind, "div0") ? "division by zero"
+                                                              : kind);
+    const char *format = field_text(finding, "format");
+    if (!format)
+        return job_format(job, "%.200s", title);
+    return job_format(job, "%.200s (%.20s) %s", title, format,
+                      field_equals(finding, "origin", "loaded") ? "loaded"
+                      : !strcmp(kind, "subnormal")              ? "made"
+                                                                : "born");
+}
+
+const char *kernel_label(Job *job, const json_t *object)
+{
+    char label[2048] = "";
+    FILE *out = fmemopen(label, sizeof label, "w");
+    if (!out)
+        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+    write_kernel(out, field_text_or(object, "kernel", ""));
+    fclose(out);
+    return job_format(job, "%s", label);
+}
+
+SourceLine place_source(const json_t *object)
+{
+    const char *file = field_text_or(object, "file", NULL);
+    uint64_t line = field_count(object, "line");
+    return (SourceLine){file, file && line <= INT32_MAX ? (unsigned)line : 0};
+}
+
+const char *source_text(const json_t *document, SourceLine source)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%u", source.line);
+    return field_text(json_object_get(json_object_get(document, "sources"), source.file), number);
+}
+
+const char *link_doubt(const char *link)
+{
+    return !link || !strcmp(link, "address") ? NULL
+           : !strcmp(link, "allocation")     ? "followed by allocation"
+                                             : "followed by the order of launches alone";
+}
+
+/* 1 + its index, or 0. */
+static size_t cause_of(const Stories *stories, size_t index)
+{
+    const json_t *cause = json_object_get(json_array_get(stories->findings, index), "cause");
+    const json_t *number = json_object_get(cause, "finding");
+    uint64_t other = (uint64_t)json_integer_value(number);
+    return json_is_integer(number) && other < stories->count && other != index ? other + 1 : 0;
+}
+
+Stories stories_open(Job *job, const json_t *document)
+{
+    size_t count = field_length(document, "findings");
+    Stories stories = {json_object_get(document, "findings"), count, NEW(job, size_t, count),
+                       NEW(job, size_t, count)};
+    for (size_t i = count; i--;) {
+        size_t cause = cause_of(&stories, i);
+        if (!cause)
+            continue;
+        stories.next_effect[i] = stories.first_effect[cause - 1];
+        stories.first_effect[cause - 1] = i + 1;
+    }
+    return stories;
+}
+
+static void add_step(Story *story, StoryStep step)
+{
+    if (story->count < MOST_STEPS)
+        story->steps[story->count++] = step;
+    else
+        story->left_out++;
+}
+
+static StoryStep birth_step(Job *job, const Stories *stories, size_t index, unsigned depth)
+{
+    const json_t *finding = json_array_get(stories->findings, index);
+    const char *operation = field_text(finding, "operation"), *value = field_text(finding, "value");
+    if (operation)
+        operation = job_format(job, "%.400s", operation);
+    if (operation && value && !strstr(operation, "inf") && !strcmp(value, "-inf"))
+        operation = job_format(job, "%s gave -inf", operation);
+    return (StoryStep){STEP_BIRTH,
+                       finding_title(job, finding),
+                       operation,
+                       finding,
+                       field_text(json_object_get(finding, "cause"), "link"),
+                       depth,
+                       index + 1};
+}
+
+static StoryStep fate_step(Job *job, const json_t *fate, unsigned depth)
+{
+    const char *by = field_text(fate, "by"), *title = field_text_or(fate, "fate", "goes on");
+    bool is_killed = !strcmp(title, "killed");
+    if (is_killed && by)
+        title = job_format(job, "killed by %.80s", by);
+    else if (!strcmp(title, "branch"))
+        title = field_equals(fate, "by", "index") ? "steers an index" : "steers a branch";
+    else if (!strcmp(title, "host"))
+        title = by ? "is printed" : "reaches the host";
+    else if (!strcmp(title, "memory"))
+        title = "reaches memory";
+    return (StoryStep){
+        is_killed ? STEP_KILL : STEP_ESCAPE,
+        job_format(job, "%.100s%s", title, field_is_true(fate, "as_nan") ? " as a NaN" : ""),
+        field_text(fate, "operation"),
+        fate,
+        field_text(fate, "link"),
+        depth};
+}
+
+/* The finding's causes from the first on, then its own birth. */
+static void add_births(Job *job, const Stories *stories, size_t index, Story *story)
+{
+    size_t chain[MOST_CAUSES + 1] = {index}, length = 1;
+    for (size_t cause; length < COUNT(chain) && (cause = cause_of(stories, chain[length - 1])) &&
+                       cause - 1 != index;)
+        chain[length++] = cause - 1;
+    const json_t *from =
+        json_object_get(json_array_get(stories->findings, chain[length - 1]), "came_from");
+    if (json_is_object(from))
+        add_step(story, (StoryStep){STEP_SOURCE, "not computed here",
+                                    field_text_or(from, "text", field_text(from, "what")), from});
+    while (length--)
+        add_step(story, birth_step(job, stories, chain[length], (unsigned)story->count));
+    story->own = story->count - 1;
+    story->steps[story->own].finding = 0;
+}
+
+static uint64_t time_of(const StoryStep *step)
+{
+    /* A copy to the host has no kernel, and follows its launch. */
+    return 2 * field_count(step->place, "launch") + !field_text(step->place, "kernel");
+}
+
+static void sort_by_time(StoryStep *steps, size_t count)
+{
+    for (size_t i = 1; i < count; i++) { /* qsort() is not stable */
+        StoryStep step = steps[i];
+        size_t at = i;
+        for (; at && time_of(&steps[at - 1]) > time_of(&step); at--)
+            steps[at] = steps[at - 1];
+        steps[at] = step;
+    }
+}
+
+static bool has_fate(const json_t *finding, const json_t *fate)
+{
+    FIELD_EACH (other, finding, "fates") {
+        if (other_index < MOST_STEPS &&
+            field_equals(other, "fate", field_text_or(fate, "fate", "")) &&
+            field_equals(other, "kernel", field_text_or(fate, "kernel", "")) &&
+            field_count(other, "line") == field_count(fate, "line"))
+            return true;
+    }
+    return false;
+}
+
+/* An Inf inherits the fates of its NaN, and they are told under that. */
+static void hand_down_fates(StoryStep *steps, size_t count)
+{
+    const json_t *effect = NULL;
+    for (StoryStep *step = steps; step < steps + count; step++) {
+        if (step->kind == STEP_BIRTH)
+            effect = step->place;
+        else if (has_fate(effect, step->place))
+            step->depth++;
+        else
+            effect = NULL;
+    }
+}
+
+static void follow_value(Job *job, const Stories *stories, size_t index, Story *story)
+{
+    add_births(job, stories, index, story);
+    unsigned depth = (unsigned)story->count, effects = 0;
+    for (size_t effect = stories->first_effect[index]; effect;
+         effect = stories->next_effect[effect - 1]) {
+        if (effects++ < MOST_EFFECTS)
+            add_step(story, birth_step(job, stories, effect - 1, depth));
+        else
+            story->left_out++;
+    }
+    FIELD_EACH (fate, json_array_get(stories->findings, index), "fates")
+        add_step(story, fate_step(job, fate, depth));
+    sort_by_time(story->steps + depth, story->count - depth);
+    hand_down_fates(story->steps + depth, story->count - depth);
+}
+
+const Story *story_of(Job *job, const Stories *stories, size_t index)
+{
+    const json_t *finding = json_array_get(stories->findings, index);
+    Story *story = NEW(job, Story, 1);
+    story->follows_value = field_text(finding, "format") != NULL;
+    if (story->follows_value) {
+        follow_value(job, stories, index, story);
+        return story;
+    }
+    add_step(story,
+             (StoryStep){STEP_PLACE, field_text_or(finding, "role", finding_title(job, finding)),
+                         field_text(finding, "operation"), finding});
+    FIELD_EACH (place, finding, "related")
+        add_step(story, (StoryStep){STEP_PLACE, field_text_or(place, "role", "related"),
+                                    field_text(place, "text"), place, .depth = 1});
+    return story;
+}

@@ -1,0 +1,61 @@
+/* A finding of a JSON report as a row of steps, which the page draws and SARIF lists. */
+#pragma once
+
+#include "report/fields.h"
+#include "report/report.h"
+
+enum {
+    MOST_STEPS = 48
+};
+
+typedef enum {
+    STEP_SOURCE, /* where a loaded value came from */
+    STEP_BIRTH,  /* the finding's own, its cause's, or that of a NaN that it led to */
+    STEP_ESCAPE, /* a fate that is an error */
+    STEP_KILL,
+    STEP_PLACE /* of a finding that is not about a value */
+} StepKind;
+
+typedef struct {
+    StepKind kind;
+    const char *title, *detail; /* the detail may be null */
+    const json_t *place;        /* the object with its file, line, kernel, launch and SASS */
+    const char *link;           /* how it is tied to its parent in another launch, or null */
+    unsigned depth;             /* its parent is the last step before it with one less */
+    size_t finding;             /* 1 + the index of another finding that tells of it, or 0 */
+} StoryStep;
+
+typedef struct {
+    StoryStep steps[MOST_STEPS];
+    size_t count, left_out;
+    size_t own; /* the step at the finding's own place */
+    bool follows_value;
+} Story;
+
+/* A report's findings, with the way from each cause to what it led to. */
+typedef struct {
+    const json_t *findings;
+    size_t count;
+    size_t *first_effect, *next_effect; /* 1 + an index, or 0 */
+} Stories;
+
+Stories stories_open(Job *job, const json_t *document);
+const Story *story_of(Job *job, const Stories *stories, size_t index);
+
+/* An unknown one counts as an error. */
+Severity finding_severity(const json_t *finding);
+
+/* Such as "NaN (f32) born". */
+const char *finding_title(Job *job, const json_t *finding);
+
+/* The object's `kernel` without its return type and parameters; "" if it has none. */
+const char *kernel_label(Job *job, const json_t *object);
+
+/* The object's `file` and `line`. The line is 0 without a file. */
+SourceLine place_source(const json_t *object);
+
+/* The text that the report carries for a line, or null. */
+const char *source_text(const json_t *document, SourceLine source);
+
+/* Such as "followed by allocation"; null for a link that is sure. */
+const char *link_doubt(const char *link);

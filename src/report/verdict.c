@@ -1,0 +1,60 @@
+#include "report/verdict.h"
+
+#include "report/story.h"
+
+#define GAP(...) (*VEC_ADD(job, &verdict->gaps) = job_format(job, __VA_ARGS__))
+
+/* A kernel with one unchecked launch counts as unchecked, whatever its other launches were. */
+static bool has_checked_launch(const json_t *coverage)
+{
+    uint64_t left = field_count(coverage, "launches");
+    left -= MIN(left, field_count(coverage, "skipped_launches"));
+    FIELD_EACH (kernel, coverage, "unchecked") {
+        if (!field_equals(kernel, "reason", "skipped"))
+            left -= MIN(left, field_count(kernel, "launches"));
+    }
+    return left || field_count(coverage, "checked");
+}
+
+static void judge_coverage(Job *job, const json_t *document, ReportVerdict *verdict)
+{
+    const json_t *coverage = json_object_get(document, "coverage");
+    bool only_rewrites = field_equals(document, "tool", "none");
+    uint64_t kernels = field_count(coverage, "kernels");
+    uint64_t unchecked = MAX(kernels - MIN(kernels, field_count(coverage, "checked")),
+                             field_length(coverage, "unchecked"));
+    verdict->checked_anything = !only_rewrites && has_checked_launch(coverage);
+    if (!json_is_integer(json_object_get(coverage, "kernels")) ||
+        !json_is_array(json_object_get(coverage, "unchecked")) ||
+        !json_is_array(json_object_get(document, "findings"))) {
+        GAP("The report does not say what was checked and found.");
+        verdict->lost_findings = true;
+    }
+    if (only_rewrites)
+        GAP("warpsan none rewrites kernels, and checks nothing.");
+    if (unchecked)
+        GAP("%lu of %lu kernels %s.", unchecked, MAX(kernels, unchecked),
+            only_rewrites                               ? "ran without being rewritten"
+            : field_equals(document, "tool", "inspect") ? "cannot be checked"
+                                                        : "ran unchecked");
+    if (field_length(coverage, "partly_checked"))
+        GAP("In %zu of the checked kernels, some results have no check.",
+            field_length(coverage, "partly_checked"));
+    if (field_count(coverage, "skipped_launches"))
+        GAP("The options left out %lu of %lu launches.", field_count(coverage, "skipped_launches"),
+            field_count(coverage, "launches"));
+}
+
+ReportVerdict verdict_of(Job *job, const json_t *document)
+{
+    ReportVerdict result = {.lost_findings = field_is_true(document, "incomplete")};
+    ReportVerdict *verdict = &result;
+    FIELD_EACH (finding, document, "findings")
+        verdict->counts[finding_severity(finding)]++;
+    if (verdict->lost_findings)
+        GAP("The report is incomplete, so findings may be missing.");
+    judge_coverage(job, document, verdict);
+    if (field_count(document, "signal") && !field_length(document, "remarks"))
+        GAP("Signal %lu ended the program.", field_count(document, "signal"));
+    return result;
+}
