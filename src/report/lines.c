@@ -130,9 +130,9 @@ SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, u
 static Bytes find_code(const LineTable *table, uint32_t section)
 {
     for (Elf_Scn *each = NULL; (each = elf_nextscn(table->elf, each));) {
-        const Elf64_Shdr *header = elf64_getshdr(each);
-        if (!header || !(header->sh_flags & SHF_EXECINSTR) ||
-            header->sh_addr != line_address(section, 0))
+        GElf_Shdr header; /* a copy, since a damaged image's own may be misaligned */
+        if (!gelf_getshdr(each, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            header.sh_addr != line_address(section, 0))
             continue;
         const Elf_Data *data = elf_rawdata(each, NULL);
         if (data && data->d_buf)

@@ -147,6 +147,22 @@ static unsigned line_of_first(const char *name, Op op)
     return source.line;
 }
 
+TEST(a_line_image_may_have_its_section_table_anywhere)
+{
+    const Kernel *kernel = sample_kernel("first");
+    Bytes image = kernel_line_image(&test_job, kernel);
+    Buffer moved = {0};
+    size_t field = offsetof(Elf64_Ehdr, e_shoff), start = load_le(image.data + field, 8);
+    buffer_append(&test_job, &moved, image.data, image.size);
+    buffer_append(&test_job, &moved, NULL, 1 + image.size % 2);
+    size_t odd = buffer_append(&test_job, &moved, image.data + start, image.size - start);
+    store_le(moved.items + field, 8, odd);
+    LineTable *table = line_table_open(&test_job, buffer_bytes(&moved));
+    assert_non_null(
+        line_table_sass(&test_job, table, kernel->arch, kernel->parts.items[0].section, 0));
+    line_table_close(table);
+}
+
 TEST(lines_are_the_users_own_through_inlining)
 {
     assert_int_equal(line_of_first("first", OP_FMUL), marked_line("// line first"));
@@ -228,6 +244,7 @@ int main(void)
         cmocka_unit_test(listed_offsets_follow_their_instructions),
         cmocka_unit_test(variables_are_bound_to_the_programs_own),
         cmocka_unit_test(separately_compiled_callees_come_along_with_their_relocations),
+        cmocka_unit_test(a_line_image_may_have_its_section_table_anywhere),
         cmocka_unit_test(lines_are_the_users_own_through_inlining),
         cmocka_unit_test(a_truncated_file_is_named_as_such),
         cmocka_unit_test(a_damaged_file_fails_with_a_message_or_not_at_all),
