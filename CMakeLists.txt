@@ -71,10 +71,18 @@ include(src/report/html/assets.cmake)
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/cli/fence/*.c)
 add_executable(warpsan ${CLI_SOURCES})
 # Linked statically where a GPU machine is unlikely to have the library.
-set(REPORT_LIBRARIES report stress -l:libdw.a -l:libelf.a -l:libbz2.a -l:liblzma.a -l:libjansson.a
+set(JANSSON -l:libjansson.a CACHE STRING "How to link Jansson")
+set(REPORT_LIBRARIES report stress -l:libdw.a -l:libelf.a -l:libbz2.a -l:liblzma.a ${JANSSON}
   -l:libunistring.a z ${CMAKE_DL_LIBS})
 target_link_libraries(warpsan PRIVATE ${REPORT_LIBRARIES})
 set_target_properties(warpsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BIN_DIR}")
+
+find_program(PYTHON python3 REQUIRED)
+file(GLOB MANUAL_SOURCES "${CMAKE_SOURCE_DIR}/packaging/manual/*")
+set_property(TARGET warpsan APPEND PROPERTY LINK_DEPENDS ${MANUAL_SOURCES})
+add_custom_command(TARGET warpsan POST_BUILD VERBATIM
+  COMMAND "${PYTHON}" "${CMAKE_SOURCE_DIR}/packaging/manual/generate.py" $<TARGET_FILE:warpsan>
+    "${CMAKE_BINARY_DIR}/share")
 
 # The agent needs this name, so symbols that it lacks fall through to the driver, which the
 # launcher puts behind the name.
@@ -133,6 +141,8 @@ install(PROGRAMS "${PRIVATE_DIR}/selftest" DESTINATION lib/warpsan)
 install(FILES "${PRIVATE_DIR}/libwarpsan-unwind.so" DESTINATION lib/warpsan)
 install(DIRECTORY src/python DESTINATION lib/warpsan PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE README.md DESTINATION share/doc/warpsan)
+install(DIRECTORY docs DESTINATION share/doc/warpsan)
+install(DIRECTORY "${CMAKE_BINARY_DIR}/share" DESTINATION .)
 
 enable_testing()
 add_subdirectory(tests)

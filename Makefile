@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS ?=
 JOBS ?= $(shell nproc)
 
-PACKAGES = gcc g++ cmake libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev libjansson-dev \
+PACKAGES = gcc g++ cmake python3 libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev libjansson-dev \
 	libunistring-dev libbz2-dev liblzma-dev libunwind8 libcmocka-dev
 # Python tools go here, so that the tests still see the frameworks that $(PYTHON) has.
 TOOLS = $(abspath build/tools)
@@ -19,7 +19,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install demo test test-gpu bench bench-stress bench-twins fuzz fuzz-seeds lint clean
+.PHONY: product everything configure install release test-release demo test test-gpu bench bench-stress bench-twins fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -34,6 +34,15 @@ configure:
 
 install: product
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+release:
+	rm -rf dist
+	packaging/portable-tree build-release
+	for format in wheel tarball deb; do PYTHON="$(PYTHON)" \
+		packaging/make-package $$format build-release/tree dist manylinux_2_28_x86_64 || exit; done
+
+test-release: release $(TOOLS)/python/pytest
+	WARPSAN_RELEASE=build-release $(PYTEST) tests/packages
 
 demo: product
 	$(BUILD_TARGETS) example

@@ -84,6 +84,7 @@ static Device read_options(Job *job, int argc, char **argv)
     if (optind != argc)
         WRONG_CALL(job, "selftest takes no arguments");
     Device device = choose_device(job, choice);
+    require_toolkit_driver(job, &device, "selftest");
     device.strict = device.is_cpu;
     return device;
 }

@@ -70,6 +70,14 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
     return CUDA_SUCCESS;
 }
 
+/* MOCK_VERSION makes it an older driver. */
+CUresult cuDriverGetVersion(int *driverVersion)
+{
+    const char *chosen = getenv("MOCK_VERSION");
+    *driverVersion = chosen ? (int)strtol(chosen, NULL, 10) : CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetCurrent(CUcontext *pctx)
 {
     *pctx = (CUcontext)&context;

@@ -2,6 +2,7 @@
 
 #include "cpu/driver/presence.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 _Thread_local bool null_stream_is_per_thread;
@@ -18,7 +19,7 @@ CUstream stream_new(CUcontext context, unsigned flags)
 
 static CUstream own_stream(CUcontext context)
 {
-    pid_t thread = gettid();
+    pid_t thread = (pid_t)syscall(SYS_gettid); /* glibc 2.28 has no gettid() */
     CUstream stream = context->streams;
     while (stream && stream->thread != thread)
         stream = stream->next;
