@@ -35,6 +35,7 @@ class Option:
 @dataclass
 class Section:
     heading: str
+    prose: str = ""  # it names options that another section describes
     options: list[Option] = field(default_factory=list)
 
 
@@ -57,9 +58,10 @@ class Command:
         return self.name in owners.split() or (self.runs_program and "runs a program" in owners)
 
     def options(self, sections: list[Section]) -> list[Option]:
-        """Its sections' options, and those that their headings or its synopsis name."""
+        """Its sections' options, and those that they or its synopsis only name."""
         own = [section for section in sections if self.owns(section)]
-        named = re.findall(OPTION_NAME, " ".join([self.arguments, *(s.heading for s in own)]))
+        mentions = [self.arguments, *(section.heading + section.prose for section in own)]
+        named = re.findall(OPTION_NAME, " ".join(mentions))
         found = [option for section in own for option in section.options]
         found += [option for s in sections for option in s.options if option.name in named]
         by_name = {option.name: option for option in reversed(found)}
@@ -80,6 +82,8 @@ def read_help(text: str) -> tuple[list[Command], list[Section]]:
             sections.append(Section(line.rstrip(":")))
         elif line.startswith("   ") and sections and sections[-1].options:
             sections[-1].options[-1].text += " " + line.strip()
+        elif line.startswith("  ") and sections:
+            sections[-1].prose += line[1:]
         elif line.strip():
             sys.exit(f"this line of --help is no command, heading or option: {line!r}")
     return commands, sections
@@ -94,6 +98,7 @@ def man_parts(commands: list[Command], sections: list[Section]) -> dict[str, lis
     options = []
     for section in sections:
         options.append(f".SS {roff(section.heading.replace('options', 'Options', 1))}")
+        options += [roff(section.prose.strip())] if section.prose else []
         for o in section.options:
             value = rf" \fI{roff(o.value)}\fR" if o.value else ""
             options += [".TP", rf"\fB{roff(o.name)}\fR{value}", roff(o.text)]
