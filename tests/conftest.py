@@ -65,8 +65,28 @@ def native():
     return lambda *words, **options: run(words, **options)
 
 
+def assert_saved_whole(command, path, words, text):
+    """The saved report must give the text that the run printed, and itself once more."""
+    words, shaping = [str(word) for word in words], []
+    for word, value in zip(words, [*words[1:], ""]):
+        if word.startswith(("--print-limit", "--show-notes")):
+            shaping += [word, value] if word == "--print-limit" else [word]
+    copy = path.with_suffix(".again")
+    again = run([command, "report", *shaping, "--json", copy, path])
+    assert again.returncode == 0, again.stderr
+    if "\\x" not in text:  # JSON cannot hold bytes that are not UTF-8
+        assert text[-len(again.stdout) :] == again.stdout
+    documents = [json.loads(each.read_text()) for each in (path, copy)]
+    for document in documents:
+        document.get("ranks", {}).pop("missing", None)
+        for kernel in document["coverage"]["partly_checked"]:
+            kernel["missing"].sort()
+    copy.unlink()
+    assert documents[0] == documents[1]
+
+
 @pytest.fixture
-def warpsan(command, tmp_path):
+def warpsan(command, tmp_path, request):
     """Runs a command of warpsan, with a JSON report if it takes one."""
 
     def call(name, *words, **options):
@@ -76,6 +96,8 @@ def warpsan(command, tmp_path):
         asks = ["--json", path] if name in reporting else []
         done = run([command, name, *asks, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
+        if report and name in reporting[:6] and request.path.parent.name != "gpu":
+            assert_saved_whole(command, path, words, done.stderr)
         return Run(done.returncode, done.stdout, done.stderr, report)
 
     return call

@@ -108,11 +108,12 @@ char *job_format(Job *job, const char *format, ...)
 
 void job_adopt(Job *job, Job *other)
 {
-    struct Chunk **end = &job->chunks;
-    while (other->chunks && *end)
+    /* Behind the head, which may still have room. */
+    Chunk **link = job->chunks ? &job->chunks->next : &job->chunks, **end = &other->chunks;
+    while (*end)
         end = &(*end)->next;
-    if (other->chunks)
-        *end = other->chunks;
+    *end = *link;
+    *link = other->chunks;
     other->chunks = NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/forms.h"
 #include "cli/launcher.h"
 #include "cli/prepare.h"
+#include "report/ranks.h"
 #include "stress/profile.h"
 
 #include <errno.h>
@@ -72,6 +73,7 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
 
     report.show_notes = options.show_notes;
     report.shows_stacks = options.settings.backtrace;
+    report_set_rank(job, &report, rank_from_environment());
     suppressions_apply(job, request.suppressions, &report);
 
     signal(SIGPIPE, SIG_IGN);

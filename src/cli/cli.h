@@ -15,6 +15,7 @@ enum {
 int command_check(Job *job, ToolId tool, int argc, char **argv);
 int command_inspect(Job *job, int argc, char **argv);
 int command_litmus(Job *job, int argc, char **argv);
+int command_report(Job *job, int argc, char **argv);
 int command_selftest(Job *job, int argc, char **argv);
 int command_tune(Job *job, int argc, char **argv);
 

@@ -1,23 +1,21 @@
 /* Lists the kernels in a file, tries fp's rewriting on each, and looks for hangs. */
+#include "cli/batch.h"
 #include "cli/cli.h"
 #include "cli/forms.h"
 #include "cubin/fatbin.h"
+#include "report/coverage.h"
 #include "report/report.h"
 #include "rewrite/rewrite.h"
 #include "tools/hang/findings/warnings.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    MAX_THREADS = 64,
     BATCH = 64
 };
 
@@ -93,32 +91,10 @@ static void inspect_cubin(Job *job, void *argument)
     }
 }
 
-typedef struct {
-    Item *items;
-    size_t count;
-    atomic_size_t next;
-} Batch;
-
-static void *work(void *argument)
+static void inspect_item(void *items, size_t number)
 {
-    Batch *batch = argument;
-    for (size_t i; (i = batch->next++) < batch->count;)
-        job_try(&batch->items[i].job, inspect_cubin, &batch->items[i]);
-    return NULL;
-}
-
-static void run_batch(Batch *batch)
-{
-    cpu_set_t cpus;
-    size_t wanted = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : (size_t)CPU_COUNT(&cpus);
-    pthread_t threads[MAX_THREADS];
-    size_t started = 0;
-    while (started + 1 < MIN(MIN(wanted, batch->count), MAX_THREADS) &&
-           !pthread_create(&threads[started], NULL, work, batch))
-        started++;
-    work(batch);
-    while (started)
-        pthread_join(threads[--started], NULL);
+    Item *item = (Item *)items + number;
+    job_try(&item->job, inspect_cubin, item);
 }
 
 /* False if some cubin could not be read. */
@@ -127,15 +103,15 @@ static bool inspect_entries(Job *job, const CodeEntries *entries, bool prints_sa
     bool whole = true;
     for (size_t first = 0; first < entries->count; first += BATCH) {
         Item items[BATCH];
-        Batch batch = {items, MIN(BATCH, entries->count - first), 0};
-        for (size_t i = 0; i < batch.count; i++) {
+        size_t count = MIN(BATCH, entries->count - first);
+        for (size_t i = 0; i < count; i++) {
             items[i] = (Item){.entry = &entries->items[first + i], .prints_sass = prints_sass};
             items[i].out = open_memstream(&items[i].text, &items[i].length);
             if (!items[i].out)
                 WRONG_CALL(job, "out of memory");
         }
-        run_batch(&batch);
-        for (Item *item = items; item < items + batch.count; item++) {
+        batch_run(count, inspect_item, items);
+        for (Item *item = items; item < items + count; item++) {
             fclose(item->out);
             fwrite(item->text, 1, item->length, stdout);
             free(item->text);
@@ -210,9 +186,7 @@ static void print_summary(const Report *report, const CodeEntries *all, size_t c
                texts);
     if (report->findings.count)
         printf("spin loops that may hang: %zu\n", report->findings.count);
-    size_t checked = report_checked_kernels(report);
-    printf("kernels: %zu, of which %zu can be checked and %zu cannot\n", report->kernels.count,
-           checked, report->kernels.count - checked);
+    coverage_write_inspected(report, stdout);
 }
 
 int command_inspect(Job *job, int argc, char **argv)

@@ -230,6 +230,15 @@ static void explain(Job *job, Report *report, const Settings *settings)
         *VEC_ADD(job, &report->remarks) = coverage_why_nothing(report);
 }
 
+const Reader *reader_of(ToolId tool)
+{
+    static const Reader *const readers[TOOL_COUNT] = {[TOOL_FP] = &fp_reader,
+                                                      [TOOL_HANG] = &hang_reader,
+                                                      [TOOL_DIVERGE] = &diverge_reader,
+                                                      [TOOL_PORT] = &port_reader};
+    return readers[tool];
+}
+
 int run_program(Job *job, const RunRequest *request, Report *report)
 {
     const Tool *tool = tool_by_id(request->tool);
@@ -245,11 +254,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     run.folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
-    const Reader *reader = request->tool == TOOL_FP                ? &fp_reader
-                           : request->tool == TOOL_DIVERGE         ? &diverge_reader
-                           : request->tool == TOOL_PORT            ? &port_reader
-                           : tool->watches && !report->is_observed ? &hang_reader
-                                                                   : NULL;
+    const Reader *reader = report->is_observed ? NULL : reader_of(request->tool);
     run.collector = collector_open(reading, run.log, reader);
     int status = 0, error = start_and_wait(job, &run, &status);
     if (run.folder)
@@ -257,6 +262,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     report->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
 
+    report->is_cut_off = (report->signal && !report->was_stopped) || report->interruption;
     collector_close(run.collector);
     remark_on_settings(job, report, &request->settings, run.log);
     explain(job, report, &request->settings);

@@ -3,7 +3,7 @@
 
 #include "cli/device.h"
 #include "record/record.h"
-#include "report/suppress.h"
+#include "report/collect.h"
 #include "tools/tools.h"
 
 typedef struct {
@@ -19,6 +19,9 @@ typedef struct {
     void (*read_log)(Job *job, const LogHeader *log, void *argument);
     void *argument;
 } RunRequest;
+
+/* Null for a tool whose findings are finished within the program. */
+const Reader *reader_of(ToolId tool);
 
 /* Gives 0 and fills `report`, or the errno for which the program could not be started. */
 int run_program(Job *job, const RunRequest *request, Report *report);

@@ -14,6 +14,7 @@ const char usage[] =
     "       warpsan none    [options] PROGRAM [ARGS]  rewrite every kernel and check nothing\n"
     "       warpsan inspect [options] FILE            list a file's kernels and which can be "
     "checked\n"
+    "       warpsan report  [options] REPORT.json...  merge saved reports and render them\n"
     "       warpsan litmus  [options] FILE.litmus...  run memory-model tests, or MP, LB or SB\n"
     "       warpsan tune    [options]                 measure this GPU's stress and branch cost\n"
     "       warpsan selftest [--device cpu]           check the rewriter against this GPU or the "
@@ -88,6 +89,10 @@ const char usage[] =
     "  --replay SCHEDULE        follow a schedule that --explore printed\n"
     "  --trace                  print each instruction with the warp's masks and stack\n"
     "\n"
+    "options of report:\n"
+    "  --json, --html, --sarif, --log-file, --error-exitcode, --print-limit, --show-notes,\n"
+    "  --backtrace, --suppressions and --gen-suppressions, as above\n"
+    "\n"
     "options of inspect, beside --html and --sarif:\n"
     "  --arch sm_NN             only the code for this architecture\n"
     "  --sass                   print each kernel's instructions\n"
@@ -126,6 +131,8 @@ static int dispatch(Job *job, int argc, char **argv)
             return command_check(job, tool, argc, argv);
     if (!strcmp(argv[0], "inspect"))
         return command_inspect(job, argc, argv);
+    if (!strcmp(argv[0], "report"))
+        return command_report(job, argc, argv);
     if (!strcmp(argv[0], "litmus"))
         return command_litmus(job, argc, argv);
     if (!strcmp(argv[0], "tune"))

@@ -6,14 +6,20 @@
 
 #include <stdlib.h>
 
+enum {
+    DEFAULT_PRINT_LIMIT = 20
+};
+
 /* clang-format off */
-#define COMMON_OPTIONS(X)                                                                          \
-    X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
+#define REPORT_OPTIONS(X)                                                                          \
     X(JSON, "json", required) X(LOG_FILE, "log-file", required)                                    \
     X(HTML, "html", required) X(SARIF, "sarif", required)                                          \
     X(ERROR_EXITCODE, "error-exitcode", required) X(PRINT_LIMIT, "print-limit", required)          \
     X(SHOW_NOTES, "show-notes", no) X(BACKTRACE, "backtrace", no)                                  \
-    X(SUPPRESSIONS, "suppressions", required) X(GEN_SUPPRESSIONS, "gen-suppressions", no)          \
+    X(SUPPRESSIONS, "suppressions", required) X(GEN_SUPPRESSIONS, "gen-suppressions", no)
+#define COMMON_OPTIONS(X)                                                                          \
+    REPORT_OPTIONS(X)                                                                              \
+    X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
     X(EXIT_ON_FIRST_ERROR, "exit-on-first-error", no) X(KERNEL_NAME, "kernel-name", required)      \
     X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
     X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
@@ -52,6 +58,12 @@ static const struct option known[] = {
     FP_OPTIONS(X)
     FENCE_OPTIONS(X)
     HANG_OPTIONS(X)
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static const struct option known_to_report[] = {
+    REPORT_OPTIONS(X)
 #undef X
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -303,7 +315,7 @@ static void check_scheduler_options(Job *job, const Options *options)
 
 Options options_read(Job *job, ToolId tool, int argc, char **argv)
 {
-    Options options = {.print_limit = 20,
+    Options options = {.print_limit = DEFAULT_PRINT_LIMIT,
                        .settings = {.kinds = DEFAULT_KINDS, .explore_bound = 100000},
                        .fence = {.runs = 20, .stress = STRESS_TUNED}};
     for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {
@@ -331,6 +343,15 @@ Options options_read(Job *job, ToolId tool, int argc, char **argv)
     if (optind == argc)
         WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
     options.words = argv;
+    options.command = argv + optind;
+    return options;
+}
+
+Options options_read_for_report(Job *job, int argc, char **argv)
+{
+    Options options = {.print_limit = DEFAULT_PRINT_LIMIT};
+    for (int id; (id = next_option(job, argc, argv, known_to_report, false)) != -1;)
+        read_option(job, &options, id, option_name(job, id));
     options.command = argv + optind;
     return options;
 }

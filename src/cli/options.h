@@ -35,3 +35,6 @@ typedef struct {
 
 /* Ends the launcher with a message if the call is wrong. */
 Options options_read(Job *job, ToolId tool, int argc, char **argv);
+
+/* Those that shape a report. `command` gets the files. */
+Options options_read_for_report(Job *job, int argc, char **argv);

@@ -3,6 +3,7 @@
 #include "litmus/print.h"
 #include "litmus/run.h"
 #include "litmus/source.h"
+#include "report/measurements.h"
 #include "stress/profile.h"
 
 #include <stdlib.h>
@@ -17,18 +18,16 @@ typedef struct {
     uint64_t iterations;
     const Test *test; /* the one at hand */
     json_t *entries;
-    size_t skipped, observed;
 } Suite;
 
 static void run_and_print(Job *job, void *argument)
 {
     Suite *suite = argument;
     Outcomes histogram = run_test(job, &suite->runner, suite->test, suite->iterations);
-    suite->skipped += histogram.skipped != NULL;
-    suite->observed += histogram.observed != 0;
-    print_outcomes(job, stdout, suite->test, &histogram);
+    json_t *entry = outcomes_json(job, suite->test, &histogram);
+    litmus_write_test(stdout, entry);
     fflush(stdout);
-    json_array_append_new(suite->entries, outcomes_json(job, suite->test, &histogram));
+    json_array_append_new(suite->entries, entry);
 }
 
 static void run_one(Job *job, Suite *suite, const Test *test)
@@ -64,10 +63,8 @@ int main(int argc, char **argv)
     suite.entries = json_array();
     for (size_t i = 0; i < count; i++)
         run_one(&job, &suite, &tests[i]);
-    printf("litmus: %zu ran, %zu observed, %zu skipped, on %s %s stress\n", count - suite.skipped,
-           suite.observed, suite.skipped, suite.runner.driver->name,
-           suite.runner.stressed ? "with" : "without");
-    child_report(&job, argv, "litmus", suite.runner.driver->name,
-                 json_pack("{sb so}", "stress", suite.runner.stressed, "tests", suite.entries));
+    json_t *members = json_pack("{sb so}", "stress", suite.runner.stressed, "tests", suite.entries);
+    litmus_write_summary(stdout, members, suite.runner.driver->name);
+    child_report(&job, argv, "litmus", suite.runner.driver->name, members);
     return 0;
 }

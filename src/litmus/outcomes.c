@@ -57,10 +57,8 @@ void outcomes_add(Job *job, Outcomes *histogram, const Test *test, const int32_t
     }
     bool observed = is_observed(test, values);
     histogram->observed += observed;
-    if (histogram->listed.count == MAX_OUTCOMES) {
-        histogram->unlisted++;
+    if (histogram->listed.count == MAX_OUTCOMES)
         return;
-    }
     FinalState *last = VEC_ADD(job, &histogram->listed), *place = histogram->listed.items + low;
     memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
     *place = (FinalState){job_copy(job, values, test->shown.count * sizeof *values), 1, observed};

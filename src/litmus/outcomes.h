@@ -17,7 +17,6 @@ typedef struct {
     const char *skipped; /* the reason, or null */
     uint64_t runs, observed;
     uint64_t unfinished;    /* instances that gave up in a loop; they are no runs */
-    uint64_t unlisted;      /* runs whose outcome came after MAX_OUTCOMES others */
     VEC(FinalState) listed; /* in the order of their values */
 } Outcomes;
 

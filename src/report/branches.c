@@ -1,5 +1,8 @@
 #include "report/branches.h"
 
+#include "report/saved.h"
+#include "report/saved_fields.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
@@ -27,7 +30,7 @@ static int compare_files(const Branch *a, const Branch *b)
                : strcmp(a->source.file ? a->source.file : "", b->source.file ? b->source.file : "");
 }
 
-static int by_place(const void *left, const void *right)
+int branches_compare(const void *left, const void *right)
 {
     const Branch *a = left, *b = right;
     const uint32_t keys[][2] = {
@@ -44,9 +47,9 @@ void report_merge_branches(Report *report)
     size_t kept = 0;
     if (!branches)
         return;
-    qsort(branches, report->branches.count, sizeof *branches, by_place);
+    qsort(branches, report->branches.count, sizeof *branches, branches_compare);
     VEC_EACH (branch, &report->branches) {
-        if (!kept || by_place(&branches[kept - 1], branch)) {
+        if (!kept || branches_compare(&branches[kept - 1], branch)) {
             branches[kept++] = *branch;
             continue;
         }
@@ -61,16 +64,17 @@ void report_merge_branches(Report *report)
     report->branches.count = kept;
 }
 
-static void write_context(FILE *out, const char *file, unsigned first, unsigned last)
+static void write_context(FILE *out, const Report *report, const char *file, unsigned first,
+                          unsigned last)
 {
     char margin[MARGIN_WIDTH + 1];
     snprintf(margin, sizeof margin, "%*s", MARGIN_WIDTH, "");
     for (unsigned line = first; line <= last && line >= first; line++)
-        write_source_after(out, margin, (SourceLine){file, line});
+        write_source_after(out, report, margin, (SourceLine){file, line});
 }
 
 /* The branches from `first` on that lie in one file of one kernel. */
-static void annotate(FILE *out, const Branch *first, const Branch *end)
+static void annotate(FILE *out, const Report *report, const Branch *first, const Branch *end)
 {
     const char *file = first->source.file;
     fputs("branches of ", out);
@@ -87,15 +91,15 @@ static void annotate(FILE *out, const Branch *first, const Branch *end)
         unsigned start = MAX(line - MIN(line, CONTEXT_LINES), shown + 1);
         if (shown && start > shown + 1)
             fprintf(out, "%*s\n", MARGIN_WIDTH + 5, "...");
-        write_context(out, file, start, line - 1);
+        write_context(out, report, file, start, line - 1);
         char margin[128];
         snprintf(margin, sizeof margin, "%12" PRIu64 " %12" PRIu64 " %5.1f %13" PRIu64 " ",
                  counts.executions, counts.divergent, branch_active_lanes(&counts),
                  whole_cycles(counts.overhead) + whole_cycles(counts.serialised));
-        if (!write_source_after(out, margin, (SourceLine){file, line}))
+        if (!write_source_after(out, report, margin, (SourceLine){file, line}))
             fprintf(out, "%s%5u |\n", margin, line);
         shown = MIN(line + CONTEXT_LINES, branch < end ? branch->source.line - 1 : UINT_MAX);
-        write_context(out, file, line + 1, shown);
+        write_context(out, report, file, line + 1, shown);
     }
     fputc('\n', out);
 }
@@ -108,7 +112,7 @@ static void annotate_kernel(const Report *report, FILE *out, const char *kernel)
         while (end < report->branches.count && !compare_files(&branches[first], &branches[end]))
             end++;
         if (branches[first].source.file && !strcmp(branches[first].kernel, kernel))
-            annotate(out, &branches[first], &branches[end]);
+            annotate(out, report, &branches[first], &branches[end]);
     }
 }
 
@@ -138,8 +142,9 @@ json_t *branches_json(const Report *report)
         const BranchCounts *counts = &branch->counts;
         SourceLine source = branch->source;
         /* clang-format off */
-        json_array_append_new(array, json_pack("{so so so so so so so so so so}",
-            "kernel", json_of_text(branch->kernel), "offset", json_of_count(branch->offset),
+        json_array_append_new(array, json_pack("{so so so so so so so so so so so}",
+            "kernel", json_of_text(branch->kernel), "section", json_of_count(branch->section),
+            "offset", json_of_count(branch->offset),
             "instruction", json_of_text(branch->instruction), "file", json_of_text(source.file),
             "line", source.file ? json_of_count(source.line) : json_null(),
             "executions", json_of_count(counts->executions),
@@ -149,4 +154,20 @@ json_t *branches_json(const Report *report)
         /* clang-format on */
     }
     return array;
+}
+
+void branches_read(Job *job, const json_t *root, Report *report)
+{
+    json_t *list = saved_objects(job, root, "branches", MOST_SAVED_ITEMS);
+    report->lists_branches = list;
+    EACH_ITEM (item, list)
+        *VEC_ADD(job, &report->branches) =
+            (Branch){saved_needed_text(job, item, "kernel"),
+                     saved_source(job, item),
+                     saved_number(job, item, "section"),
+                     saved_number(job, item, "offset"),
+                     saved_needed_text(job, item, "instruction"),
+                     {saved_count(job, item, "executions"), saved_count(job, item, "divergent"),
+                      saved_count(job, item, "lanes"), saved_real(job, item, "overhead"),
+                      saved_real(job, item, "serialised")}};
 }

@@ -20,6 +20,9 @@ static inline uint64_t whole_cycles(double cycles)
 
 void branch_counts_add(BranchCounts *sum, const BranchCounts *more);
 
+/* For qsort(): by kernel, line and offset. */
+int branches_compare(const void *left, const void *right);
+
 /* Makes one of each branch that several processes or contexts ran, and orders them by kernel, line
    and offset. */
 void report_merge_branches(Report *report);
@@ -28,3 +31,4 @@ void report_merge_branches(Report *report);
 void branches_write_text(const Report *report, FILE *out, size_t limit);
 
 struct json_t *branches_json(const Report *report);
+void branches_read(Job *job, const struct json_t *root, Report *report);

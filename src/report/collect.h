@@ -4,6 +4,7 @@
 
 #include "record/watch.h"
 #include "report/code.h"
+#include "report/merge.h"
 #include "report/stacks.h"
 #include "report/suppress.h"
 
@@ -44,6 +45,7 @@ typedef struct {
     Delay (*delay)(void *process);
     /* May be null. It comes once, when all processes are closed. */
     void (*conclude)(const Reading *reading);
+    Retell *retell; /* may be null */
 } Reader;
 
 typedef struct Collector Collector;

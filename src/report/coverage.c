@@ -1,7 +1,9 @@
 #include "report/coverage.h"
 
+#include "report/saved.h"
+#include "report/saved_fields.h"
+
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 static void collect_kernel(Job *job, Report *report, const KernelEntry *entry, size_t size)
@@ -25,12 +27,28 @@ static void collect_kernel(Job *job, Report *report, const KernelEntry *entry, s
         if (!kernel.failure.reason)
             kernel.failure.reason = REASON_INTERNAL;
     }
+    if (kernel.skipped_launches == kernel.launches)
+        kernel.failure = (Failure){REASON_SKIPPED, "the options left out all its launches"};
     *VEC_ADD(job, &report->kernels) = kernel;
 }
 
-static int by_name(const void *a, const void *b)
+int kernels_compare(const void *a, const void *b)
 {
     return strcmp(((const KernelCoverage *)a)->name, ((const KernelCoverage *)b)->name);
+}
+
+bool kernel_absorb(KernelCoverage *first, const KernelCoverage *other)
+{
+    Reason own = first->failure.reason, reason = other->failure.reason;
+    first->launches += other->launches;
+    first->unchecked_launches += other->unchecked_launches;
+    first->skipped_launches += other->skipped_launches;
+    first->gaps |= other->gaps;
+    if ((own && own != REASON_SKIPPED) || reason == own || reason == REASON_SKIPPED)
+        return false;
+    first->failure = other->failure;
+    first->later_reason = other->later_reason;
+    return true;
 }
 
 /* A kernel counts once, however many images and processes hold it. */
@@ -39,25 +57,14 @@ static void merge_kernels(Report *report)
     KernelCoverage *kernels = report->kernels.items;
     size_t kept = 0;
     if (kernels)
-        qsort(kernels, report->kernels.count, sizeof *kernels, by_name);
+        qsort(kernels, report->kernels.count, sizeof *kernels, kernels_compare);
     VEC_EACH (kernel, &report->kernels) {
-        if (!kept || by_name(&kernels[kept - 1], kernel)) {
+        if (!kept || kernels_compare(&kernels[kept - 1], kernel))
             kernels[kept++] = *kernel;
-            continue;
-        }
-        KernelCoverage *first = &kernels[kept - 1];
-        first->launches += kernel->launches;
-        first->unchecked_launches += kernel->unchecked_launches;
-        first->skipped_launches += kernel->skipped_launches;
-        first->gaps |= kernel->gaps;
-        if (!first->failure.reason)
-            first->failure = kernel->failure;
+        else
+            kernel_absorb(&kernels[kept - 1], kernel);
     }
     report->kernels.count = kept;
-    VEC_EACH (kernel, &report->kernels) {
-        if (kernel->skipped_launches == kernel->launches)
-            kernel->failure = (Failure){REASON_SKIPPED, "the options left out all its launches"};
-    }
 }
 
 void coverage_collect(Job *job, Report *report, const LogHeader *log)
@@ -78,21 +85,19 @@ void coverage_add(Job *job, Report *report, const Report *run)
         *added = *kernel;
         added->name = job_format(job, "%s", kernel->name);
     }
-    VEC_EACH (kernel, &report->kernels) {
-        if (kernel->failure.reason == REASON_SKIPPED)
-            kernel->failure = (Failure){0};
-    }
     merge_kernels(report);
 }
 
 typedef struct {
     uint64_t launches, unchecked_launches, skipped_launches;
-    size_t checked_kernels, skipped_kernels;
+    size_t kernels, checked_kernels, skipped_kernels;
 } Totals;
 
 static Totals totals_of(const Report *report)
 {
-    Totals totals = {0};
+    const Unnamed *unnamed = &report->unnamed;
+    Totals totals = {unnamed->launches, 0, unnamed->skipped_launches,
+                     report->kernels.count + unnamed->kernels, unnamed->kernels};
     VEC_EACH (kernel, &report->kernels) {
         totals.launches += kernel->launches;
         totals.unchecked_launches += kernel->unchecked_launches;
@@ -111,7 +116,8 @@ size_t report_checked_kernels(const Report *report)
 bool report_checked_anything(const Report *report)
 {
     Totals totals = totals_of(report);
-    return totals.launches > totals.unchecked_launches + totals.skipped_launches;
+    return totals.checked_kernels ||
+           totals.launches > totals.unchecked_launches + totals.skipped_launches;
 }
 
 const char *coverage_why_nothing(const Report *report)
@@ -129,24 +135,52 @@ const char *coverage_why_nothing(const Report *report)
                                    : "NOTHING WAS CHECKED: no launched kernel could be rewritten";
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* By name, since a saved report numbers them anew. */
 static void write_gaps(FILE *out, const Report *report)
 {
-    for (unsigned bit = 0; report->gap_names[bit]; bit++) {
-        size_t count = 0;
+    struct {
+        const char *name;
+        size_t kernels;
+    } gaps[MOST_GAPS] = {0};
+    size_t count = 0;
+    for (; report->gap_names[count]; count++) {
+        gaps[count].name = report->gap_names[count];
         VEC_EACH (kernel, &report->kernels)
-            count += !kernel->failure.reason && kernel->gaps >> bit & 1;
-        if (count)
-            fprintf(out, "  not checked within %zu of them: the results of %s\n", count,
-                    report->gap_names[bit]);
+            gaps[count].kernels += !kernel->failure.reason && kernel->gaps >> count & 1;
     }
+    qsort(gaps, count, sizeof *gaps, by_text);
+    for (size_t i = 0; i < count; i++)
+        if (gaps[i].kernels)
+            print_inert(out, "  not checked within %zu of them: the results of %s\n",
+                        gaps[i].kernels, gaps[i].name);
+}
+
+static const char *reason_of(const KernelCoverage *kernel)
+{
+    return kernel->later_reason ? kernel->later_reason : reason_name(kernel->failure.reason);
+}
+
+void coverage_write_inspected(const Report *report, FILE *out)
+{
+    Totals totals = totals_of(report);
+    fprintf(out, "kernels: %zu, of which %zu can be checked and %zu cannot\n", totals.kernels,
+            totals.checked_kernels, totals.kernels - totals.checked_kernels);
 }
 
 void coverage_write_text(const Report *report, FILE *out)
 {
     Totals totals = totals_of(report);
     const char *verb = report->checks_results ? "checked" : "rewritten";
-    fprintf(out, "kernels: %zu launched, %zu %s, %zu not %s\n", report->kernels.count,
-            totals.checked_kernels, verb, report->kernels.count - totals.checked_kernels, verb);
+    if (!strcmp(report->tool, "inspect"))
+        coverage_write_inspected(report, out);
+    else
+        fprintf(out, "kernels: %zu launched, %zu %s, %zu not %s\n", totals.kernels,
+                totals.checked_kernels, verb, totals.kernels - totals.checked_kernels, verb);
     write_gaps(out, report);
     if (totals.skipped_launches) {
         fprintf(out, "  skipped as asked: %" PRIu64 " of %" PRIu64 " launches",
@@ -161,20 +195,32 @@ void coverage_write_text(const Report *report, FILE *out)
             continue;
         fprintf(out, "  not %s: ", verb);
         write_kernel(out, kernel->name);
-        fprintf(out, ", %" PRIu64 " of %" PRIu64 " launches (%s: ", kernel->unchecked_launches,
-                kernel->launches, reason_name(kernel->failure.reason));
-        write_inert(out, kernel->failure.message);
-        fputs(")\n", out);
+        if (kernel->launches)
+            fprintf(out, ", %" PRIu64 " of %" PRIu64 " launches", kernel->unchecked_launches,
+                    kernel->launches);
+        print_inert(out, " (%s: %s)\n", reason_of(kernel), kernel->failure.message);
     }
+}
+
+static json_t *checked_json(const KernelCoverage *kernel)
+{
+    json_t *object = json_pack("{so so}", "kernel", json_of_text(kernel->name), "all_launches",
+                               json_of_count(kernel->launches));
+    if (kernel->skipped_launches)
+        json_object_set_new(object, "skipped_launches", json_of_count(kernel->skipped_launches));
+    return object;
 }
 
 static json_t *unchecked_json(const KernelCoverage *kernel)
 {
     bool is_skipped = kernel->failure.reason == REASON_SKIPPED;
-    return json_pack("{so ss so so}", "kernel", json_of_text(kernel->name), "reason",
-                     reason_name(kernel->failure.reason), "detail",
-                     json_of_text(kernel->failure.message), "launches",
-                     json_of_count(is_skipped ? kernel->launches : kernel->unchecked_launches));
+    json_t *object = checked_json(kernel);
+    json_object_update_new(
+        object,
+        json_pack("{ss so so}", "reason", reason_of(kernel), "detail",
+                  json_of_text(kernel->failure.message), "launches",
+                  json_of_count(is_skipped ? kernel->launches : kernel->unchecked_launches)));
+    return object;
 }
 
 static json_t *gaps_json(const Report *report, const KernelCoverage *kernel)
@@ -188,16 +234,102 @@ static json_t *gaps_json(const Report *report, const KernelCoverage *kernel)
 
 json_t *coverage_json(const Report *report)
 {
-    json_t *unchecked = json_array(), *partly = json_array();
+    json_t *unchecked = json_array(), *partly = json_array(), *checked = json_array();
     VEC_EACH (kernel, &report->kernels) {
         if (kernel->failure.reason)
             json_array_append_new(unchecked, unchecked_json(kernel));
-        else if (kernel->gaps)
+        else
+            json_array_append_new(checked, checked_json(kernel));
+        if (!kernel->failure.reason && kernel->gaps)
             json_array_append_new(partly, gaps_json(report, kernel));
     }
     Totals totals = totals_of(report);
-    return json_pack("{so so so so so so}", "kernels", json_of_count(report->kernels.count),
-                     "checked", json_of_count(totals.checked_kernels), "unchecked", unchecked,
+    return json_pack("{so so so so so so so}", "kernels", json_of_count(totals.kernels), "checked",
+                     json_of_count(totals.checked_kernels), "unchecked", unchecked,
                      "partly_checked", partly, "launches", json_of_count(totals.launches),
-                     "skipped_launches", json_of_count(totals.skipped_launches));
+                     "skipped_launches", json_of_count(totals.skipped_launches), "checked_kernels",
+                     checked);
+}
+
+unsigned gap_bit(Job *job, const char **names, const char *name)
+{
+    unsigned bit = 0;
+    while (names[bit] && strcmp(names[bit], name) != 0)
+        bit++;
+    if (bit == MOST_GAPS)
+        fail(job, REASON_TOO_LARGE, "`missing` has more than %d different texts", MOST_GAPS);
+    if (!names[bit])
+        names[bit] = job_format(job, "%s", name);
+    return 1U << bit;
+}
+
+static KernelCoverage read_kernel(Job *job, const json_t *object)
+{
+    return (KernelCoverage){saved_needed_text(job, object, "kernel"),
+                            saved_count(job, object, "all_launches"),
+                            .skipped_launches = saved_count(job, object, "skipped_launches")};
+}
+
+static KernelCoverage read_unchecked(Job *job, const json_t *object)
+{
+    KernelCoverage kernel = read_kernel(job, object);
+    const char *name = saved_needed_text(job, object, "reason");
+    Reason reason = REASON_NONE + 1;
+    while (reason < REASON_COUNT && strcmp(reason_name(reason), name) != 0)
+        reason++;
+    kernel.failure.reason = reason < REASON_COUNT ? reason : REASON_INTERNAL;
+    kernel.later_reason = reason < REASON_COUNT ? NULL : name;
+    snprintf(kernel.failure.message, sizeof kernel.failure.message, "%s",
+             saved_text_or(job, object, "detail", "no more is known"));
+    uint64_t launches = saved_count(job, object, "launches");
+    *(reason == REASON_SKIPPED ? &kernel.skipped_launches : &kernel.unchecked_launches) = launches;
+    kernel.launches = MAX(kernel.launches, launches);
+    return kernel;
+}
+
+/* Both lists have one order. An older report has only the second. */
+static void read_checked(Job *job, const json_t *object, Report *report)
+{
+    const char **names = NEW(job, const char *, MOST_GAPS + 1);
+    size_t next = report->kernels.count;
+    report->gap_names = names;
+    EACH_OBJECT (item, job, object, "checked_kernels", MOST_SAVED_ITEMS)
+        *VEC_ADD(job, &report->kernels) = read_kernel(job, item);
+    EACH_OBJECT (item, job, object, "partly_checked", MOST_SAVED_ITEMS) {
+        KernelCoverage kernel = read_kernel(job, item);
+        while (next < report->kernels.count &&
+               kernels_compare(&report->kernels.items[next], &kernel))
+            next++;
+        if (next == report->kernels.count)
+            *VEC_ADD(job, &report->kernels) = kernel;
+        EACH_ITEM (name, saved_list(job, item, "missing", MOST_GAPS))
+            report->kernels.items[next].gaps |=
+                gap_bit(job, names, item_text(job, name, "missing"));
+        next++;
+    }
+}
+
+static uint64_t excess(uint64_t whole, uint64_t part)
+{
+    return whole - MIN(whole, part);
+}
+
+void coverage_read(Job *job, const json_t *object, Report *report)
+{
+    if (!object)
+        fail(job, REASON_DAMAGED_IMAGE, "it has no `coverage`");
+    EACH_OBJECT (item, job, object, "unchecked", MOST_SAVED_ITEMS)
+        *VEC_ADD(job, &report->kernels) = read_unchecked(job, item);
+    read_checked(job, object, report);
+    Totals named = totals_of(report);
+    Unnamed *unnamed = &report->unnamed;
+    unnamed->kernels = excess(saved_number(job, object, "checked"), named.checked_kernels);
+    if (saved_number(job, object, "kernels") > named.kernels + unnamed->kernels)
+        fail(job, REASON_DAMAGED_IMAGE,
+             "`coverage` has kernels that are neither checked nor named "
+             "as unchecked");
+    unnamed->skipped_launches =
+        excess(saved_count(job, object, "skipped_launches"), named.skipped_launches);
+    unnamed->launches = MAX(excess(saved_count(job, object, "launches"), named.launches),
+                            unnamed->skipped_launches);
 }

@@ -4,6 +4,19 @@
 #include "record/record.h"
 #include "report/report.h"
 
+enum {
+    MOST_GAPS = 32
+};
+
+/* For qsort(): by name. */
+int kernels_compare(const void *a, const void *b);
+
+/* Adds the launches of another kernel of its name. True if it takes that one's failure too. */
+bool kernel_absorb(KernelCoverage *first, const KernelCoverage *other);
+
+/* The bit of a gap among `names`, which has room for MOST_GAPS and a null, and gains a new one. */
+unsigned gap_bit(Job *job, const char **names, const char *name);
+
 struct json_t;
 
 /* Fills report->kernels from the log, in which it trusts nothing. */
@@ -17,3 +30,8 @@ const char *coverage_why_nothing(const Report *report);
 
 void coverage_write_text(const Report *report, FILE *out);
 struct json_t *coverage_json(const Report *report);
+
+/* The one line that sums up what `inspect` has listed. */
+void coverage_write_inspected(const Report *report, FILE *out);
+
+void coverage_read(Job *job, const struct json_t *object, Report *report);

@@ -70,8 +70,9 @@ static json_t *line_json(Job *job, const char *text, uint64_t number)
 }
 
 /* The stretches are all of one file. */
-static json_t *lines_json(Job *job, const Stretch *next, const Stretch *end)
+static json_t *lines_json(Job *job, const Stretch *next, size_t count)
 {
+    const Stretch *end = next + count;
     json_t *lines = json_object();
     FILE *file = open_source(next->file);
     char *text = NULL;
@@ -90,6 +91,29 @@ static json_t *lines_json(Job *job, const Stretch *next, const Stretch *end)
     return lines;
 }
 
+int saved_lines_compare(const void *left, const void *right)
+{
+    SourceLine a = ((const SavedLine *)left)->source, b = ((const SavedLine *)right)->source;
+    return a.line != b.line ? (a.line > b.line) - (a.line < b.line) : strcmp(a.file, b.file);
+}
+
+char *excerpt_line(const Report *report, SourceLine source)
+{
+    const SavedLine *saved =
+        report->sources.count ? bsearch(&(SavedLine){source}, report->sources.items,
+                                        report->sources.count, sizeof *saved, saved_lines_compare)
+                              : NULL;
+    if (saved || report->carries_sources)
+        return saved ? strdup(saved->text) : NULL;
+    Job job = {0};
+    json_t *lines = lines_json(&job, &(Stretch){source.file, source.line, source.line}, 1);
+    const char *text = json_string_value(json_object_iter_value(json_object_iter(lines)));
+    char *copy = text ? strdup(text) : NULL;
+    json_decref(lines);
+    job_release(&job);
+    return copy;
+}
+
 json_t *excerpts_json(const Report *report)
 {
     Wanted wanted = {0};
@@ -98,7 +122,7 @@ json_t *excerpts_json(const Report *report)
     VEC_EACH (branch, &report->branches)
         want(&wanted, branch->source, EXCERPT_CONTEXT);
     Stretch *stretches = wanted.stretches.items;
-    size_t count = wanted.stretches.count;
+    size_t count = report->carries_sources ? 0 : wanted.stretches.count;
     if (count)
         qsort(stretches, count, sizeof *stretches, by_place);
     json_t *sources = json_object();
@@ -106,11 +130,18 @@ json_t *excerpts_json(const Report *report)
         while (end < count && !strcmp(stretches[end].file, stretches[first].file))
             end++;
         json_t *name = json_of_text(stretches[first].file);
-        json_t *lines = lines_json(&wanted.job, &stretches[first], &stretches[end]);
+        json_t *lines = lines_json(&wanted.job, &stretches[first], end - first);
         if (json_object_size(lines))
             json_object_set(sources, json_string_value(name), lines);
         json_decref(lines);
         json_decref(name);
+    }
+    VEC_EACH (saved, &report->sources) {
+        if (!json_object_get(sources, saved->source.file))
+            json_object_set_new(sources, saved->source.file, json_object());
+        json_object_set_new(json_object_get(sources, saved->source.file),
+                            job_format(&wanted.job, "%u", saved->source.line),
+                            json_string(saved->text));
     }
     job_release(&wanted.job);
     return sources;

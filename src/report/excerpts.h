@@ -12,3 +12,9 @@ void excerpts_add_folders(const Report *report, struct json_t *root);
 
 /* The report's `sources`: the text by file and line number, of those files that can be read. */
 struct json_t *excerpts_json(const Report *report);
+
+/* One line as the report carries it, for the caller to free. Null if it cannot be read. */
+char *excerpt_line(const Report *report, SourceLine source);
+
+/* The order of a report's `sources`. */
+int saved_lines_compare(const void *left, const void *right);

@@ -1,16 +1,14 @@
 #include "report/branches.h"
 #include "report/coverage.h"
 #include "report/excerpts.h"
+#include "report/measurements.h"
+#include "report/ranks.h"
 #include "report/series.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <unistr.h>
-
-enum {
-    SCHEMA = 1
-};
 
 json_t *json_of_text(const char *bytes)
 {
@@ -98,6 +96,15 @@ static json_t *related_json(const Related *place)
         "sass", json_of_text(place->sass)));
 }
 
+static json_t *with_extras(const Extras *extras, json_t *object)
+{
+    VEC_EACH (extra, extras) {
+        if (!json_object_get(object, extra->name))
+            json_object_set_new(object, extra->name, json_loads(extra->json, JSON_DECODE_ANY, NULL));
+    }
+    return object;
+}
+
 /* A detail cannot replace a field that every finding has. */
 static json_t *with_details(const Finding *f, json_t *object)
 {
@@ -105,6 +112,14 @@ static json_t *with_details(const Finding *f, json_t *object)
     json_object_set_new(object, "title", json_of_text(f->title));
     json_object_set_new(object, "details", told);
     json_object_set_new(object, "sass", json_of_text(f->sass));
+    if (f->ranks.count) {
+        json_object_set_new(object, "rank", json_of_count(f->rank));
+        json_object_set_new(object, "ranks", rank_list_json(&f->ranks));
+    }
+    if (f->cost)
+        json_object_set_new(object, "weight", json_real(f->cost));
+    if (f->pools_places)
+        json_object_set_new(object, "pools_related", json_true());
     if (f->role)
         json_object_set_new(object, "role", json_of_text(f->role));
     VEC_EACH (detail, &f->details) {
@@ -116,7 +131,7 @@ static json_t *with_details(const Finding *f, json_t *object)
     VEC_EACH (figure, &f->figures)
         json_object_set_new(object, figure->name,
                             figure->real ? json_real(figure->real) : json_of_count(figure->count));
-    return object;
+    return with_extras(&f->extras, object);
 }
 
 static json_t *finding_json(const Finding *f)
@@ -165,6 +180,10 @@ static json_t *histogram_json(const Histogram *histogram)
 
 json_t *report_json(const Report *report)
 {
+    if (report_is_measurement(report))
+        return with_extras(&report->extras,
+                           json_pack("{si ss ss?}", "schema", REPORT_SCHEMA, "tool", report->tool,
+                                     "device", report->device));
     size_t words = 0;
     while (report->command[words])
         words++;
@@ -172,19 +191,25 @@ json_t *report_json(const Report *report)
     ARRAY_OF(flow, step, &report->flow, step_json(step));
     ARRAY_OF(histograms, histogram, &report->histograms, histogram_json(histogram));
     json_t *root = json_pack(
-        "{si ss so so si so so so so so so so}", "schema", SCHEMA, "tool", report->tool, "device",
-        json_of_text(report->device), "command", texts((const char *const *)report->command, words),
-        "exit_code", report->exit_code, "signal", number_or_null((uint64_t)report->signal),
-        "coverage", coverage_json(report), "remarks",
-        texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
-        json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
+        "{si ss so so si so so so so so so so}", "schema", REPORT_SCHEMA, "tool", report->tool,
+        "device", json_of_text(report->device), "command",
+        texts((const char *const *)report->command, words), "exit_code", report->exit_code,
+        "signal", number_or_null((uint64_t)report->signal), "coverage", coverage_json(report),
+        "remarks", texts(report->remarks.items, report->remarks.count), "findings", findings,
+        "suppressed", json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
     json_object_set_new(root, "incomplete", json_boolean(report->is_incomplete));
-    excerpts_add_folders(report, root);
+    json_object_set_new(root, "cut_off", json_boolean(report->is_cut_off));
+    json_object_set_new(root, "processes", json_of_count(report->processes));
+    json_object_set_new(root, "backtrace", json_boolean(report->shows_stacks));
+    ranks_add_to_json(report, root);
     json_object_set_new(root, "sources", excerpts_json(report));
     if (report->lists_branches)
         json_object_set_new(root, "branches", branches_json(report));
     if (report->series)
         json_object_set_new(root, "series", series_json(report->series));
+    with_extras(&report->extras, root);
+    if (!json_object_get(root, "directory")) /* a saved report keeps its own */
+        excerpts_add_folders(report, root);
     return root;
 }
 

@@ -76,7 +76,7 @@ static void add_related(Job *job, Finding *finding, Related place)
 }
 
 /* One source line is one finding, however often the compiler has unrolled it. */
-static int compare_places(const Finding *a, const Finding *b)
+int findings_compare_places(const Finding *a, const Finding *b)
 {
     if ((a->severity == SEVERITY_NOTE) != (b->severity == SEVERITY_NOTE))
         return order(a->severity, b->severity);
@@ -111,7 +111,7 @@ static int compare_places(const Finding *a, const Finding *b)
 
 bool findings_share_place(const Finding *a, const Finding *b)
 {
-    return !compare_places(a, b);
+    return !findings_compare_places(a, b);
 }
 
 /* Findings arrive in the order of their events, which their addresses keep. */
@@ -127,7 +127,7 @@ static int by_time(const void *left, const void *right)
 
 static int by_place(const void *left, const void *right)
 {
-    int difference = compare_places(*(Finding *const *)left, *(Finding *const *)right);
+    int difference = findings_compare_places(*(Finding *const *)left, *(Finding *const *)right);
     return difference ? difference : by_time(left, right);
 }
 
@@ -169,6 +169,53 @@ static void reorder(Job *job, Report *report, Finding *const *kept, size_t count
     }
 }
 
+static Figure *find_figure(const Finding *finding, const char *name)
+{
+    VEC_EACH (figure, &finding->figures) {
+        if (!strcmp(figure->name, name))
+            return figure;
+    }
+    return NULL;
+}
+
+Figure *finding_figure(Job *job, Finding *finding, const char *name)
+{
+    Figure *figure = find_figure(finding, name);
+    if (!figure)
+        *(figure = VEC_ADD(job, &finding->figures)) = (Figure){name};
+    return figure;
+}
+
+void finding_absorb(Job *job, Finding *first, const Finding *other)
+{
+    first->severity = MIN(first->severity, other->severity);
+    first->count += other->count;
+    first->cost += other->cost;
+    if (first->cost && !first->ranks.count)
+        first->launch = MIN(first->launch, other->launch);
+    VEC_EACH (figure, &other->figures) {
+        Figure *sum = figure->adds ? find_figure(first, figure->name) : NULL;
+        if (sum)
+            sum->count += figure->count;
+    }
+    first->count_is_exact &= other->count_is_exact;
+    first->is_provisional &= other->is_provisional;
+    VEC_EACH (fate, &other->fates)
+        finding_add_fate(job, first, fate);
+    VEC_EACH (place, &other->related)
+        add_related(job, first, *place);
+}
+
+void report_sort_findings(Job *job, Report *report, int (*compare)(const void *, const void *))
+{
+    size_t count = report->findings.count;
+    Finding **sorted = NEW(job, Finding *, count), **selves = NEW(job, Finding *, count);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = selves[i] = &report->findings.items[i];
+    qsort(sorted, count, sizeof(Finding *), compare);
+    reorder(job, report, sorted, count, selves);
+}
+
 void report_merge_findings(Job *job, Report *report)
 {
     size_t count = report->findings.count, kept = 0;
@@ -178,24 +225,11 @@ void report_merge_findings(Job *job, Report *report)
     qsort(sorted, count, sizeof(Finding *), by_place);
     for (size_t i = 0; i < count; i++) {
         Finding *finding = sorted[i];
-        if (!kept || compare_places(sorted[kept - 1], finding))
+        if (!kept || findings_compare_places(sorted[kept - 1], finding))
             sorted[kept++] = finding;
         Finding *first = successors[finding - report->findings.items] = sorted[kept - 1];
-        if (first == finding)
-            continue;
-        first->severity = MIN(first->severity, finding->severity);
-        first->count += finding->count;
-        first->cost += finding->cost;
-        if (first->cost)
-            first->launch = MIN(first->launch, finding->launch);
-        for (size_t k = 0; k < MIN(first->figures.count, finding->figures.count); k++)
-            if (first->figures.items[k].adds)
-                first->figures.items[k].count += finding->figures.items[k].count;
-        first->count_is_exact &= finding->count_is_exact;
-        VEC_EACH (fate, &finding->fates)
-            finding_add_fate(job, first, fate);
-        VEC_EACH (place, &finding->related)
-            add_related(job, first, *place);
+        if (first != finding)
+            finding_absorb(job, first, finding);
     }
     qsort(sorted, kept, sizeof(Finding *), by_time);
     reorder(job, report, sorted, kept, successors);
@@ -209,6 +243,19 @@ void report_drop_findings(Job *job, Report *report, const bool *drop)
         if (!drop[i])
             rest[kept++] = successors[i] = &report->findings.items[i];
     reorder(job, report, rest, kept, successors);
+}
+
+void histogram_count(Job *job, Histogram *histogram, int exponent, uint64_t count)
+{
+    size_t at = 0;
+    while (at < histogram->bins.count && histogram->bins.items[at].exponent < exponent)
+        at++;
+    if (at == histogram->bins.count || histogram->bins.items[at].exponent != exponent) {
+        Bin *last = VEC_ADD(job, &histogram->bins), *place = &histogram->bins.items[at];
+        memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
+        *place = (Bin){exponent, 0};
+    }
+    histogram->bins.items[at].count += count;
 }
 
 size_t report_count(const Report *report, Severity severity)

@@ -6,6 +6,10 @@
 
 #include <stdio.h>
 
+enum {
+    REPORT_SCHEMA = 1
+};
+
 typedef struct {
     const char *file; /* null without line information */
     unsigned line;
@@ -87,6 +91,13 @@ typedef struct {
     bool adds;   /* merging adds up its counts */
 } Figure;
 
+/* A field of a saved report that this version has no use for, and passes on. */
+typedef struct {
+    const char *name, *json;
+} Extra;
+
+typedef VEC(Extra) Extras;
+
 typedef struct {
     const char *kind;   /* as in JSON */
     const char *title;  /* as in text */
@@ -117,6 +128,11 @@ typedef struct {
     VEC(Figure) figures; /* merging keeps the first finding's, unless they add */
     double cost;         /* in the tool's own unit; costlier findings come first */
     const char *sass;
+    Indices ranks;       /* rising; none outside a parallel job */
+    uint32_t rank;       /* the one of them that the finding describes */
+    bool was_received;   /* set by merging: its value, or the cause of that, was loaded */
+    bool is_provisional; /* what the running program does next may still excuse it */
+    Extras extras;
 } Finding;
 
 /* The first time that an instruction did one thing to an Inf or NaN. */
@@ -173,7 +189,27 @@ typedef struct {
     uint64_t launches, unchecked_launches, skipped_launches; /* the first includes the others */
     Failure failure;                                         /* no reason if it is checked */
     unsigned gaps;
+    const char *later_reason; /* the name of one that this version does not know, or null */
 } KernelCoverage;
+
+/* What an older saved report counts and does not name. */
+typedef struct {
+    uint64_t kernels; /* they count as checked */
+    uint64_t launches, skipped_launches;
+} Unnamed;
+
+/* The ranks of a parallel job that a report speaks for. The lists rise. */
+typedef struct {
+    uint32_t size; /* of the job; 0 if unknown */
+    Indices reported;
+    Indices cut_off, unchecked; /* of those */
+    bool is_for_all;            /* it is meant to hold every rank */
+} Ranks;
+
+typedef struct {
+    SourceLine source;
+    const char *text;
+} SavedLine;
 
 typedef struct {
     const char *tool;
@@ -200,7 +236,15 @@ typedef struct {
     bool was_stopped;   /* by --exit-on-first-error, or by a finding that ends the program */
     bool is_incomplete; /* records were lost, so no error does not mean none */
     VEC(KernelCoverage) kernels;
+    Unnamed unnamed;
     VEC(const char *) remarks; /* what limits the report as a whole */
+    bool is_cut_off;           /* the program did not come to its own end */
+    Ranks ranks;
+    /* A run of several ranks has a report of all, and one for each that names it in `part_of`. */
+    const char *run, *part_of;
+    bool carries_sources; /* so the files of this machine are not read */
+    VEC(SavedLine) sources;
+    Extras extras;
 } Report;
 
 /* Joins findings that are the same but for their count, and orders them by cost and then by first
@@ -209,6 +253,20 @@ void report_merge_findings(Job *job, Report *report);
 
 /* Whether the report makes one finding of the two. */
 bool findings_share_place(const Finding *a, const Finding *b);
+
+/* An order in which those are equal. */
+int findings_compare_places(const Finding *a, const Finding *b);
+
+/* Adds the counts, fates and places of another finding at its place. */
+void finding_absorb(Job *job, Finding *first, const Finding *other);
+
+/* `compare` is for qsort(), over pointers to the findings. */
+void report_sort_findings(Job *job, Report *report, int (*compare)(const void *, const void *));
+
+/* The figure of this name, which is added as 0 if the finding lacks it. */
+Figure *finding_figure(Job *job, Finding *finding, const char *name);
+
+void histogram_count(Job *job, Histogram *histogram, int exponent, uint64_t count);
 
 /* Removes the findings that `drop` marks, by index. */
 void report_drop_findings(Job *job, Report *report, const bool *drop);
@@ -247,7 +305,7 @@ void write_kernel(FILE *out, const char *name);
 
 /* Writes `margin`, then a source line with its number. False, with nothing written, if the line
    cannot be read. */
-bool write_source_after(FILE *out, const char *margin, SourceLine source);
+bool write_source_after(FILE *out, const Report *report, const char *margin, SourceLine source);
 
 /* A JSON string of any bytes, since paths and names need not be text; null for null. */
 struct json_t *json_of_text(const char *bytes);

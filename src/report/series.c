@@ -1,9 +1,10 @@
 #include "report/series.h"
 
-#include "report/report.h"
+#include "report/saved.h"
+#include "report/saved_fields.h"
 
 #include <inttypes.h>
-#include <jansson.h>
+#include <stdlib.h>
 
 static const struct {
     const char *name, *text;
@@ -48,12 +49,12 @@ static int write_figure(FILE *out, int gap, double value, double base, const cha
 static void write_repair(FILE *out, const Series *series)
 {
     const FenceCost *none = series->repair.costs.items;
-    fprintf(out, "repair: %s\n", series->repair.text);
+    print_inert(out, "repair: %s\n", series->repair.text);
     if (none)
         fprintf(out, "  %-6s %12s %13s %20s\n", "fences", "instructions", "kernel time",
                 "energy of a run");
     VEC_EACH (cost, &series->repair.costs) {
-        fprintf(out, "  %-6s %12zu", cost->fences, cost->instructions);
+        print_inert(out, "  %-6s %12zu", cost->fences, cost->instructions);
         int gap = write_figure(out, 0, 1e3 * cost->kernel_seconds,
                                cost > none ? 1e3 * none->kernel_seconds : 0, "ms");
         write_figure(out, gap, cost->joules, cost > none ? none->joules : 0, "J");
@@ -69,9 +70,9 @@ void series_write_text(const Series *series, FILE *out)
     fprintf(out, "  seed %" PRIu64 ", ids %s, stress %s", series->seed,
             series->permutes ? "permuted" : "kept", stress_names[series->stress]);
     if (series->stress == STRESS_TUNED && pattern->spread)
-        fprintf(out, " (%s: patches of %u words, sequence %s, spread %u)",
-                series->is_tuned ? "profile" : "shipped", pattern->patch_words, pattern->sequence,
-                pattern->spread);
+        print_inert(out, " (%s: patches of %u words, sequence %s, spread %u)",
+                    series->is_tuned ? "profile" : "shipped", pattern->patch_words,
+                    pattern->sequence, pattern->spread);
     fputc('\n', out);
     if (series->repair.outcome)
         write_repair(out, series);
@@ -101,8 +102,9 @@ static json_t *repair_json(const Series *series)
         json_object_set_new(costs, cost->fences, json_pack("{so so so}",
             "instructions", json_of_count(cost->instructions),
             "kernel_seconds", figure_json(cost->kernel_seconds), "joules", figure_json(cost->joules)));
-    return json_pack("{ss so so so so so}",
-        "outcome", series->repair.outcome, "places", json_of_count(series->repair.places),
+    return json_pack("{ss so so so so so so}",
+        "outcome", series->repair.outcome, "text", json_of_text(series->repair.text),
+        "places", json_of_count(series->repair.places),
         "kept", json_of_count(series->repair.kept), "runs", json_of_count(series->repair.runs),
         "confirming_runs", json_of_count(series->repair.confirming_runs), "costs", costs);
 }
@@ -121,3 +123,74 @@ json_t *series_json(const Series *series)
         "stressed_launches", json_of_count(series->stressed_launches), "repair", repair_json(series));
 }
 /* clang-format on */
+
+static RunCounts read_counts(Job *job, const json_t *series, const char *name)
+{
+    const json_t *object = saved_object(job, series, name);
+    RunCounts counts = {saved_number(job, object, "runs")};
+    counts.endings[ENDED_WELL] = counts.runs - saved_number(job, object, "failed");
+    for (Ending ending = ENDED_BY_STATUS; ending < ENDINGS; ending++)
+        counts.endings[ending] = saved_number(job, object, endings[ending].name);
+    return counts;
+}
+
+static double read_figure(Job *job, const json_t *object, const char *name)
+{
+    return json_is_number(json_object_get(object, name)) ? saved_real(job, object, name) : -1;
+}
+
+static void read_repair(Job *job, const json_t *object, Series *series)
+{
+    series->repair.outcome = saved_needed_text(job, object, "outcome");
+    series->repair.text = saved_text_or(job, object, "text", series->repair.outcome);
+    series->repair.places = saved_count(job, object, "places");
+    series->repair.kept = saved_count(job, object, "kept");
+    series->repair.runs = saved_number(job, object, "runs");
+    series->repair.confirming_runs = saved_number(job, object, "confirming_runs");
+    json_t *costs = saved_object(job, object, "costs"), *cost;
+    const char *name;
+    json_object_foreach (costs, name, cost)
+        *VEC_ADD(job, &series->repair.costs) =
+            (FenceCost){job_format(job, "%s", name), saved_count(job, cost, "instructions"),
+                        read_figure(job, cost, "kernel_seconds"), read_figure(job, cost, "joules")};
+}
+
+Series *series_read(Job *job, const json_t *object)
+{
+    if (!object)
+        return NULL;
+    const json_t *pattern = saved_object(job, object, "pattern");
+    Series *series = NEW(job, Series, 1);
+    *series = (Series){
+        strtoull(saved_text_or(job, object, "seed", ""), NULL, 10),
+        (StressKind)saved_choice(job, object, "stress", stress_names, STRESS_KINDS, STRESS_NONE),
+        {saved_number(job, pattern, "patch_words"), saved_number(job, pattern, "spread")},
+        saved_flag(job, pattern, "from_profile"),
+        saved_flag(job, object, "permuted"),
+        read_counts(job, object, "without_stress"),
+        read_counts(job, object, "with_stress"),
+        saved_count(job, object, "launches"),
+        saved_count(job, object, "stressed_launches")};
+    const char *sequence = saved_text_or(job, pattern, "sequence", "");
+    memcpy(series->pattern.sequence, sequence, MIN(strspn(sequence, "ls"), MAX_SEQUENCE));
+    if (saved_object(job, object, "repair"))
+        read_repair(job, saved_object(job, object, "repair"), series);
+    return series;
+}
+
+static void add_counts(RunCounts *sum, const RunCounts *more)
+{
+    sum->runs += more->runs;
+    for (Ending ending = 0; ending < ENDINGS; ending++)
+        sum->endings[ending] += more->endings[ending];
+}
+
+void series_add(Series *sum, const Series *more)
+{
+    add_counts(&sum->plain, &more->plain);
+    add_counts(&sum->stressed, &more->stressed);
+    sum->launches += more->launches;
+    sum->stressed_launches += more->stressed_launches;
+    if (!sum->repair.outcome)
+        sum->repair = more->repair;
+}

@@ -50,3 +50,9 @@ struct json_t;
 
 void series_write_text(const Series *series, FILE *out);
 struct json_t *series_json(const Series *series);
+
+/* Null for null. */
+Series *series_read(Job *job, const struct json_t *object);
+
+/* Adds up the runs. The seed, the stress and the repair are those of the first that has one. */
+void series_add(Series *sum, const Series *more);

@@ -70,10 +70,12 @@ bool suppressions_match(const Suppressions *suppressions, const Finding *finding
     return matched;
 }
 
-static void remark_on_unused(Job *job, const Rules *rules, Report *report)
+void suppressions_remark_on_unused(Job *job, const Suppressions *suppressions, Report *report)
 {
     size_t unused = 0;
-    VEC_EACH (rule, rules) {
+    if (!suppressions)
+        return;
+    VEC_EACH (rule, &suppressions->rules) {
         if (!rule->used && ++unused <= UNUSED_RULES_NAMED)
             *VEC_ADD(job, &report->remarks) =
                 job_format(job, "the suppression [%s] at %s:%u matched nothing", rule->name,
@@ -84,10 +86,10 @@ static void remark_on_unused(Job *job, const Rules *rules, Report *report)
             job_format(job, "in all, %zu suppressions matched nothing", unused);
 }
 
-void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report)
+void suppressions_drop(Job *job, const Suppressions *suppressions, Report *report)
 {
     const Finding *findings = report->findings.items;
-    size_t count = report->findings.count;
+    size_t count = report->findings.count, before = report->suppressed;
     bool *drop = NEW(job, bool, count);
     for (size_t i = 0; i < count; i++)
         drop[i] = suppressions_match(suppressions, &findings[i]);
@@ -97,9 +99,14 @@ void suppressions_apply(Job *job, const Suppressions *suppressions, Report *repo
         drop[i] |= cause && drop[cause - 1] && findings[cause - 1].severity != SEVERITY_NOTE;
         report->suppressed += drop[i];
     }
-    report_drop_findings(job, report, drop);
-    if (suppressions)
-        remark_on_unused(job, &suppressions->rules, report);
+    if (report->suppressed != before)
+        report_drop_findings(job, report, drop);
+}
+
+void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report)
+{
+    suppressions_drop(job, suppressions, report);
+    suppressions_remark_on_unused(job, suppressions, report);
 }
 
 /* Without template arguments and parameters, which change from one release to the next. */

@@ -15,5 +15,9 @@ bool suppressions_match(const Suppressions *suppressions, const Finding *finding
 /* Drops and counts the findings that match, and remarks on rules that were never used. */
 void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report);
 
+/* Its two halves, for several reports under one set of rules. */
+void suppressions_drop(Job *job, const Suppressions *suppressions, Report *report);
+void suppressions_remark_on_unused(Job *job, const Suppressions *suppressions, Report *report);
+
 /* Writes a suppression file that covers the report's errors and warnings, if it has any. */
 void suppressions_generate(Job *job, const Report *report, FILE *out);

@@ -1,16 +1,17 @@
 #include "report/branches.h"
 #include "report/coverage.h"
+#include "report/excerpts.h"
 #include "report/lines.h"
+#include "report/measurements.h"
+#include "report/ranks.h"
 #include "report/series.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     LONGEST_NAME = 160,
-    LONGEST_SOURCE_LINE = 200,
-    LARGEST_SOURCE = 64 << 20
+    LONGEST_SOURCE_LINE = 200
 };
 
 static void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
@@ -37,32 +38,21 @@ void write_kernel(FILE *out, const char *name)
     write_shortened(out, name, length, LONGEST_NAME);
 }
 
-bool write_source_after(FILE *out, const char *margin, SourceLine source)
+bool write_source_after(FILE *out, const Report *report, const char *margin, SourceLine source)
 {
-    struct stat status;
-    if (stat(source.file, &status) || !S_ISREG(status.st_mode) || status.st_size > LARGEST_SOURCE)
+    char *text = excerpt_line(report, source);
+    if (!text)
         return false;
-    FILE *file = fopen(source.file, "re");
-    char *text = NULL;
-    size_t capacity = 0;
-    unsigned line = 0;
-    while (file && line < source.line && getline(&text, &capacity, file) >= 0)
-        line++;
-    bool is_there = text && line == source.line;
-    if (is_there) {
-        fprintf(out, "%s%5u | ", margin, line);
-        write_shortened(out, text, strcspn(text, "\r\n"), LONGEST_SOURCE_LINE);
-        fputc('\n', out);
-    }
+    fprintf(out, "%s%5u | ", margin, source.line);
+    write_shortened(out, text, strlen(text), LONGEST_SOURCE_LINE);
+    fputc('\n', out);
     free(text);
-    if (file)
-        fclose(file);
-    return is_there;
+    return true;
 }
 
-static void write_source_line(FILE *out, SourceLine source)
+static void write_source_line(FILE *out, const Report *report, SourceLine source)
 {
-    write_source_after(out, "", source);
+    write_source_after(out, report, "", source);
 }
 
 static const char *plural(uint64_t count)
@@ -100,14 +90,16 @@ static void write_heading(FILE *out, const Report *report, const Finding *findin
     fprintf(out, "%s: ", severity_name(finding->severity));
     write_inert(out, finding->title);
     if (finding->format)
-        fprintf(out, " (%s) %s", finding->format,
-                finding->came_from.what ? "loaded"
-                : is_subnormal          ? "made"
-                                        : "born");
+        print_inert(out, " (%s) %s", finding->format,
+                    finding->came_from.what ? "loaded"
+                    : is_subnormal          ? "made"
+                                            : "born");
     fputs(*finding->kernel ? " in " : "", out);
     write_kernel(out, finding->kernel);
     write_place(out, " at ", finding->source);
-    if (report->processes > 1)
+    if (finding->ranks.count)
+        fprintf(out, ", rank %" PRIu32, finding->rank);
+    else if (report->processes > 1)
         fprintf(out, ", process %" PRIu32, finding->pid);
     if (finding->call.step)
         fprintf(out, ", step %" PRIu64, finding->call.step);
@@ -118,6 +110,10 @@ static void write_heading(FILE *out, const Report *report, const Finding *findin
     if (finding->format || finding->count > 1)
         fprintf(out, ", %s%" PRIu64 " time%s", finding->count_is_exact ? "" : "at least ",
                 finding->count, plural(finding->count));
+    if (finding->ranks.count > 1) {
+        fputs(" in ", out);
+        rank_list_write(out, &finding->ranks);
+    }
     fputc('\n', out);
 }
 
@@ -132,7 +128,7 @@ static void write_call(FILE *out, const Report *report, const Finding *finding)
     if (call->forward.file) {
         write_place(out, DETAIL "in the backward pass of ", call->forward);
         fputc('\n', out);
-        write_source_line(out, call->forward);
+        write_source_line(out, report, call->forward);
     }
     bool is_shown = false;
     VEC_EACH (frame, &call->stack)
@@ -163,23 +159,24 @@ static void write_provenance(FILE *out, const Provenance *from)
     VEC_EACH (suspect, &from->suspects) {
         fprintf(out, DETAIL "  launch %" PRIu64 ", ", suspect->launch);
         write_kernel(out, suspect->kernel);
-        fprintf(out, " (%s)\n",
-                strcmp(suspect->why, "copies") != 0
-                    ? suspect->why
-                    : "it also stores data that it has not computed");
+        print_inert(out, " (%s)\n",
+                    strcmp(suspect->why, "copies") != 0
+                        ? suspect->why
+                        : "it also stores data that it has not computed");
     }
 }
 
-static void write_fate(FILE *out, const Finding *finding, const Fate *fate, SourceLine *shown)
+static void write_fate(FILE *out, const Report *report, const Finding *finding, const Fate *fate,
+                       SourceLine *shown)
 {
     bool is_killed = !strcmp(fate->fate, "killed");
     bool is_near = fate->source.file && finding->source.file &&
                    !strcmp(fate->source.file, finding->source.file);
     if (is_near && !same_line(fate->source, *shown))
-        write_source_line(out, *shown = fate->source);
+        write_source_line(out, report, *shown = fate->source);
     fputs(DETAIL, out);
     if (is_killed)
-        fprintf(out, "killed by %s", fate->by);
+        print_inert(out, "killed by %s", fate->by);
     else if (!strcmp(fate->fate, "branch"))
         fputs(strcmp(fate->by, "index") != 0 ? "steers a branch" : "steers an index", out);
     else
@@ -195,21 +192,21 @@ static void write_fate(FILE *out, const Finding *finding, const Fate *fate, Sour
     }
     write_place(out, " at ", fate->source);
     if (fate->detail)
-        fprintf(out, ": %s", fate->detail);
+        print_inert(out, ": %s", fate->detail);
     write_link(out, fate->link);
     fputc('\n', out);
 }
 
-static void write_related(FILE *out, const Related *place, SourceLine *shown)
+static void write_related(FILE *out, const Report *report, const Related *place, SourceLine *shown)
 {
     if (place->source.file && !same_line(place->source, *shown))
-        write_source_line(out, *shown = place->source);
+        write_source_line(out, report, *shown = place->source);
     if (!place->text)
         return;
     fputs(DETAIL, out);
     write_inert(out, place->text);
     if (!place->source.file && place->instruction)
-        fprintf(out, ", at offset 0x%x: %s", place->offset, place->instruction);
+        print_inert(out, ", at offset 0x%x: %s", place->offset, place->instruction);
     fputc('\n', out);
 }
 
@@ -217,7 +214,7 @@ static void write_related(FILE *out, const Related *place, SourceLine *shown)
 static void write_places(FILE *out, const Report *report, const Finding *finding)
 {
     SourceLine shown = {0};
-    write_related(out,
+    write_related(out, report,
                   &(Related){finding->role, finding->operation, finding->source, finding->offset,
                              finding->instruction},
                   &shown);
@@ -226,7 +223,7 @@ static void write_places(FILE *out, const Report *report, const Finding *finding
             write_place(out, DETAIL "and at ", place->source);
             fputs(":\n", out);
         }
-        write_related(out, place, &shown);
+        write_related(out, report, place, &shown);
     }
     VEC_EACH (detail, &finding->details) {
         if (!detail->text)
@@ -247,22 +244,24 @@ void report_write_finding(FILE *out, const Report *report, const Finding *findin
         return;
     }
     if (shown.file)
-        write_source_line(out, shown);
-    fprintf(out, DETAIL "%s", finding->operation);
-    if (finding->value && !strcmp(finding->value, "-inf") && !strstr(finding->operation, "inf"))
+        write_source_line(out, report, shown);
+    const char *operation = finding->operation ? finding->operation : "seen";
+    print_inert(out, DETAIL "%s", operation);
+    if (finding->value && !strcmp(finding->value, "-inf") && !strstr(operation, "inf"))
         fputs(" gave -inf", out);
     if (finding->came_from.address)
         fprintf(out, " from address 0x%" PRIx64, finding->came_from.address);
     fprintf(out, " in block (%u,%u,%u), thread (%u,%u,%u)\n", finding->block[0], finding->block[1],
             finding->block[2], finding->thread[0], finding->thread[1], finding->thread[2]);
-    fprintf(out, DETAIL "at offset 0x%x: %s\n", finding->offset, finding->instruction);
+    if (finding->instruction)
+        print_inert(out, DETAIL "at offset 0x%x: %s\n", finding->offset, finding->instruction);
     if (finding->came_from.what)
         write_provenance(out, &finding->came_from);
     write_call(out, report, finding);
     VEC_EACH (fate, &finding->fates)
-        write_fate(out, finding, fate, &shown);
+        write_fate(out, report, finding, fate, &shown);
     if (finding->excuse)
-        fprintf(out, DETAIL "only a note: %s\n", finding->excuse);
+        print_inert(out, DETAIL "only a note: %s\n", finding->excuse);
 }
 
 static bool is_visible(const Report *report, const Finding *finding)
@@ -321,8 +320,9 @@ static void write_totals(FILE *out, const Report *report)
         used = MAX(used, i + 1);
     }
     for (size_t i = 0; used > 1 && i < used; i++)
-        fprintf(out, "%s%zu %s (%s)%s", i ? ", " : "findings: ", counts[i], firsts[i]->title,
-                firsts[i]->format, i + 1 == used ? "\n" : "");
+        print_inert(out, "%s%zu %s (%s)", i ? ", " : "findings: ", counts[i], firsts[i]->title,
+                    firsts[i]->format);
+    fputs(used > 1 ? "\n" : "", out);
 }
 
 static void write_findings(FILE *out, const Report *report, size_t limit)
@@ -353,16 +353,17 @@ static void write_flow(FILE *out, const Report *report)
 {
     const FlowStep *previous = NULL;
     VEC_EACH (step, &report->flow) {
-        if (!previous || step->launch != previous->launch || step->kernel != previous->kernel) {
+        if (!previous || step->launch != previous->launch ||
+            strcmp(step->kernel, previous->kernel) != 0) {
             fputs("flow in ", out);
             write_kernel(out, step->kernel);
             fprintf(out, ", launch %" PRIu64 "\n", step->launch);
         }
-        fprintf(out, "  %-13s %-4s %s ; before", step->what, step->format, step->instruction);
+        print_inert(out, "  %-13s %-4s %s ; before", step->what, step->format, step->instruction);
         VEC_EACH (operand, &step->operands)
-            fprintf(out, "%s %s", operand == step->operands.items ? "" : ",", *operand);
+            print_inert(out, "%s %s", operand == step->operands.items ? "" : ",", *operand);
         if (step->result)
-            fprintf(out, "; after %s", step->result);
+            print_inert(out, "; after %s", step->result);
         write_place(out, " ; ", step->source);
         fputc('\n', out);
         previous = step;
@@ -383,7 +384,7 @@ static void write_histogram(FILE *out, const Histogram *histogram)
     uint64_t largest = MAX(MAX(histogram->zeros, histogram->subnormals), histogram->nonfinite);
     VEC_EACH (bin, &histogram->bins)
         largest = MAX(largest, bin->count);
-    fprintf(out, "exponents of %s results in ", histogram->format);
+    print_inert(out, "exponents of %s results in ", histogram->format);
     write_kernel(out, histogram->kernel);
     fputc('\n', out);
     write_bar(out, "zero", histogram->zeros, largest);
@@ -399,6 +400,11 @@ static void write_histogram(FILE *out, const Histogram *histogram)
 
 void report_write_text(const Report *report, FILE *out, size_t limit)
 {
+    if (report_is_measurement(report)) {
+        measurement_write_text(report, out);
+        return;
+    }
+    ranks_write_origins(out, report);
     VEC_EACH (histogram, &report->histograms)
         write_histogram(out, histogram);
     write_flow(out, report);
@@ -410,6 +416,7 @@ void report_write_text(const Report *report, FILE *out, size_t limit)
         write_inert(out, *remark);
         fputc('\n', out);
     }
+    ranks_write_coverage(out, &report->ranks);
     coverage_write_text(report, out);
     fprintf(out, "ERROR SUMMARY: %zu errors, %zu warnings\n", report_count(report, SEVERITY_ERROR),
             report_count(report, SEVERITY_WARNING));

@@ -44,5 +44,4 @@ void divergence_measure(Job *job, const Driver *driver, Divergence *divergence);
 Fit fit_cycles(const LoopPoint points[LOOP_LANES]);
 
 /* In plot.c. */
-void print_divergence(FILE *out, const Divergence *divergence);
 json_t *divergence_json(const Divergence *divergence);

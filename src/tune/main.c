@@ -1,7 +1,7 @@
 /* The program behind `warpsan tune`. */
 #include "litmus/child.h"
 #include "litmus/run.h"
-#include "report/report.h"
+#include "report/measurements.h"
 #include "stress/profile.h"
 #include "tune/divergence.h"
 #include "tune/print.h"
@@ -47,6 +47,20 @@ static void open_gpu(Job *job, Gpu *gpu, const char *library)
             trial_open(job, &gpu->runner, &gpu->tests[i], plan_test(job, &gpu->tests[i]));
     }
     gpu->chip = (Chip){shape_instances(&gpu->trials[0].shape), run_on_gpu, seconds_now};
+}
+
+static void print_divergence(const Divergence *divergence)
+{
+    json_t *curves = divergence_json(divergence);
+    tuning_write_divergence(stdout, curves);
+    json_decref(curves);
+}
+
+static void print_tuning(const Tuning *tuning)
+{
+    json_t *curves = tuning_json(tuning);
+    tuning_write_stress(stdout, curves);
+    json_decref(curves);
 }
 
 static int refuse(const char *why)
@@ -99,13 +113,13 @@ static int tune_gpu(Job *job, char **argv)
     if (has_loops) {
         divergence = divergence_emulate(job);
         divergence_measure(job, driver, &divergence);
-        print_divergence(stdout, &divergence);
+        print_divergence(&divergence);
     }
     if (has_stress) {
         fflush(stdout);
         fprintf(stderr, "warpsan: tuning %s for about %s s\n", driver->name, argv[ARGUMENT_AMOUNT]);
         tuning = tune_stress(job, &gpu.chip, strtod(argv[ARGUMENT_AMOUNT], NULL));
-        print_tuning(job, stdout, &tuning);
+        print_tuning(&tuning);
     }
     return save(job, argv, driver->name, has_stress ? &tuning : NULL,
                 has_loops ? &divergence : NULL);
@@ -119,7 +133,7 @@ int main(int argc, char **argv)
     if (!strcmp(argv[ARGUMENT_DEVICE], "gpu"))
         return tune_gpu(&job, argv);
     Divergence divergence = divergence_emulate(&job);
-    print_divergence(stdout, &divergence);
+    print_divergence(&divergence);
     puts("the CPU device has no cycles to measure, so nothing is saved");
     child_report(&job, argv, "tune", NULL,
                  json_pack("{so}", "divergence", divergence_json(&divergence)));

@@ -1,40 +1,5 @@
-/* The divergence benchmark's curves, as text and as JSON. */
+/* The divergence benchmark's curves, as JSON. */
 #include "tune/divergence.h"
-#include "tune/print.h"
-
-static void print_curve(FILE *out, const Divergence *divergence, LoopKernel kernel)
-{
-    const LoopPoint *points = divergence->points[kernel];
-    const Fit *fit = &divergence->fits[kernel];
-    bool is_timed = divergence->is_timed;
-    unsigned least = UINT32_MAX, most = 0;
-    for (unsigned n = 0; n < LOOP_LANES; n++) {
-        least = MIN(least, is_timed ? points[n].cycles : 0);
-        most = MAX(most, is_timed ? points[n].cycles : points[n].pushes);
-    }
-    fprintf(out, "%s loop that n lanes leave early, on an emulated stack%s\n", loop_names[kernel],
-            is_timed ? " and on the GPU" : "");
-    fprintf(out, "   n  splits  pushes   depth  spills%s\n", is_timed ? "  cycles" : "");
-    for (unsigned n = 0; n < LOOP_LANES; n++) {
-        const LoopPoint *point = &points[n];
-        fprintf(out, "%4u %7u %7u %7u %7u", n, point->splits, point->pushes, point->depth,
-                point->spills);
-        if (is_timed)
-            fprintf(out, " %7u", point->cycles);
-        end_with_bar(out, (double)((is_timed ? point->cycles : point->pushes) - least) /
-                              MAX(most - least, 1));
-    }
-    if (is_timed)
-        fprintf(out, "  cycles = %.0f + %.1f * splits, to within %.0f\n", fit->base, fit->slope,
-                fit->worst_residual);
-    fputc('\n', out);
-}
-
-void print_divergence(FILE *out, const Divergence *divergence)
-{
-    for (LoopKernel kernel = 0; kernel < LOOP_KERNELS; kernel++)
-        print_curve(out, divergence, kernel);
-}
 
 static json_t *curve_json(const Divergence *divergence, LoopKernel kernel)
 {

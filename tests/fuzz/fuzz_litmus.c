@@ -3,6 +3,7 @@
 #include "litmus/kernels.h"
 #include "litmus/parse.h"
 #include "litmus/print.h"
+#include "report/measurements.h"
 
 #include <string.h>
 
@@ -17,8 +18,8 @@ void fuzz(Job *job, Bytes input)
         write_kernels(job, &test, plan, &(Shape){2, 32, 1, .pauses = input.size % 2});
         outcomes_add(job, &histogram, &test, (int32_t[MAX_VARIABLES]){1});
     }
-    print_outcomes(job, fuzz_sink(), &test, &histogram);
     json_t *entry = outcomes_json(job, &test, &histogram);
     FUZZ_ASSERT(entry);
+    litmus_write_test(fuzz_sink(), entry);
     json_decref(entry);
 }

@@ -38,20 +38,41 @@ static double kernel_cycles(const Report *report, const char *kernel)
     return cycles;
 }
 
-static void add_figures(Job *job, Finding *finding, const BranchCounts *counts, double share)
+static uint64_t figure(Job *job, Finding *finding, const char *name)
 {
-    const Figure figures[] = {
-        {"executions", counts->executions},
-        {"divergent", counts->divergent},
-        {"lanes", counts->lanes},
-        {"active_lanes", .real = branch_active_lanes(counts)},
-        {"cost", whole_cycles(counts->overhead) + whole_cycles(counts->serialised)},
-        {"overhead", whole_cycles(counts->overhead)},
-        {"serialised", whole_cycles(counts->serialised)},
-        {"share", .real = share},
-    };
-    for (size_t i = 0; i < COUNT(figures); i++)
-        *VEC_ADD(job, &finding->figures) = figures[i];
+    return finding_figure(job, finding, name)->count;
+}
+
+/* Gives the share of the kernel's cycles. */
+static double explain(Job *job, Finding *finding)
+{
+    BranchCounts counts = {figure(job, finding, "executions"), figure(job, finding, "divergent"),
+                           figure(job, finding, "lanes")};
+    uint64_t overhead = figure(job, finding, "overhead"), work = figure(job, finding, "serialised");
+    uint64_t cycles = figure(job, finding, "kernel_cycles");
+    uint64_t branches = figure(job, finding, "branches");
+    double share = cycles ? MIN((double)(overhead + work) / (double)cycles, 1) : 0;
+    finding_figure(job, finding, "active_lanes")->real = branch_active_lanes(&counts);
+    finding_figure(job, finding, "share")->real = share;
+    finding->operation = job_format(
+        job, "split the warp in %" PRIu64 " of %" PRIu64 " execution%s%s, with %.1f lanes active",
+        counts.divergent, counts.executions, counts.executions == 1 ? "" : "s",
+        branches > 1 ? job_format(job, " of %" PRIu64 " branches", branches) : "",
+        branch_active_lanes(&counts));
+    finding->details.count = 0;
+    *VEC_ADD(job, &finding->details) = (Detail){
+        .text = job_format(job,
+                           "costs about %" PRIu64 " cycles, %.1f%% of the kernel's: %" PRIu64
+                           " for splitting, %" PRIu64 " for serialised work",
+                           overhead + work, 100 * share, overhead, work)};
+    return share;
+}
+
+/* An older report does not have the kernel's cycles, and its first share then stays. */
+void describe_again(Job *job, Finding *finding)
+{
+    if (figure(job, finding, "kernel_cycles"))
+        explain(job, finding);
 }
 
 static Finding describe(Job *job, const Line *line, double cycles)
@@ -61,23 +82,22 @@ static Finding describe(Job *job, const Line *line, double cycles)
     finding.cost = branch_cost(counts);
     finding.count = counts->divergent;
     finding.count_is_exact = line->finding.count_is_exact;
-    double share = cycles > 0 ? MIN(finding.cost / cycles, 1) : 0;
-    if (share < WARNING_SHARE) {
+    const Figure figures[] = {
+        {"executions", counts->executions, .adds = true},
+        {"divergent", counts->divergent, .adds = true},
+        {"lanes", counts->lanes, .adds = true},
+        {"cost", whole_cycles(finding.cost), .adds = true},
+        {"overhead", whole_cycles(counts->overhead), .adds = true},
+        {"serialised", whole_cycles(counts->serialised), .adds = true},
+        {"kernel_cycles", whole_cycles(cycles), .adds = true},
+        {"branches", line->branches},
+    };
+    for (size_t i = 0; i < COUNT(figures); i++)
+        *VEC_ADD(job, &finding.figures) = figures[i];
+    if (explain(job, &finding) < WARNING_SHARE) {
         finding.severity = SEVERITY_NOTE;
         finding.excuse = "it costs under 1% of its kernel's cycles";
     }
-    finding.operation = job_format(
-        job, "split the warp in %" PRIu64 " of %" PRIu64 " execution%s%s, with %.1f lanes active",
-        counts->divergent, counts->executions, counts->executions == 1 ? "" : "s",
-        line->branches > 1 ? job_format(job, " of %zu branches", line->branches) : "",
-        branch_active_lanes(counts));
-    uint64_t overhead = whole_cycles(counts->overhead), work = whole_cycles(counts->serialised);
-    *VEC_ADD(job, &finding.details) = (Detail){
-        .text = job_format(job,
-                           "costs about %" PRIu64 " cycles, %.1f%% of the kernel's: %" PRIu64
-                           " for splitting, %" PRIu64 " for serialised work",
-                           overhead + work, 100 * share, overhead, work)};
-    add_figures(job, &finding, counts, share);
     return finding;
 }
 

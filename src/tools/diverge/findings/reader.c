@@ -1,4 +1,5 @@
 /* From each kernel's counters to the report's branches. */
+#include "report/branches.h"
 #include "tools/diverge/findings.h"
 #include "tools/diverge/findings/describe.h"
 #include "tools/diverge/findings/serialised.h"
@@ -103,7 +104,9 @@ static void add_branches(const Process *process, Code *code, const Map *map,
                          .pid = process->pid,
                          .launch = first.launch,
                          .is_exact = is_final};
-        branch.counts.serialised = serialised[stretch - map->blocks.items];
+        /* In whole cycles, so that a saved report adds up as this one does. */
+        branch.counts.overhead = (double)whole_cycles(branch.counts.overhead);
+        branch.counts.serialised = (double)whole_cycles(serialised[stretch - map->blocks.items]);
         cycles += branch.counts.overhead;
         if (branch.counts.divergent) {
             branch.call =
@@ -155,4 +158,5 @@ const Reader diverge_reader = {.open = open_process,
                                .settle = settle,
                                .take_state = take_state,
                                .close = close_process,
-                               .conclude = describe_branches};
+                               .conclude = describe_branches,
+                               .retell = describe_again};

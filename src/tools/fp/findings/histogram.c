@@ -13,19 +13,6 @@ static Histogram *histogram_of(Job *job, Report *report, const char *kernel, con
     return added;
 }
 
-static void add_to_bin(Job *job, Histogram *histogram, int exponent, uint64_t count)
-{
-    size_t at = 0;
-    while (at < histogram->bins.count && histogram->bins.items[at].exponent < exponent)
-        at++;
-    if (at == histogram->bins.count || histogram->bins.items[at].exponent != exponent) {
-        Bin *last = VEC_ADD(job, &histogram->bins), *place = &histogram->bins.items[at];
-        memmove(place + 1, place, (size_t)(last - place) * sizeof *place);
-        *place = (Bin){exponent, 0};
-    }
-    histogram->bins.items[at].count += count;
-}
-
 void histogram_add(Job *job, Report *report, const char *kernel, const uint64_t *table)
 {
     for (FpFormat format = 0; format < FP_FORMAT_COUNT; format++) {
@@ -43,7 +30,7 @@ void histogram_add(Job *job, Report *report, const char *kernel, const uint64_t 
             else if (field == largest && format != FP_E4M3)
                 histogram->nonfinite += count;
             else
-                add_to_bin(job, histogram, field - largest / 2, count);
+                histogram_count(job, histogram, field - largest / 2, count);
         }
     }
 }

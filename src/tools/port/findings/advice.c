@@ -121,7 +121,8 @@ uint64_t figure_of(const Finding *finding, const char *name)
 
 void explain_cost(Finding *finding, const char *text)
 {
-    finding->details.items[0].text = text;
+    if (finding->details.count)
+        finding->details.items[0].text = text;
 }
 
 void explain_seconds(Job *job, Finding *finding, const char *basis)
@@ -133,5 +134,5 @@ void explain_seconds(Job *job, Finding *finding, const char *basis)
         time *= 1000;
     explain_cost(finding,
                  job_format(job, "cost: about %.*f %s, %s", time < 10, time, units[unit], basis));
-    *VEC_ADD(job, &finding->figures) = (Figure){"estimated_seconds", .real = finding->cost};
+    finding_figure(job, finding, "estimated_seconds")->real = finding->cost;
 }

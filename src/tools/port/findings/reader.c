@@ -128,6 +128,14 @@ static void close_process(void *argument, bool has_finished)
     }
 }
 
+static void explain(Job *job, Finding *finding)
+{
+    if (!strcmp(finding->kind, "transfer"))
+        transfers_explain(job, finding);
+    else if (!strcmp(finding->kind, "stride"))
+        strides_explain(job, finding);
+}
+
 static void conclude(const Reading *reading)
 {
     Job *job = reading->job;
@@ -135,10 +143,7 @@ static void conclude(const Reading *reading)
     bool lacks_lines = false;
     report_merge_findings(job, report);
     VEC_EACH (finding, &report->findings) {
-        if (!strcmp(finding->kind, "transfer"))
-            transfers_explain(job, finding);
-        else if (!strcmp(finding->kind, "stride"))
-            strides_explain(job, finding);
+        explain(job, finding);
         lacks_lines |= !finding->source.file && !finding->instruction &&
                        finding->call.stack.count && finding->severity != SEVERITY_NOTE;
     }
@@ -151,4 +156,5 @@ const Reader port_reader = {.open = open_process,
                             .settle = settle,
                             .take_state = take_state,
                             .close = close_process,
-                            .conclude = conclude};
+                            .conclude = conclude,
+                            .retell = explain};

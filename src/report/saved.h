@@ -1,0 +1,14 @@
+/* Reads a saved report of any tool and any earlier version. docs/clusters.md has the limits. */
+#pragma once
+
+#include "report/report.h"
+
+enum {
+    LARGEST_SAVED_REPORT = 256 << 20,
+    DEEPEST_SAVED_REPORT = 32,
+    MOST_SAVED_ITEMS = 1 << 20, /* findings, kernels, branches or steps of the flow */
+    MOST_SAVED_PARTS = 1 << 12  /* in any list within one of those */
+};
+
+/* Fills `report`, all in the job's memory, or fails the job with the cause. */
+void report_read(Job *job, Bytes text, Report *report);
