@@ -107,6 +107,8 @@ static void read_sections(Job *job, Cubin *cubin)
             DAMAGED(job, "a section is aligned to %llu", (unsigned long long)own->sh_addralign);
     }
     const Section *names = section_at(job, cubin, header->e_shstrndx, "its header");
+    if (cubin->sections.items[0].header.sh_type != SHT_NULL)
+        DAMAGED(job, "its first section is not the null one");
     VEC_EACH (section, &cubin->sections) {
         section->name = string_at(job, names, section->header.sh_name);
         section_at(job, cubin, section->header.sh_link, section->name);
@@ -156,6 +158,8 @@ static void read_symbols(Job *job, Cubin *cubin)
 static void read_relocations(Job *job, Cubin *cubin, const Section *table)
 {
     Section *patched = section_at(job, cubin, table->header.sh_info, table->name);
+    if (section_is_relocations(patched))
+        DAMAGED(job, "%.80s relocates relocations", table->name);
     bool in_place = table->header.sh_type == SHT_REL;
     size_t size = in_place ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
     for (size_t at = 0; at + size <= table->data.size; at += size) {

@@ -72,7 +72,7 @@ const Section *symbol_section(const Cubin *cubin, const Symbol *symbol);
 
 static inline bool section_is_code(const Section *section)
 {
-    return section->header.sh_flags & SHF_EXECINSTR;
+    return section->header.sh_type == SHT_PROGBITS && section->header.sh_flags & SHF_EXECINSTR;
 }
 
 static inline bool section_is_relocations(const Section *section)

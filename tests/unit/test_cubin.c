@@ -235,6 +235,31 @@ TEST(a_damaged_file_fails_with_a_message_or_not_at_all)
     assert_true(refused > 100);
 }
 
+static void extract_first(Job *job, void *image)
+{
+    const Cubin *cubin = cubin_read(job, *(const Bytes *)image);
+    const Kernel *kernel = kernel_open(job, cubin, cubin_find_kernel(cubin, "first"));
+    Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_none.probe, false});
+    kernel_extract(job, kernel, &rewritten.changes);
+}
+
+TEST(no_section_is_both_code_and_a_table)
+{
+    Bytes file = fixture("samples.cubin");
+    const Cubin *cubin = cubin_read(&test_job, file);
+    for (size_t i = 0; i < cubin->sections.count; i++) {
+        Elf64_Shdr header = cubin->sections.items[i].header;
+        if (header.sh_type == SHT_PROGBITS)
+            continue;
+        Job job = {0};
+        uint8_t *copy = job_copy(&job, file.data, file.size);
+        header.sh_flags |= SHF_EXECINSTR;
+        memcpy(copy + cubin->header.e_shoff + i * sizeof header, &header, sizeof header);
+        assert_true(job_try(&job, extract_first, &(Bytes){copy, file.size}));
+        job_release(&job);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +271,7 @@ int main(void)
         cmocka_unit_test(separately_compiled_callees_come_along_with_their_relocations),
         cmocka_unit_test(a_line_image_may_have_its_section_table_anywhere),
         cmocka_unit_test(lines_are_the_users_own_through_inlining),
+        cmocka_unit_test(no_section_is_both_code_and_a_table),
         cmocka_unit_test(a_truncated_file_is_named_as_such),
         cmocka_unit_test(a_damaged_file_fails_with_a_message_or_not_at_all),
     };
