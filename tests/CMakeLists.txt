@@ -40,6 +40,9 @@ nvcc_output("${PROGRAMS_DIR}/bench-kernels.cubin" "${CMAKE_SOURCE_DIR}/bench/ker
 add_executable(bench-cpu "${CMAKE_SOURCE_DIR}/bench/cpu_device.c" "${PROGRAMS_DIR}/bench-kernels.cubin")
 target_link_libraries(bench-cpu PRIVATE executor)
 
+add_executable(render cli/render.c)
+target_link_libraries(render PRIVATE ${REPORT_LIBRARIES})
+
 add_executable(list-code oracle/list_code.c)
 target_link_libraries(list-code PRIVATE engine)
 

@@ -13,7 +13,12 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite(
-    "directive_checks", "diverge_checks", "litmus_checks", "option_checks", "port_checks"
+    "directive_checks",
+    "format_checks",
+    "diverge_checks",
+    "litmus_checks",
+    "option_checks",
+    "port_checks",
 )
 
 ROOT = Path(__file__).parent.parent

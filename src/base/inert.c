@@ -1,12 +1,11 @@
 #include "base/inert.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
 
-static bool is_active(ucs4_t character)
+bool character_is_active(uint32_t character)
 {
     uint32_t active =
         UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Cf | UC_CATEGORY_MASK_Zl | UC_CATEGORY_MASK_Zp;
@@ -19,7 +18,7 @@ void write_inert_part(FILE *out, const char *text, size_t length)
     while (at < end) {
         ucs4_t character;
         int size = u8_mbtoucr(&character, at, (size_t)(end - at));
-        if (size > 0 && !is_active(character)) {
+        if (size > 0 && !character_is_active(character)) {
             at += size;
             continue;
         }

@@ -3,11 +3,15 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
-/* Control and format characters but the tab become \xNN, \uNNNN or \UNNNNNNNN, and so do bytes
-   that are not UTF-8. */
+/* Whether it is a control or format character or a line separator, and not the tab. */
+bool character_is_active(uint32_t character);
+
+/* Those become \xNN, \uNNNN or \UNNNNNNNN, and so do bytes that are not UTF-8. */
 void write_inert(FILE *out, const char *text);
 void write_inert_part(FILE *out, const char *text, size_t length);
 

@@ -5,6 +5,7 @@
 #include "cubin/fatbin.h"
 #include "report/coverage.h"
 #include "report/report.h"
+#include "report/terminal.h"
 #include "rewrite/rewrite.h"
 #include "tools/hang/findings/warnings.h"
 
@@ -84,8 +85,10 @@ static void inspect_cubin(Job *job, void *argument)
             write_inert(item->out, kernel->failure.message);
         }
         fputs(kernel->failure.reason ? ")\n" : "can be checked\n", item->out);
+        paint_on_behalf(item->out, stdout);
         while (warned < item->warnings.count)
             report_write_finding(item->out, &(Report){0}, &item->warnings.items[warned++]);
+        paint_on_behalf(NULL, NULL);
         if (item->prints_sass && arch_find(cubin->sm))
             print_sass(item->out, arch_find(cubin->sm), text);
     }
@@ -110,7 +113,9 @@ static bool inspect_entries(Job *job, const CodeEntries *entries, bool prints_sa
             if (!items[i].out)
                 WRONG_CALL(job, "out of memory");
         }
+        progress_show("warpsan: cubin %zu of %zu", first + 1, entries->count);
         batch_run(count, inspect_item, items);
+        progress_clear();
         for (Item *item = items; item < items + count; item++) {
             fclose(item->out);
             fwrite(item->text, 1, item->length, stdout);

@@ -5,6 +5,7 @@
 #include "cli/processes.h"
 #include "cli/remarks.h"
 #include "cli/stall.h"
+#include "cli/title.h"
 #include "cpu/executor.h"
 #include "record/stack.h"
 #include "report/coverage.h"
@@ -160,6 +161,8 @@ static int wait_for(pid_t child, const sigset_t *signals, Run *run)
             report->timed_out = true;
             family_kill(child);
         }
+        if (run->folder)
+            title_update(report->tool, run->log, clock_seconds() - start);
         siginfo_t info;
         int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
         note_interruption(report, signal);
@@ -168,6 +171,7 @@ static int wait_for(pid_t child, const sigset_t *signals, Run *run)
         else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
             kill(child, signal);
     }
+    title_close();
     report->seconds = clock_seconds() - start;
     return status;
 }

@@ -117,7 +117,7 @@ static int run_child(Job *job, const char *name, const ChildOptions *options, De
     Report run;
     int error = run_program(job, &request, &run), status = error ? EXIT_WRONG_CALL : run.exit_code;
     if (error)
-        fprintf(stderr, "warpsan: cannot run %s: %s\n", request.command[0], strerror(error));
+        complain("cannot run %s: %s", request.command[0], strerror(error));
     else if (run.signal && run.signal != SIGPIPE)
         fprintf(stderr, "warpsan: %s was ended by signal %d (%s)\n", name, run.signal,
                 strsignal(run.signal));

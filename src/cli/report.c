@@ -8,6 +8,7 @@
 #include "report/merge.h"
 #include "report/ranks.h"
 #include "report/saved.h"
+#include "report/terminal.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -138,7 +139,9 @@ static size_t merge_all(Inputs *all, Merger *merger)
     for (size_t first = 0, end = 0; first < all->count; first = end) {
         for (off_t bytes = 0; end < MIN(all->count, first + BATCH_FILES) && bytes < BATCH_BYTES;)
             bytes += all->inputs[end++].status.st_size;
+        progress_show("warpsan: report %zu of %zu", first + 1, all->count);
         batch_run(end - first, load_one, all->inputs + first);
+        progress_clear();
         for (Input *input = all->inputs + first; input < all->inputs + end; input++) {
             if (input->is_left_out)
                 continue;

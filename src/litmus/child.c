@@ -15,9 +15,9 @@ void child_report(Job *job, char **argv, const char *tool, const char *device_na
     json_t *root = json_pack("{si ss ss so}", "schema", SCHEMA, "tool", tool, "device",
                              argv[ARGUMENT_DEVICE], "device_name", json_of_text(device_name));
     json_object_update_new(root, members);
-    char *text = json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    bool written = text && dprintf((int)strtol(argv[ARGUMENT_REPORT], NULL, 10), "%s\n", text) > 0;
-    free(text);
+    FILE *out = fdopen((int)strtol(argv[ARGUMENT_REPORT], NULL, 10), "w");
+    bool written = out && write_json(root, out);
+    written = out && !fclose(out) && written;
     json_decref(root);
     if (!written || fflush(stdout) || ferror(stdout))
         fail(job, REASON_INTERNAL, "cannot write the results: %s", strerror(errno));

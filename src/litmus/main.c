@@ -4,6 +4,7 @@
 #include "litmus/run.h"
 #include "litmus/source.h"
 #include "report/measurements.h"
+#include "report/terminal.h"
 #include "stress/profile.h"
 
 #include <stdlib.h>
@@ -24,6 +25,7 @@ static void run_and_print(Job *job, void *argument)
 {
     Suite *suite = argument;
     Outcomes histogram = run_test(job, &suite->runner, suite->test, suite->iterations);
+    progress_clear();
     json_t *entry = outcomes_json(job, suite->test, &histogram);
     litmus_write_test(stdout, entry);
     fflush(stdout);
@@ -35,6 +37,7 @@ static void run_one(Job *job, Suite *suite, const Test *test)
     Job own = {0};
     suite->test = test;
     bool ran = job_try(&own, run_and_print, suite);
+    progress_clear();
     job_release(&own);
     if (!ran)
         fail_with(job, &own.failure);
@@ -61,8 +64,10 @@ int main(int argc, char **argv)
                                *argv[ARGUMENT_STRESS] == '1' ? &profile : NULL);
     suite.iterations = strtoull(argv[ARGUMENT_AMOUNT], NULL, 10);
     suite.entries = json_array();
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        progress_show("warpsan: test %zu of %zu", i + 1, count);
         run_one(&job, &suite, &tests[i]);
+    }
     json_t *members = json_pack("{sb so}", "stress", suite.runner.stressed, "tests", suite.entries);
     litmus_write_summary(stdout, members, suite.runner.driver->name);
     child_report(&job, argv, "litmus", suite.runner.driver->name, members);

@@ -68,6 +68,6 @@ bool load_test(Job *job, const char *file, Test *test)
         return true;
     fputs("warpsan: ", stderr);
     write_inert(stderr, file);
-    fprintf(stderr, ":%s\n", job->failure.message);
+    print_inert(stderr, ":%s\n", job->failure.message);
     return false;
 }

@@ -120,6 +120,15 @@ bool report_checked_anything(const Report *report)
            totals.launches > totals.unchecked_launches + totals.skipped_launches;
 }
 
+bool coverage_is_whole(const Report *report)
+{
+    Totals totals = totals_of(report);
+    bool has_gaps = totals.checked_kernels < totals.kernels || totals.skipped_launches;
+    VEC_EACH (kernel, &report->kernels)
+        has_gaps |= kernel->gaps != 0;
+    return report->checks_results && totals.kernels && !has_gaps;
+}
+
 const char *coverage_why_nothing(const Report *report)
 {
     Totals totals = totals_of(report);

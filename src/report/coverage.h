@@ -28,6 +28,9 @@ void coverage_add(Job *job, Report *report, const Report *run);
 /* The remark for a run in which no launch was checked; null for any other. */
 const char *coverage_why_nothing(const Report *report);
 
+/* Whether kernels ran, and every result of every launch was checked. */
+bool coverage_is_whole(const Report *report);
+
 void coverage_write_text(const Report *report, FILE *out);
 struct json_t *coverage_json(const Report *report);
 

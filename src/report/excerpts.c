@@ -1,5 +1,6 @@
 #include "report/excerpts.h"
 
+#include <fnmatch.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -48,8 +49,17 @@ static int by_place(const void *left, const void *right)
     return difference ? difference : (a->first > b->first) - (a->first < b->first);
 }
 
-static FILE *open_source(const char *path)
+/* A saved report without its own lines must not get a key or a password onto a page. */
+static bool is_named_like_source(const char *path)
 {
+    return !fnmatch("*.@(c|cc|cpp|cxx|cu|cuh|cuf|h|hh|hpp|hxx|inc|inl|ptx|py|f|f[0-9][0-9])", path,
+                    FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+static FILE *open_source(const Report *report, const char *path)
+{
+    if (report->is_saved && !is_named_like_source(path))
+        return NULL;
     struct stat status;
     bool is_fit =
         !stat(path, &status) && S_ISREG(status.st_mode) && status.st_size <= LARGEST_SOURCE;
@@ -70,11 +80,11 @@ static json_t *line_json(Job *job, const char *text, uint64_t number)
 }
 
 /* The stretches are all of one file. */
-static json_t *lines_json(Job *job, const Stretch *next, size_t count)
+static json_t *lines_json(Job *job, const Report *report, const Stretch *next, size_t count)
 {
     const Stretch *end = next + count;
     json_t *lines = json_object();
-    FILE *file = open_source(next->file);
+    FILE *file = open_source(report, next->file);
     char *text = NULL;
     size_t capacity = 0;
     for (uint64_t number = 1, last = 0;
@@ -106,7 +116,7 @@ char *excerpt_line(const Report *report, SourceLine source)
     if (saved || report->carries_sources)
         return saved ? strdup(saved->text) : NULL;
     Job job = {0};
-    json_t *lines = lines_json(&job, &(Stretch){source.file, source.line, source.line}, 1);
+    json_t *lines = lines_json(&job, report, &(Stretch){source.file, source.line, source.line}, 1);
     const char *text = json_string_value(json_object_iter_value(json_object_iter(lines)));
     char *copy = text ? strdup(text) : NULL;
     json_decref(lines);
@@ -130,7 +140,7 @@ json_t *excerpts_json(const Report *report)
         while (end < count && !strcmp(stretches[end].file, stretches[first].file))
             end++;
         json_t *name = json_of_text(stretches[first].file);
-        json_t *lines = lines_json(&wanted.job, &stretches[first], end - first);
+        json_t *lines = lines_json(&wanted.job, report, &stretches[first], end - first);
         if (json_object_size(lines))
             json_object_set(sources, json_string_value(name), lines);
         json_decref(lines);

@@ -213,11 +213,27 @@ json_t *report_json(const Report *report)
     return root;
 }
 
+/* Jansson escapes every control character but this one. */
+static int write_without_delete(const char *text, size_t size, void *out)
+{
+    for (const char *at; (at = memchr(text, '\x7f', size)); text = at + 1) {
+        fprintf(out, "%.*s\\u007F", (int)(at - text), text);
+        size -= (size_t)(at + 1 - text);
+    }
+    return fwrite(text, 1, size, out) < size;
+}
+
+bool write_json(const json_t *document, FILE *out)
+{
+    return !json_dump_callback(document, write_without_delete, out,
+                               JSON_INDENT(2) | JSON_ENSURE_ASCII) &&
+           fputc('\n', out) != EOF;
+}
+
 bool report_write_json(const Report *report, FILE *out)
 {
     json_t *root = report_json(report);
-    bool written =
-        !json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII) && fputc('\n', out) != EOF;
+    bool written = write_json(root, out);
     json_decref(root);
     return written;
 }

@@ -278,6 +278,7 @@ bool merger_add(Merger *m, const Report *part, const char *name)
                             part->is_observed,
                             .command = part->command,
                             .carries_sources = true,
+                            .is_saved = true,
                             .extras = part->extras};
     add_outcome(m, part);
     add_findings(m, part);

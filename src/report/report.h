@@ -243,6 +243,7 @@ typedef struct {
     /* A run of several ranks has a report of all, and one for each that names it in `part_of`. */
     const char *run, *part_of;
     bool carries_sources; /* so the files of this machine are not read */
+    bool is_saved;        /* so anyone may have chosen its paths */
     VEC(SavedLine) sources;
     Extras extras;
 } Report;
@@ -297,7 +298,8 @@ void report_write_finding(FILE *out, const Report *report, const Finding *findin
 
 struct json_t *report_json(const Report *report);
 
-/* False if writing failed. */
+/* They write ASCII alone. False if writing failed. */
+bool write_json(const struct json_t *document, FILE *out);
 bool report_write_json(const Report *report, FILE *out);
 
 /* Writes a kernel's name inert, without the return type and the parameters. */

@@ -1,5 +1,6 @@
 #include "report/rule.h"
 
+#include "base/inert.h"
 #include "base/text_file.h"
 
 #include <ctype.h>
@@ -29,8 +30,8 @@ static const struct {
     [KEY_MODULE] = {"module", NULL, {".*"}},
 };
 
-static const char *const kinds[] = {"nan",  "inf",  "div0",       "subnormal",
-                                    "race", "hang", "divergence", "launch"};
+static const char *const kinds[] = {"nan",  "inf",        "div0",     "subnormal", "race",
+                                    "hang", "divergence", "transfer", "stride",    "launch"};
 
 typedef struct {
     Job *job;
@@ -46,7 +47,8 @@ static size_t visible_length(const char *text)
 {
     ucs4_t character;
     int length = u8_strmbtouc(&character, (const uint8_t *)text);
-    return length > 0 && uc_is_print(character) ? (size_t)length : 0;
+    bool is_visible = length > 0 && uc_is_print(character) && !character_is_active(character);
+    return is_visible ? (size_t)length : 0;
 }
 
 static _Noreturn void reject(const Reader *r, unsigned line, const char *problem)
@@ -203,7 +205,8 @@ static void read_condition(const Reader *r, const char *name, char *value)
     const char *pattern = as_pattern(r, value), *colon = strrchr(value, ':');
     if (key == KEY_KIND && !names_a_kind(pattern))
         REJECT(r,
-               "kind is nan, inf, div0, subnormal, race, hang, divergence or launch, not '%.40s'",
+               "kind is nan, inf, div0, subnormal, race, hang, divergence, transfer, stride or "
+               "launch, not '%.40s'",
                value);
     if (key == KEY_FILE && colon && colon > value && colon[-1] != '\\' && is_line_suffix(colon))
         REJECT(r, "give the line by itself, as 'line = %.20s'", colon + 1);

@@ -170,6 +170,8 @@ static const char *result_text(Job *job, const json_t *finding, const Story *sto
     }
     FIELD_EACH (line, finding, "details")
         add_sentence(job, &text, json_string_value(line));
+    if (field_length(finding, "ranks"))
+        add_sentence(job, &text, job_format(job, "in %s", ranks_text(job, finding, "ranks")));
     if (field_text(finding, "note"))
         add_sentence(job, &text, job_format(job, "only a note: %s", field_text(finding, "note")));
     if (!place_source(finding).file && field_text(finding, "instruction"))
@@ -326,8 +328,7 @@ bool sarif_write(const json_t *document, FILE *out)
     Sarif s = {&job, document, json_object()};
     json_t *log =
         json_pack("{ss ss s[o]}", "$schema", SCHEMA_URI, "version", "2.1.0", "runs", run_json(&s));
-    bool written =
-        !json_dumpf(log, out, JSON_INDENT(1) | JSON_ENSURE_ASCII) && fputc('\n', out) != EOF;
+    bool written = write_json(log, out);
     json_decref(log);
     json_decref(s.seen);
     job_release(&job);

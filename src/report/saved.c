@@ -106,6 +106,7 @@ static void read_sources(Job *job, const json_t *root, Report *report)
     json_t *files = saved_object(job, root, "sources"), *lines, *text;
     const char *name, *number;
     report->carries_sources = files;
+    report->is_saved = true;
     json_object_foreach (files, name, lines) {
         const char *file = job_format(job, "%s", name);
         json_object_foreach (lines, number, text)

@@ -1,5 +1,7 @@
 #include "report/story.h"
 
+#include "report/ranks.h"
+
 enum {
     MOST_CAUSES = 3,
     MOST_EFFECTS = 8
@@ -53,6 +55,15 @@ const char *source_text(const json_t *document, SourceLine source)
     char number[16];
     snprintf(number, sizeof number, "%u", source.line);
     return field_text(json_object_get(json_object_get(document, "sources"), source.file), number);
+}
+
+const char *ranks_text(Job *job, const json_t *object, const char *key)
+{
+    Indices ranks = {0};
+    FIELD_EACH (rank, object, key)
+        *VEC_ADD(job, &ranks) = (uint32_t)MIN(count_of(rank), MOST_RANKS);
+    rank_list_settle(&ranks);
+    return rank_list_text(job, &ranks);
 }
 
 const char *link_doubt(const char *link)

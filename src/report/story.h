@@ -57,5 +57,8 @@ SourceLine place_source(const json_t *object);
 /* The text that the report carries for a line, or null. */
 const char *source_text(const json_t *document, SourceLine source);
 
+/* The list under `key`, as in "ranks 0-2, 7". */
+const char *ranks_text(Job *job, const json_t *object, const char *key);
+
 /* Such as "followed by allocation"; null for a link that is sure. */
 const char *link_doubt(const char *link);

@@ -142,9 +142,11 @@ static const char *rule_for(Job *job, const Finding *finding)
         place = job_format(job, "%s:%u", place, source.line);
     }
     if (finding->format)
-        conditions = job_format(job, "format = %s\n%s", finding->format, conditions);
-    return job_format(job, "[%s in %.*s]\nkind = %s\n%s", finding->kind, (int)strcspn(place, "]"),
-                      place, finding->kind, conditions);
+        conditions = job_format(job, "format = %s\n%s", literal(job, finding->format), conditions);
+    const char *kind = literal(job, finding->kind),
+               *name = job_format(job, "%s in %s", kind, place);
+    return job_format(job, "[%.*s]\nkind = %s\n%s", (int)strcspn(name, "]"), name, kind,
+                      conditions);
 }
 
 void suppressions_generate(Job *job, const Report *report, FILE *out)

@@ -5,6 +5,7 @@
 #include "report/measurements.h"
 #include "report/ranks.h"
 #include "report/series.h"
+#include "report/terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -44,7 +45,9 @@ bool write_source_after(FILE *out, const Report *report, const char *margin, Sou
     if (!text)
         return false;
     fprintf(out, "%s%5u | ", margin, source.line);
+    paint(out, PAINT_SOURCE);
     write_shortened(out, text, strlen(text), LONGEST_SOURCE_LINE);
+    paint(out, PAINT_PLAIN);
     fputc('\n', out);
     free(text);
     return true;
@@ -87,7 +90,9 @@ static void write_link(FILE *out, Link link)
 static void write_heading(FILE *out, const Report *report, const Finding *finding)
 {
     bool is_subnormal = !strcmp(finding->kind, "subnormal");
+    paint(out, (Paint)finding->severity);
     fprintf(out, "%s: ", severity_name(finding->severity));
+    paint(out, PAINT_STRONG);
     write_inert(out, finding->title);
     if (finding->format)
         print_inert(out, " (%s) %s", finding->format,
@@ -97,6 +102,7 @@ static void write_heading(FILE *out, const Report *report, const Finding *findin
     fputs(*finding->kernel ? " in " : "", out);
     write_kernel(out, finding->kernel);
     write_place(out, " at ", finding->source);
+    paint(out, PAINT_PLAIN);
     if (finding->ranks.count)
         fprintf(out, ", rank %" PRIu32, finding->rank);
     else if (report->processes > 1)
@@ -175,6 +181,7 @@ static void write_fate(FILE *out, const Report *report, const Finding *finding, 
     if (is_near && !same_line(fate->source, *shown))
         write_source_line(out, report, *shown = fate->source);
     fputs(DETAIL, out);
+    paint(out, is_killed ? PAINT_WARNING : PAINT_ERROR);
     if (is_killed)
         print_inert(out, "killed by %s", fate->by);
     else if (!strcmp(fate->fate, "branch"))
@@ -185,6 +192,7 @@ static void write_fate(FILE *out, const Report *report, const Finding *finding, 
                                                 : "reaches the host",
               out);
     fputs(fate->as_nan ? " as a NaN" : "", out);
+    paint(out, PAINT_PLAIN);
     if (fate->kernel && fate->launch != finding->launch) {
         fprintf(out, " in launch %" PRIu64 "%s", fate->launch, fate->source.file ? "" : ", ");
         if (!fate->source.file)
@@ -398,6 +406,19 @@ static void write_histogram(FILE *out, const Histogram *histogram)
     fputc('\n', out);
 }
 
+static void write_summary(FILE *out, const Report *report)
+{
+    size_t errors = report_count(report, SEVERITY_ERROR);
+    size_t warnings = report_count(report, SEVERITY_WARNING);
+    bool is_clean = !warnings && !report->remarks.count && coverage_is_whole(report) &&
+                    !report->is_incomplete && !report->is_cut_off &&
+                    !ranks_have_gaps(&report->ranks);
+    paint(out, errors ? PAINT_ERROR : is_clean ? PAINT_GOOD : PAINT_WARNING);
+    fprintf(out, "ERROR SUMMARY: %zu errors, %zu warnings", errors, warnings);
+    paint(out, PAINT_PLAIN);
+    fputc('\n', out);
+}
+
 void report_write_text(const Report *report, FILE *out, size_t limit)
 {
     if (report_is_measurement(report)) {
@@ -418,6 +439,5 @@ void report_write_text(const Report *report, FILE *out, size_t limit)
     }
     ranks_write_coverage(out, &report->ranks);
     coverage_write_text(report, out);
-    fprintf(out, "ERROR SUMMARY: %zu errors, %zu warnings\n", report_count(report, SEVERITY_ERROR),
-            report_count(report, SEVERITY_WARNING));
+    write_summary(out, report);
 }

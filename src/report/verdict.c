@@ -45,6 +45,22 @@ static void judge_coverage(Job *job, const json_t *document, ReportVerdict *verd
             field_count(coverage, "launches"));
 }
 
+static void judge_ranks(Job *job, const json_t *ranks, ReportVerdict *verdict)
+{
+    size_t reported = field_length(ranks, "reported");
+    if (field_length(ranks, "missing"))
+        GAP("Missing from the report: %s.", ranks_text(job, ranks, "missing"));
+    else if (reported && reported != field_count(ranks, "size"))
+        GAP("The report is of %s, in a job of %s ranks.", ranks_text(job, ranks, "reported"),
+            field_count(ranks, "size") ? job_format(job, "%lu", field_count(ranks, "size"))
+                                       : "an unknown number of");
+    if (field_length(ranks, "cut_off"))
+        GAP("Cut off: %s.", ranks_text(job, ranks, "cut_off"));
+    if (field_length(ranks, "unchecked"))
+        GAP("Nothing was checked in %s.", ranks_text(job, ranks, "unchecked"));
+    verdict->lost_findings |= field_length(ranks, "missing") || field_length(ranks, "cut_off");
+}
+
 ReportVerdict verdict_of(Job *job, const json_t *document)
 {
     ReportVerdict result = {.lost_findings = field_is_true(document, "incomplete")};
@@ -54,7 +70,10 @@ ReportVerdict verdict_of(Job *job, const json_t *document)
     if (verdict->lost_findings)
         GAP("The report is incomplete, so findings may be missing.");
     judge_coverage(job, document, verdict);
-    if (field_count(document, "signal") && !field_length(document, "remarks"))
-        GAP("Signal %lu ended the program.", field_count(document, "signal"));
+    judge_ranks(job, json_object_get(document, "ranks"), verdict);
+    if (field_is_true(document, "cut_off") || field_count(document, "signal")) {
+        GAP("The report stops before the program came to its own end.");
+        verdict->lost_findings = true;
+    }
     return result;
 }

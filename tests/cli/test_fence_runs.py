@@ -35,7 +35,7 @@ def test_runs_alternate_and_a_clean_series_says_how_little_it_proves(warpsan, pr
     series = run.report["series"]
     assert (series["seed"], series["launches"], series["stressed_launches"]) == ("41", 3, 3)
     assert (run.findings, run.coverage["checked"], run.coverage["launches"]) == ([], 1, 3)
-    for text in ("seed 41", "run 2 of 3", "with stress:    0 of 3 runs failed", "no proof"):
+    for text in ("seed 41", "with stress:    0 of 3 runs failed", "no proof"):
         assert text in run.text
 
 
@@ -113,11 +113,12 @@ def test_every_run_reads_the_same_input(command, script, env, tmp_path, is_pipe)
 
 def test_an_interruption_reports_the_runs_so_far(command, script, env):
     """Its stdin is a pipe that never ends, which must not hold it up."""
-    words = [command, "fence", "--runs=100000", *script("true")]
+    words = [command, "fence", "--runs=100000", *script("echo ran >&2")]
     pipe = subprocess.PIPE
     with subprocess.Popen(words, env=os.environ | env, stdin=pipe, stderr=pipe, text=True) as fence:
-        while "run 2 of" not in fence.stderr.readline():
-            assert fence.poll() is None
+        for _ in range(5):
+            while "ran" not in fence.stderr.readline():
+                assert fence.poll() is None
         fence.terminate()
         text = fence.stderr.read()
     assert fence.returncode == -signal.SIGTERM

@@ -4,6 +4,7 @@
 #include "cli/fence/mpi.h"
 #include "cli/fence/repair.h"
 #include "report/coverage.h"
+#include "report/terminal.h"
 #include "stress/profile.h"
 
 #include <inttypes.h>
@@ -98,8 +99,8 @@ static void run_series(Job *job, Rerunner *rerunner, const Options *options, Rep
         if (run.ending && !failed_runs(&series->stressed))
             rerunner->failed_seed = run.seed;
         take_stressed(job, report, series, &run);
-        fprintf(stderr, "warpsan: run %u of %u: %u failed without stress, %u with\n", i + 1, runs,
-                failed_runs(&series->plain), failed_runs(&series->stressed));
+        progress_say("run %u of %u: %u failed without stress, %u with", i + 1, runs,
+                     failed_runs(&series->plain), failed_runs(&series->stressed));
         if (!report->kernels.count)
             return;
     }

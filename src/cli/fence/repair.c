@@ -1,6 +1,7 @@
 #include "cli/fence/repair.h"
 
 #include "cli/fence/energy.h"
+#include "report/terminal.h"
 #include "tools/fence/findings/search.h"
 
 #include <stdlib.h>
@@ -54,8 +55,8 @@ static TrialResult try_fences(Job *job, Search *search, unsigned runs)
     for (; done < runs && !run.ending; done++)
         if (repair->is_too_large || !rerun(job, repair->rerunner, &order, &run))
             return TRIAL_INTERRUPTED;
-    fprintf(stderr, "warpsan: fences at %zu of %zu places: %s %u of %u\n", fenced_places(search),
-            search->count, run.ending ? "failed in run" : "passed", done, runs);
+    progress_say("fences at %zu of %zu places: %s %u of %u", fenced_places(search), search->count,
+                 run.ending ? "failed in run" : "passed", done, runs);
     return run.ending ? TRIAL_FAILED : TRIAL_PASSED;
 }
 
@@ -113,7 +114,7 @@ static void measure_costs(Job *job, Repair *repair, Series *series)
         widest = MAX(widest, search->scopes[i]);
     for (size_t i = 0; i < search->count; i++)
         all[i] = widest;
-    fputs("warpsan: measuring the cost of the fences\n", stderr);
+    progress_say("measuring the cost of the fences");
     if (add_cost(job, repair, series, "none", NEW(job, FenceScope, search->count)) &&
         add_cost(job, repair, series, "found", search->scopes))
         add_cost(job, repair, series, "all", all);

@@ -15,11 +15,11 @@ enum {
 static bool is_told_elsewhere(const char *key)
 {
     static const char *const keys[] = {
-        "kind", "severity", "format",       "origin",   "title",     "offset",      "instruction",
-        "sass", "file",     "line",         "count",    "operation", "count_exact", "operands",
-        "role", "details",  "note",         "remedy",   "advice",    "block",       "thread",
-        "pid",  "launch",   "value",        "schedule", "kernel",    "share",       "weight",
-        "rank", "ranks",    "pools_related"};
+        "kind",   "severity", "format", "origin",       "title",     "offset",      "instruction",
+        "sass",   "file",     "line",   "count",        "operation", "count_exact", "operands",
+        "role",   "details",  "note",   "remedy",       "advice",    "block",       "thread",
+        "pid",    "launch",   "value",  "schedule",     "kernel",    "share",       "step",
+        "weight", "rank",     "ranks",  "pools_related"};
     for (size_t i = 0; i < COUNT(keys); i++)
         if (!strcmp(key, keys[i]))
             return true;
@@ -47,6 +47,8 @@ static void write_facts(const Page *page, const json_t *finding, const Story *st
     if (story->follows_value && block && thread)
         html_fact(page, "first in",
                   job_format(page->job, "block (%s), thread (%s)", block, thread));
+    if (field_length(finding, "ranks") > 1)
+        html_fact(page, "as seen in rank", value_text(page, json_object_get(finding, "rank")));
     write_origin(page, json_object_get(finding, "came_from"));
     const char *key;
     json_t *value;
@@ -75,6 +77,8 @@ static void write_heading(const Page *page, const json_t *finding, const Story *
     html(page, "</span><span class=tags>");
     if (place_source(finding).file)
         html(page, "<code>%s</code> ", short_place(page, finding));
+    if (field_length(finding, "ranks"))
+        html(page, "<span>%s</span> ", ranks_text(page->job, finding, "ranks"));
     if (field_count(finding, "step"))
         html(page, "<span>step %lu</span> ", field_count(finding, "step"));
     if (field_count(finding, "launch"))
@@ -105,17 +109,19 @@ static void write_details(const Page *page, const json_t *finding)
         html(page, "<p class=detail>%s</p>", advice);
 }
 
-static void write_finding(const Page *page, const Stories *stories, size_t index, bool is_open)
+static void write_finding(const Page *page, const Stories *stories, size_t index,
+                          const bool *is_listed)
 {
     const json_t *finding = json_array_get(stories->findings, index);
     const Story *story = story_of(page->job, stories, index);
     bool is_full = index < FULL_FINDINGS;
+    bool is_open = index < OPEN_FINDINGS && finding_severity(finding) != SEVERITY_NOTE;
     html(page, "<details class=\"finding %s\" id=f%zu%s>", severity_name(finding_severity(finding)),
          index + 1, is_open ? " open" : "");
     write_heading(page, finding, story);
     html(page, "<div class=body><div>");
     if (is_full && story->follows_value)
-        html_picture(page, story, MIN(stories->count, LISTED_FINDINGS));
+        html_picture(page, story, is_listed);
     write_details(page, finding);
     write_facts(page, finding, story);
     html(page, "</div><div>");
@@ -158,6 +164,20 @@ static void write_filter(const Page *page)
                "</div><p id=shown class=quiet role=status></p>\n");
 }
 
+/* The gravest, by index. */
+static const bool *choose_listed(const Page *page, const Stories *stories)
+{
+    bool *is_listed = NEW(page->job, bool, stories->count);
+    size_t count = 0;
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        FIELD_EACH (finding, page->document, "findings") {
+            if (finding_severity(finding) == severity && count++ < LISTED_FINDINGS)
+                is_listed[finding_index] = true;
+        }
+    }
+    return is_listed;
+}
+
 void html_findings(const Page *page)
 {
     Stories stories = stories_open(page->job, page->document);
@@ -167,11 +187,11 @@ void html_findings(const Page *page)
     html_picture_shapes(page);
     write_kinds(page);
     write_filter(page);
-    for (size_t i = 0; i < MIN(stories.count, LISTED_FINDINGS); i++) {
+    const bool *is_listed = choose_listed(page, &stories);
+    for (size_t i = 0; i < stories.count; i++) {
         Job scratch = {0};
-        bool is_note = finding_severity(json_array_get(stories.findings, i)) == SEVERITY_NOTE;
-        write_finding(&(Page){&scratch, page->out, page->document}, &stories, i,
-                      i < OPEN_FINDINGS && !is_note);
+        if (is_listed[i])
+            write_finding(&(Page){&scratch, page->out, page->document}, &stories, i, is_listed);
         job_release(&scratch);
     }
     html_left_out(page, stories.count - MIN(stories.count, LISTED_FINDINGS));

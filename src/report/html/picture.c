@@ -108,10 +108,10 @@ static void draw_arrow(const Page *page, const Box *boxes, const Box *box)
          parent->y + parent->height, box->y + PADDING + LINE / 2, box->x);
 }
 
-static void draw_box(const Page *page, const Story *story, const Box *box, size_t listed)
+static void draw_box(const Page *page, const Story *story, const Box *box, const bool *is_listed)
 {
     const StoryStep *step = box->step;
-    bool is_link = step->finding && step->finding <= listed;
+    bool is_link = step->finding && is_listed[step->finding - 1];
     int width = WIDTH - MARGIN - box->x;
     if (is_link)
         html(page, "<a href=\"#f%zu\">", step->finding);
@@ -124,7 +124,7 @@ static void draw_box(const Page *page, const Story *story, const Box *box, size_
     html(page, is_link ? "</g></a>" : "</g>");
 }
 
-void html_picture(const Page *page, const Story *story, size_t listed)
+void html_picture(const Page *page, const Story *story, const bool *is_listed)
 {
     Box boxes[MOST_STEPS];
     int height = lay_out(page, story, boxes);
@@ -137,7 +137,7 @@ void html_picture(const Page *page, const Story *story, size_t listed)
     for (const Box *box = boxes; box < end; box++) {
         if (box->step->depth)
             draw_arrow(page, boxes, box);
-        draw_box(page, story, box, listed);
+        draw_box(page, story, box, is_listed);
     }
     html(page, "</svg>\n");
 }

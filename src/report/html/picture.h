@@ -6,5 +6,5 @@
 /* The shapes that all pictures of a page share. */
 void html_picture_shapes(const Page *page);
 
-/* Steps link to the findings with an index below `listed`. */
-void html_picture(const Page *page, const Story *story, size_t listed);
+/* Steps link to the findings that `is_listed` marks, by index. */
+void html_picture(const Page *page, const Story *story, const bool *is_listed);

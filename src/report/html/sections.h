@@ -6,6 +6,7 @@
 void html_summary(const Page *page);
 void html_coverage(const Page *page);
 void html_findings(const Page *page);
+void html_ranks(const Page *page);
 void html_series(const Page *page);
 void html_branches(const Page *page);
 void html_histograms(const Page *page);

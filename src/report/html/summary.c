@@ -110,7 +110,7 @@ void html_summary(const Page *page)
 
 static void write_unchecked(const Page *page, const json_t *coverage)
 {
-    html(page, "<section id=unchecked><h2>Kernels that were not checked</h2>");
+    html(page, "<section id=unchecked><h2>Kernels without checks</h2>");
     html_table_start(page, "kernel|#launches|reason|detail");
     FIELD_EACH (kernel, coverage, "unchecked") {
         if (kernel_index < MOST_ROWS)
@@ -137,6 +137,31 @@ static void write_partly_checked(const Page *page, const json_t *coverage)
     html(page, "</section>\n");
 }
 
+static void write_checked(const Page *page, const json_t *coverage)
+{
+    bool has_run = !field_equals(page->document, "tool", "inspect");
+    html(page,
+         "<details id=checked class=\"card apart\"%s><summary><span class=what>Kernels that %s"
+         "</span><span class=tags>%s</span></summary>",
+         has_run ? "" : " open",
+         !has_run                                       ? "can be checked"
+         : field_equals(page->document, "tool", "none") ? "were rewritten"
+                                                        : "were checked",
+         count_text(page, field_length(coverage, "checked_kernels")));
+    html_table_start(page, has_run ? "kernel|#launches|#skipped" : "kernel");
+    FIELD_EACH (kernel, coverage, "checked_kernels") {
+        if (kernel_index >= MOST_ROWS)
+            continue;
+        html(page, "<tr><td class=name>%s", field_text_or(kernel, "kernel", "?"));
+        if (has_run)
+            html(page, "<td class=n>%s<td class=n>%s",
+                 count_text(page, field_count(kernel, "all_launches")),
+                 count_text(page, field_count(kernel, "skipped_launches")));
+    }
+    html_table_end(page, field_length(coverage, "checked_kernels"));
+    html(page, "</details>\n");
+}
+
 void html_coverage(const Page *page)
 {
     const json_t *coverage = json_object_get(page->document, "coverage");
@@ -144,4 +169,6 @@ void html_coverage(const Page *page)
         write_unchecked(page, coverage);
     if (field_length(coverage, "partly_checked"))
         write_partly_checked(page, coverage);
+    if (field_length(coverage, "checked_kernels"))
+        write_checked(page, coverage);
 }
