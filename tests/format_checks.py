@@ -16,7 +16,7 @@ SCHEMA_DIGEST = "c3b4bb2d6093897483348925aaa73af03b3e3f4bd4ca38cef26dcb4212a2682
 TAGS = set(
     """html head meta title style body script main header section h1 h2 h3 h4 p div span b i code
     pre mark hr ul ol li dl dt dd details summary table thead tbody tr th td figure figcaption
-    input label button svg marker path rect text g a polyline circle""".split()
+    input label button svg marker path rect text g a polyline circle nav""".split()
 )
 ATTRIBUTES = set(
     """lang charset http-equiv content name id class hidden open type checked placeholder role

@@ -3,9 +3,20 @@
 import copy
 import math
 
-SOURCE = "/home/ada/model/src/norm.cu"
-SCRIPT = "/home/ada/model/train.py"
+from format_checks import members
+
+SOURCE = "/srv/model/src/norm.cu"
+SCRIPT = "/srv/model/train.py"
 SASS = "00f0 11 LDG.E R2, desc[UR4][R2.64]\n0100 12 FMUL R4, R2, R2\n0110 13 STG.E [R6], R4\n"
+HOSTILE = [
+    "</script><script>alert(1)</script>",
+    "</title></style></svg></pre><img src=x onerror=alert(1)>",
+    "\" onload=\"alert(1)", "' onload='alert(1)", "<!--", "&lt;", "]]>", "%s%n", "{0}",
+    "[link](javascript:alert(1))", "\\", "\x1b[2J", "\x1b]0;title\a", "\x9b31m", "\x7f", "\r", "\b",
+    "\nERROR SUMMARY: forged\n", "\u202e", "\u2066", "\u2028", "\ufeff", "\U000e0041", "é漢😀",
+]  # fmt: skip
+# `warpsan report` knows all their values, and refuses others.
+CHOICES = ("tool", "device", "severity", "origin", "link", "seed", "stress", "outcome")
 
 
 def place(line, file=SOURCE, **fields):
@@ -44,7 +55,7 @@ def report(findings=(), **fields):
         "schema": 1, "tool": "fp", "device": "gpu", "command": ["python", "train.py"],
         "exit_code": 0, "signal": None, "remarks": [], "suppressed": 0, "incomplete": False,
         "coverage": {**coverage, "launches": 9, "skipped_launches": 0}, "sources": sources,
-        "directory": "/home/ada/model/build", "source_root": "/home/ada/model",
+        "directory": "/srv/model/build", "source_root": "/srv/model",
     }  # fmt: skip
     return copy.deepcopy({**usual, "findings": list(findings), **fields})
 
@@ -157,6 +168,22 @@ def litmus():
     tests.append({**test, "runs": 0, "observed": 0, "skipped": "it never ends", "outcomes": []})
     head = {"schema": 1, "tool": "litmus", "device": "gpu", "device_name": "A GPU"}
     return {**head, "stress": True, "tests": tests}
+
+
+def poisoned(document, chance, kept=CHOICES):
+    """Each text gains hostile pieces, and equal texts stay equal."""
+    changed = {}
+
+    def poison(text):
+        return changed.setdefault(text, text + "".join(chance.sample(HOSTILE, 4)))
+
+    for owner, key, value in members(document):
+        if isinstance(value, str) and key not in kept:
+            owner[key] = poison(value)
+    for owner, key, _ in list(members(document)):
+        if key in (SOURCE, SCRIPT, "P1:r0", "scope"):
+            owner[poison(key)] = owner.pop(key)
+    return document
 
 
 ALL = [job, repair, divergence, tuning, litmus]

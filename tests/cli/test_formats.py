@@ -8,13 +8,6 @@ import pytest
 import samples
 from format_checks import Page, assert_inert, members, read_sarif
 
-HOSTILE = [
-    "</script><script>alert(1)</script>",
-    "</title></style></svg></pre><img src=x onerror=alert(1)>",
-    "\" onload=\"alert(1)", "' onload='alert(1)", "<!--", "&lt;", "]]>", "%s%n", "{0}",
-    "[link](javascript:alert(1))", "\\", "\x1b[2J", "\x1b]0;title\a", "\x9b31m", "\x7f", "\r", "\b",
-    "\nERROR SUMMARY: forged\n", "\u202e", "\u2066", "\u2028", "\ufeff", "\U000e0041", "é漢😀",
-]  # fmt: skip
 MISTYPED = [None, True, -1, 0, 2**63 - 1, -(2**63), 1e308, -1e-308, "", "x" * 20000, [], [[]], {}]
 
 
@@ -62,7 +55,7 @@ def test_a_result_tells_its_value_s_way(sarif):
     assert [where(place)[1] for place in nan["relatedLocations"]] == [12, 21, 30]
     assert where(nan["stacks"][0]["frames"][1]["location"]) == ("train.py", 40)
     assert "in ranks 0-4, 6-59" in run["results"][2]["message"]["text"]
-    assert run["originalUriBaseIds"]["%SRCROOT%"]["uri"] == "file:///home/ada/model/"
+    assert run["originalUriBaseIds"]["%SRCROOT%"]["uri"] == "file:///srv/model/"
     assert "Not checked: gather (function-pointer: it calls through one)." in notes(run)
     assert "Missing from the report: ranks 62-63." in notes(run)
 
@@ -70,11 +63,11 @@ def test_a_result_tells_its_value_s_way(sarif):
 @pytest.mark.parametrize(
     ("file", "uri"),
     [
-        ("/home/ada/model/a b/ü#%?.cu", "a%20b/%C3%BC%23%25%3F.cu"),
-        ("/home/ada/model/build/.././src//a.cu", "src/a.cu"),
+        ("/srv/model/a b/ü#%?.cu", "a%20b/%C3%BC%23%25%3F.cu"),
+        ("/srv/model/build/.././src//a.cu", "src/a.cu"),
         ("../src/a.cu", "src/a.cu"),
         ("a:b.cu", "build/a%3Ab.cu"),
-        ("/home/ada/model2/a.cu", "file:///home/ada/model2/a.cu"),
+        ("/srv/model2/a.cu", "file:///srv/model2/a.cu"),
         ("../../../../../../etc/a.cu", "file:///etc/a.cu"),
     ],
 )
@@ -175,41 +168,24 @@ def test_causes_may_go_in_circles(render):
     assert Page(page).markup.count("class=picture") == len(read_sarif(log)["results"]) == 5
 
 
-def poisoned(document, chance, kept):
-    """Each text gains hostile pieces, and equal texts stay equal."""
-    changed = {}
-
-    def poison(text):
-        return changed.setdefault(text, text + "".join(chance.sample(HOSTILE, 4)))
-
-    for owner, key, value in members(document):
-        if isinstance(value, str) and (key not in kept or not kept):
-            owner[key] = poison(value)
-    for owner, key, _ in list(members(document)):
-        if key in (samples.SOURCE, samples.SCRIPT, "P1:r0", "scope"):
-            owner[poison(key)] = owner.pop(key)
-    return document
-
-
 @pytest.mark.parametrize("sample", samples.ALL)
 def test_every_text_stays_text_in_both(render, sample):
     for seed in range(4):
         kept = ("tool", "severity") if seed else ()
-        page, log = render(poisoned(sample(), random.Random(seed), kept))
+        page, log = render(samples.poisoned(sample(), random.Random(seed), kept))
         Page(page)
         read_sarif(log)
 
 
 @pytest.mark.parametrize("sample", samples.ALL)
 def test_a_saved_report_s_texts_stay_text_in_every_format(command, tmp_path, sample):
-    kept = ("tool", "device", "severity", "origin", "link", "seed", "stress", "outcome")
     saved, out = tmp_path / "saved.json", tmp_path / "out"
     files = {form: out.with_suffix(f".{form}") for form in ("json", "html", "log-file")}
     if "findings" in sample():
         files["sarif"] = out.with_suffix(".sarif")
     options = [f"--{form}={path}" for form, path in files.items()]
     for seed in range(4):
-        saved.write_text(json.dumps(poisoned(sample(), random.Random(seed), kept)))
+        saved.write_text(json.dumps(samples.poisoned(sample(), random.Random(seed))))
         words = [command, "report", "--show-notes", "--backtrace", "--gen-suppressions"]
         done = subprocess.run([*words, *options, saved], capture_output=True, timeout=120)
         assert done.returncode == 0, done.stderr
@@ -242,3 +218,16 @@ def test_names_expand_and_a_bad_one_costs_no_run(warpsan, tmp_path):
     for option in ("--html", "--sarif"):
         run = warpsan("fp", option, tmp_path / "no\x1b[2J/file", "echo", "ran")
         assert (run.status, run.out) == (2, "") and "no\\x1b[2J/file: No such file" in run.text
+
+
+def test_a_repair_s_page_has_its_runs_and_its_line(warpsan, programs, tmp_path):
+    env = {"LD_LIBRARY_PATH": str(programs / "mock"), "XDG_CONFIG_HOME": str(tmp_path)}
+    options = ["--runs=2", "--repair", f"--html={tmp_path}/page", f"--sarif={tmp_path}/log"]
+    program = [programs / "mock-program", programs / "fixtures/samples.cubin", "inlined"]
+    env["MOCK_NEEDS_FENCE"] = "GPU"
+    run = warpsan("fence", *options, "--check=! grep -q stale", *program, env=env)
+    [finding], page = run.findings, Page(tmp_path / "page")
+    assert "With fences at 1 of" in page.text and "after this access" in page.text
+    assert f"</i>  {finding['instruction']}</mark>" in page.markup
+    [result] = read_sarif(tmp_path / "log")["results"]
+    assert (result["ruleId"], where(result["locations"][0])[1]) == ("race", finding["line"])

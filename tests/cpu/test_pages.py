@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 from pathlib import Path
 
@@ -189,6 +190,16 @@ def test_ranks(look, saved):
     assert "ranks 0-4, 6-59" in page.each("#f3 summary")[0]
     assert page.each("#f1 .stack code") == ["x = self.norm(x)"]
     assert page.each("#f2 .doubted", "1") == [1] and "gather()" in page.each("#unchecked td")
+
+
+def test_hostile_text_is_shown_and_does_nothing(look, saved):
+    document = samples.poisoned(samples.job(), random.Random(1))
+    document["command"] = samples.HOSTILE
+    page = look(saved(document))
+    assert page.evaluate("[document.scripts.length, document.images.length]") == [1, 0]
+    [command] = page.each(".command")
+    for shown in ("</script><script>alert(1)</script>", "&lt;", "\\x1b[2J", "\\u202e", "é漢😀"):
+        assert shown in command
 
 
 def test_it_reads_without_scripts_and_in_print(browser, saved):

@@ -7,11 +7,11 @@
 enum {
     WIDTH = 520,
     HEIGHT = 250,
-    LEFT = 48,
+    LEFT = 52,
     RIGHT = 504,
-    TOP = 24,
-    BOTTOM = 208,
-    LETTER = 7,
+    TOP = 28,
+    BOTTOM = 206,
+    LETTER = 9,
     MOST_TICKS = 5
 };
 #define LARGEST_VALUE 1e30
@@ -111,7 +111,7 @@ static void draw_axes(const Page *page, const Chart *chart, const Axis *axis)
              BOTTOM, x_of(chart, i), BOTTOM + 17, chart->labels[i]);
     html(page, "<path class=axis d=\"M%d %dH%d\"/><text x=%d y=%d>%s</text>", LEFT, BOTTOM, RIGHT,
          (LEFT + RIGHT) / 2, HEIGHT - 5, chart->x_name);
-    html(page, "<text class=unit y=12>%s</text>", chart->y_name);
+    html(page, "<text class=unit y=13>%s</text>", chart->y_name);
 }
 
 static void write_tip(const Page *page, const Chart *chart, const ChartTrace *trace, size_t index)

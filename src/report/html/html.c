@@ -26,8 +26,8 @@ static void write_head(const Page *page)
 bool html_write(const json_t *document, FILE *out)
 {
     static void (*const sections[])(const Page *) = {
-        write_head,    html_summary,    html_ranks, html_series, html_findings, html_coverage,
-        html_branches, html_histograms, html_flow,  html_tuning, html_litmus};
+        write_head,      html_summary, html_ranks,    html_series, html_findings, html_branches,
+        html_histograms, html_flow,    html_coverage, html_tuning, html_litmus};
     for (size_t i = 0; i < COUNT(sections); i++) {
         Job job = {0};
         sections[i](&(Page){&job, out, document});

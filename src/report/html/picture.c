@@ -1,7 +1,6 @@
 #include "report/html/picture.h"
 
 #include <unistr.h>
-#include <uniwidth.h>
 
 /* In pixels. All text has a fixed pitch, so that it can be cut to fit. */
 enum {
@@ -31,16 +30,20 @@ void html_picture_shapes(const Page *page)
                "</marker></svg>\n");
 }
 
+/* At most: a letter beyond Latin and Cyrillic may come from a wider font. */
+static int columns_of(ucs4_t character)
+{
+    if (character_is_active(character))
+        return (int)strlen(character > 0xffff ? "\\U00000000" : "\\u0000");
+    return character < 0x500 ? 1 : 2;
+}
+
 static const char *fitted(const Page *page, const char *text, int width)
 {
-    enum {
-        ESCAPE_COLUMNS = 6
-    };
     int room = (int)(width / PITCH);
     const uint8_t *at = (const uint8_t *)text, *next;
     for (ucs4_t character; (next = u8_next(&character, at)); at = next) {
-        int columns = uc_width(character, "UTF-8");
-        room -= columns > 0 ? columns : ESCAPE_COLUMNS;
+        room -= columns_of(character);
         if (room < (*next != 0))
             return job_format(page->job, "%.*s\u2026", (int)(at - (const uint8_t *)text), text);
     }

@@ -88,6 +88,27 @@ static void write_figures(const Page *page)
     html(page, "</dl>\n");
 }
 
+/* The sections that a long list of findings would hide. */
+static void write_links(const Page *page)
+{
+    const json_t *document = page->document, *coverage = json_object_get(document, "coverage");
+    const struct {
+        size_t count;
+        const char *id, *text;
+    } links[] = {
+        {field_length(document, "branches"), "branches", "Branches"},
+        {field_length(document, "histograms"), "histograms", "Exponents"},
+        {field_length(document, "flow"), "flow", "Flow"},
+        {field_length(coverage, "unchecked"), "unchecked", "Kernels without checks"},
+        {field_length(coverage, "partly_checked"), "partly", "Kernels checked in part"},
+    };
+    html(page, "<nav>");
+    for (size_t i = 0; i < COUNT(links); i++)
+        if (links[i].count && field_length(document, "findings"))
+            html(page, "<a href=\"#%s\">%s</a>", links[i].id, links[i].text);
+    html(page, "</nav>");
+}
+
 void html_summary(const Page *page)
 {
     const json_t *document = page->document;
@@ -105,6 +126,7 @@ void html_summary(const Page *page)
     if (!is_measurement)
         write_verdict(page);
     write_figures(page);
+    write_links(page);
     html(page, "</header>\n");
 }
 
