@@ -69,7 +69,7 @@ FUZZ = $(PYTHON) tests/fuzz/run_fuzzers.py --warpsan "$(BUILD)/bin/warpsan" --pr
 
 fuzz: product
 	@scripts/need-packages clang libclang-rt-dev
-	$(BUILD_TARGETS) fixtures cpu-programs
+	$(BUILD_TARGETS) fixtures cpu-programs mock-program
 	CC=clang $(WITH_TOOLS) cmake -S . -B build-fuzz -DWARPSAN_SANITIZE=ON -DWARPSAN_FUZZ=ON
 	cmake --build build-fuzz -j $(JOBS) --target fuzzers
 	$(FUZZ) --fuzzers build-fuzz --seconds $(FUZZ_SECONDS) $(FUZZERS)

@@ -21,8 +21,9 @@ Name name_at(const char *names, unsigned value)
 {
     for (; value; value--) {
         names = strchr(names, '|');
-        if (!names++)
+        if (!names)
             return (Name){"?", 1};
+        names++;
     }
     return (Name){names, (int)strcspn(names, "|")};
 }

@@ -5,13 +5,8 @@
    and the bytes. A write of no bytes lets the launcher poll, as it does while the program runs. */
 #include "cli/remarks.h"
 #include "fuzz.h"
+#include "readers.h"
 #include "render.h"
-#include "report/collect.h"
-#include "tools/diverge/findings.h"
-#include "tools/fp/findings.h"
-#include "tools/hang/findings.h"
-#include "tools/port/findings.h"
-#include "tools/tools.h"
 
 #include <sys/mman.h>
 
@@ -64,10 +59,6 @@ static Settings settings_like(const Settings *given)
 
 void fuzz(Job *job, Bytes input)
 {
-    static const Reader *const readers[TOOL_COUNT] = {[TOOL_FP] = &fp_reader,
-                                                      [TOOL_HANG] = &hang_reader,
-                                                      [TOOL_DIVERGE] = &diverge_reader,
-                                                      [TOOL_PORT] = &port_reader};
     LogHeader *log = empty_log();
     write_some(log, &input);
     ToolId id = log->tool % TOOL_COUNT;

@@ -3,9 +3,30 @@
 #include "fuzz.h"
 #include "report/html/html.h"
 #include "report/sarif.h"
+#include "report/saved.h"
 #include "report/suppress.h"
 
 #include <jansson.h>
+#include <stdlib.h>
+
+static inline void read_back(Job *job, void *text)
+{
+    report_read(job, *(const Bytes *)text, &(Report){0});
+}
+
+static inline void check_saving(const Report *report)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    FUZZ_ASSERT(report_write_json(report, out) && !fclose(out));
+    Job job = {0};
+    if (!job_try(&job, read_back, &(Bytes){(const uint8_t *)text, size}) &&
+        job.failure.reason != REASON_TOO_LARGE)
+        fuzz_broken(job_format(&job, "a saved report opens; %s", job.failure.message));
+    job_release(&job);
+    free(text);
+}
 
 /* Writes the report in every form. */
 static inline void render_all(Job *job, Report *report)
@@ -14,7 +35,7 @@ static inline void render_all(Job *job, Report *report)
     suppressions_apply(job, NULL, report);
     suppressions_generate(job, report, fuzz_sink());
     report_write_text(report, fuzz_sink(), 0);
-    FUZZ_ASSERT(report_write_json(report, fuzz_sink()));
+    check_saving(report);
     json_t *document = report_json(report);
     FUZZ_ASSERT(html_write(document, fuzz_sink()) && sarif_write(document, fuzz_sink()));
     json_decref(document);

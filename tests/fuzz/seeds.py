@@ -1,9 +1,11 @@
 """Makes each fuzzer's first inputs from the project's own test programs."""
 
+import json
 import os
 import re
 import struct
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -46,7 +48,7 @@ def fatbins(_: Path, programs: Path) -> Seeds:
 def cubins(_: Path, programs: Path) -> Seeds:
     """The two bytes pick a kernel and a tool: see fuzz_cubin.c."""
     for name, image in files(*programs.glob("fixtures/*.cubin"), programs / "cpu/places.cubin"):
-        for number in range(0 if name in ("ampere.cubin", "debug.cubin") else 6):
+        for number in range(0 if name == "ampere.cubin" else 6):
             yield f"{name}-{number}", image[:14] + bytes([number, 7 * number]) + image[16:]
 
 
@@ -85,6 +87,34 @@ def mappings(warpsan: Path, programs: Path) -> Seeds:
         yield f"{number}-{name}", log.replace(b"libc.so", b"none.so")
 
 
+def saved(warpsan: Path, command: list[str], words: list[str], **env: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        words = [str(warpsan), *command, f"--json={folder}/report.json", *words]
+        env = {**os.environ, "XDG_CONFIG_HOME": folder, **env}
+        subprocess.run(words, env=env, capture_output=True, timeout=120, check=False)
+        [path] = Path(folder).glob("*.json")
+        return json.dumps(json.loads(path.read_text()), separators=(",", ":")).encode()
+
+
+def reports(warpsan: Path, programs: Path) -> Seeds:
+    yield from texts(".json")
+    for number, (command, program) in enumerate(RUNS):
+        name, *arguments = program.split()
+        words = ["--device=cpu", str(programs / "cpu" / name), *arguments]
+        ranks = [{}] if number % 2 else [{"RANK": rank, "WORLD_SIZE": "3"} for rank in "02"]
+        yield (
+            f"{number}-{name}",
+            b"\0".join(saved(warpsan, command.split(), words, **rank) for rank in ranks),
+        )
+    cubin = str(programs / "fixtures/samples.cubin")
+    yield "inspect", saved(warpsan, ["inspect"], [cubin])
+    yield "litmus", saved(warpsan, ["litmus"], ["--device=cpu", "--iterations=32", "MP"])
+    yield "tune", saved(warpsan, ["tune"], ["--device=cpu"])
+    mock = {"LD_LIBRARY_PATH": str(programs / "mock"), "MOCK_NEEDS_FENCE": "GPU"}
+    repair = ["fence", "--repair", "--runs=2", "--check=! grep -q stale"]
+    yield "repair", saved(warpsan, repair, [str(programs / "mock-program"), cubin, "first"], **mock)
+
+
 SEEDS: dict[str, Callable[[Path, Path], Seeds]] = {
     "litmus": lambda *_: texts(".litmus"),
     "suppressions": lambda *_: texts(".supp"),
@@ -92,4 +122,5 @@ SEEDS: dict[str, Callable[[Path, Path], Seeds]] = {
     "fatbin": fatbins,
     "cubin": cubins,
     "mapping": mappings,
+    "report": reports,
 }
