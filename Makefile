@@ -19,7 +19,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install release test-release demo test test-gpu bench bench-stress bench-twins fuzz fuzz-seeds lint clean
+.PHONY: product everything configure install release test-release demo test test-gpu bench bench-stress bench-twins bench-merge bench-soak fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -61,6 +61,10 @@ bench: everything
 
 bench-stress: everything
 	$(PYTHON) bench/stress.py --warpsan "$(BUILD)/bin/warpsan" --examples "$(BUILD)/fence"
+
+bench-merge bench-soak: bench-%: product
+	$(BUILD_TARGETS) job
+	$(PYTHON) bench/$*.py --build "$(BUILD)"
 
 bench-twins: everything
 	$(PYTHON) bench/twins.py --warpsan "$(BUILD)/bin/warpsan" --twins "$(BUILD)/programs/bench-twins"

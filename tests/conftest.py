@@ -6,6 +6,7 @@ to those in build/.
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -101,9 +102,11 @@ def warpsan(command, tmp_path, request):
         asks = ["--json", path] if name in reporting else []
         done = run([command, name, *asks, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
+        # What is printed while the program runs depends on the machine's speed.
+        text = re.sub(r"\[live\] .*\n", "", done.stderr)
         if report and name in reporting[:6] and request.path.parent.name != "gpu":
-            assert_saved_whole(command, path, words, done.stderr)
-        return Run(done.returncode, done.stdout, done.stderr, report)
+            assert_saved_whole(command, path, words, text)
+        return Run(done.returncode, done.stdout, text, report)
 
     return call
 

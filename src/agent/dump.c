@@ -167,8 +167,11 @@ static void save_parameters(Job *job, Dump *dump, const Pieces *pieces)
 static void save(Job *job, void *argument)
 {
     Dump *dump = argument;
-    dump->folder = job_format(job, "%s/" DUMP_NAME, session_settings()->dump_folder,
-                              session_process()->pid, (unsigned long long)dump->launch->number);
+    const Settings *settings = session_settings();
+    const ProcessEntry *process = session_process();
+    dump->folder = dump_path(job, settings->dump_folder,
+                             process->rank.starter ? process->rank : settings->rank, process->pid,
+                             dump->launch->number);
     dump->stage = job_alloc(job, STAGE_SIZE, 1);
     Pieces pieces = pieces_of(job, dump->launch, 1, DUMP_LIMIT);
     /* Process ids repeat, as in containers, and an older dump must not mix with this one. */

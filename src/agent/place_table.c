@@ -30,7 +30,10 @@ static _Atomic uint64_t *search(uint64_t key, bool claims)
 
 _Atomic uint64_t *place_slot(uint64_t key)
 {
-    return search(key, true);
+    _Atomic uint64_t *slot = search(key, true);
+    if (!slot && session_has_begun())
+        session_process()->outcome.flags |= OUTCOME_PLACES_DROPPED;
+    return slot;
 }
 
 uint64_t place_value(uint64_t key)

@@ -2,11 +2,13 @@
 
 #include "agent/driver.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +18,8 @@ typedef struct Watched {
 } Watched;
 
 static char log_path[64];
+static uint64_t run;
+static JobRank rank_at_start;
 static LogHeader *shared_log;
 static ino_t log_inode;
 static ProcessEntry *process;
@@ -29,12 +33,68 @@ static void leave_to_parent(void)
     process = NULL;
 }
 
+/* On another machine, or once the launcher is gone, the path may lead to anything. */
+static int open_own_log(int flags)
+{
+    struct stat status;
+    uint64_t found = 0;
+    if (stat(log_path, &status))
+        return -1;
+    bool is_log = S_ISREG(status.st_mode) && (uint64_t)status.st_size == LOG_SIZE;
+    int file = is_log ? open(log_path, flags | O_CLOEXEC) : -1;
+    if (is_log && (file < 0 || (pread(file, &found, sizeof found, offsetof(LogHeader, run)) > 0 &&
+                                found == run)))
+        return file;
+    if (file >= 0)
+        close(file);
+    errno = ESRCH;
+    return -1;
+}
+
+static void sign_roster(JobRank rank)
+{
+    JobRank own;
+    uint32_t size = rank.size + 1;
+    off_t sizes = ROSTER_OFFSET + offsetof(Roster, sizes) + rank.starter * sizeof size;
+    off_t place = ROSTER_OFFSET + offsetof(Roster, has_started) +
+                  (size_t)rank.starter * MOST_RANKS + rank.number;
+    int file = rank.starter ? open_own_log(O_RDWR) : -1;
+    if (file < 0)
+        return;
+    /* Past a limit on the size of files, writing would end the program. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= LOG_SIZE &&
+        pread(file, &own, sizeof own, offsetof(LogHeader, settings.rank)) == sizeof own &&
+        !rank_is_same(own, rank) && pwrite(file, &size, sizeof size, sizes) > 0)
+        (void)!pwrite(file, &(uint8_t){1}, 1, place);
+    close(file);
+}
+
 /* The environment is read before the program can change it; the log is mapped only if needed. */
 __attribute__((constructor)) static void start(void)
 {
-    const char *path = getenv(LOG_VARIABLE);
+    int programs_errno = errno;
+    const char *path = getenv(LOG_VARIABLE), *drawn = getenv(RUN_VARIABLE);
     snprintf(log_path, sizeof log_path, "%s", path ? path : "");
+    run = drawn ? strtoull(drawn, NULL, 16) : 0;
+    rank_at_start = rank_from_environment();
+    sign_roster(rank_at_start);
     driver_open();
+    errno = programs_errno;
+}
+
+__attribute__((destructor)) static void finish(void)
+{
+    if (process)
+        process->has_exited = true;
+}
+
+/* A program that starts its own workers gives each its rank while that runs. */
+static JobRank rank_of_process(void)
+{
+    JobRank rank = rank_from_environment();
+    rank = rank.starter ? rank : rank_at_start;
+    return rank_is_same(rank, shared_log->settings.rank) ? (JobRank){0} : rank;
 }
 
 static ino_t inode_of_log(void)
@@ -45,7 +105,7 @@ static ino_t inode_of_log(void)
 
 static void open_log(void)
 {
-    int file = open(log_path, O_RDWR | O_CLOEXEC);
+    int file = open_own_log(O_RDWR);
     void *mapping = MAP_FAILED;
     if (file >= 0) {
         mapping = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, 0);
@@ -64,6 +124,7 @@ static void open_log(void)
         process = (ProcessEntry *)log_append(shared_log, sizeof *process);
     if (process) {
         process->pid = (uint32_t)getpid();
+        process->rank = rank_of_process();
         log_publish(&process->entry, ENTRY_PROCESS);
         pthread_atfork(NULL, NULL, leave_to_parent);
     }
@@ -78,7 +139,7 @@ bool session_active(void)
 bool session_is_for(ToolId tool)
 {
     uint32_t running = TOOL_COUNT;
-    int file = open(log_path, O_RDONLY | O_CLOEXEC);
+    int file = open_own_log(O_RDONLY);
     if (file < 0)
         return false;
     bool was_read = pread(file, &running, sizeof running, offsetof(LogHeader, tool)) > 0;

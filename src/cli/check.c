@@ -3,8 +3,8 @@
 #include "cli/fence/fence.h"
 #include "cli/forms.h"
 #include "cli/launcher.h"
+#include "cli/live.h"
 #include "cli/prepare.h"
-#include "report/ranks.h"
 #include "stress/profile.h"
 
 #include <errno.h>
@@ -43,6 +43,46 @@ static void end_by_signal(int number)
     raise(number);
 }
 
+/* What becomes of each report of a run, the early ones and the last. */
+typedef struct {
+    Forms forms;
+    const Suppressions *suppressions;
+    Live *live;
+} Destination;
+
+static void shape(Job *job, const Destination *to, Report *report)
+{
+    report->show_notes = to->forms.options->show_notes;
+    report->shows_stacks = to->forms.options->settings.backtrace;
+    suppressions_drop(job, to->suppressions, report);
+}
+
+static bool save(Job *job, Destination *to, Report *report)
+{
+    shape(job, to, report);
+    VEC_EACH (part, &report->parts)
+        shape(job, to, *part);
+    if (!report->is_early)
+        suppressions_remark_on_unused(job, to->suppressions, report);
+    return forms_save(job, &to->forms, report);
+}
+
+/* In one piece, since other ranks may share the stream. */
+static void gather_stderr(void)
+{
+    static char buffer[1 << 16];
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+}
+
+/* What is printed has been saved first, so that a kill loses nothing that was reported. */
+static void take_early(Job *job, Report *report, void *argument)
+{
+    Destination *to = argument;
+    save(job, to, report);
+    gather_stderr();
+    live_print(to->live, report);
+}
+
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = options_read(job, tool, argc, argv);
@@ -57,12 +97,19 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     if (tool == TOOL_DIVERGE)
         request.settings.branch_costs = profile_read_costs(job, options.profile);
     bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
-    Forms forms = forms_open(job, &options, rank_from_environment());
+    request.settings.rank = rank_from_environment();
+    Destination to = {forms_open(job, &options, request.settings.rank), request.suppressions,
+                      live_open(job, options.print_limit)};
+    if (!reruns) {
+        request.refresh = options.refresh;
+        request.take_early = take_early;
+        request.argument = &to;
+    }
     Report report;
     int error =
         reruns ? fence_run(job, &options, &request, &report) : run_program(job, &request, &report);
     if (error) {
-        forms_abandon(&forms);
+        forms_abandon(&to.forms);
         if (error < 0)
             return EXIT_WRONG_CALL;
         fputs("warpsan: cannot run ", stderr);
@@ -71,15 +118,11 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     }
 
-    report.show_notes = options.show_notes;
-    report.shows_stacks = options.settings.backtrace;
-    report_set_rank(job, &report, rank_from_environment());
-    suppressions_apply(job, request.suppressions, &report);
-
     signal(SIGPIPE, SIG_IGN);
-    bool saved = forms_save(job, &forms, &report);
-    setvbuf(stderr, NULL, _IOLBF, 0);
+    bool saved = save(job, &to, &report);
+    gather_stderr();
     forms_write_text(job, &options, &report, stderr);
+    fflush(stderr);
 
     if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) ||
                                    !report_checked_anything(&report) || report.is_incomplete))

@@ -1,5 +1,6 @@
 #include "cli/forms.h"
 
+#include "cli/refresh.h"
 #include "report/html/html.h"
 #include "report/sarif.h"
 #include "report/suppress.h"
@@ -14,17 +15,9 @@ Forms forms_open(Job *job, const Options *options, JobRank rank)
         [FORM_HTML] = options->html,
         [FORM_SARIF] = options->sarif,
     };
-    Forms forms = {options};
+    Forms forms = {options, .errors = shared_with_copies(job, FORM_COUNT * sizeof(int))};
     for (Form form = 0; form < FORM_COUNT; form++)
         forms.files[form] = output_open_as(job, patterns[form], rank);
-    return forms;
-}
-
-Forms forms_of_rank(Job *job, const Forms *whole, uint32_t rank)
-{
-    Forms forms = {whole->options};
-    for (Form form = 0; form < FORM_COUNT; form++)
-        forms.files[form] = output_of_rank(job, &whole->files[form], rank);
     return forms;
 }
 
@@ -55,13 +48,45 @@ static bool write_form(Job *job, const Options *options, Form form, const Report
     return written;
 }
 
+typedef struct {
+    Output output;
+    int error;
+} Trouble;
+
+/* A full disk fails them all, so only the first failure is kept. */
+static void save_one(Job *job, const Options *options, Form form, const Report *report,
+                     Output *output, Trouble *trouble)
+{
+    FILE *out = output_start(output);
+    int error = output_commit(output, out && write_form(job, options, form, report, out));
+    if (error && !trouble->error)
+        *trouble = (Trouble){*output, error};
+}
+
+static Trouble save_form(Job *job, Forms *forms, Form form, const Report *report)
+{
+    Trouble trouble = {0};
+    Output *output = &forms->files[form];
+    if (report->is_early && !output->target)
+        return trouble;
+    save_one(job, forms->options, form, report, output, &trouble);
+    VEC_EACH (part, &report->parts) {
+        Output own = output_of_rank(job, output, (*part)->ranks.reported.items[0]);
+        save_one(job, forms->options, form, *part, &own, &trouble);
+    }
+    return trouble;
+}
+
 bool forms_save(Job *job, Forms *forms, const Report *report)
 {
     bool saved = true;
     for (Form form = 0; form < FORM_COUNT; form++) {
-        Output *output = &forms->files[form];
-        FILE *out = output_start(output);
-        saved &= output_finish(output, out && write_form(job, forms->options, form, report, out));
+        Trouble trouble = save_form(job, forms, form, report);
+        bool is_known = report->is_early && forms->errors[form] == trouble.error;
+        if (trouble.error && !is_known)
+            output_complain(&trouble.output, trouble.error);
+        forms->errors[form] = trouble.error;
+        saved &= !trouble.error;
     }
     return saved;
 }

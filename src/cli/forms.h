@@ -16,13 +16,14 @@ typedef enum {
 typedef struct {
     const Options *options;
     Output files[FORM_COUNT];
+    int *errors; /* by form: why its last saving failed */
 } Forms;
 
 Forms forms_open(Job *job, const Options *options, JobRank rank);
-Forms forms_of_rank(Job *job, const Forms *whole, uint32_t rank);
 void forms_abandon(Forms *forms);
 
-/* False, after a message, if a file could not be saved. */
+/* Saves the report and those of its parts. False, after a message, if a file could not be saved.
+   An early report goes only to files that can be replaced, and repeats no message. */
 bool forms_save(Job *job, Forms *forms, const Report *report);
 
 /* The text report, as the options shape it. */

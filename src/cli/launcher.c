@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/processes.h"
+#include "cli/refresh.h"
 #include "cli/remarks.h"
 #include "cli/stall.h"
 #include "cli/title.h"
 #include "cpu/executor.h"
 #include "record/stack.h"
-#include "report/coverage.h"
 #include "tools/diverge/findings.h"
 #include "tools/fp/findings.h"
 #include "tools/hang/findings.h"
@@ -19,6 +19,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -75,6 +76,8 @@ static LogHeader *create_log(Job *job, const RunRequest *request, int *file)
         log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, *file, 0);
     if (log == MAP_FAILED)
         WRONG_CALL(job, "cannot map memory to share with the program: %s", strerror(errno));
+    if (getrandom(&log->run, sizeof log->run, 0) < 0)
+        WRONG_CALL(job, "cannot draw a random number: %s", strerror(errno));
     log->magic = LOG_MAGIC;
     log->tool = request->tool;
     log->settings = request->settings;
@@ -104,7 +107,7 @@ static void enter_cpu_device(Job *job, const Device *device)
     set_or_clear(SEED_VARIABLE, device->seed);
 }
 
-static void enter_agent(Job *job, const char *folder, int log_file)
+static void enter_agent(Job *job, const char *folder, int log_file, const char *run)
 {
     extend_variable(job, "LD_LIBRARY_PATH", folder, true);
     extend_variable(job, "LD_PRELOAD", DRIVER_NAME, false);
@@ -112,6 +115,7 @@ static void enter_agent(Job *job, const char *folder, int log_file)
     /* A program built with ASan otherwise refuses to start behind any preloaded library. */
     extend_variable(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
     setenv(LOG_VARIABLE, job_format(job, "/proc/%d/fd/%d", getppid(), log_file), 1);
+    setenv(RUN_VARIABLE, run, 1);
 }
 
 typedef struct {
@@ -122,7 +126,37 @@ typedef struct {
     Collector *collector;
     Report *report;
     HostWatch host;
+    Refresh refresh;
 } Run;
+
+static void add_remarks(Job *job, const Run *run, Report *report)
+{
+    remark_on_settings(job, report, &run->request->settings, run->log);
+    remark_on_ending(job, report, &run->request->settings);
+    report->exit_code = report->is_early ? -1 : report->exit_code;
+}
+
+static void finish_report(Job *job, const Run *run)
+{
+    Report *report = run->report;
+    report->is_cut_off = report->is_early || report->signal || report->interruption;
+    collector_close(run->collector);
+    add_remarks(job, run, report);
+    VEC_EACH (part, &report->parts)
+        add_remarks(job, run, *part);
+}
+
+static void refresh_report(Job *job, Run *run)
+{
+    if (refresh_wants_news(&run->refresh) && collector_has_news(run->collector))
+        refresh_soon(&run->refresh);
+    if (!refresh_forks(&run->refresh))
+        return;
+    run->report->is_early = true;
+    finish_report(job, run);
+    run->request->take_early(job, run->report, run->request->argument);
+    _exit(EXIT_SUCCESS);
+}
 
 static void note_interruption(Report *report, int signal)
 {
@@ -134,7 +168,7 @@ static void note_interruption(Report *report, int signal)
 
 /* Reads the log until the program ends. Signals from a terminal reach the program by themselves;
    those sent to us alone are passed on. */
-static int wait_for(pid_t child, const sigset_t *signals, Run *run)
+static int wait_for(Job *job, pid_t child, const sigset_t *signals, Run *run)
 {
     enum {
         SHORTEST_PAUSE = 20000, /* nanoseconds; in lockstep the program waits for us */
@@ -163,15 +197,19 @@ static int wait_for(pid_t child, const sigset_t *signals, Run *run)
         }
         if (run->folder)
             title_update(report->tool, run->log, clock_seconds() - start);
+        refresh_report(job, run);
         siginfo_t info;
         int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
         note_interruption(report, signal);
+        if (signal > 0 && signal == report->interruption) /* SIGKILL may follow */
+            refresh_at_once(&run->refresh);
         if (signal == SIGUSR1 && settings->start_on_signal)
             run->log->settings.signal_came = true;
         else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
             kill(child, signal);
     }
     title_close();
+    refresh_end(&run->refresh);
     report->seconds = clock_seconds() - start;
     return status;
 }
@@ -195,7 +233,7 @@ static int start_and_wait(Job *job, Run *run, int *status)
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, NULL);
         if (run->folder)
-            enter_agent(job, run->folder, run->log_file);
+            enter_agent(job, run->folder, run->log_file, run->report->run);
         if (request->device.is_cpu)
             enter_cpu_device(job, &request->device);
         if (request->output)
@@ -210,28 +248,17 @@ static int start_and_wait(Job *job, Run *run, int *status)
     if (read(channel[0], &error, sizeof error) != sizeof error)
         error = 0;
     close(channel[0]);
-    *status = wait_for(child, &signals, run);
+    run->refresh.period = error ? 0 : request->refresh;
+    *status = wait_for(job, child, &signals, run);
     /* A second copy of the signal that ended the program must not cost its report. */
     for (int late; (late = sigtimedwait(&signals, NULL, &(struct timespec){0})) > 0;)
         note_interruption(run->report, late);
+    if (request->take_early) {
+        sigaddset(&before, SIGTERM);
+        sigaddset(&before, SIGHUP);
+    }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return error;
-}
-
-static void explain(Job *job, Report *report, const Settings *settings)
-{
-    if (report->was_stopped && !settings->exit_on_first_error)
-        *VEC_ADD(job, &report->remarks) = "warpsan ended the program";
-    else if (report->was_stopped)
-        *VEC_ADD(job, &report->remarks) = "warpsan ended the program at an error, as asked";
-    else if (report->signal)
-        *VEC_ADD(job, &report->remarks) =
-            job_format(job,
-                       "the program was ended by signal %d (%s); work that it left on the GPU "
-                       "may not have been checked",
-                       report->signal, strsignal(report->signal));
-    if (!report_checked_anything(report))
-        *VEC_ADD(job, &report->remarks) = coverage_why_nothing(report);
 }
 
 const Reader *reader_of(ToolId tool)
@@ -255,6 +282,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .command = request->command};
     Run run = {request, .report = report};
     run.log = create_log(job, request, &run.log_file);
+    report->run = job_format(job, "%016lx", run.log->run);
     run.folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
@@ -266,10 +294,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     report->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
 
-    report->is_cut_off = (report->signal && !report->was_stopped) || report->interruption;
-    collector_close(run.collector);
-    remark_on_settings(job, report, &request->settings, run.log);
-    explain(job, report, &request->settings);
+    finish_report(job, &run);
     if (request->read_log)
         request->read_log(job, run.log, request->argument);
     munmap(run.log, LOG_SIZE);

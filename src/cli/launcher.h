@@ -18,6 +18,10 @@ typedef struct {
     /* Unless null, it gets the log once the program has ended. */
     void (*read_log)(Job *job, const LogHeader *log, void *argument);
     void *argument;
+    double refresh; /* the seconds that a new finding may wait for an early report; 0 for ever */
+    /* Called with each early report, in a forked copy of the launcher. Unless it is null, SIGTERM
+       and SIGHUP stay blocked after the run, so that they cannot cost the final report. */
+    void (*take_early)(Job *job, Report *report, void *argument);
 } RunRequest;
 
 /* Null for a tool whose findings are finished within the program. */

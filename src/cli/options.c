@@ -23,7 +23,7 @@ enum {
     X(EXIT_ON_FIRST_ERROR, "exit-on-first-error", no) X(KERNEL_NAME, "kernel-name", required)      \
     X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
     X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
-    X(MAX_ERRORS, "max-errors", required) \
+    X(MAX_ERRORS, "max-errors", required) X(REFRESH, "refresh", required)                          \
     X(SAMPLE, "sample", required) X(START_ON_SIGNAL, "start-on-signal", no)
 #define FP_OPTIONS(X)                                                                              \
     X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
@@ -142,6 +142,9 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
         break;
     case OPTION_PRINT_LIMIT:
         options->print_limit = option_number(job, name, optarg, UINT32_MAX);
+        break;
+    case OPTION_REFRESH:
+        options->refresh = strcmp(optarg, "0") != 0 ? read_seconds(job, name, optarg) : 0;
         break;
     case OPTION_SHOW_NOTES:
         options->show_notes = true;
@@ -316,6 +319,7 @@ static void check_scheduler_options(Job *job, const Options *options)
 Options options_read(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = {.print_limit = DEFAULT_PRINT_LIMIT,
+                       .refresh = 1,
                        .settings = {.kinds = DEFAULT_KINDS, .explore_bound = 100000},
                        .fence = {.runs = 20, .stress = STRESS_TUNED}};
     for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {

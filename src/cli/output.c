@@ -88,15 +88,13 @@ static const char *follow_links(Job *job, const char *path)
     return path;
 }
 
-static Output replaceable(Job *job, const char *path)
+static Output replaceable(Job *job, const char *path, uint64_t drawn)
 {
     const char *target = follow_links(job, path);
-    uint64_t drawn = (uint64_t)getpid();
-    if (getrandom(&drawn, sizeof drawn, 0) < 0)
-        WRONG_CALL(job, "cannot name a temporary file: %s", strerror(errno));
-    return (Output){path, target,
-                    job_format(job, "%.*s.warpsan-%016lx.tmp", (int)(basename(target) - target),
-                               target, drawn)};
+    return (Output){
+        path, target,
+        job_format(job, "%.*s.warpsan-%016lx.tmp", (int)(basename(target) - target), target, drawn),
+        drawn};
 }
 
 static int create_temporary(const Output *output)
@@ -137,7 +135,10 @@ Output output_open_as(Job *job, const char *pattern, JobRank rank)
         if (rank_restarts())
             path = with_mark(job, path, "restart", rank_restarts());
     }
-    Output output = replaceable(job, path);
+    uint64_t drawn;
+    if (getrandom(&drawn, sizeof drawn, 0) < 0)
+        WRONG_CALL(job, "cannot draw a random number: %s", strerror(errno));
+    Output output = replaceable(job, path, drawn);
     int error = is_stream(path) ? 0 : try_replacing(&output);
     bool is_folder_closed = (error == EACCES || error == EROFS) && !access(path, W_OK);
     if (is_stream(path) || is_folder_closed) {
@@ -156,8 +157,9 @@ Output output_open(Job *job, const char *pattern)
 
 Output output_of_rank(Job *job, const Output *whole, uint32_t rank)
 {
-    return whole->target ? replaceable(job, with_mark(job, whole->path, "rank", rank))
-                         : (Output){0};
+    if (!whole->target)
+        return (Output){0};
+    return replaceable(job, with_mark(job, whole->path, "rank", rank), whole->drawn);
 }
 
 FILE *output_start(Output *output)
@@ -211,17 +213,15 @@ int output_commit(Output *output, bool written)
         error = output->target ? replace(output) : write_whole(output, output->stream);
     signal(SIGXFSZ, on_limit);
     free(output->text);
-    *output = (Output){output->path, output->target, output->temporary};
+    *output = (Output){output->path, output->target, output->temporary, output->drawn};
     return error;
 }
 
 void output_complain(const Output *output, int error)
 {
     bool is_kept = output->target && !access(output->target, F_OK);
-    fputs("warpsan: cannot write ", stderr);
-    write_inert(stderr, output->path);
-    fprintf(stderr, ": %s%s\n", strerror(error),
-            is_kept ? "; the earlier report there is kept" : "");
+    complain("cannot write %s: %s%s", output->path, strerror(error),
+             is_kept ? "; the earlier report there is kept" : "");
 }
 
 bool output_finish(Output *output, bool written)

@@ -10,7 +10,8 @@
 typedef struct {
     const char *path;               /* null if none was asked for */
     const char *target, *temporary; /* null for what cannot be replaced, such as a pipe */
-    FILE *stream;                   /* for that */
+    uint64_t drawn;                 /* names the temporary file, here and for its ranks */
+    FILE *stream;                   /* without a target */
     FILE *file;                     /* from output_start() to output_finish() */
     char *text;
     size_t size;

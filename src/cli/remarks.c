@@ -1,17 +1,21 @@
 #include "cli/remarks.h"
 
+#include "report/coverage.h"
+
 #include <inttypes.h>
 
 #define REMARK(...) (*VEC_ADD(job, &report->remarks) = job_format(job, __VA_ARGS__))
 
-static void remark_on_dump(Job *job, Report *report, const char *folder,
+static void remark_on_dump(Job *job, Report *report, const Settings *settings,
                            const ProcessEntry *process)
 {
     unsigned long long launch = process->outcome.dumped_launch;
     int error = process->outcome.dump_error;
     if (!launch)
         return;
-    const char *path = job_format(job, "%s/" DUMP_NAME, folder, process->pid, launch);
+    JobRank rank = log_rank(process);
+    const char *path = dump_path(job, settings->dump_folder, rank.starter ? rank : settings->rank,
+                                 process->pid, launch);
     if (error)
         REMARK("launch %llu could not be saved in %s: %s", launch, path, strerror(error));
     else
@@ -50,19 +54,58 @@ void remark_on_settings(Job *job, Report *report, const Settings *settings, cons
     for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
         const ProcessEntry *process =
             log_entry(log, id, ENTRY_PROCESS, sizeof *process, &(size_t){0});
-        if (!process)
+        JobRank rank = log_rank(process);
+        if (!process ||
+            (report->part_of && (!rank.starter || rank.number != report->ranks.reported.items[0])))
             continue;
         flags |= process->outcome.flags;
         last_step = MAX(last_step, process->outcome.last_step);
         if (*settings->dump_folder)
-            remark_on_dump(job, report, settings->dump_folder, process);
+            remark_on_dump(job, report, settings, process);
     }
     remark_on_start(job, report, settings, log, last_step);
     if (*settings->replay && !report->was_stopped)
         REMARK("--replay: no launch hung at the end of the schedule");
     if (settings->poison)
         remark_on_poison(job, report, flags);
+    if (flags & OUTCOME_PLACES_DROPPED)
+        REMARK("the table of host stacks was full, so later launches may lack their host line");
     if (settings->lockstep && flags & OUTCOME_LOCKSTEP_LAPSED)
         REMARK("the program went on past some launches before they were judged, since kernels ran "
                "on or a stream was being captured");
+}
+
+static bool starts_remote_ranks(const char *program)
+{
+    static const char *const names[] = {"srun", "mpirun", "mpiexec", "orterun", "prterun", "aprun"};
+    const char *name = basename(program);
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (strcspn(name, ".") == strlen(names[i]) && !strncmp(name, names[i], strlen(names[i])))
+            return true;
+    return false;
+}
+
+void remark_on_ending(Job *job, Report *report, const Settings *settings)
+{
+    if (report->is_early)
+        REMARK("the report is cut off: it was saved while the program still ran, and lacks "
+               "whatever came after that");
+    else if (report->was_stopped && !settings->exit_on_first_error)
+        REMARK("warpsan ended the program");
+    else if (report->was_stopped)
+        REMARK("warpsan ended the program at an error, as asked");
+    else if (report->signal)
+        REMARK("the report is cut off: the program was ended by signal %d (%s); work that it left "
+               "on the GPU may not have been checked",
+               report->signal, strsignal(report->signal));
+    else if (report->interruption)
+        REMARK("the report is cut off: the run was interrupted by signal %d (%s)",
+               report->interruption, strsignal(report->interruption));
+    /* A run of several ranks has said this of each. */
+    if (report_checked_anything(report) || report->parts.count || report->part_of)
+        return;
+    if (!report->is_early && !report->kernels.count && starts_remote_ranks(report->command[0]))
+        REMARK("no rank was seen on this machine, and warpsan cannot follow one to another; put "
+               "warpsan inside the job's launcher to check every rank");
+    *VEC_ADD(job, &report->remarks) = coverage_why_nothing(report);
 }

@@ -1,4 +1,4 @@
-/* What the report must say about the options of a run. */
+/* What the report must say about the options of a run, and about its end. */
 #pragma once
 
 #include "record/record.h"
@@ -6,3 +6,5 @@
 
 /* `settings` are the launcher's own, since the program can write to those in the log. */
 void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log);
+
+void remark_on_ending(Job *job, Report *report, const Settings *settings);

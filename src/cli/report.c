@@ -25,7 +25,7 @@ typedef struct {
     struct stat status;
     bool is_left_out;
     const char *run, *part_of;
-    Job job;
+    Job job, coverage;
     Report report;
 } Input;
 
@@ -71,19 +71,19 @@ static Inputs list_inputs(Job *job, char **paths)
 
 typedef struct {
     Bytes text;
-    Report *report;
+    Input *input;
 } Parse;
 
 static void parse(Job *job, void *argument)
 {
     const Parse *work = argument;
-    report_read(job, work->text, work->report);
+    report_read_apart(job, &work->input->coverage, work->text, &work->input->report);
 }
 
 static void load(Job *scratch, void *argument)
 {
     Input *input = argument;
-    Parse work = {.report = &input->report};
+    Parse work = {.input = input};
     int error = text_file_read(scratch, input->path, LARGEST_SAVED_REPORT, &work.text);
     if (error == EFBIG)
         fail(scratch, REASON_TOO_LARGE, "it is larger than the limit of %d MiB",
@@ -149,7 +149,10 @@ static size_t merge_all(Inputs *all, Merger *merger)
             read++;
             if (merger_add(merger, &input->report, input->path))
                 job_adopt(all->job, &input->job);
+            if (input == all->first) /* it may be the only one */
+                job_adopt(all->job, &input->coverage);
             job_release(&input->job);
+            job_release(&input->coverage);
         }
     }
     return read;

@@ -1,17 +1,18 @@
 /* What came of the user's settings in one process. The launcher makes remarks of it. */
 #pragma once
 
+#include "base/job.h"
+#include "record/rank.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
-
-/* A process's dump, within Settings.dump_folder: by its id and the launch's number. */
-#define DUMP_NAME "process-%u-launch-%llu"
 
 enum {
     OUTCOME_HAS_PYTORCH = 1,
     OUTCOME_POISONED_POOL = 2, /* some of the poisoned memory was stream-ordered */
     OUTCOME_POISON_FAILED = 4,
     OUTCOME_LOCKSTEP_LAPSED = 8, /* the program went on before a launch was judged */
+    OUTCOME_PLACES_DROPPED = 16, /* the table of host stacks was full */
 };
 
 typedef struct {
@@ -20,3 +21,11 @@ typedef struct {
     uint64_t dumped_launch;     /* 0 for none */
     int32_t dump_error;         /* an errno, or 0 once the dump is complete */
 } Outcome;
+
+/* Where a process's dump lies. Ranks on two machines may have one process id. */
+static inline char *dump_path(Job *job, const char *folder, JobRank rank, uint32_t pid,
+                              uint64_t launch)
+{
+    return job_format(job, "%s/%sprocess-%u-launch-%lu", folder,
+                      rank.starter ? job_format(job, "rank-%u-", rank.number) : "", pid, launch);
+}

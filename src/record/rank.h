@@ -29,9 +29,11 @@ typedef struct {
 /* A job of one rank has no starter. */
 JobRank rank_from_environment(void);
 
+/* A script may copy its rank into the variables of another starter. */
 static inline bool rank_is_same(JobRank a, JobRank b)
 {
-    return a.starter == b.starter && a.number == b.number;
+    return a.starter && b.starter && a.number == b.number &&
+           (a.starter == b.starter || a.size == b.size);
 }
 
 /* Whether no other rank of the job has the same value in this variable. */

@@ -2,7 +2,7 @@
 
 enum {
     FIRST_ENTRY = sizeof(LogHeader) / LOG_UNIT,
-    LOG_UNITS = LOG_SIZE / LOG_UNIT
+    LOG_UNITS = ROSTER_OFFSET / LOG_UNIT
 };
 
 static Entry *entry_at(const LogHeader *log, EntryId id)
@@ -41,6 +41,14 @@ const void *log_entry(const LogHeader *log, EntryId id, EntryKind kind, size_t l
     *size = (size_t)units_of(log, id) * LOG_UNIT;
     bool fits = *size >= least && *size && atomic_load(&entry_at(log, id)->kind) == kind;
     return fits ? entry_at(log, id) : NULL;
+}
+
+JobRank log_rank(const ProcessEntry *process)
+{
+    JobRank rank = process ? process->rank : (JobRank){0};
+    bool is_valid = rank.starter && rank.starter < STARTER_COUNT && rank.number < MOST_RANKS &&
+                    rank.size <= MOST_RANKS;
+    return is_valid ? rank : (JobRank){0};
 }
 
 EntryId log_next(const LogHeader *log, EntryId id)

@@ -8,16 +8,19 @@
 #include "base/job.h"
 #include "record/journal.h"
 #include "record/outcome.h"
+#include "record/roster.h"
 #include "record/settings.h"
 
 #include <stdatomic.h>
 
 /* How a process finds the log, and the name under which it finds the real driver. */
 #define LOG_VARIABLE "WARPSAN_LOG"
+#define RUN_VARIABLE "WARPSAN_RUN"
 #define DRIVER_LINK "libwarpsan-driver.so"
 
 #define LOG_MAGIC 0x316e617370726177ULL
 #define LOG_SIZE (4ULL << 30) /* of address space; only what is written takes memory */
+#define ROSTER_OFFSET (LOG_SIZE - sizeof(Roster))
 
 enum {
     LOG_UNIT = 16,
@@ -33,6 +36,7 @@ typedef struct {
     uint32_t tool;
     _Atomic EntryId next;        /* no entry starts before this one that has no size */
     _Atomic uint32_t overflowed; /* an entry found no room */
+    uint64_t run; /* drawn at random, since another machine may have a log at the same path */
     _Alignas(LOG_UNIT) Settings settings;
 } LogHeader;
 
@@ -64,6 +68,8 @@ typedef struct {
 typedef struct {
     Entry entry;
     uint32_t pid;
+    JobRank rank;                /* none if it is the launcher's own */
+    _Atomic uint32_t has_exited; /* by exit(), so it was not killed */
     _Atomic uint64_t launches;
     Outcome outcome;
     Journal journal;
@@ -191,6 +197,14 @@ static inline EntryId log_id(const LogHeader *log, const void *entry)
 {
     return entry ? (EntryId)(((const uint8_t *)entry - (const uint8_t *)log) / LOG_UNIT) : 0;
 }
+
+static inline const Roster *log_roster(const LogHeader *log)
+{
+    return (const Roster *)((const uint8_t *)log + ROSTER_OFFSET);
+}
+
+/* For a reader: the process's rank if that makes sense, else none. `process` may be null. */
+JobRank log_rank(const ProcessEntry *process);
 
 /* For a reader, who trusts nothing in the log: the entry `id` if it is of `kind` and has at least
    `least` bytes, else null. *size gets the bytes that may be read. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/filter.h"
+#include "record/rank.h"
 #include "record/scheduling.h"
 #include "record/shake.h"
 #include "stress/branch_cost.h"
@@ -38,6 +39,7 @@ typedef struct {
     bool explore, trace;
     uint64_t explore_bound; /* in states */
     char replay[PATH_MAX];  /* a schedule, or empty */
+    JobRank rank;           /* the launcher's own */
     Filters filters;
     Shake shake;
     BranchCosts branch_costs;

@@ -1,8 +1,10 @@
 #include "report/collect.h"
 
 #include "report/coverage.h"
+#include "report/parts.h"
 #include "report/published.h"
 
+#include <inttypes.h>
 #include <search.h>
 
 typedef struct {
@@ -15,6 +17,7 @@ typedef struct {
 typedef struct {
     EntryId id;
     uint32_t pid;
+    Part *part;
     Journal *journal;
     uint64_t read;
     void *findings; /* the reader's */
@@ -24,6 +27,7 @@ typedef struct {
 
 struct Collector {
     Reading reading;
+    Parts parts;
     LogHeader *log;
     const Reader *reader;
     EntryId last_entry;
@@ -33,7 +37,9 @@ struct Collector {
     VEC(Finding) errors; /* those published, while they may end the program */
     void *codes;         /* a search tree */
     uint32_t failed_process;
-    bool dropped, damaged;
+    size_t told_findings; /* as news */
+    uint64_t dropped_events;
+    bool damaged;
 };
 
 static Process *find_process(const Collector *c, EntryId id)
@@ -82,6 +88,20 @@ static void take_finding(Collector *c, EntryId id, FindingEntry *entry)
         entry->is_judged = true;
 }
 
+static Report *report_of(const Collector *c, const Process *process)
+{
+    return process ? process->part->reading.report : c->reading.report;
+}
+
+static const Process *process_with_pid(const Collector *c, uint32_t pid)
+{
+    VEC_EACH (process, &c->processes) {
+        if (process->pid == pid)
+            return process;
+    }
+    return NULL;
+}
+
 static void read_published(Collector *c)
 {
     VEC_EACH (id, &c->findings) {
@@ -91,12 +111,11 @@ static void read_published(Collector *c)
         if (entry && entry->is_withdrawn)
             continue;
         if (published_finding(&c->reading, *id, &finding))
-            *VEC_ADD(c->reading.job, &c->reading.report->findings) = finding;
+            *VEC_ADD(c->reading.job, &report_of(c, process_with_pid(c, finding.pid))->findings) =
+                finding;
         else
             c->damaged = true;
     }
-    VEC_EACH (id, &c->remarks)
-        published_remark(&c->reading, *id);
 }
 
 /* False if the entry is not finished. */
@@ -109,9 +128,10 @@ static bool take_entry(Collector *c, EntryId id)
         return false;
     if ((entry = log_entry(c->log, id, ENTRY_PROCESS, sizeof(ProcessEntry), &size))) {
         ProcessEntry *process = (ProcessEntry *)entry;
+        Part *part = parts_find(&c->parts, log_rank(process));
         *VEC_ADD(job, &c->processes) =
-            (Process){id, process->pid, &process->journal,
-                      .findings = c->reader ? c->reader->open(&c->reading, process->pid) : NULL};
+            (Process){id, process->pid, part, &process->journal,
+                      .findings = c->reader ? c->reader->open(&part->reading, process->pid) : NULL};
     } else if ((entry = log_entry(c->log, id, ENTRY_CONTEXT, sizeof(ContextEntry), &size))) {
         add_window(c, id, entry, size);
     } else if (log_entry(c->log, id, ENTRY_SITES, 0, &size)) {
@@ -168,7 +188,7 @@ static bool read_events(Collector *c, Process *process, Window *window, bool is_
     for (uint32_t step = 0, next = first; step < EVENT_CAPACITY; step++) {
         const Event *slot = &window->events[next++ % EVENT_CAPACITY];
         int32_t ahead = (int32_t)(__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) - next);
-        c->dropped |= ahead > 0;
+        c->dropped_events += ahead > 0;
         if (ahead < 0 && !(is_last && next - window->read < EVENT_CAPACITY / 16))
             break;
         if (ahead < 0)
@@ -247,15 +267,25 @@ static bool poll_all(Collector *c, bool is_last)
 Collector *collector_open(Reading reading, LogHeader *log, const Reader *reader)
 {
     Collector *c = NEW(reading.job, Collector, 1);
-    *c = (Collector){reading, log, reader};
+    *c = (Collector){reading, .log = log, .reader = reader};
     c->reading.log = log;
     c->reading.stacks = stacks_open(reading.job, log);
+    c->parts = parts_open(&c->reading);
     return c;
 }
 
 bool collector_poll(Collector *collector)
 {
     return poll_all(collector, false);
+}
+
+bool collector_has_news(Collector *c)
+{
+    bool has_news = c->findings.count > c->told_findings;
+    c->told_findings = c->findings.count;
+    for (size_t i = 0; c->reader && c->reader->has_news && i < c->processes.count; i++)
+        has_news |= c->reader->has_news(c->processes.items[i].findings);
+    return has_news;
 }
 
 uint32_t collector_failed_process(const Collector *collector)
@@ -296,9 +326,9 @@ static void take_state(Collector *c, const StateEntry *entry, size_t size)
     }
 }
 
-static void add_remarks(const Collector *c, unsigned states)
+static void add_remarks(const Collector *c, Report *report, unsigned states)
 {
-    Report *report = c->reading.report;
+    Job *job = c->reading.job;
     bool has_bounds = false;
     VEC_EACH (finding, &report->findings)
         has_bounds |= !finding->count_is_exact;
@@ -312,52 +342,91 @@ static void add_remarks(const Collector *c, unsigned states)
                                     "rest of their work was not checked"},
         {states >> COUNTS_FAULTED & 1, "a kernel ended in a GPU fault; the rest of its work, "
                                        "and the launches after it, were not checked"},
-        {c->dropped, "kernels told of more than warpsan could read in time; some findings or fates "
-                     "may be missing"},
-        {c->log->overflowed,
-         "the agent ran out of memory; some launches were neither checked nor counted"},
+        {c->dropped_events,
+         job_format(job,
+                    "kernels told of more than warpsan could read in time, and %" PRIu64
+                    " events were dropped; some findings or fates may be missing",
+                    c->dropped_events)},
+        {c->log->overflowed, "the agent ran out of memory, or filled its log of 4 GiB; later "
+                             "kernels and processes may be neither checked nor counted"},
         {c->damaged,
          "the program overwrote part of warpsan's records; some findings may be missing"},
     };
     for (size_t i = 0; i < COUNT(remarks); i++)
         if (remarks[i].applies)
-            *VEC_ADD(c->reading.job, &report->remarks) = remarks[i].text;
-    report->is_incomplete |= c->dropped || c->damaged;
+            *VEC_ADD(job, &report->remarks) = remarks[i].text;
+    report->is_incomplete |= c->dropped_events || c->log->overflowed || c->damaged;
 }
 
-void collector_close(Collector *c)
+static void read_to_end(Collector *c)
 {
     enum {
         LAST_POLLS = 64 /* processes that outlive the program may go on writing */
     };
-    Report *report = c->reading.report;
-    size_t size;
-    c->damaged |= c->log->magic != LOG_MAGIC;
-    for (unsigned i = 0; i < LAST_POLLS && poll_all(c, true); i++) {
+    bool is_early = c->reading.report->is_early;
+    for (unsigned i = 0; !is_early && i < LAST_POLLS && poll_all(c, true); i++) {
     }
+    for (size_t i = 0; is_early && c->reader && i < c->processes.count; i++)
+        c->reader->settle(c->processes.items[i].findings, true);
     VEC_EACH (id, &c->states) {
+        size_t size;
         const StateEntry *entry = log_entry(c->log, *id, ENTRY_STATE, sizeof *entry, &size);
         if (entry && c->reader && c->reader->take_state)
             take_state(c, entry, size);
     }
+}
+
+static void close_process(const Collector *c, const Process *process)
+{
+    const ProcessEntry *entry =
+        log_entry(c->log, process->id, ENTRY_PROCESS, sizeof *entry, &(size_t){0});
+    Part *part = process->part;
     unsigned states = 0;
-    VEC_EACH (process, &c->processes) {
-        const ProcessEntry *entry =
-            log_entry(c->log, process->id, ENTRY_PROCESS, sizeof *entry, &size);
-        report->processes += entry && entry->launches;
-        unsigned own = 0;
-        VEC_EACH (window, &process->windows)
-            own |= 1U << window->entry->counts % (COUNTS_FAULTED + 1);
-        states |= own;
-        if (c->reader)
-            c->reader->close(process->findings, own == 1U << COUNTS_EXACT);
+    VEC_EACH (window, &process->windows)
+        states |= 1U << window->entry->counts % (COUNTS_FAULTED + 1);
+    part->count_states |= states;
+    if (entry && entry->launches) {
+        part->reading.report->processes++;
+        part->has_killed_process |= !entry->has_exited;
     }
-    if (c->reader && c->reader->conclude)
-        c->reader->conclude(&c->reading);
+    if (c->reader)
+        c->reader->close(process->findings, states == 1U << COUNTS_EXACT);
+}
+
+static void read_coverage(const Collector *c)
+{
+    for (EntryId id = log_next(c->log, 0); id; id = log_next(c->log, id)) {
+        size_t size;
+        const KernelEntry *entry = log_entry(c->log, id, ENTRY_KERNEL, sizeof *entry, &size);
+        const Process *process = entry ? find_process(c, entry->process) : NULL;
+        /* An early report knows nothing of a process that has come since the last poll. */
+        if (entry && (process || !c->reading.report->is_early))
+            coverage_take(c->reading.job, report_of(c, process), entry, size);
+    }
+}
+
+void collector_close(Collector *c)
+{
+    c->damaged |= c->log->magic != LOG_MAGIC;
+    read_to_end(c);
+    parts_complete(&c->parts);
+    VEC_EACH (process, &c->processes)
+        close_process(c, process);
+    VEC_EACH (part, &c->parts.all) {
+        if (c->reader && c->reader->conclude)
+            c->reader->conclude(&(*part)->reading);
+    }
     read_published(c);
+    read_coverage(c);
+    VEC_EACH (part, &c->parts.all) {
+        Report *report = (*part)->reading.report;
+        VEC_EACH (id, &c->remarks)
+            published_remark(&(*part)->reading, *id);
+        coverage_merge(report);
+        report_merge_findings(c->reading.job, report);
+        add_remarks(c, report, (*part)->count_states);
+    }
     tdestroy(c->codes, close_code);
     stacks_close(c->reading.stacks);
-    coverage_collect(c->reading.job, report, c->log);
-    report_merge_findings(c->reading.job, report);
-    add_remarks(c, states);
+    parts_join(&c->parts, c->reader ? c->reader->retell : NULL);
 }

@@ -46,6 +46,8 @@ typedef struct {
     /* May be null. It comes once, when all processes are closed. */
     void (*conclude)(const Reading *reading);
     Retell *retell; /* may be null */
+    /* May be null. Whether an error or a warning has become certain since the last call. */
+    bool (*has_news)(void *process);
 } Reader;
 
 typedef struct Collector Collector;
@@ -63,5 +65,9 @@ uint32_t collector_failed_process(const Collector *collector);
 /* Under the watchdog: milliseconds since any process had work on a GPU, or 0 before the first. */
 uint64_t collector_idle_time(const Collector *collector);
 
-/* Once the program has ended: adds coverage, findings and remarks. */
+/* Whether there are findings that there were not at the last call. */
+bool collector_has_news(Collector *collector);
+
+/* Adds coverage, findings and remarks to the report, which says how the program has ended. For an
+   early report it leaves the log as it is, so that a forked copy of the launcher can call it. */
 void collector_close(Collector *collector);

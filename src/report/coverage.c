@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static void collect_kernel(Job *job, Report *report, const KernelEntry *entry, size_t size)
+void coverage_take(Job *job, Report *report, const KernelEntry *entry, size_t size)
 {
     KernelCoverage kernel = {.unchecked_launches = entry->unchecked_launches,
                              .skipped_launches = entry->skipped_launches,
@@ -52,7 +52,7 @@ bool kernel_absorb(KernelCoverage *first, const KernelCoverage *other)
 }
 
 /* A kernel counts once, however many images and processes hold it. */
-static void merge_kernels(Report *report)
+void coverage_merge(Report *report)
 {
     KernelCoverage *kernels = report->kernels.items;
     size_t kept = 0;
@@ -67,17 +67,6 @@ static void merge_kernels(Report *report)
     report->kernels.count = kept;
 }
 
-void coverage_collect(Job *job, Report *report, const LogHeader *log)
-{
-    for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
-        size_t size;
-        const KernelEntry *entry = log_entry(log, id, ENTRY_KERNEL, sizeof *entry, &size);
-        if (entry)
-            collect_kernel(job, report, entry, size);
-    }
-    merge_kernels(report);
-}
-
 void coverage_add(Job *job, Report *report, const Report *run)
 {
     VEC_EACH (kernel, &run->kernels) {
@@ -85,7 +74,7 @@ void coverage_add(Job *job, Report *report, const Report *run)
         *added = *kernel;
         added->name = job_format(job, "%s", kernel->name);
     }
-    merge_kernels(report);
+    coverage_merge(report);
 }
 
 typedef struct {

@@ -19,8 +19,11 @@ unsigned gap_bit(Job *job, const char **names, const char *name);
 
 struct json_t;
 
-/* Fills report->kernels from the log, in which it trusts nothing. */
-void coverage_collect(Job *job, Report *report, const LogHeader *log);
+/* Adds a kernel of the log, in which it trusts nothing. `size` is that of the entry. */
+void coverage_take(Job *job, Report *report, const KernelEntry *entry, size_t size);
+
+/* Then makes one of the kernels of each name. */
+void coverage_merge(Report *report);
 
 /* Adds the kernels of another run, copied into `job`. */
 void coverage_add(Job *job, Report *report, const Report *run);

@@ -191,12 +191,13 @@ json_t *report_json(const Report *report)
     ARRAY_OF(flow, step, &report->flow, step_json(step));
     ARRAY_OF(histograms, histogram, &report->histograms, histogram_json(histogram));
     json_t *root = json_pack(
-        "{si ss so so si so so so so so so so}", "schema", REPORT_SCHEMA, "tool", report->tool,
+        "{si ss so so so so so so so so so so}", "schema", REPORT_SCHEMA, "tool", report->tool,
         "device", json_of_text(report->device), "command",
-        texts((const char *const *)report->command, words), "exit_code", report->exit_code,
-        "signal", number_or_null((uint64_t)report->signal), "coverage", coverage_json(report),
-        "remarks", texts(report->remarks.items, report->remarks.count), "findings", findings,
-        "suppressed", json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
+        texts((const char *const *)report->command, words), "exit_code",
+        report->exit_code < 0 ? json_null() : json_integer(report->exit_code), "signal",
+        number_or_null((uint64_t)report->signal), "coverage", coverage_json(report), "remarks",
+        texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
+        json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
     json_object_set_new(root, "incomplete", json_boolean(report->is_incomplete));
     json_object_set_new(root, "cut_off", json_boolean(report->is_cut_off));
     json_object_set_new(root, "processes", json_of_count(report->processes));

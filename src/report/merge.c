@@ -174,6 +174,7 @@ static void add_findings(Merger *m, const Report *part)
 
 static void add_kernels(Merger *m, const Report *part)
 {
+    bool used_part = m->uses_part;
     VEC_EACH (kernel, &part->kernels) {
         KernelCoverage added = *kernel;
         added.gaps = 0;
@@ -181,8 +182,16 @@ static void add_kernels(Merger *m, const Report *part)
             if (kernel->gaps >> bit & 1)
                 added.gaps |= gap_bit(m->job, m->gap_names, part->gap_names[bit]);
         KernelCoverage *known = find_or_keep(m, KERNELS, &added, sizeof added, kernels_compare);
-        m->uses_part |= known && kernel_absorb(known, &added);
+        if (!known) {
+            known = latest(m, KERNELS);
+            known->name = job_format(m->job, "%s", added.name);
+        } else if (!kernel_absorb(known, &added)) {
+            continue;
+        }
+        if (added.later_reason)
+            known->later_reason = job_format(m->job, "%s", added.later_reason);
     }
+    m->uses_part = used_part;
     m->most_kernels = MAX(m->most_kernels, part->kernels.count + part->unnamed.kernels);
     m->whole.unnamed.launches += part->unnamed.launches;
     m->whole.unnamed.skipped_launches += part->unnamed.skipped_launches;
@@ -225,7 +234,7 @@ static int by_text(const void *a, const void *b)
     return strcmp(((const Remark *)a)->text, ((const Remark *)b)->text);
 }
 
-/* A remark may name its process, and is then new in every part; so it is copied. */
+/* A remark that names its process is new in every part, so it is copied. */
 static void add_remark(Merger *m, const Report *part, const char *name, const char *text)
 {
     bool used_part = m->uses_part;
@@ -244,7 +253,7 @@ static void add_remark(Merger *m, const Report *part, const char *name, const ch
 static void add_outcome(Merger *m, const Report *part)
 {
     Report *whole = &m->whole;
-    if (!whole->exit_code) {
+    if (whole->exit_code <= 0 && part->exit_code) {
         whole->exit_code = part->exit_code;
         whole->signal = part->signal;
     }
@@ -334,7 +343,7 @@ static const char *with_owner(Merger *m, Remark *remark)
                           remark->parts > 1 ? job_format(m->job, " and %zu more", remark->parts - 1)
                                             : "",
                           remark->text);
-    if (remark->ranks.count && remark->ranks.count < m->whole.ranks.reported.count)
+    if (remark->ranks.count && remark->parts < m->parts)
         return job_format(m->job, "%s: %s", rank_list_text(m->job, &remark->ranks), remark->text);
     return remark->text;
 }

@@ -11,7 +11,8 @@ typedef struct Merger Merger;
 Merger *merger_open(Job *job);
 
 /* `name` stands before those of its remarks that other parts lack, unless it has ranks; it may be
-   null. Gives whether the merger now points into the part's memory, which must then last. */
+   null. Gives whether the merger now points into the part's memory, which must then last. It
+   never points into the part's kernels. */
 bool merger_add(Merger *merger, const Report *part, const char *name);
 
 /* There must have been a part. `retell` may be null. */

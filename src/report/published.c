@@ -58,7 +58,8 @@ bool published_finding(const Reading *reading, EntryId id, Finding *finding)
                          .replay = head.replay,
                          .count = head.count,
                          .count_is_exact = true,
-                         .pools_places = head.pools_places};
+                         .pools_places = head.pools_places,
+                         .is_provisional = head.is_provisional};
     memcpy(finding->thread, head.thread, sizeof head.thread);
     memcpy(finding->block, head.block, sizeof head.block);
     for (uint64_t i = 0; i < parts; i++) {

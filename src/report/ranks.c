@@ -95,12 +95,17 @@ static Indices missing_ranks(Job *job, const Ranks *ranks)
     return missing;
 }
 
-bool ranks_have_gaps(const Ranks *ranks)
+bool ranks_are_missing(const Ranks *ranks)
 {
     Job job = {0};
     size_t missing = missing_ranks(&job, ranks).count;
     job_release(&job);
-    return missing || ranks->cut_off.count || ranks->unchecked.count;
+    return missing;
+}
+
+bool ranks_have_gaps(const Ranks *ranks)
+{
+    return ranks->cut_off.count || ranks->unchecked.count || ranks_are_missing(ranks);
 }
 
 typedef struct {
@@ -173,9 +178,9 @@ void ranks_write_coverage(FILE *out, const Ranks *ranks)
     Job job = {0};
     Indices missing = missing_ranks(&job, ranks);
     if (ranks->reported.count == 1)
-        fprintf(out, "ranks: this report is of rank %u", ranks->reported.items[0]);
+        fprintf(out, "ranks: this report holds rank %u", ranks->reported.items[0]);
     else
-        fprintf(out, "ranks: this report is of %zu", ranks->reported.count);
+        fprintf(out, "ranks: this report holds %zu", ranks->reported.count);
     if (ranks->size)
         fprintf(out, " of %u\n", ranks->size);
     else

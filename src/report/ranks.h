@@ -18,6 +18,8 @@ struct json_t *rank_list_json(const Indices *list);
 /* Whether the value was made elsewhere, or follows from one that was. */
 bool finding_was_received(const Report *report, const Finding *finding);
 
+bool ranks_are_missing(const Ranks *ranks);
+
 /* Whether a rank is missing or was cut off, or nothing was checked in it. */
 bool ranks_have_gaps(const Ranks *ranks);
 

@@ -211,7 +211,7 @@ typedef struct {
     const char *text;
 } SavedLine;
 
-typedef struct {
+typedef struct Report {
     const char *tool;
     const char *device; /* null if nothing ran on one */
     const char *const *gap_names;
@@ -220,8 +220,8 @@ typedef struct {
     bool shows_stacks;
     bool show_notes;
     char *const *command;
-    int exit_code, signal;
-    int interruption; /* the signal, if any, that asked warpsan itself to end */
+    int exit_code, signal; /* the first is negative while it is not known */
+    int interruption;      /* the signal, if any, that asked warpsan itself to end */
     bool timed_out;
     double seconds;
     const struct Series *series; /* null unless the program ran many times */
@@ -239,9 +239,11 @@ typedef struct {
     Unnamed unnamed;
     VEC(const char *) remarks; /* what limits the report as a whole */
     bool is_cut_off;           /* the program did not come to its own end */
+    bool is_early;             /* it still runs */
     Ranks ranks;
     /* A run of several ranks has a report of all, and one for each that names it in `part_of`. */
     const char *run, *part_of;
+    VEC(struct Report *) parts;
     bool carries_sources; /* so the files of this machine are not read */
     bool is_saved;        /* so anyone may have chosen its paths */
     VEC(SavedLine) sources;

@@ -135,7 +135,9 @@ static void read_run(Job *job, json_t *root, Report *report)
     EACH_ITEM (word, words)
         *command++ = (char *)item_text(job, word, "command");
     report->checks_results = strcmp(report->tool, "none") != 0;
-    report->exit_code = (int)(saved_number(job, root, "exit_code") & INT32_MAX);
+    report->exit_code = json_is_null(json_object_get(root, "exit_code"))
+                            ? -1
+                            : (int)(saved_number(job, root, "exit_code") & INT32_MAX);
     report->signal = (int)(saved_number(job, root, "signal") & INT32_MAX);
     report->is_incomplete = saved_flag(job, root, "incomplete");
     report->is_cut_off =
@@ -151,7 +153,6 @@ static void read_run(Job *job, json_t *root, Report *report)
     EACH_OBJECT (histogram, job, root, "histograms", MOST_SAVED_ITEMS)
         *VEC_ADD(job, &report->histograms) = read_histogram(job, histogram);
     read_sources(job, root, report);
-    coverage_read(job, saved_object(job, root, "coverage"), report);
     branches_read(job, root, report);
     report->series = series_read(job, saved_object(job, root, "series"));
     read_extras(job, root,
@@ -164,7 +165,14 @@ static void read_run(Job *job, json_t *root, Report *report)
 typedef struct {
     json_t *root;
     Report *report;
+    Job *coverage;
 } Parsed;
+
+static void read_coverage(Job *job, void *argument)
+{
+    const Parsed *parsed = argument;
+    coverage_read(job, saved_object(job, parsed->root, "coverage"), parsed->report);
+}
 
 static void read_document(Job *job, void *argument)
 {
@@ -179,10 +187,12 @@ static void read_document(Job *job, void *argument)
         read_extras(job, root, " schema tool device ", report);
     } else {
         read_run(job, root, report);
+        if (!job_try(parsed->coverage, read_coverage, argument))
+            fail_with(job, &parsed->coverage->failure);
     }
 }
 
-void report_read(Job *job, Bytes text, Report *report)
+void report_read_apart(Job *job, Job *coverage, Bytes text, Report *report)
 {
     size_t mark = strlen(BYTE_ORDER_MARK);
     if (text.size > LARGEST_SAVED_REPORT)
@@ -194,11 +204,16 @@ void report_read(Job *job, Bytes text, Report *report)
         fail(job, REASON_DAMAGED_IMAGE, "it is empty");
     check_nesting(job, text);
     json_error_t error;
-    Parsed parsed = {json_loadb((const char *)text.data, text.size, 0, &error), report};
+    Parsed parsed = {json_loadb((const char *)text.data, text.size, 0, &error), report, coverage};
     if (!parsed.root)
         fail(job, REASON_DAMAGED_IMAGE, "it is not JSON: line %d: %s", error.line, error.text);
     bool was_read = job_try(job, read_document, &parsed);
     json_decref(parsed.root);
     if (!was_read)
         fail_with(job, &job->failure);
+}
+
+void report_read(Job *job, Bytes text, Report *report)
+{
+    report_read_apart(job, job, text, report);
 }

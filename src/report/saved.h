@@ -12,3 +12,6 @@ enum {
 
 /* Fills `report`, all in the job's memory, or fails the job with the cause. */
 void report_read(Job *job, Bytes text, Report *report);
+
+/* The same with the coverage in a job of its own, which can be released sooner. */
+void report_read_apart(Job *job, Job *coverage, Bytes text, Report *report);

@@ -51,6 +51,22 @@ foreach(case ${CUDA_CASES})
 endforeach()
 add_custom_target(cpu-programs ALL DEPENDS ${outputs})
 
+# A job of many ranks or many launches.
+nvcc_output("${PROGRAMS_DIR}/job.cubin" "${here}/job.cu" -cubin -arch=sm_90 -lineinfo)
+add_custom_target(job-kernels DEPENDS "${PROGRAMS_DIR}/job.cubin")
+function(job_program name)
+  add_executable(${name} programs/job.c)
+  target_include_directories(${name} SYSTEM PRIVATE "${CUDA_INCLUDE}")
+  target_link_libraries(${name} PRIVATE warpsan-cpu ${ARGN})
+  add_dependencies(${name} job-kernels)
+endfunction()
+job_program(job)
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_FOUND)
+  job_program(job-mpi MPI::MPI_C)
+  target_compile_definitions(job-mpi PRIVATE WITH_MPI)
+endif()
+
 # Directive programs run on both devices. Their tests skip where GCC cannot offload.
 execute_process(COMMAND gcc -print-prog-name=accel/nvptx-none/mkoffload
   OUTPUT_VARIABLE mkoffload OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

@@ -74,9 +74,11 @@ void fuzz(Job *job, Bytes input)
                                           log, report.is_observed ? NULL : readers[id]);
     for (unsigned polls = 0; write_some(log, &input) && polls < MOST_POLLS; polls++) {
         collector_poll(collector);
+        collector_has_news(collector);
         collector_idle_time(collector);
     }
     collector_close(collector);
     remark_on_settings(job, &report, &settings, log);
+    remark_on_ending(job, &report, &settings);
     render_all(job, &report);
 }

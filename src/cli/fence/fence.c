@@ -4,6 +4,7 @@
 #include "cli/fence/mpi.h"
 #include "cli/fence/repair.h"
 #include "report/coverage.h"
+#include "report/ranks.h"
 #include "report/terminal.h"
 #include "stress/profile.h"
 
@@ -70,9 +71,15 @@ static void take_stressed(Job *job, Report *report, Series *series, const RunRes
     count(report, &series->stressed, run);
     coverage_add(job, report, &run->report);
     report->is_incomplete |= run->report.is_incomplete;
+    const Ranks *ranks = &run->report.ranks;
+    report->ranks.size = MAX(report->ranks.size, ranks->size);
+    report->ranks.is_for_all = ranks->is_for_all;
+    VEC_EACH (rank, &ranks->reported)
+        *VEC_ADD(job, &report->ranks.reported) = *rank;
+    rank_list_settle(&report->ranks.reported);
     /* How a run ended is counted, and what was checked is judged over all runs. */
     VEC_EACH (remark, &run->report.remarks) {
-        if (!run->report.signal && *remark != coverage_why_nothing(&run->report))
+        if (!run->report.signal && !strstr(*remark, "NOTHING WAS CHECKED"))
             add_remark(job, report, *remark);
     }
     series->launches += run->shaken.launches;
@@ -163,7 +170,7 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
     if (rerunner->interruption) {
         report->signal = rerunner->interruption;
         report->exit_code = 128 + report->signal;
-        report->is_incomplete = true;
+        report->is_incomplete = report->is_cut_off = true;
         REMARK("signal %d (%s) ended the runs early", report->signal, strsignal(report->signal));
     }
     explain(job, report, series);

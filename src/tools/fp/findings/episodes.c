@@ -2,10 +2,12 @@
 
 #include "tools/fp/findings/describe.h"
 
+#include <inttypes.h>
 #include <search.h>
 
 enum {
     OPEN_EPISODES = 1 << 13,
+    MOST_TALLIES = 1 << 14, /* of NaNs, and as many of the rest */
     ENDINGS_OF_A_KIND = 3,
     /* What an episode comes to: a severity, or this. */
     DISCARDED = SEVERITY_NOTE + 1,
@@ -19,6 +21,7 @@ typedef struct {
     Episode *summaries[VERDICTS];
     size_t findings[VERDICTS];     /* 1 + their index in the report */
     bool is_judged, is_suppressed; /* in lockstep */
+    uint8_t told;                  /* the verdicts that have been news */
 } Tally;
 
 struct Episodes {
@@ -27,6 +30,10 @@ struct Episodes {
     uint64_t latest, closed;
     Episode open[OPEN_EPISODES];
     void *tallies; /* a search tree */
+    unsigned tally_counts[2];
+    Tally spare; /* stands for those that found no room */
+    uint64_t dropped[VERDICTS];
+    bool has_news;
     VEC(Episode *) summaries;
     VEC(Finding) errors; /* in lockstep: those so far */
 };
@@ -107,6 +114,10 @@ static Tally *tally_of(Episodes *episodes, const Identity *identity)
     Tally **known = tfind(identity, &episodes->tallies, by_identity);
     if (known)
         return *known;
+    unsigned *count = &episodes->tally_counts[identity->kind == FP_BORN_NAN];
+    if (*count == MOST_TALLIES)
+        return &episodes->spare;
+    ++*count;
     Tally *tally = NEW(episodes->reading->job, Tally, 1);
     tally->identity = *identity;
     if (!tsearch(tally, &episodes->tallies, by_identity))
@@ -114,12 +125,23 @@ static Tally *tally_of(Episodes *episodes, const Identity *identity)
     return tally;
 }
 
+static void note_verdict(Episodes *episodes, Tally *tally, unsigned verdict)
+{
+    episodes->has_news |= verdict < SEVERITY_NOTE && !(tally->told >> verdict & 1);
+    tally->told |= 1U << verdict;
+}
+
 static void close_oldest(Episodes *episodes)
 {
     Job *job = episodes->reading->job;
     const Episode *episode = &episodes->open[++episodes->closed % OPEN_EPISODES];
-    Episode **summary = &tally_of(episodes, &episode->identity)->summaries[verdict_on(episode)];
-    if (!*summary) {
+    Tally *tally = tally_of(episodes, &episode->identity);
+    unsigned verdict = verdict_on(episode);
+    Episode **summary = &tally->summaries[verdict];
+    note_verdict(episodes, tally, verdict);
+    if (tally == &episodes->spare) {
+        episodes->dropped[verdict]++;
+    } else if (!*summary) {
         *VEC_ADD(job, &episodes->summaries) = *summary = job_copy(job, episode, sizeof *episode);
     } else {
         (*summary)->count += episode->count;
@@ -196,13 +218,29 @@ static bool is_new_error(Episodes *episodes, const Episode *episode)
     return true;
 }
 
+static bool awaits_scaler(const Episode *episode, uint64_t step)
+{
+    return episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
+}
+
+bool episodes_have_news(Episodes *episodes, uint64_t step)
+{
+    for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
+        const Episode *episode = episodes_find(episodes, id);
+        unsigned verdict = verdict_on(episode);
+        if (verdict < SEVERITY_NOTE && !awaits_scaler(episode, step))
+            note_verdict(episodes, tally_of(episodes, &episode->identity), verdict);
+    }
+    bool has_news = episodes->has_news;
+    episodes->has_news = false;
+    return has_news;
+}
+
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
 {
     for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
         const Episode *episode = episodes_find(episodes, id);
-        bool awaits_scaler =
-            episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
-        if (verdict_on(episode) == SEVERITY_ERROR && !awaits_scaler &&
+        if (verdict_on(episode) == SEVERITY_ERROR && !awaits_scaler(episode, step) &&
             is_new_error(episodes, episode) &&
             episodes->errors.count > episodes->reading->settings->tolerated_errors)
             return episode->launch;
@@ -240,12 +278,28 @@ void episodes_cut_off(Episodes *episodes, uint64_t launch)
     }
 }
 
-void episodes_close(Episodes *episodes)
+static void remark_on_dropped(const Episodes *episodes)
+{
+    Job *job = episodes->reading->job;
+    Report *report = episodes->reading->report;
+    const uint64_t *dropped = episodes->dropped;
+    uint64_t notes = dropped[SEVERITY_NOTE] + dropped[DISCARDED];
+    report->is_incomplete |= dropped[SEVERITY_ERROR] || dropped[SEVERITY_WARNING];
+    if (dropped[SEVERITY_ERROR] || dropped[SEVERITY_WARNING] || notes)
+        *VEC_ADD(job, &report->remarks) =
+            job_format(job,
+                       "the table of %d origins was full, so later ones were dropped: %" PRIu64
+                       " errors, %" PRIu64 " warnings and %" PRIu64 " notes, each in one launch",
+                       MOST_TALLIES, dropped[SEVERITY_ERROR], dropped[SEVERITY_WARNING], notes);
+}
+
+void episodes_close(Episodes *episodes, uint64_t step)
 {
     Job *job = episodes->reading->job;
     Report *report = episodes->reading->report;
     while (episodes->closed < episodes->latest)
         close_oldest(episodes);
+    remark_on_dropped(episodes);
     for (int pass = 0; pass < 2; pass++) { /* the second can name causes */
         VEC_EACH (summary, &episodes->summaries) {
             const Episode *episode = *summary;
@@ -258,6 +312,7 @@ void episodes_close(Episodes *episodes)
                 finding.pid = episodes->pid;
                 finding.severity = MIN(verdict, SEVERITY_NOTE);
                 finding.excuse = excuse_for(episode, verdict);
+                finding.is_provisional = episode->is_cut_off || awaits_scaler(episode, step);
                 *VEC_ADD(job, &report->findings) = finding;
                 tally->findings[verdict] = report->findings.count;
             }

@@ -94,8 +94,11 @@ void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total,
 /* The launch of the first error that is certain in training step `step` and not tolerated, or 0. */
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step);
 
+/* Whether an error or a warning has become certain since the last call. */
+bool episodes_have_news(Episodes *episodes, uint64_t step);
+
 /* Notes that a launch may not have ended, so that its values have had no time for a fate. */
 void episodes_cut_off(Episodes *episodes, uint64_t launch);
 
 /* Adds the findings to the report. */
-void episodes_close(Episodes *episodes);
+void episodes_close(Episodes *episodes, uint64_t step);

@@ -34,7 +34,7 @@ typedef struct {
     OpenLaunch *latest;
     Note copies[WAITING_COPIES]; /* to the host, in order */
     size_t copy_count;
-    uint64_t step, events;
+    uint64_t step, events, dropped_copies;
 } Process;
 
 static void *open_process(const Reading *reading, uint32_t pid)
@@ -141,6 +141,8 @@ static void take_note(void *argument, const Note *note)
     process->step = MAX(process->step, note->place.step);
     if (note->kind == NOTE_TO_HOST && process->copy_count < WAITING_COPIES)
         process->copies[process->copy_count++] = *note;
+    else if (note->kind == NOTE_TO_HOST)
+        process->dropped_copies++;
 }
 
 static OpenLaunch *open_launch(Process *process, KnownKernel *kernel, uint64_t number)
@@ -196,6 +198,12 @@ static uint64_t failed_launch(void *argument)
     return episodes_failed_launch(process->history.episodes, process->step);
 }
 
+static bool has_news(void *argument)
+{
+    Process *process = argument;
+    return episodes_have_news(process->history.episodes, process->step);
+}
+
 static void take_state(void *argument, Code *code, Bytes state, bool is_final)
 {
     Process *process = argument;
@@ -218,11 +226,18 @@ static void close_process(void *argument, bool has_finished)
     Process *process = argument;
     if (!has_finished && process->latest)
         episodes_cut_off(process->history.episodes, process->latest->log.number);
-    episodes_close(process->history.episodes);
+    episodes_close(process->history.episodes, process->step);
+    const Reading *reading = process->history.reading;
+    if (process->dropped_copies)
+        *VEC_ADD(reading->job, &reading->report->remarks) =
+            job_format(reading->job,
+                       "%lu copies to the host came too fast to be followed; a value may have "
+                       "reached the host where no fate says so",
+                       process->dropped_copies);
     for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
          launch++)
         job_release(&launch->job);
 }
 
-const Reader fp_reader = {open_process,  take_note,  take_event,   settle,
-                          failed_launch, take_state, close_process};
+const Reader fp_reader = {open_process,  take_note,  take_event,    settle,
+                          failed_launch, take_state, close_process, .has_news = has_news};
