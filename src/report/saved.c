@@ -14,29 +14,37 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Before the parser, so that no memory is spent on what will be refused. */
-static void check_nesting(Job *job, Bytes text)
+static void check_shape(Job *job, Bytes text)
 {
-    long depth = 0;
+    size_t depth = 0, items[DEEPEST_SAVED_REPORT + 1] = {0};
     bool is_quoted = false;
-    for (size_t i = 0; i < text.size && depth <= DEEPEST_SAVED_REPORT; i++) {
+    for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
-        if (byte == '"')
+        if (byte == '"') {
             is_quoted = !is_quoted;
-        else if (is_quoted)
+        } else if (is_quoted) {
             i += byte == '\\';
-        else
-            depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
+        } else if (byte == '[' || byte == '{') {
+            if (++depth > DEEPEST_SAVED_REPORT)
+                fail(job, REASON_TOO_LARGE, "it is nested deeper than the limit of %d levels",
+                     DEEPEST_SAVED_REPORT);
+            items[depth] = 1;
+        } else if (byte == ']' || byte == '}') {
+            depth -= depth > 0;
+        } else if (byte == ',' && depth && ++items[depth] > MOST_SAVED_ITEMS) {
+            fail(job, REASON_TOO_LARGE, "a list in it has more items than the limit of %d",
+                 MOST_SAVED_ITEMS);
+        }
     }
-    if (depth > DEEPEST_SAVED_REPORT)
-        fail(job, REASON_TOO_LARGE, "it is nested deeper than the limit of %d levels",
-             DEEPEST_SAVED_REPORT);
 }
 
 static void check_schema(Job *job, const json_t *root)
 {
     const json_t *schema = json_object_get(root, "schema");
-    if (!json_is_integer(schema) || json_integer_value(schema) < 1)
+    if (!schema)
         fail(job, REASON_DAMAGED_IMAGE, "it is no report of warpsan, since it has no `schema`");
+    if (json_integer_value(schema) < 1)
+        fail(job, REASON_DAMAGED_IMAGE, "`schema` must hold a whole number, such as 1");
     if (json_integer_value(schema) > REPORT_SCHEMA)
         fail(job, REASON_DAMAGED_IMAGE,
              "it has schema %lld, from a newer warpsan; version " WARPSAN_VERSION
@@ -202,7 +210,7 @@ void report_read_apart(Job *job, Job *coverage, Bytes text, Report *report)
         text = (Bytes){text.data + mark, text.size - mark};
     if (!text.size)
         fail(job, REASON_DAMAGED_IMAGE, "it is empty");
-    check_nesting(job, text);
+    check_shape(job, text);
     json_error_t error;
     Parsed parsed = {json_loadb((const char *)text.data, text.size, 0, &error), report, coverage};
     if (!parsed.root)

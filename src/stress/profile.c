@@ -65,32 +65,34 @@ static const char *read_cost(json_t *divergence, const char *device, BranchCosts
 }
 
 /* Members that this release does not know are for later ones, and are no fault. */
-static const char *read_devices(json_t *root, Contents *contents)
+static const char *read_device(json_t *device, const char *name, Contents *contents)
 {
     StressProfile *profile = &contents->stress;
+    json_t *stress = json_object_get(device, "stress");
+    json_t *divergence = json_object_get(device, "divergence");
+    if (!json_is_object(device))
+        return "each device must be an object";
+    const char *fault = divergence ? read_cost(divergence, name, &contents->costs) : NULL;
+    if (fault || !stress)
+        return fault;
+    if (profile->count == MAX_TUNED_DEVICES)
+        return "it holds more than 16 devices";
+    snprintf(profile->devices[profile->count].name, DEVICE_NAME_SIZE, "%s", name);
+    return fault_in(stress, &profile->devices[profile->count++].pattern);
+}
+
+static const char *read_devices(Job *job, json_t *root, Contents *contents)
+{
     json_t *version = json_object_get(root, "version"), *devices = json_object_get(root, "devices");
     if (json_integer_value(version) > VERSION)
         return "a later release of warpsan wrote it";
     if (json_integer_value(version) < 1 || !json_is_object(devices))
-        return "it needs a version and the object devices";
+        return "it needs a version, written as a whole number, and the object devices";
     for (void *at = json_object_iter(devices); at; at = json_object_iter_next(devices, at)) {
-        json_t *device = json_object_iter_value(at), *stress = json_object_get(device, "stress");
-        if (!json_is_object(device))
-            return "each device must be an object";
-        json_t *divergence = json_object_get(device, "divergence");
-        const char *fault =
-            divergence ? read_cost(divergence, json_object_iter_key(at), &contents->costs) : NULL;
+        const char *name = json_object_iter_key(at);
+        const char *fault = read_device(json_object_iter_value(at), name, contents);
         if (fault)
-            return fault;
-        if (!stress)
-            continue;
-        if (profile->count == MAX_TUNED_DEVICES)
-            return "it holds more than 16 devices";
-        snprintf(profile->devices[profile->count].name, DEVICE_NAME_SIZE, "%s",
-                 json_object_iter_key(at));
-        fault = fault_in(stress, &profile->devices[profile->count++].pattern);
-        if (fault)
-            return fault;
+            return job_format(job, "%s; see \"%.40s\"", fault, name);
     }
     return NULL;
 }
@@ -112,7 +114,7 @@ static json_t *load(Job *job, const char *path, bool may_be_missing, Contents *c
         BAD_PROFILE(job, path, "nests more than %d levels deep", JSON_PARSER_MAX_DEPTH);
     if (!root)
         BAD_PROFILE(job, path, "is not JSON: see line %d, column %d", error.line, error.column);
-    const char *fault = read_devices(root, contents);
+    const char *fault = read_devices(job, root, contents);
     if (fault) {
         json_decref(root);
         BAD_PROFILE(job, path, "cannot be used: %s", fault);
@@ -166,7 +168,7 @@ static void save(Job *job, const char *given, const char *device, const char *me
     if (!json_object_get(devices, device))
         json_object_set_new(devices, device, json_object());
     json_object_set_new(json_object_get(devices, device), member, value);
-    const char *fault = read_devices(root, &(Contents){0});
+    const char *fault = read_devices(job, root, &(Contents){0});
     /* By way of a new file, so that a reader never sees half of one. */
     const char *draft = job_format(job, "%s.%d", path, getpid());
     if (!fault && (json_dump_file(root, draft, JSON_INDENT(2)) || rename(draft, path)))
