@@ -1,9 +1,14 @@
 cmake_minimum_required(VERSION 3.18)
 project(warpsan VERSION 0.1.0 LANGUAGES C)
 
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  message(FATAL_ERROR "warpsan runs only on x86-64 hosts, and this one is ${CMAKE_SYSTEM_PROCESSOR}.")
+endif()
+
 option(WARPSAN_WERROR "Treat warnings as errors" OFF)
 option(WARPSAN_SANITIZE "Build with ASan and UBSan" OFF)
 option(WARPSAN_FUZZ "Build the fuzzers, with clang's libFuzzer and WARPSAN_SANITIZE" OFF)
+set(WARPSAN_TEST_ARCH 90 CACHE STRING "The architecture of the examples and the CPU device's tests")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -56,6 +61,16 @@ function(nvcc_output output source)
     COMMAND "${NVCC}" -std=c++17 -O2 ${ARGN} "${source}" -o "${output}")
 endfunction()
 
+# bundled_kernels(STEM SOURCE HEADERS [FLAGS...]): STEM.cubin for sm_90, and STEM.ptx for every other
+# GPU. The PTX claims an old version, so that older drivers compile it.
+function(bundled_kernels stem source headers)
+  nvcc_output("${stem}.cubin" "${source}" -cubin -arch=sm_90 ${ARGN})
+  nvcc_output("${stem}.ptx" "${source}" -ptx -arch=compute_75 ${ARGN})
+  add_custom_command(OUTPUT "${stem}.cubin" APPEND DEPENDS ${headers})
+  add_custom_command(OUTPUT "${stem}.ptx" APPEND DEPENDS ${headers} VERBATIM
+    COMMAND sed -i "s/^\\.version .*/.version 8.0/" "${stem}.ptx")
+endfunction()
+
 file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS
   src/base/*.c src/sass/*.c src/cubin/*.c src/rewrite/*.c src/record/*.c src/tools/*/*.c)
 file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/report/*.c src/report/html/*.c
@@ -105,14 +120,18 @@ find_library(UNWINDER libunwind.so.8 REQUIRED)
 configure_file("${UNWINDER}" "${PRIVATE_DIR}/libwarpsan-unwind.so" COPYONLY)
 file(CREATE_LINK "${CMAKE_SOURCE_DIR}/src/python" "${PRIVATE_DIR}/python" SYMBOLIC)
 
-nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
-  -gencode arch=compute_90,code=sm_90 --fmad=false -Xcompiler -ffp-contract=off)
+set(stem "${CMAKE_BINARY_DIR}/selftest")
+bundled_kernels("${stem}" "${CMAKE_SOURCE_DIR}/src/cli/selftest_kernels.cu"
+  "${CMAKE_SOURCE_DIR}/src/cli/selftest.cuh" --fmad=false)
+nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest_host.cu" -x c++ -cudart none
+  "-I${CMAKE_SOURCE_DIR}/src" "-DBUNDLE=\"${stem}\"" -Xcompiler -ffp-contract=off -ldl)
+add_custom_command(OUTPUT "${PRIVATE_DIR}/selftest" APPEND DEPENDS "${stem}.cubin" "${stem}.ptx")
 add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
 
-set(EXAMPLE_FLAGS -gencode arch=compute_90,code=sm_90 -lineinfo -cudart shared
-  "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
+set(EXAMPLE_FLAGS -gencode arch=compute_${WARPSAN_TEST_ARCH},code=sm_${WARPSAN_TEST_ARCH}
+  -lineinfo -cudart shared "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
 nvcc_output("${CMAKE_BINARY_DIR}/variance" "${CMAKE_SOURCE_DIR}/examples/variance.cu"
-  ${EXAMPLE_FLAGS})
+  ${EXAMPLE_FLAGS} -gencode arch=compute_75,code=compute_75)
 add_custom_target(example ALL DEPENDS "${CMAKE_BINARY_DIR}/variance")
 
 # Each runs on both devices. nvcc links no sanitizer, so they cannot host a sanitized one.

@@ -3,6 +3,7 @@ PREFIX ?= /usr/local
 PYTHON ?= python3
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+ARCH ?= 80
 FUZZ_SECONDS ?= 600
 FUZZERS ?=
 JOBS ?= $(shell nproc)
@@ -19,11 +20,11 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install release test-release demo test test-gpu bench bench-stress bench-twins bench-merge bench-soak fuzz fuzz-seeds lint clean
+.PHONY: product everything configure install release test-release demo test test-gpu test-arch bench bench-stress bench-twins bench-merge bench-soak fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
-	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart selftest-shared litmus tune
+	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart litmus tune
 
 everything: configure
 	$(BUILD_TARGETS) all
@@ -55,6 +56,12 @@ test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif
 
 test-gpu: everything $(TOOLS)/python/pytest
 	$(PYTEST) tests/gpu
+
+# The oracle and the CPU device's tests in full for sm_$(ARCH), in a build of their own.
+test-arch: BUILD = build-arch
+test-arch: override CMAKE_FLAGS += -DWARPSAN_TEST_ARCH=$(ARCH)
+test-arch: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm
+	WARPSAN_TEST_ARCH=$(ARCH) $(PYTEST) -n 3 tests/oracle tests/cpu
 
 bench: everything
 	$(PYTHON) bench/run.py --warpsan "$(BUILD)/bin/warpsan" --kernels "$(BUILD)/programs/bench-kernels"

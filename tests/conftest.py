@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from architectures import CHOSEN
 
 pytest.register_assert_rewrite(
     "directive_checks",
@@ -100,7 +101,8 @@ def warpsan(command, tmp_path, request):
         path.unlink(missing_ok=True)
         reporting = ("fp", "none", "hang", "fence", "diverge", "port", "inspect", "litmus", "tune")
         asks = ["--json", path] if name in reporting else []
-        done = run([command, name, *asks, *words], **options)
+        arch = [f"--arch=sm_{CHOSEN}"] if CHOSEN and "--device=cpu" in words else []
+        done = run([command, name, *asks, *arch, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
         # What is printed while the program runs depends on the machine's speed.
         text = re.sub(r"\[live\] .*\n", "", done.stderr)
@@ -112,13 +114,19 @@ def warpsan(command, tmp_path, request):
 
 
 @pytest.fixture
-def cpu_as_gpu(command, tmp_path):
+def cpu_as_gpu(command, tmp_path, tmp_path_factory):
     """An environment whose NVIDIA driver is the CPU device, so that the GPU's paths run on it."""
     private, folder = command.parent.parent / "lib/warpsan", tmp_path / "driver"
     folder.mkdir()
     (folder / "libcuda.so.1").symlink_to(private / "libwarpsan-cpu.so")
     (folder / "libcudart.so.13").symlink_to(private / "libcudart.so.13")
-    return {"LD_LIBRARY_PATH": str(folder), "XDG_CONFIG_HOME": str(tmp_path), "WARPSAN_STRICT": "1"}
+    return {
+        "LD_LIBRARY_PATH": str(folder),
+        "XDG_CONFIG_HOME": str(tmp_path),
+        "XDG_STATE_HOME": str(tmp_path_factory.getbasetemp()),
+        "WARPSAN_STRICT": "1",
+        "WARPSAN_ARCH": CHOSEN,
+    }
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from architectures import GENCODE
+
 ROOT = Path(__file__).parent.parent
 TABLE = ROOT.parent / "shared/progress/tests.tsv"
 
@@ -75,7 +77,7 @@ def build(tests, folder):
         + "".join(f'if (!strcmp(argv[2], "{k}")) run(kernel, {v});\n' for k, v in LAYOUTS.items())
         + "}\n"
     )
-    flags = ["-std=c++17", "-w", "-lineinfo", "-gencode=arch=compute_90,code=sm_90"]
+    flags = ["-std=c++17", "-w", "-lineinfo", GENCODE]
     subprocess.run(
         ["nvcc", *flags, "-cudart=shared", source, "-o", folder / "progress"], check=True
     )

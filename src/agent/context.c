@@ -30,6 +30,12 @@ static unsigned attribute(CUdevice device, CUdevice_attribute which)
     return (unsigned)value;
 }
 
+unsigned device_sm(CUdevice device)
+{
+    return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+           attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
 static Context *create(CUcontext handle)
 {
     CUdevice device;
@@ -45,8 +51,7 @@ static Context *create(CUcontext handle)
     *context = (Context){
         .handle = handle,
         .device = device,
-        .sm = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-              attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .sm = device_sm(device),
         .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .next = contexts,

@@ -75,3 +75,6 @@ static inline void context_note_launch(ContextEntry *entry)
 {
     atomic_store_explicit(&entry->counts, COUNTS_STALE, memory_order_relaxed);
 }
+
+/* The architecture of a GPU, such as 90. */
+unsigned device_sm(CUdevice device);

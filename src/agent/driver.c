@@ -32,6 +32,7 @@ void driver_open(void)
 #undef X
     driver.set_original = find(library, "cuWarpsanSetOriginal", false);
     driver.mark_launches = library ? dlsym(library, "cuWarpsanMarkLaunches") : NULL;
+    driver.runs_any_cubin = library ? dlsym(library, "cuWarpsanRunsAnyCubin") : NULL;
     for (const Hook **hook = __start_warpsan_hooks; hook < __stop_warpsan_hooks; hook++)
         *(*hook)->real = find(library, (*hook)->name, false);
     dlerror(); /* the program must not find ours */

@@ -27,7 +27,7 @@
     X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)    \
     X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams) X(cuDeviceGetName)              \
     X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)\
-    X(cuMemAllocManaged) X(cuMemAdvise)
+    X(cuDeviceGetCount) X(cuMemAllocManaged) X(cuMemAdvise)
 /* clang-format on */
 
 typedef struct {
@@ -39,6 +39,7 @@ typedef struct {
     /* Null but for the CPU device. It names the kernels of this thread's next launch or replay, in
        the order in which a graph's nodes were made, until it is called with none. */
     CUresult (*mark_launches)(const LaunchMark *marks, size_t count);
+    bool (*runs_any_cubin)(void); /* null but for the CPU device */
 } Driver;
 
 /* A function that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED. */

@@ -1,5 +1,6 @@
 #include "agent/image.h"
 
+#include "agent/context.h"
 #include "agent/handles.h"
 #include "agent/session.h"
 #include "agent/twin.h"
@@ -80,14 +81,15 @@ static Bytes compile(Job *job, const Image *image, Bytes ptx)
     return copy;
 }
 
+static const CodeEntry *entry_for(const CodeEntries *entries, unsigned sm)
+{
+    return code_choose(entries, (CodeTarget){sm, driver.runs_any_cubin && driver.runs_any_cubin()});
+}
+
 static void unpack(Job *job, void *argument)
 {
     Image *image = argument;
-    const CodeEntry *best = NULL;
-    VEC_EACH (entry, &image->entries) {
-        if (code_preference(entry, image->sm) > (best ? code_preference(best, image->sm) : 0))
-            best = entry;
-    }
+    const CodeEntry *best = entry_for(&image->entries, image->sm);
     if (!best)
         fail(job, REASON_NO_CODE, "its image has no cubin or PTX for sm_%u", image->sm);
     Bytes code = code_unpack(job, best);
@@ -95,10 +97,25 @@ static void unpack(Job *job, void *argument)
     image->cubin = cubin_read(job, image->compiled ? compile(job, image, code) : code);
 }
 
+/* Code without scoreboards on a pipe that this GPU queues cannot run there as it stands. */
+static void require_same_timing(Job *job, unsigned built_for, unsigned sm)
+{
+    arch_require(job, built_for, "the code is for");
+    if (!driver.runs_any_cubin && arch_describe(sm)->latencies->queued_pipes & 1 << PIPE_DOUBLE &
+                                      ~arch_describe(built_for)->latencies->queued_pipes)
+        fail(job, REASON_ARCHITECTURE,
+             "the driver translates code for sm_%u to run on sm_%u; build it for sm_%u", built_for,
+             sm, sm);
+}
+
 const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
 {
-    if (!arch_find(sm))
-        fail(job, REASON_ARCHITECTURE, "the GPU is sm_%u, and only sm_90 is supported", sm);
+    arch_require(job, sm, "the GPU is");
+    const Settings *settings = session_settings();
+    if (!arch_describe(sm)->was_tried && !settings->trusts_every_gpu &&
+        !settings->passed_selftest[sm % MAX_SM])
+        fail(job, REASON_SELFTEST,
+             "sm_%u was never tried on hardware, and this GPU has not passed the selftest", sm);
     pthread_mutex_lock(&image->lock);
     if (!image->cubin && !image->job.failure.reason) {
         image->sm = sm;
@@ -108,8 +125,10 @@ const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
     pthread_mutex_unlock(&image->lock);
     if (!image->cubin)
         fail_with(job, &failure);
-    if (image->sm != sm)
-        fail(job, REASON_ARCHITECTURE, "its library also runs on an sm_%u GPU", image->sm);
+    if (image->sm != sm && (image->compiled || entry_for(&image->entries, sm) !=
+                                                   entry_for(&image->entries, image->sm)))
+        fail(job, REASON_ARCHITECTURE, "its library runs other code on an sm_%u GPU", image->sm);
+    require_same_timing(job, image->cubin->sm, sm);
     return image->cubin;
 }
 
@@ -189,13 +208,28 @@ static const void *read_file(Job *job, const char *path)
     return copy;
 }
 
+/* Marks the entries that some GPU of this machine runs, or all if the driver does not list them. */
+static bool *find_wanted(Job *job, const CodeEntries *entries)
+{
+    bool *wanted = NEW(job, bool, entries->count + 1);
+    int count = 0;
+    if (driver.cuDeviceGetCount(&count))
+        memset(wanted, true, entries->count);
+    for (CUdevice device = 0; device < count; device++) {
+        const CodeEntry *entry = entry_for(entries, device_sm(device));
+        wanted[entry ? (size_t)(entry - entries->items) : entries->count] = true;
+    }
+    return wanted;
+}
+
 static void keep_code(Job *job, void *argument)
 {
     const Load *load = argument;
     Image *image = load->image;
     CodeEntries entries = code_in_image(job, load->path ? read_file(job, load->path) : load->code);
+    const bool *wanted = find_wanted(job, &entries);
     VEC_EACH (entry, &entries) {
-        if (entry->kind == CODE_OTHER || (entry->kind == CODE_CUBIN && !arch_find(entry->sm)))
+        if (!wanted[entry - entries.items])
             continue;
         if (!load->preserved && !load->path)
             entry->stored.data = job_copy(job, entry->stored.data, entry->stored.size);

@@ -8,6 +8,7 @@
     X(DAMAGED_IMAGE, "damaged-image")                                                              \
     X(NO_CODE, "no-usable-code")                                                                   \
     X(ARCHITECTURE, "unsupported-architecture")                                                    \
+    X(SELFTEST, "selftest-failed")                                                                 \
     X(UNKNOWN_INSTRUCTION, "unknown-instruction")                                                  \
     X(UNKNOWN_METADATA, "unknown-metadata")                                                        \
     X(CONTROL_FLOW, "unknown-control-flow")                                                        \

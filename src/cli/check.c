@@ -5,6 +5,7 @@
 #include "cli/launcher.h"
 #include "cli/live.h"
 #include "cli/prepare.h"
+#include "cli/trust.h"
 #include "stress/profile.h"
 
 #include <errno.h>
@@ -18,6 +19,8 @@ static Device device_for(Job *job, ToolId tool, const Options *options)
     if (!device.is_cpu && (options->strict || (options->seed && tool != TOOL_FENCE)))
         WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
                    options->strict ? "--strict" : "--seed");
+    if (!device.is_cpu && options->sm)
+        WRONG_CALL(job, "--arch works only on the CPU device; add --device cpu");
     if (!device.is_cpu && options->scheduler_option)
         WRONG_CALL(job, "%s works only on the CPU device; add --device cpu",
                    options->scheduler_option);
@@ -28,6 +31,7 @@ static Device device_for(Job *job, ToolId tool, const Options *options)
         WRONG_CALL(job, "--device gpu needs NVIDIA's driver, and " DRIVER_NAME " was not found");
     device.strict = options->strict;
     device.seed = options->seed;
+    device.sm = options->sm;
     return device;
 }
 
@@ -96,6 +100,7 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         prepare_pytorch_allocator(job);
     if (tool == TOOL_DIVERGE)
         request.settings.branch_costs = profile_read_costs(job, options.profile);
+    trust_establish(job, &request.device, &request.settings);
     bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
     request.settings.rank = rank_from_environment();
     Destination to = {forms_open(job, &options, request.settings.rank), request.suppressions,

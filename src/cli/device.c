@@ -2,6 +2,7 @@
 
 #include "cli/cli.h"
 #include "record/record.h"
+#include "sass/insn.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,8 +14,7 @@
 
 /* As cuDriverGetVersion() counts. */
 enum {
-    OLDEST_DRIVER = 12050,
-    TOOLKIT_DRIVER = 13000
+    OLDEST_DRIVER = 12050
 };
 
 static char *resolved(Job *job, const char *path)
@@ -38,19 +38,13 @@ static Device find_gpu(Job *job)
     return (Device){resolved(job, map->l_name), .driver_version = is_known ? version : 0};
 }
 
-static void require_driver(Job *job, const Device *device, int oldest, const char *need)
+static void require_driver(Job *job, int version)
 {
-    int version = device->driver_version;
-    if (version && version < oldest)
-        WRONG_CALL(job, "NVIDIA's driver is for CUDA %d.%d, and %s", version / 1000,
-                   version % 1000 / 10, need);
-}
-
-void require_toolkit_driver(Job *job, const Device *device, const char *feature)
-{
-    require_driver(
-        job, device, TOOLKIT_DRIVER,
-        job_format(job, "%s needs one for CUDA 13.0 or later (driver 580 or later)", feature));
+    if (version && version < OLDEST_DRIVER)
+        WRONG_CALL(job,
+                   "NVIDIA's driver is for CUDA %d.%d, and warpsan needs one for CUDA 12.5 or "
+                   "later (driver 555 or later); --device cpu needs none",
+                   version / 1000, version % 1000 / 10);
 }
 
 char *installed_file(Job *job, const char *name)
@@ -71,14 +65,29 @@ DeviceChoice device_choice(Job *job, const char *text)
     WRONG_CALL(job, "--device takes auto, gpu or cpu, not '%.100s'", text);
 }
 
+unsigned architecture_number(Job *job, const char *text)
+{
+    char *end = NULL;
+    unsigned long sm = strncmp(text, "sm_", 3) ? 0 : strtoul(text + 3, &end, 10);
+    if (!sm || sm > 999 || (*end && strcmp(end, "a") != 0 && strcmp(end, "f") != 0))
+        WRONG_CALL(job, "--arch takes a name such as sm_90, not '%.100s'", text);
+    return (unsigned)sm;
+}
+
+unsigned cpu_architecture(Job *job, const char *text)
+{
+    unsigned sm = architecture_number(job, text);
+    if (!arch_describe(sm))
+        WRONG_CALL(job, "the CPU device cannot be sm_%u, only %s", sm, arch_names);
+    return sm;
+}
+
 Device choose_device(Job *job, DeviceChoice choice)
 {
     if (getenv(LOG_VARIABLE))
         WRONG_CALL(job, "this process already runs under warpsan");
     Device gpu = choice == DEVICE_CPU ? (Device){0} : find_gpu(job);
-    require_driver(job, &gpu, OLDEST_DRIVER,
-                   "warpsan needs one for CUDA 12.5 or later (driver 555 or later); --device cpu "
-                   "needs none");
+    require_driver(job, gpu.driver_version);
     if (gpu.driver || choice == DEVICE_GPU)
         return gpu;
     if (choice == DEVICE_AUTO)

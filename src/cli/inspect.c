@@ -1,6 +1,7 @@
 /* Lists the kernels in a file, tries fp's rewriting on each, and looks for hangs. */
 #include "cli/batch.h"
 #include "cli/cli.h"
+#include "cli/device.h"
 #include "cli/forms.h"
 #include "cubin/fatbin.h"
 #include "report/coverage.h"
@@ -153,25 +154,16 @@ static Bytes map_file(Job *job, const char *path)
     return (Bytes){data, (size_t)status.st_size};
 }
 
-static unsigned read_architecture(Job *job, const char *text)
-{
-    char *end = NULL;
-    unsigned long sm = strncmp(text, "sm_", 3) ? 0 : strtoul(text + 3, &end, 10);
-    if (!sm || sm > 999 || (*end && strcmp(end, "a") != 0 && strcmp(end, "f") != 0))
-        WRONG_CALL(job, "--arch takes a name such as sm_90, not '%.100s'", text);
-    return (unsigned)sm;
-}
-
 /* Without a wish, the cubins that can be rewritten; if there are none, all the others. */
 static CodeEntries choose_cubins(Job *job, const CodeEntries *all, unsigned sm)
 {
     bool has_supported = false;
     VEC_EACH (entry, all)
-        has_supported |= entry->kind == CODE_CUBIN && arch_find(entry->sm);
+        has_supported |= entry->kind == CODE_CUBIN && arch_describe(entry->sm);
     CodeEntries chosen = {0};
     VEC_EACH (entry, all) {
         if (entry->kind == CODE_CUBIN &&
-            (sm ? entry->sm == sm : !has_supported || arch_find(entry->sm)))
+            (sm ? entry->sm == sm : !has_supported || arch_describe(entry->sm)))
             *VEC_ADD(job, &chosen) = *entry;
     }
     return chosen;
@@ -208,7 +200,7 @@ int command_inspect(Job *job, int argc, char **argv)
     Options files = {0};
     for (int option; (option = next_option(job, argc, argv, known, false)) != -1;) {
         if (option == 'a')
-            sm = read_architecture(job, optarg);
+            sm = architecture_number(job, optarg);
         else if (option == 'j')
             files.json = optarg;
         else if (option == 'H')

@@ -105,6 +105,7 @@ static void enter_cpu_device(Job *job, const Device *device)
     extend_variable(job, "LD_PRELOAD", RUNTIME_LINK, false);
     set_or_clear(STRICT_VARIABLE, device->strict ? "1" : NULL);
     set_or_clear(SEED_VARIABLE, device->seed);
+    set_or_clear(ARCH_VARIABLE, device->sm ? job_format(job, "%u", device->sm) : NULL);
 }
 
 static void enter_agent(Job *job, const char *folder, int log_file, const char *run)

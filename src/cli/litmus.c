@@ -146,8 +146,6 @@ int command_litmus(Job *job, int argc, char **argv)
     Device device = choose_device(job, options.device);
     if (!device.driver)
         WRONG_CALL(job, "there is no NVIDIA driver; try --device cpu");
-    if (!options.no_stress)
-        require_toolkit_driver(job, &device, "litmus without --no-stress");
     if (!options.amount)
         options.amount = device.is_cpu ? CPU_ITERATIONS : GPU_ITERATIONS;
     return run_child(job, "litmus", &options, device);
@@ -170,7 +168,6 @@ int command_tune(Job *job, int argc, char **argv)
     if (!device.driver)
         WRONG_CALL(job, "tune measures a GPU, and there is no NVIDIA driver; with --device cpu it "
                         "emulates a reconvergence stack");
-    require_toolkit_driver(job, &device, "tune");
     if (!options.amount)
         options.amount = TUNE_SECONDS;
     return run_child(job, "tune", &options, device);

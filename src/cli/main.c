@@ -23,6 +23,7 @@ const char usage[] =
     "options of every command that runs a program:\n"
     "  --device NAME            gpu, cpu, or auto (default): the GPU if it has a driver\n"
     "  --seed N                 CPU device: run on one core, in the order that N picks\n"
+    "  --arch sm_NN             CPU device: be this architecture (default: run any cubin)\n"
     "  --strict                 CPU device: stop where code ignores a stall or a scoreboard\n"
     "  --json FILE              also write the report as JSON; %p and %q{VAR} expand\n"
     "  --html FILE              also write it as one page that needs no other file\n"

@@ -20,6 +20,7 @@ enum {
 #define COMMON_OPTIONS(X)                                                                          \
     REPORT_OPTIONS(X)                                                                              \
     X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
+    X(ARCH, "arch", required)                                                                      \
     X(EXIT_ON_FIRST_ERROR, "exit-on-first-error", no) X(KERNEL_NAME, "kernel-name", required)      \
     X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
     X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
@@ -121,6 +122,9 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
     case OPTION_SEED:
         option_number(job, name, optarg, UINT64_MAX);
         options->seed = optarg;
+        break;
+    case OPTION_ARCH:
+        options->sm = cpu_architecture(job, optarg);
         break;
     case OPTION_STRICT:
         options->strict = true;

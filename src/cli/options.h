@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     DeviceChoice device;
     bool strict;
+    unsigned sm; /* of --arch, or 0 */
     const char *seed;
     const char *json, *html, *sarif, *log_file;
     int error_exitcode; /* 0 for none */

@@ -1,6 +1,9 @@
 /* Runs the bundled program natively and under each tool. It prints a checksum of every kernel's
    results, and the births that the host's own arithmetic predicts. */
+#include "cli/selftest.h"
+
 #include "cli/cli.h"
+#include "cli/gpus.h"
 #include "cli/launcher.h"
 
 #include <errno.h>
@@ -9,7 +12,8 @@
 
 enum {
     EXIT_NO_GPU = 77,
-    MAX_OUTPUT = 1 << 20
+    MAX_OUTPUT = 1 << 20,
+    TIMEOUT_SECONDS = 300
 };
 
 typedef struct {
@@ -17,11 +21,17 @@ typedef struct {
     char *output;
 } Run;
 
-static Run run(Job *job, ToolId tool, Device device)
+static Run run(Job *job, ToolId tool, Device device, int ordinal)
 {
-    char **command = NEW(job, char *, 2);
-    command[0] = installed_file(job, device.is_cpu ? "selftest-shared" : "selftest");
-    RunRequest request = {command, tool, device, tmpfile(), {.kinds = DEFAULT_KINDS}};
+    char **command = NEW(job, char *, 3);
+    command[0] = installed_file(job, "selftest");
+    command[1] = job_format(job, "%d", ordinal);
+    RunRequest request = {command,
+                          tool,
+                          device,
+                          tmpfile(),
+                          {.kinds = DEFAULT_KINDS, .trusts_every_gpu = true},
+                          .timeout = TIMEOUT_SECONDS};
     Run result = {.output = NEW(job, char, MAX_OUTPUT)};
     int error = request.output ? run_program(job, &request, &result.report) : errno;
     if (error)
@@ -32,20 +42,17 @@ static Run run(Job *job, ToolId tool, Device device)
     return result;
 }
 
-typedef struct {
-    unsigned passed, failed;
-} Tally;
-
-static bool tally(Tally *counts, bool passed)
+static bool tally(SelftestResult *counts, bool passed)
 {
     ++*(passed ? &counts->passed : &counts->failed);
     return passed;
 }
 
-static void check_unchanged(Tally *counts, const Run *native, const Run *rewritten)
+static void check_unchanged(SelftestResult *counts, const Run *native, const Run *rewritten)
 {
     const Report *report = &rewritten->report;
-    if (!tally(counts, !report->exit_code && !strcmp(native->output, rewritten->output)))
+    if (!tally(counts,
+               !report->exit_code && !report->signal && !strcmp(native->output, rewritten->output)))
         fprintf(stderr, "FAILED: results differ under %s\n", report->tool);
     if (!tally(counts,
                report->kernels.count && report_checked_kernels(report) == report->kernels.count))
@@ -53,7 +60,7 @@ static void check_unchanged(Tally *counts, const Run *native, const Run *rewritt
 }
 
 /* A line is "KERNEL checksum HEX nan N inf N div0 N", or ends after the checksum. */
-static void check_births(Tally *counts, const Report *report, char *line)
+static void check_births(SelftestResult *counts, const Report *report, char *line)
 {
     const char *kernel = strsep(&line, " ");
     strsep(&line, " ");
@@ -71,44 +78,62 @@ static void check_births(Tally *counts, const Report *report, char *line)
     }
 }
 
+SelftestResult selftest_run(Job *job, Device device, int ordinal)
+{
+    /* The CPU device is always behind the agent, so there `none` stands for the native run. */
+    Run native = run(job, TOOL_NONE, device.is_cpu ? device : (Device){0}, ordinal);
+    if (native.report.exit_code || native.report.signal)
+        return (SelftestResult){.status = native.report.exit_code ? native.report.exit_code : 1};
+    SelftestResult counts = {0};
+    Run none = device.is_cpu ? native : run(job, TOOL_NONE, device, ordinal);
+    Run fp = run(job, TOOL_FP, device, ordinal);
+    check_unchanged(&counts, &native, &none);
+    check_unchanged(&counts, &native, &fp);
+    for (char *line; (line = strsep(&native.output, "\n"));)
+        check_births(&counts, &fp.report, line);
+    return counts;
+}
+
 static Device read_options(Job *job, int argc, char **argv)
 {
     static const struct option known[] = {
         {"device", required_argument, NULL, 'd'},
+        {"arch", required_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
     DeviceChoice choice = DEVICE_GPU;
-    while (next_option(job, argc, argv, known, false) != -1)
-        choice = device_choice(job, optarg);
+    unsigned sm = 0;
+    for (int option; (option = next_option(job, argc, argv, known, false)) != -1;) {
+        if (option == 'a')
+            sm = cpu_architecture(job, optarg);
+        else
+            choice = device_choice(job, optarg);
+    }
     if (optind != argc)
         WRONG_CALL(job, "selftest takes no arguments");
     Device device = choose_device(job, choice);
-    require_toolkit_driver(job, &device, "selftest");
+    if (sm && !device.is_cpu)
+        WRONG_CALL(job, "--arch works only on the CPU device; add --device cpu");
     device.strict = device.is_cpu;
+    device.sm = sm;
     return device;
 }
 
 int command_selftest(Job *job, int argc, char **argv)
 {
     Device device = read_options(job, argc, argv);
-    /* The CPU device is always behind the agent, so there `none` stands for the native run. */
-    Run native = device.driver ? run(job, TOOL_NONE, device.is_cpu ? device : (Device){0})
-                               : (Run){.report.exit_code = EXIT_NO_GPU};
-    if (native.report.exit_code == EXIT_NO_GPU) {
-        fputs("warpsan: selftest did not run: there is no sm_90 GPU; try --device cpu\n", stderr);
+    Gpus gpus = device.is_cpu ? (Gpus){0} : gpus_list(job, &device);
+    if (!device.is_cpu && !gpus.count) {
+        fputs("warpsan: selftest did not run: there is no GPU; try --device cpu\n", stderr);
         return EXIT_NO_GPU;
     }
-    if (native.report.exit_code)
+    if (gpus.count)
+        arch_require(job, gpus.items[0].sm, "the GPU is");
+    SelftestResult result = selftest_run(job, device, 0);
+    if (result.status)
         WRONG_CALL(job, "the selftest program fails on %s",
                    device.is_cpu ? "the CPU device" : "this GPU even without warpsan");
-
-    Tally counts = {0};
-    Run none = device.is_cpu ? native : run(job, TOOL_NONE, device), fp = run(job, TOOL_FP, device);
-    check_unchanged(&counts, &native, &none);
-    check_unchanged(&counts, &native, &fp);
-    for (char *line; (line = strsep(&native.output, "\n"));)
-        check_births(&counts, &fp.report, line);
-    fprintf(stderr, "selftest: %u passed, %u failed\n", counts.passed, counts.failed);
-    return counts.failed != 0;
+    fprintf(stderr, "selftest: %u passed, %u failed\n", result.passed, result.failed);
+    return result.failed != 0;
 }

@@ -193,24 +193,13 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* Where the driver puts what a kernel asks about its launch, in constant bank 0. */
 enum {
-    BLOCK_SHAPE = 0x0,
-    GRID_SHAPE = 0xc,
-    SHARED_BASE = 0x18,
-    LOCAL_BASE = 0x20,
-    DYNAMIC_SHARED = 0x2c,
-    GRID_ID = 0x30,
-    WORKSPACE_HIGH = 0x44,
-    WORKSPACE_LOW = 0x48,
-    USER_CONSTANTS = 0xd0,
-    PARAMETERS_ADDRESS = 0x198,
-    BANK_SIZE = 1 << 15,
+    BANK_SIZE = 1 << 16,
     USER_BANK = 3,
 };
 
 typedef struct {
-    _Alignas(16) uint8_t bank[BANK_SIZE + 1024];
+    _Alignas(16) uint8_t bank[BANK_SIZE];
     uint32_t workspace[4]; /* for a cooperative grid's barrier */
 } LaunchMemory;
 
@@ -230,20 +219,25 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
     }
     uint8_t *bank = memory->bank;
     uint64_t workspace = grid->cooperative ? (uint64_t)memory->workspace : 0;
-    memcpy(bank + BLOCK_SHAPE, grid->block, sizeof grid->block);
-    memcpy(bank + GRID_SHAPE, grid->grid, sizeof grid->grid);
-    store_le(bank + SHARED_BASE + 4, 4, SHARED_WINDOW);
-    store_le(bank + LOCAL_BASE + 4, 4, LOCAL_WINDOW);
-    store_le(bank + kernel->arch->stack_top_offset, 4, launch->stack_size);
-    store_le(bank + DYNAMIC_SHARED, 4, grid->dynamic_shared);
-    store_le(bank + GRID_ID, 8, ++launches);
-    store_le(bank + WORKSPACE_HIGH, 4, workspace >> 32);
-    store_le(bank + WORKSPACE_LOW, 4, workspace);
-    store_le(bank + USER_CONSTANTS, 8, (uint64_t)launch->banks[USER_BANK].data);
-    store_le(bank + PARAMETERS_ADDRESS, 8, (uint64_t)(bank + kernel->arch->parameter_offset));
+    const BankLayout *at = kernel->arch->bank;
+    memcpy(bank + at->block_shape, grid->block, sizeof grid->block);
+    memcpy(bank + at->grid_shape, grid->grid, sizeof grid->grid);
+    store_le(bank + at->shared_base + 4, 4, SHARED_WINDOW);
+    store_le(bank + at->local_base + 4, 4, LOCAL_WINDOW);
+    store_le(bank + at->stack_top, 4, launch->stack_size);
+    store_le(bank + at->dynamic_shared, 4, grid->dynamic_shared);
+    store_le(bank + at->grid_id, 8, ++launches);
+    store_le(bank + at->multiprocessors, 4, DEVICE_MULTIPROCESSORS);
+    store_le(bank + at->workspace, 4, workspace >> 32);
+    store_le(bank + at->workspace + 4, 4, workspace);
+    store_le(bank + at->user_constants, 8, (uint64_t)launch->banks[USER_BANK].data);
+    if (at->bank_address)
+        store_le(bank + at->bank_address, 8, (uint64_t)bank);
+    else
+        store_le(bank + at->parameters_address, 8, (uint64_t)(bank + kernel->parameter_base));
     if (grid->parameters.size)
-        memcpy(bank + kernel->arch->parameter_offset, grid->parameters.data,
-               MIN(grid->parameters.size, BANK_SIZE));
+        memcpy(bank + kernel->parameter_base, grid->parameters.data,
+               MIN(grid->parameters.size, BANK_SIZE - kernel->parameter_base));
     launch->banks[0] = (Bytes){bank, sizeof memory->bank};
 }
 
@@ -254,8 +248,8 @@ Fault execute_grid(const Grid *grid)
     Launch launch = {
         .grid = grid,
         .threads = grid->block[0] * grid->block[1] * grid->block[2],
-        .shared_size =
-            RESERVED_SHARED + (uint32_t)align_up(function->shared_size, 16) + grid->dynamic_shared,
+        .shared_size = function->kernel->arch->reserved_shared +
+                       (uint32_t)align_up(function->shared_size, 16) + grid->dynamic_shared,
         .stack_size = (uint32_t)align_up(
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],

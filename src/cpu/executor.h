@@ -7,7 +7,7 @@
 
 /* The GPU that the CPU device claims to be. */
 enum {
-    DEVICE_SM = 90,
+    DEVICE_USUAL_SM = 90,
     DEVICE_MULTIPROCESSORS = 4,
     DEVICE_MAX_THREADS = 1024,
     DEVICE_MAX_SHARED = 227 << 10,
@@ -17,6 +17,7 @@ enum {
 /* The launcher's settings, in the environment. */
 #define STRICT_VARIABLE "WARPSAN_STRICT" /* "1": check stalls and scoreboards */
 #define SEED_VARIABLE "WARPSAN_SEED"     /* a number: run on one core, in an order that it picks */
+#define ARCH_VARIABLE "WARPSAN_ARCH" /* a number such as 80: be that architecture, and no other */
 
 typedef struct {
     const Function *function;

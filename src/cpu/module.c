@@ -75,9 +75,7 @@ static void load(Job *job, void *argument)
     Module *module = what->module;
     const Cubin *cubin = module->cubin = cubin_read(
         job, (Bytes){job_copy(job, what->image.data, what->image.size), what->image.size});
-    if (cubin->sm != DEVICE_SM)
-        fail(job, REASON_ARCHITECTURE, "the code is for sm_%u; build it with -arch=sm_%d",
-             cubin->sm, DEVICE_SM);
+    arch_require(job, cubin->sm, "the code is for");
     if (cubin->header.e_type != ET_EXEC)
         fail(job, REASON_NO_CODE, "the code is relocatable; link it with nvcc -dlink");
     module->sections = NEW(job, uint8_t *, cubin->sections.count);
@@ -160,6 +158,7 @@ static void decode_section(Job *job, Module *module, uint32_t index)
     uint32_t count = (uint32_t)(section->data.size / INSN_SIZE);
     uint8_t *text = job_copy(job, section->data.data, section->data.size);
     Node *nodes = NEW(job, Node, count + 1);
+    const Arch *arch = arch_find(module->cubin->sm);
     VEC_EACH (relocation, &section->relocations) {
         uint64_t at = relocation->offset / INSN_SIZE, value = relocated(module, relocation);
         if (at < count &&
@@ -172,10 +171,10 @@ static void decode_section(Job *job, Module *module, uint32_t index)
     }
     for (uint32_t i = 0; i <= count; i++) {
         Step *step = &nodes[i].step;
+        step->arch = arch;
         nodes[i].section = index;
         nodes[i].offset = i * INSN_SIZE;
-        if (i == count || !insn_decode(arch_find(DEVICE_SM), text + nodes[i].offset,
-                                       nodes[i].offset, &step->insn))
+        if (i == count || !insn_decode(arch, text + nodes[i].offset, nodes[i].offset, &step->insn))
             step->insn = (Insn){.op = OP_COUNT, .guard = {.kind = OPERAND_PRED, .reg = PT}};
         else if (!prepare_integer(step) && !prepare_float(step) && !prepare_access(step) &&
                  !prepare_exchange(step) && !prepare_matrix(step))
@@ -195,11 +194,11 @@ static void read_limits(Job *job, const Cubin *cubin, Function *function)
     enum {
         ATTR_MAX_THREADS = 0x05
     };
+    uint32_t reserved = function->kernel->arch->reserved_shared;
     uint32_t symbol = function->kernel->symbol, own = cubin->symbols.items[symbol].header.st_shndx;
     VEC_EACH (section, &cubin->sections) {
         if (section->owner == own && starts_with(section->name, ".nv.shared."))
-            function->shared_size =
-                (uint32_t)(MAX(section->header.sh_size, RESERVED_SHARED) - RESERVED_SHARED);
+            function->shared_size = (uint32_t)(MAX(section->header.sh_size, reserved) - reserved);
         if (section->header.sh_type != SHT_CUDA_INFO || (section->owner && section->owner != own))
             continue;
         Bytes rest = section->data;

@@ -16,7 +16,8 @@ typedef struct Function {
     uint32_t lines;                  /* its line image in the log, once a finding has needed it */
 } Function;
 
-/* Copies the image. Null, with the cause in *failure, if it is damaged or not for sm_90. */
+/* Copies the image. Null, with the cause in *failure, if it is damaged or its
+   architecture has no table. */
 Module *module_load(Bytes image, Failure *failure);
 void module_unload(Module *module);
 

@@ -30,7 +30,7 @@ CodeReference observed_code(const Launch *launch, const Node *node)
     pthread_mutex_lock(&module->lock);
     if (!lines.function->lines && !job_try(&job, publish_all_lines, &lines))
         job_try(&job, publish_own_lines, &lines); /* its callees are not all known */
-    CodeReference code = {lines.function->lines, DEVICE_SM, {node->section, node->offset}};
+    CodeReference code = {lines.function->lines, module->cubin->sm, {node->section, node->offset}};
     pthread_mutex_unlock(&module->lock);
     job_release(&job);
     Bytes text = module->cubin->sections.items[node->section].data;

@@ -29,13 +29,15 @@ typedef void (*Handler)(Warp *warp, const Step *step, uint32_t mask);
 struct Step {
     Handler run;
     uint32_t options[4]; /* what the handler's preparer made of the modifiers */
+    const Arch *arch;
     Insn insn;
 };
 
 /* A preparer sets step->run and gives true if step->insn is one of those that it knows. */
-bool prepare_float(Step *step);   /* every format, conversions and MUFU */
-bool prepare_matrix(Step *step);  /* HMMA, IMMA, DMMA, MOVM */
-bool prepare_integer(Step *step); /* and predicates, on both datapaths */
+bool prepare_float(Step *step);        /* every format, conversions and MUFU */
+bool prepare_matrix(Step *step);       /* HMMA, IMMA, DMMA, MOVM */
+bool prepare_integer(Step *step);      /* and predicates, on both datapaths */
+bool prepare_wide_integer(Step *step); /* the part of those that works on register pairs */
 
 /* For handlers: a second version of the function for processors with AVX2 and FMA. */
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
@@ -53,14 +55,14 @@ static inline uint32_t constant_word(const Warp *warp, unsigned bank, uint64_t o
                : 0;
 }
 
-/* The raw bits of register `word` of a source, with no sign or selector applied. An immediate gives
-   its 32 bits for any `word`. The result is `spare` or the register itself. */
+/* The raw bits of register `word` of a source, with no sign or selector applied. An immediate of
+   32 bits gives them for any `word`. The result is `spare` or the register itself. */
 static inline const Lanes *read_source(const Warp *warp, const Operand *source, unsigned word,
                                        Lanes *spare)
 {
     if (source->kind == OPERAND_REG)
         return source->reg == RZ ? &zero_lanes : &warp->regs[source->reg + word];
-    uint32_t value = (uint32_t)source->value;
+    uint32_t value = (uint32_t)((uint64_t)source->value >> (word && source->width == 2 ? 32 : 0));
     if (source->kind == OPERAND_UREG)
         value = source->reg == URZ ? 0 : warp->uregs[source->reg + word];
     else if (source->kind == OPERAND_CONSTANT)

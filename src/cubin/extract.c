@@ -23,6 +23,9 @@ static const NewCode *new_code(const Extraction *x, uint32_t section)
 
 static bool keeps_section(const Extraction *x, const Section *section)
 {
+    /* A second description of the old code, from which a driver could compile it again. */
+    if (starts_with(section->name, ".nv.merc.") || starts_with(section->name, ".nv.capmerc."))
+        return false;
     if (section_is_relocations(section))
         section = &x->cubin->sections.items[section->header.sh_info];
     if (section->owner)
@@ -127,7 +130,7 @@ static void append_added_parameter(const Extraction *x, Buffer *out)
 static void append_parameter_bank(const Extraction *x, Buffer *out)
 {
     uint32_t size = x->changes->added_parameter.offset + x->changes->added_parameter.size;
-    uint32_t base = x->kernel->arch->parameter_offset;
+    uint32_t base = x->kernel->parameter_base;
     attribute_append(x->job, out,
                      &(Attribute){FORMAT_HALF, ATTR_CBANK_PARAM_SIZE, (uint16_t)size, NULL});
     append_words(x->job, out, ATTR_PARAM_CBANK,

@@ -1,6 +1,7 @@
 #include "cubin/fatbin.h"
 
 #include "cubin/cubin.h"
+#include "sass/insn.h"
 
 #include <lz4.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@ enum {
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
     FLAG_ARCH_SPECIFIC = 0x100000,
+    FLAG_FAMILY_SPECIFIC = 0x200000,
 };
 
 /* Reads the entry at the start of *rest and steps over it. Gives the fault, or null. */
@@ -37,6 +39,7 @@ static const char *read_entry(Bytes *rest, CodeEntry *entry)
                                                   : STORED_PLAIN,
         .sm = (unsigned)load_le(header + 28, 4),
         .arch_specific = flags & FLAG_ARCH_SPECIFIC,
+        .family_specific = flags & FLAG_FAMILY_SPECIFIC,
         .stored = {header + header_size, payload_size},
         .plain_size = payload_size,
     };
@@ -148,13 +151,40 @@ Bytes code_unpack(Job *job, const CodeEntry *entry)
     return (Bytes){(uint8_t *)plain, (size_t)unpacked};
 }
 
-unsigned code_preference(const CodeEntry *entry, unsigned sm)
+static bool runs_on(const CodeEntry *entry, unsigned sm)
 {
+    bool needs_family = entry->kind == CODE_CUBIN || entry->family_specific;
+    return entry->kind != CODE_OTHER && entry->sm <= sm &&
+           (!entry->arch_specific || entry->sm == sm) &&
+           (!needs_family || entry->sm / 10 == sm / 10);
+}
+
+/* 0 for an entry that does not run. */
+static unsigned preference(const CodeEntry *entry, CodeTarget target)
+{
+    enum {
+        PTX = 1 << 12,
+        FOREIGN_CUBIN = 2 << 12,
+        CUBIN = 3 << 12,
+        FORCED_PTX = 4 << 12
+    };
     const char *forced = getenv("CUDA_FORCE_PTX_JIT");
-    if (entry->sm > sm || (entry->arch_specific && entry->sm != sm) || entry->kind == CODE_OTHER)
+    unsigned closeness = 3 * entry->sm + (entry->arch_specific ? 2 : entry->family_specific);
+    if (runs_on(entry, target.sm))
+        return closeness + (entry->kind == CODE_CUBIN  ? CUBIN
+                            : forced && *forced == '1' ? FORCED_PTX
+                                                       : PTX);
+    if (!target.runs_any_cubin || entry->kind != CODE_CUBIN || !arch_describe(entry->sm))
         return 0;
-    unsigned closeness = 1 + 2 * entry->sm + entry->arch_specific;
-    if (entry->kind == CODE_PTX)
-        return closeness + (forced && *forced == '1' ? 2000 : 0);
-    return entry->sm / 10 == sm / 10 ? closeness + 1000 : 0;
+    return FOREIGN_CUBIN + (entry->sm < target.sm ? 1000 + entry->sm : 1000 - entry->sm);
+}
+
+const CodeEntry *code_choose(const CodeEntries *entries, CodeTarget target)
+{
+    const CodeEntry *best = NULL;
+    VEC_EACH (entry, entries) {
+        if (preference(entry, target) > (best ? preference(best, target) : 0))
+            best = entry;
+    }
+    return best;
 }

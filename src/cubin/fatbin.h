@@ -23,8 +23,9 @@ typedef enum {
 typedef struct {
     CodeKind kind;
     Storage storage;
-    unsigned sm;        /* 0 for bare PTX */
-    bool arch_specific; /* sm_90a and the like */
+    unsigned sm;          /* 0 for bare PTX */
+    bool arch_specific;   /* sm_90a and the like */
+    bool family_specific; /* sm_100f and the like */
     Bytes stored;
     size_t plain_size;
 } CodeEntry;
@@ -39,9 +40,14 @@ CodeEntries code_in_file(Job *job, Bytes file);
    no stated size, so the driver must have accepted it first. */
 CodeEntries code_in_image(Job *job, const void *image);
 
-/* Ranks entries as the driver does: a cubin before PTX, and the closest architecture. 0 for one
-   that does not run on `sm`. */
-unsigned code_preference(const CodeEntry *entry, unsigned sm);
+typedef struct {
+    unsigned sm;
+    bool runs_any_cubin; /* as the CPU device does, unless it is told its architecture */
+} CodeTarget;
+
+/* The entry that the driver would load: a cubin before PTX, and the closest architecture. Null if
+   none runs there. */
+const CodeEntry *code_choose(const CodeEntries *entries, CodeTarget target);
 
 /* The plain bytes of `entry`. */
 Bytes code_unpack(Job *job, const CodeEntry *entry);

@@ -54,6 +54,8 @@ static void add_part(Job *job, Kernel *kernel, uint32_t index)
             *VEC_ADD(job, &part.system_calls) = attribute_word(job, &attribute, i);
         if (is_kernel && (attribute.id == ATTR_KPARAM_INFO || attribute.id == ATTR_KPARAM_INFO_V2))
             add_parameter(job, kernel, &attribute);
+        if (is_kernel && attribute.id == ATTR_PARAM_CBANK)
+            kernel->parameter_base = attribute_word(job, &attribute, 1) & 0xffff;
         if (is_kernel && attribute.id == ATTR_CBANK_PARAM_SIZE)
             kernel->parameter_size = MAX(kernel->parameter_size, attribute.value);
     }
@@ -129,9 +131,9 @@ static void mark_escaping(Job *job, Kernel *kernel, Indices sections)
 Kernel *kernel_open_alone(Job *job, const Cubin *cubin, uint32_t symbol)
 {
     Kernel *kernel = NEW(job, Kernel, 1);
+    arch_require(job, cubin->sm, "the code is for");
     *kernel = (Kernel){.cubin = cubin, .arch = arch_find(cubin->sm), .symbol = symbol};
-    if (!kernel->arch)
-        fail(job, REASON_ARCHITECTURE, "code for sm_%u cannot be rewritten, only sm_90", cubin->sm);
+    kernel->parameter_base = kernel->arch->bank->parameters;
     const Elf64_Sym *header = &cubin->symbols.items[symbol].header;
     if (header->st_value || !cubin->sections.items[header->st_shndx].info)
         fail(job, REASON_UNKNOWN_METADATA, "the kernel has no section and attributes of its own");
@@ -156,8 +158,11 @@ Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
 Parameter kernel_next_parameter(Job *job, const Kernel *kernel, uint32_t size)
 {
     Parameter parameter = {(uint32_t)align_up(kernel->parameter_size, 8), size};
-    uint32_t base = kernel->arch->parameter_offset;
-    if (base + parameter.offset + size > MAX_PARAMETER_BYTES)
+    const BankLayout *bank = kernel->arch->bank;
+    uint32_t base = kernel->parameter_base;
+    uint32_t end = base == bank->parameters && bank->parameter_room ? base + bank->parameter_room
+                                                                    : MAX_PARAMETER_BYTES;
+    if (base + parameter.offset + size > end)
         fail(job, REASON_PARAMETERS, "its %u bytes of parameters leave no room for %u more",
              kernel->parameter_size, size);
     VEC_EACH (section, &kernel->cubin->sections) {

@@ -22,9 +22,9 @@ typedef struct {
     const Arch *arch;
     uint32_t symbol;
     unsigned registers;
-    VEC(Parameter) parameters; /* by ordinal */
-    uint32_t parameter_size;
-    bool wide_parameters;  /* described in the form for more than 4 KiB */
+    VEC(Parameter) parameters;               /* by ordinal */
+    uint32_t parameter_base, parameter_size; /* in constant bank 0 */
+    bool wide_parameters;                    /* described in the form for more than 4 KiB */
     VEC(KernelPart) parts; /* its own section, then those of separately compiled callees */
 } Kernel;
 

@@ -24,9 +24,4 @@ target_link_options(warpsan-cudart PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete
 set_target_properties(warpsan-cudart PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13
   C_VISIBILITY_PRESET default SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY "${PRIVATE_DIR}")
 
-nvcc_output("${PRIVATE_DIR}/selftest-shared" "${CMAKE_SOURCE_DIR}/src/cli/selftest.cu"
-  -gencode arch=compute_90,code=sm_90 --fmad=false -Xcompiler -ffp-contract=off -cudart shared)
-add_custom_target(selftest-shared ALL DEPENDS "${PRIVATE_DIR}/selftest-shared")
-
 install(TARGETS warpsan-cudart LIBRARY DESTINATION lib/warpsan)
-install(PROGRAMS "${PRIVATE_DIR}/selftest-shared" DESTINATION lib/warpsan)

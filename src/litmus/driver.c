@@ -1,13 +1,11 @@
 #include "litmus/driver.h"
 
+#include "sass/insn.h"
+
 #include <dlfcn.h>
 
 /* cuda.h renames some calls, so the name is expanded first. */
 #define SYMBOL(call) #call
-
-enum {
-    OLDEST_MAJOR = 9
-};
 
 static void *find(Job *job, void *library, const char *name)
 {
@@ -41,8 +39,11 @@ const Driver *driver_open(Job *job, const char *library)
     driver_check(job, driver, "cuInit", started);
     CALL(job, driver, cuDeviceGet, &device, 0);
     CALL(job, driver, cuDeviceGetName, driver->name, sizeof driver->name, device);
-    if (attribute(job, driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < OLDEST_MAJOR)
-        fail(job, REASON_INTERNAL, "%.100s is older than sm_90; try --device cpu", driver->name);
+    int sm = 10 * attribute(job, driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+             attribute(job, driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    if (sm < OLDEST_SM)
+        fail(job, REASON_INTERNAL, "%.100s is sm_%d, older than sm_%d; try --device cpu",
+             driver->name, sm, OLDEST_SM);
     driver->device = device;
     driver->multiprocessors =
         (unsigned)attribute(job, driver, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

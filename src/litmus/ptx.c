@@ -6,7 +6,7 @@
 Ptx ptx_open(Job *job)
 {
     Ptx ptx = {job};
-    ptx_line(&ptx, ".version 8.0\n.target sm_90\n.address_size 64");
+    ptx_line(&ptx, ".version 8.0\n.target sm_75\n.address_size 64");
     return ptx;
 }
 

@@ -19,6 +19,10 @@ enum {
     DEFAULT_KINDS = KIND_NAN | KIND_INF | KIND_DIV0
 };
 
+enum {
+    MAX_SM = 128 /* past every architecture that has a table */
+};
+
 /* Each byte of memory under --poison. It is a NaN in every format, and no operation makes it. */
 #define POISON_BYTE 0xff
 
@@ -40,6 +44,8 @@ typedef struct {
     uint64_t explore_bound; /* in states */
     char replay[PATH_MAX];  /* a schedule, or empty */
     JobRank rank;           /* the launcher's own */
+    /* Where code may be rewritten, beside the architectures that were tried on hardware. */
+    bool trusts_every_gpu, passed_selftest[MAX_SM];
     Filters filters;
     Shake shake;
     BranchCosts branch_costs;

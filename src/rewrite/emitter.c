@@ -6,6 +6,9 @@ enum {
     SHORT_STALL = 2
 };
 
+/* In the place of a label: the operand is an old offset, and stays one. */
+#define KEEPS_VALUE UINT32_MAX
+
 void assembly_start(Assembly *assembly, Job *job, const Program *program, uint8_t scoreboard)
 {
     *assembly = (Assembly){.job = job, .program = program, .scoreboard = scoreboard};
@@ -27,15 +30,20 @@ uint32_t assembly_offset(const Assembly *assembly, Position position)
     return (uint32_t)offset;
 }
 
+static void schedule(const Assembly *assembly, Insn *insn)
+{
+    if (insn->pipe == PIPE_BRANCH)
+        insn->control.stall = assembly->program->arch->latencies->branch;
+    insn->control.keep_warp = true;
+}
+
 static Insn assemble(const Assembly *assembly, const char *spelling, const Operand *operands,
                      size_t count)
 {
     Insn insn;
     if (!insn_assemble(assembly->program->arch, spelling, operands, count, &insn))
         fail(assembly->job, REASON_INTERNAL, "no form of %s takes a probe's operands", spelling);
-    if (insn.pipe == PIPE_BRANCH)
-        insn.control.stall = assembly->program->arch->latencies->branch;
-    insn.control.keep_warp = true;
+    schedule(assembly, &insn);
     return insn;
 }
 
@@ -51,7 +59,7 @@ static void apply_fixup(const Assembly *assembly, const Fixup *fixup, uint8_t *t
     Insn insn;
     /* Streams are encoded as if each instruction lay at 0, which keeps a base's value. */
     insn_decode(assembly->program->arch, text + offset, 0, &insn);
-    if (fixup->kind != OPERAND_BASE)
+    if (fixup->label != KEEPS_VALUE)
         ((Operand *)insn_operand(&insn, fixup->kind))->value =
             assembly_offset(assembly, assembly->labels.items[fixup->label]);
     encode(assembly, &insn, offset, text + offset);
@@ -69,7 +77,9 @@ Bytes assembly_finish(Assembly *assembly)
     Operand *destination = (Operand *)insn_operand(&jump, OPERAND_TARGET);
     for (uint32_t i = 0; i < program->count; i++) {
         destination->value = assembly_offset(assembly, assembly->labels.items[i]);
-        encode(assembly, &jump, i * INSN_SIZE, text + (size_t)i * INSN_SIZE);
+        bool stays = insn_reads_own_address(&program->insns[i]);
+        encode(assembly, stays ? &program->insns[i] : &jump, i * INSN_SIZE,
+               text + (size_t)i * INSN_SIZE);
     }
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         const Buffer *code = &assembly->streams[stream];
@@ -161,7 +171,8 @@ static void insert(Emitter *e, Insn *insn)
     if (e->displaced) {
         /* Once its waits are over, all that the displaced instruction reads has arrived. */
         control->wait |= e->displaced->control.wait;
-        regset_remove(&reads, &e->displaced->uses);
+        RegSet arrived = inflight_proven(&e->flight, e->displaced, &e->displaced->uses);
+        regset_remove(&reads, &arrived);
     }
     inflight_wait(&e->flight, control->wait);
     unsigned conflicts = inflight_conflicts(&e->flight, &reads, &insn->defs);
@@ -169,9 +180,11 @@ static void insert(Emitter *e, Insn *insn)
         fail(e->assembly->job, REASON_NO_REGISTERS,
              "a probe's %s needs a register whose load has no scoreboard", op_name(insn->op));
     control->wait |= (uint8_t)conflicts;
-    if (control->wait >> own & 1)
+    if (control->wait >> own & 1) {
         e->own_in_flight = false;
-    if (insn->pipe == PIPE_QUEUED) {
+        e->own_busy = (RegSet){0};
+    }
+    if (insn->is_queued) {
         if (regset_next(&insn->defs, 0) < REG_ID_COUNT)
             control->write_scoreboard = own;
         else if (uses_registers(insn))
@@ -179,6 +192,9 @@ static void insert(Emitter *e, Insn *insn)
         else
             set_stall(control, MAX_STALL); /* a fence */
         e->own_in_flight = true;
+        regset_merge(&e->own_busy, &insn->uses);
+        regset_merge(&e->own_busy, &insn->defs);
+        regset_drop(&e->own_busy, STACK_POINTER);
     }
     emit_pause(e, timeline_delay(&e->timeline, insn, true));
     regset_merge(&e->assembly->written, &insn->defs);
@@ -188,9 +204,15 @@ static void insert(Emitter *e, Insn *insn)
 void emit_spelled(Emitter *e, Operand guard, const char *spelling, const Operand *operands,
                   size_t count)
 {
-    Insn insn = assemble(e->assembly, spelling, operands, count);
-    insn_set_guard(&insn, guard);
-    insert(e, &insn);
+    Insn insns[MAX_LOWERED];
+    size_t lowered = insn_lower(e->assembly->program->arch, spelling, operands, count, insns);
+    if (!lowered || guard.kind != OPERAND_PRED)
+        fail(e->assembly->job, REASON_INTERNAL, "no form of %s takes a probe's operands", spelling);
+    for (Insn *insn = insns; insn < insns + lowered; insn++) {
+        schedule(e->assembly, insn);
+        insn_set_guard(insn, guard);
+        insert(e, insn);
+    }
 }
 
 /* The stalls are the compiler's. */
@@ -202,7 +224,10 @@ void emit_fence(Emitter *e, FenceScope scope)
         uint8_t stall;
     } parts[] = {{barriers[scope], 6}, {"ERRBAR", 0}, {"CGAERRBAR", 6}, {"CCTL.IVALL", 4}};
     for (size_t i = 0; i < (scope == FENCE_BLOCK ? 1 : COUNT(parts)); i++) {
-        Insn insn = assemble(e->assembly, parts[i].spelling, NULL, 0);
+        Insn insn;
+        /* Only clusters need CGAERRBAR, and only their architectures have it. */
+        if (!insn_assemble(e->assembly->program->arch, parts[i].spelling, NULL, 0, &insn))
+            continue;
         insn.control.stall = parts[i].stall;
         insn.control.keep_warp = parts[i].stall;
         append(e, &insn, true);
@@ -216,8 +241,30 @@ static void add_fixup(Emitter *e, OperandKind kind, Label label)
     *VEC_ADD(e->assembly->job, &e->assembly->fixups) = (Fixup){position, label, kind};
 }
 
+/* Such an instruction stays at its old offset, and the jump that follows it there leads back. */
+static Position emit_detour(Emitter *e, const Insn *insn)
+{
+    uint32_t offset = (uint32_t)(insn - e->assembly->program->insns) * INSN_SIZE;
+    Insn jump = assemble(e->assembly, "BRA", (const Operand[]){target(offset)}, 1);
+    emit_pause(e, timeline_delay(&e->timeline, insn, false));
+    Position position = here(e);
+    Buffer *code = &e->assembly->streams[e->stream];
+    size_t at = buffer_append(e->assembly->job, code, NULL, INSN_SIZE);
+    encode(e->assembly, &jump, 0, code->items + at);
+    add_fixup(e, OPERAND_TARGET, KEEPS_VALUE);
+    timeline_issue(&e->timeline, insn, false);
+    inflight_issue(&e->flight, insn);
+    e->can_stretch = false;
+    e->displaced = NULL;
+    return position;
+}
+
 Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse)
 {
+    if (insn_reads_own_address(insn))
+        return emit_detour(e, insn);
+    if (regset_meets(&e->own_busy, &insn->uses) || regset_meets(&e->own_busy, &insn->defs))
+        emit_drain(e, false);
     Insn copy = *insn;
     if (!keep_reuse && copy.op != OP_DEPBAR) /* whose reuse bits mean something else */
         copy.control.reuse = 0;
@@ -229,7 +276,7 @@ Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse)
     if (named)
         add_fixup(e, OPERAND_TARGET, (Label)(named->value / INSN_SIZE));
     else if (insn_operand(insn, OPERAND_BASE))
-        add_fixup(e, OPERAND_BASE, 0);
+        add_fixup(e, OPERAND_BASE, KEEPS_VALUE);
     return position;
 }
 
@@ -270,7 +317,7 @@ void emit_return(Emitter *e, Operand guard, unsigned link)
 {
     emit_drain(e, true);
     EMIT_IF(e, guard, "RET.REL.NODEC", reg(link), section_start());
-    add_fixup(e, OPERAND_BASE, 0);
+    add_fixup(e, OPERAND_BASE, KEEPS_VALUE);
 }
 
 void emit_label_offset(Emitter *e, unsigned destination, Label label)

@@ -45,6 +45,7 @@ typedef struct {
     InFlight flight;
     const Insn *displaced; /* the program's instruction whose inputs may be read next, or null */
     bool own_in_flight;
+    RegSet own_busy;  /* what those inserted instructions read or write */
     bool can_stretch; /* no jump lands after `last`, so its stall may grow */
     Insn last;
 } Emitter;

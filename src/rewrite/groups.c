@@ -69,9 +69,9 @@ static Operand simplified_input(const Program *program, const Site *site, unsign
         const Insn *insn = &program->insns[i - 1];
         if (!regset_has(&insn->defs, id))
             continue;
-        const Operand *moved = insn_moved_value(insn);
-        if (moved && moved->kind == OPERAND_IMMEDIATE && insn_always_writes(insn))
-            return *moved;
+        Operand moved;
+        if (insn_always_writes(insn) && insn_moved_immediate(insn, id, &moved))
+            return moved;
         break;
     }
     return site->inputs[number];
@@ -299,7 +299,7 @@ static uint32_t find_fold(const Subject *subject, const Group *group, const Site
     for (; at < last; at++) {
         cycles -= insns[at - 1].control.stall;
         bool was_read = at - 1 > site->index && regset_has(&insns[at - 1].uses, site->result);
-        if (producer->pipe == PIPE_QUEUED ? was_read : cycles <= 0)
+        if (producer->is_queued ? was_read : cycles <= 0)
             break;
     }
     return at;

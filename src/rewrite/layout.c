@@ -152,6 +152,19 @@ static void copy_input(Emitter *e, Operand destination, Operand input)
         EMIT(e, "MOV", destination, input);
 }
 
+/* Only PLOP3 reads a uniform predicate, so the stub's own takes its value. */
+static Operand in_lanes(Emitter *e, const Frame *frame, Operand operand)
+{
+    enum {
+        ALL_THREE = 0x80
+    };
+    if (operand.kind != OPERAND_UPRED)
+        return operand;
+    EMIT(e, "PLOP3.LUT", pred(frame->predicate), pred(PT), pred(PT), pred(PT), operand,
+         imm(ALL_THREE), imm(0));
+    return pred(frame->predicate);
+}
+
 static void write_examination(Writer *w, Emitter *e, const Group *group, unsigned number,
                               Family *family, const uint8_t *slots)
 {
@@ -163,13 +176,14 @@ static void write_examination(Writer *w, Emitter *e, const Group *group, unsigne
         if (input.kind == OPERAND_REG && slots[input.reg])
             EMIT(e, "LDL", staged, spill_slot(slots[input.reg]));
         else
-            copy_input(e, staged, input);
+            copy_input(e, staged, in_lanes(e, frame, input));
     }
     emit_label_offset(e, frame->link, back);
     EMIT(e, "MOV", reg(frame->site),
          imm(w->layout->first_number + group->first_site + number - site->stands_for));
     if (!is_true(site->guard))
-        EMIT(e, "SEL", reg(frame->site), reg(frame->site), imm(UINT32_MAX), site->guard);
+        EMIT(e, "SEL", reg(frame->site), reg(frame->site), imm(UINT32_MAX),
+             in_lanes(e, frame, site->guard));
     emit_call(e, examiner);
     emit_label(e, back);
 }
@@ -244,10 +258,16 @@ typedef struct {
 static void write_fold(Writer *w, Emitter *e, Progress *progress, const Site *site, unsigned number)
 {
     unsigned summary = progress->group->summary;
+    /* A uniform guard is left to the stub: what is folded in vain only costs a closer look. */
+    Site unguarded = *site;
+    unguarded.guard = pred(PT);
+    if (site->guard.kind == OPERAND_UPRED)
+        site = &unguarded;
     if (!progress->has_summary && !is_true(site->guard))
         EMIT(e, "MOV", reg(summary), reg(RZ));
     w->layout->probe->emit_fold(e, site, number,
-                                number >= WATCHED_RESULT ? reg(site->result) : site->inputs[number],
+                                number >= WATCHED_RESULT ? register_of(site->result)
+                                                         : site->inputs[number],
                                 summary, progress->has_summary ? summary : RZ);
     progress->has_summary = true;
 }
@@ -355,7 +375,8 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
         if (program->insns[i].op == OP_USETMAXREG)
             emit_pause(e, MAX_STALL);
         bool precedes_group = *next < end && (*next)->lead == i + 1;
-        w->originals[i] = emit_original(e, &program->insns[i], !precedes_group);
+        bool precedes_detour = i + 1 < block->end && insn_reads_own_address(&program->insns[i + 1]);
+        w->originals[i] = emit_original(e, &program->insns[i], !precedes_group && !precedes_detour);
         i++;
     }
 }

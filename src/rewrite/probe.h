@@ -34,7 +34,7 @@ typedef struct {
     uint8_t input_count;
     uint8_t examining;
     uint8_t scratch; /* how many registers an inline site needs */
-    uint8_t result;  /* a register that the instruction writes */
+    uint16_t result; /* the id of a register that the instruction writes, of either file */
     uint8_t watched; /* a mask of the inputs to fold into the summary, and the two bits above */
     /* A mask of the inputs that, if they would fail the test, make the site fail it. */
     uint8_t carried;

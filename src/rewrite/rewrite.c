@@ -92,7 +92,7 @@ static void make_awaitable(Program *program, uint32_t index, uint8_t scoreboard)
     Control *control = &insn->control;
     bool writes = regset_next(&insn->defs, 0) < REG_ID_COUNT;
     uint8_t *mark = writes ? &control->write_scoreboard : &control->read_scoreboard;
-    if (insn->pipe != PIPE_QUEUED || *mark != NO_SCOREBOARD || !control->stall)
+    if (!insn->is_queued || *mark != NO_SCOREBOARD || !control->stall)
         return;
     *mark = scoreboard;
     control->stall = MAX(control->stall, program->arch->latencies->scoreboard);
@@ -134,9 +134,14 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
         if (site->watched >> WATCHED_RESULT & 1 || site->scratch)
             make_awaitable(program, site->index, plan.scoreboard);
     }
-    for (uint32_t i = 0; mark_all && i < program->count; i++)
-        if (is_plain_access(&program->insns[i]))
+    for (uint32_t i = 0; i < program->count; i++) {
+        const Insn *insn = &program->insns[i];
+        /* In a queued pipe, a chain of arithmetic has a scoreboard only at its end. */
+        bool is_chained = insn->is_queued && insn->pipe != PIPE_QUEUED;
+        if (mark_all ? is_plain_access(insn) || is_chained
+                     : is_chained && insn->pipe != PIPE_MATRIX && subject->sites.count)
             make_awaitable(program, i, plan.scoreboard);
+    }
     subject->flights = program_inflight(job, program);
     return plan;
 }
@@ -211,7 +216,7 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
     Layout layout = {
         .probe = probe,
         .settings = options->settings,
-        .parameter = kernel->arch->parameter_offset + changes->added_parameter.offset,
+        .parameter = kernel->parameter_base + changes->added_parameter.offset,
         .cold_registers = MIN(limit, arch_registers_at_same_occupancy(hot)),
     };
     for (size_t i = 0; i < count; i++) {

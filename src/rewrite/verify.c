@@ -109,11 +109,14 @@ static void read_landings(Verifier *v)
     for (uint32_t i = 0; i < program->count; i++) {
         if (moved[i] < v->hot_end)
             reject(v, moved[i], "an instruction is out of order");
-        Insn jump = fetch(v, (int64_t)i * INSN_SIZE);
-        if (!is_plain_branch(&jump) || !is_true(jump.guard) || target_of(&jump) < v->hot_end ||
-            target_of(&jump) > moved[i])
+        /* One that reads its own address has changed places with its jump. */
+        bool stays = insn_reads_own_address(&program->insns[i]);
+        Insn jump = fetch(v, stays ? moved[i] : i * INSN_SIZE);
+        if (!is_plain_branch(&jump) || !is_true(jump.guard) ||
+            (stays ? target_of(&jump) != (int64_t)i * INSN_SIZE || i + 1 == program->count
+                   : target_of(&jump) < v->hot_end || target_of(&jump) > moved[i]))
             reject(v, i * INSN_SIZE, "an old offset does not lead to its instruction");
-        v->landings[i] = (uint32_t)target_of(&jump);
+        v->landings[i] = stays ? moved[i] : (uint32_t)target_of(&jump);
         v->hot_end = moved[i] + INSN_SIZE;
     }
 }
@@ -134,8 +137,9 @@ static bool is_as_careful(const Control *now, const Control *before)
 static void compare_originals(Verifier *v)
 {
     for (uint32_t i = 0; i < v->program->count; i++) {
-        uint32_t offset = v->code->moved.items[i];
         Insn *original = &v->program->insns[i];
+        uint32_t offset =
+            insn_reads_own_address(original) ? i * INSN_SIZE : v->code->moved.items[i];
         Insn now = fetch(v, offset), expected = *original;
         Operand *named = (Operand *)insn_operand(&expected, OPERAND_TARGET);
         if (named)
@@ -186,8 +190,10 @@ static void check_access(const Verifier *v, const State *state, uint32_t offset,
                          const RegSet *writes)
 {
     const Insn *next = state->next_original;
-    if (next && !(next->control.wait & ~state->waited))
-        regset_remove(&reads, &next->uses);
+    if (next && !(next->control.wait & ~state->waited)) {
+        RegSet arrived = inflight_proven(&state->flight, next, &next->uses);
+        regset_remove(&reads, &arrived);
+    }
     if (inflight_conflicts(&state->flight, &reads, &(RegSet){0}))
         reject(v, offset, "a register is read while its value is in flight");
     RegSet busy = inflight_busy(&state->flight, 0);
@@ -302,14 +308,14 @@ static void run_inserted(const Verifier *v, State *state, const Insn *insn, uint
     bool marked =
         control->write_scoreboard != NO_SCOREBOARD ||
         (control->read_scoreboard != NO_SCOREBOARD && regset_next(&insn->defs, 0) == REG_ID_COUNT);
-    if (insn->pipe == PIPE_QUEUED && !marked && !is_part_of_fence(insn))
+    if (insn->is_queued && !marked && !is_part_of_fence(insn))
         reject(v, offset, "%s sets no scoreboard", op_name(insn->op));
     if (control->reuse || (!control->stall && insn->op != OP_ERRBAR))
         reject(v, offset, "%s has scheduling bits that probes do not use", op_name(insn->op));
     issue(v, state, insn, offset, true);
     state->own_scoreboards |=
         (1U << control->write_scoreboard | 1U << control->read_scoreboard) & ~(1U << NO_SCOREBOARD);
-    if (insn->pipe == PIPE_QUEUED) {
+    if (insn->is_queued) {
         regset_merge(&state->own_busy, &insn->uses);
         regset_merge(&state->own_busy, &insn->defs);
     }

@@ -1,165 +1,161 @@
-/* The list of architectures, and the expansion of their rows into forms. */
+/* The architectures: their instruction sets, latencies and constant banks. */
 #include "sass/form.h"
 
-#include <assert.h>
-#include <pthread.h>
-#include <string.h>
+/* clang-format off */
+static const char *const special_names[256] = {
+    [0x00] = "SR_LANEID", [0x02] = "SR_VIRTCFG", [0x03] = "SR_VIRTID", [0x20] = "SR_TID",
+    [0x21] = "SR_TID.X", [0x22] = "SR_TID.Y", [0x23] = "SR_TID.Z",
+    [0x25] = "SR_CTAID.X", [0x26] = "SR_CTAID.Y", [0x27] = "SR_CTAID.Z", [0x28] = "SR_NTID",
+    [0x2f] = "SR_SWINHI", [0x32] = "SR_SMEMSZ", [0x37] = "SR_LMEMHIOFF",
+    [0x38] = "SR_EQMASK", [0x39] = "SR_LTMASK", [0x3a] = "SR_LEMASK", [0x3b] = "SR_GTMASK", [0x3c] = "SR_GEMASK",
+    [0x43] = "SR_VIRTUALSMID", [0x50] = "SR_CLOCKLO", [0x51] = "SR_CLOCKHI",
+    [0x52] = "SR_GLOBALTIMERLO", [0x53] = "SR_GLOBALTIMERHI",
+    [0x88] = "SR_CgaCtaId", [0x89] = "SR_GpcLocalCgaId", [0x8a] = "SR_CgaSize", [0xff] = "SRZ",
+};
 
-static const Arch *const architectures[] = {&arch_sm90};
+/* Upper bounds. A queued instruction's results are tracked by scoreboards instead. */
+static const Latencies hopper = {
+    /*                   INT FMA IMAD HALF DBL MMA UNI UMOV CROSS BRA QUEUED */
+    .reg = {
+        [PIPE_INT]    = {  6,  6,  6,  6,  6,  7,  8,  8,  8,  8,  8},
+        [PIPE_FMA]    = {  5,  4,  4,  6,  6,  7,  8,  8,  8,  8,  8},
+        [PIPE_IMAD]   = {  6,  6,  6,  6,  6,  7,  8,  8,  8,  8,  8},
+        [PIPE_HALF]   = {  6,  6,  6,  6,  6,  7,  8,  8,  8,  8,  8},
+        [PIPE_DOUBLE] = { 10, 10, 10, 10, 10, 11, 11, 11, 11, 11, 11},
+        [PIPE_MATRIX] = { 28, 28, 28, 28, 28, 28, 28, 28, 28, 28, 28},
+        [PIPE_CROSS]  = {  6,  6,  6,  6,  6,  7,  8,  8,  8,  8,  8},
+    },
+    .pred = {
+        [PIPE_INT]    = {  5,  5,  5, 13, 13, 13, 13, 13, 13, 13, 13},
+        [PIPE_IMAD]   = {  5,  5,  5, 13, 13, 13, 13, 13, 13, 13, 13},
+        [PIPE_HALF]   = {  6,  6,  6, 13, 13, 13, 13, 13, 13, 13, 13},
+        [PIPE_DOUBLE] = { 14, 14, 14, 14, 14, 14, 14, 14, 14, 14, 14},
+        [PIPE_CROSS]  = { 13, 13, 13, 13, 13, 13, 13, 13, 13, 13, 13},
+    },
+    .uniform = {[PIPE_UNIFORM] = 12, [PIPE_UNIFORM_MOVE] = 5, [PIPE_CROSS] = 15},
+    .matrix_read = 8,
+    .scoreboard = 2,
+    .branch = 5,
+};
 
-const char *op_name(Op op)
-{
-    static const char *const names[] = {
-#define X(name) #name,
-        OPS(X)
-#undef X
-    };
-    return names[op];
-}
+/* No hardware has confirmed these, so each lies above what the compiler leaves on any of the other
+   architectures. */
+#define CAUTIOUS \
+    .reg = { \
+        [PIPE_INT]    = {  8,  8,  8,  8,  8,  9,  9,  9,  9,  9,  9}, \
+        [PIPE_FMA]    = {  7,  6,  7,  8,  8,  9,  9,  9,  9,  9,  9}, \
+        [PIPE_IMAD]   = {  8,  8,  8,  8,  8,  9,  9,  9,  9,  9,  9}, \
+        [PIPE_HALF]   = {  8,  8,  8,  8,  8,  9,  9,  9,  9,  9,  9}, \
+        [PIPE_DOUBLE] = { 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15}, \
+        [PIPE_MATRIX] = { 38, 38, 38, 38, 38, 38, 38, 38, 38, 38, 38}, \
+        [PIPE_CROSS]  = {  8,  8,  8,  8,  8,  9,  9,  9,  9,  9,  9}, \
+    }, \
+    .pred = { \
+        [PIPE_INT]    = {  7,  7,  7, 15, 15, 15, 15, 15, 15, 15, 15}, \
+        [PIPE_IMAD]   = {  7,  7,  7, 15, 15, 15, 15, 15, 15, 15, 15}, \
+        [PIPE_HALF]   = {  9,  9,  9, 15, 15, 15, 15, 15, 15, 15, 15}, \
+        [PIPE_DOUBLE] = { 17, 17, 17, 17, 17, 17, 17, 17, 17, 17, 17}, \
+        [PIPE_CROSS]  = { 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15}, \
+    }, \
+    .uniform = {[PIPE_UNIFORM] = 15, [PIPE_UNIFORM_MOVE] = 9, [PIPE_CROSS] = 17}, \
+    .matrix_read = 16, \
+    .scoreboard = 2, \
+    .branch = 6
+/* clang-format on */
 
-Name name_at(const char *names, unsigned value)
-{
-    for (; value; value--) {
-        names = strchr(names, '|');
-        if (!names)
-            return (Name){"?", 1};
-        names++;
+/* The queued pipes are those on which the compiler sets scoreboards. */
+static const Latencies turing = {CAUTIOUS, .queued_pipes = 1 << PIPE_HALF | 1 << PIPE_DOUBLE |
+                                                           1 << PIPE_MATRIX};
+static const Latencies ampere = {CAUTIOUS, .queued_pipes = 1 << PIPE_DOUBLE | 1 << PIPE_MATRIX};
+static const Latencies slow_doubles = {CAUTIOUS, .queued_pipes = 1 << PIPE_DOUBLE};
+static const Latencies fast_doubles = {CAUTIOUS};
+
+static const BankLayout older_bank = {
+    .block_shape = 0x0,
+    .grid_shape = 0xc,
+    .shared_base = 0x18,
+    .local_base = 0x20,
+    .stack_top = 0x28,
+    .dynamic_shared = 0x2c,
+    .grid_id = 0x30,
+    .bank_address = 0x40,
+    .user_constants = 0x50,
+    .workspace = 0x8c,
+    .multiprocessors = 0x10c,
+    .parameters = 0x160,
+    .parameter_room = 0x1100,
+};
+static const BankLayout hopper_bank = {
+    .block_shape = 0x0,
+    .grid_shape = 0xc,
+    .shared_base = 0x18,
+    .local_base = 0x20,
+    .stack_top = 0x28,
+    .dynamic_shared = 0x2c,
+    .grid_id = 0x30,
+    .workspace = 0x44,
+    .user_constants = 0xd0,
+    .multiprocessors = 0x10c,
+    .parameters_address = 0x198,
+    .parameters = 0x210,
+};
+static const BankLayout blackwell_bank = {
+    .user_constants = 0x120,
+    .grid_id = 0x140,
+    .workspace = 0x254,
+    .dynamic_shared = 0x2ac,
+    .multiprocessors = 0x2d0,
+    .shared_base = 0x2f0,
+    .local_base = 0x2f8,
+    .parameters_address = 0x348,
+    .block_shape = 0x360,
+    .grid_shape = 0x370,
+    .stack_top = 0x37c,
+    .parameters = 0x380,
+};
+
+#define ARCH(number, its_set, its_latencies, its_bank, ...)                                        \
+    {                                                                                              \
+        .sm = (number), .set = (its_set), .latencies = &(its_latencies), .bank = &(its_bank),      \
+        .reserved_registers = 2, .special_names = special_names, .index = &(FormIndex){0},         \
+        __VA_ARGS__                                                                                \
     }
-    return (Name){names, (int)strcspn(names, "|")};
-}
 
-Name modifier_name(const Modifier *modifier, unsigned value)
-{
-    if (!modifier->names)
-        return (Name){"", 0};
-    return name_at(modifier->names, modifier->fixed ? 0 : value);
-}
+static const Arch architectures[] = {
+    ARCH(75, SM75, turing, older_bank),
+    ARCH(80, SM80, ampere, older_bank),
+    ARCH(86, SM86, ampere, older_bank),
+    ARCH(89, SM89, slow_doubles, older_bank),
+    ARCH(90, SM90, hopper, hopper_bank, .reserved_shared = 1024, .was_tried = true),
+    ARCH(100, SM100, fast_doubles, blackwell_bank, .reserved_shared = 1024),
+    ARCH(103, SM100, slow_doubles, blackwell_bank, .reserved_shared = 1024),
+    ARCH(120, SM120, slow_doubles, blackwell_bank, .reserved_shared = 1024),
+    ARCH(121, SM120, slow_doubles, blackwell_bank, .reserved_shared = 1024),
+};
 
-/* Where a source's number, signs and half selector lie. */
-typedef struct {
-    uint8_t at, negate, absolute, swizzle;
-} Place;
+const char arch_names[] = "sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120 and sm_121";
 
-static void place_source(OperandSpec *spec, unsigned variant, bool uniform)
-{
-    bool c_is_special = variant & (V_C_IMMEDIATE | V_C_CONSTANT | V_C_UNIFORM);
-    bool in_middle = spec->slot == SLOT_ONLY || spec->slot == (c_is_special ? SLOT_C : SLOT_B);
-    Place place = {64, 75, 74, 0};
-    if (spec->slot == SLOT_A)
-        place = (Place){24, 72, 73, 74};
-    else if (in_middle)
-        place = (Place){32, 63, 62, 60};
-    else if (spec->type == TYPE_HALVES)
-        place = (Place){64, 84, 83, 81};
-
-    if (in_middle && variant & (V_B_IMMEDIATE | V_C_IMMEDIATE)) {
-        *spec = (OperandSpec){.kind = OPERAND_IMMEDIATE, .type = spec->type, .field = {32, 32}};
-        return;
-    }
-    if (in_middle && variant & (V_B_CONSTANT | V_C_CONSTANT)) {
-        spec->kind = OPERAND_CONSTANT;
-        spec->offset = (Field){.at = 38, .bits = 16};
-        spec->bank = (Field){.at = 54, .bits = 5};
-    } else if (uniform || (in_middle && variant & (V_B_UNIFORM | V_C_UNIFORM))) {
-        spec->kind = OPERAND_UREG;
-        spec->field = (Field){.at = place.at, .bits = 6};
-    } else {
-        spec->field = (Field){.at = place.at, .bits = 8};
-        if (!spec->reuse)
-            spec->reuse = spec->slot == SLOT_A ? 1 : spec->slot == SLOT_C ? 4 : 2;
-    }
-    if (spec->kind != OPERAND_REG)
-        spec->reuse = 0;
-    if (spec->flags & NEGATES && (in_middle || !(spec->flags & NEGATES_AS_B)))
-        spec->negate_bit = place.negate;
-    if (spec->flags & ABSOLUTE)
-        spec->absolute_bit = place.absolute;
-    if (spec->flags & SWIZZLES && !spec->suffix.field.bits)
-        spec->suffix.field = (Field){.at = place.swizzle, .bits = 2};
-}
-
-static Word operand_mask(const OperandSpec *spec)
-{
-    const Field fields[] = {spec->field, spec->offset, spec->ureg, spec->bank, spec->suffix.field};
-    const uint8_t bits[] = {spec->negate_bit, spec->absolute_bit, spec->descriptor_bit,
-                            spec->wide_bit};
-    Word mask = 0;
-    for (size_t i = 0; i < COUNT(fields); i++)
-        mask |= field_put(fields[i], UINT64_MAX);
-    for (size_t i = 0; i < COUNT(bits); i++)
-        mask |= (Word)(bits[i] != 0) << bits[i];
-    return mask;
-}
-
-static void add_modifiers(Form *form)
-{
-    for (const Modifier *modifier = form->row->modifiers;
-         form->modifier_count < MAX_MODIFIERS && (modifier->names || modifier->field.bits);
-         modifier++) {
-        uint64_t *valid = &form->valid[form->modifier_count++];
-        form->explained |= field_put(modifier->field, UINT64_MAX);
-        if (!modifier->names || modifier->fixed)
-            continue;
-        assert(field_bits(modifier->field) <= 6);
-        for (unsigned value = 0; value < 1U << field_bits(modifier->field); value++)
-            *valid |= (uint64_t)(*name_at(modifier->names, value).text != '?') << value;
-    }
-}
-
-static void expand(Form *form, const Row *row, unsigned number)
-{
-    unsigned variant = 1U << number;
-    bool uniform = row->flags & UNIFORM;
-    form->row = row;
-    form->opcode = row->opcode;
-    if (row->variants)
-        form->opcode |= number << 9 | (uniform || variant & (V_B_UNIFORM | V_C_UNIFORM)) << 12;
-    form->explained = field_put(OPCODE_FIELD, UINT64_MAX) | field_put(GUARD_FIELD, UINT64_MAX) |
-                      field_put(CONTROL_FIELD, UINT64_MAX);
-    add_modifiers(form);
-    for (int i = 0; i < MAX_OPERANDS && row->operands[i].kind; i++) {
-        OperandSpec *spec = &form->operands[form->operand_count++];
-        *spec = row->operands[i];
-        if (spec->slot)
-            place_source(spec, variant, uniform);
-        form->explained |= operand_mask(spec);
-    }
-}
-
-static void build_index(const Arch *arch)
-{
-    FormIndex *index = arch->index;
-    Form *form = index->forms;
-    /* Backwards, so that the lists come out in the table's order. */
-    for (size_t r = arch->row_count; r--;) {
-        const Row *row = &arch->rows[r];
-        for (unsigned number = 8; number--;) {
-            if (!((row->variants ? row->variants : 1) >> number & 1))
-                continue;
-            assert(form < index->forms + MAX_FORMS);
-            expand(form, row, number);
-            form->same_opcode = index->by_opcode[form->opcode];
-            form->same_op = index->by_op[row->op];
-            index->by_opcode[form->opcode] = index->by_op[row->op] = form;
-            form++;
-        }
-    }
-}
-
-static void build_indices(void)
+const Arch *arch_describe(unsigned sm)
 {
     for (size_t i = 0; i < COUNT(architectures); i++)
-        build_index(architectures[i]);
+        if (architectures[i].sm == sm)
+            return &architectures[i];
+    return NULL;
 }
 
 const Arch *arch_find(unsigned sm)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, build_indices);
-    for (size_t i = 0; i < COUNT(architectures); i++)
-        if (architectures[i]->sm == sm)
-            return architectures[i];
-    return NULL;
+    const Arch *arch = arch_describe(sm);
+    if (arch)
+        index_build(arch);
+    return arch;
+}
+
+void arch_require(Job *job, unsigned sm, const char *subject)
+{
+    if (!arch_describe(sm))
+        fail(job, REASON_ARCHITECTURE, "%s sm_%u, %s; warpsan supports %s", subject, sm,
+             sm < OLDEST_SM ? "which is too old" : "which has no instruction table", arch_names);
 }
 
 /* Each of a multiprocessor's four schedulers has 512 registers a lane, given out in eights. */

@@ -31,7 +31,7 @@ static bool take_modifier(const Modifier *modifier, const char **rest, uint8_t *
         names = names[name.length] ? names + name.length + 1 : NULL;
     }
     *rest += MAX(best, 0);
-    return best >= 0;
+    return best >= 0 || modifier->has_default;
 }
 
 static bool take_operands(const Form *form, const Operand *given, size_t count, Insn *insn)
@@ -55,7 +55,7 @@ static bool try_form(const Arch *arch, const Form *form, const char *rest, const
     if (!take_operands(form, operands, count, insn))
         return false;
     for (unsigned i = 0; i < form->modifier_count; i++)
-        if (!take_modifier(&form->row->modifiers[i], &rest, &insn->modifiers[i]))
+        if (!take_modifier(form->modifiers[i], &rest, &insn->modifiers[i]))
             return false;
     insn->form = form;
     insn->guard = (Operand){.reg = PT};

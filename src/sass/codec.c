@@ -17,7 +17,7 @@ static bool bit_get(Word word, unsigned bit)
 static uint8_t ureg_get(Word word, Field field)
 {
     uint64_t number = field_get(word, field);
-    return number == low_bits(UINT64_MAX, field.bits) ? URZ : (uint8_t)number;
+    return number == low_bits(UINT64_MAX, field_bits(field)) ? URZ : (uint8_t)number;
 }
 
 static int64_t code_unit(const OperandSpec *spec)
@@ -25,9 +25,20 @@ static int64_t code_unit(const OperandSpec *spec)
     return spec->flags & IN_BYTES ? 1 : 4;
 }
 
+static int64_t offset_unit(const OperandSpec *spec)
+{
+    return spec->flags & IN_32_BYTES ? 32 : 1;
+}
+
 static Operand decode_operand(const OperandSpec *spec, Word word, uint32_t offset)
 {
     uint64_t raw = field_get(spec->flags & INVERTED ? ~word : word, spec->field);
+    if (spec->flags & IMPLIED)
+        return (Operand){.kind = spec->kind,
+                         .reg = spec->usual,
+                         .width = MAX(spec->width, 1),
+                         .negated = spec->flags & NEGATES,
+                         .written = spec->flags & WRITTEN};
     Operand operand = {
         .kind = spec->kind,
         .width = (uint8_t)(spec->width_of ? spec->width_of(word) : MAX(spec->width, 1)),
@@ -45,7 +56,8 @@ static Operand decode_operand(const OperandSpec *spec, Word word, uint32_t offse
         operand.reg = spec->field.bits ? (uint8_t)raw : RZ;
         operand.ureg = ureg_get(word, spec->ureg);
         operand.bank = (uint8_t)field_get(word, spec->bank);
-        operand.value = field_get_signed(word, spec->offset);
+        operand.value = field_get_signed(word, spec->offset) * offset_unit(spec);
+        operand.shown = bit_get(word, spec->shown_bit);
         operand.descriptor = bit_get(word, spec->descriptor_bit);
         operand.wide = bit_get(word, spec->wide_bit);
         if (operand.wide)
@@ -57,7 +69,8 @@ static Operand decode_operand(const OperandSpec *spec, Word word, uint32_t offse
         break;
     case OPERAND_IMMEDIATE:
     case OPERAND_SPECIAL:
-        operand.value = (int64_t)raw;
+        operand.value =
+            spec->flags & SIGN_EXTENDED ? field_get_signed(word, spec->field) : (int64_t)raw;
         break;
     default:
         operand.reg = (uint8_t)raw;
@@ -136,7 +149,7 @@ static bool decode_modifiers(const Form *form, Word word, Insn *insn)
         return false;
     memset(insn->modifiers, 0, sizeof insn->modifiers);
     for (unsigned i = 0; i < form->modifier_count; i++) {
-        const Modifier *modifier = &form->row->modifiers[i];
+        const Modifier *modifier = form->modifiers[i];
         uint64_t value = field_get(word, modifier->field);
         if (modifier->fixed ? value != modifier->value
                             : modifier->names && !(form->valid[i] >> value & 1))
@@ -161,6 +174,7 @@ bool insn_decode(const Arch *arch, const uint8_t bytes[INSN_SIZE], uint32_t offs
     insn->op = row->op;
     insn->pipe = row->pipe;
     insn->flow = row->flow;
+    insn->is_queued = form->is_queued;
     insn->inexact = row->flags & INEXACT;
     uint64_t control = field_get(word, CONTROL_FIELD);
     insn->control = (Control){.stall = control & 15,
@@ -206,13 +220,18 @@ static void put_bit(Encoding *encoding, uint8_t bit, bool value)
 
 static void put_ureg(Encoding *encoding, Field field, unsigned number)
 {
-    put(encoding, field, number == URZ ? low_bits(UINT64_MAX, field.bits) : number);
+    put(encoding, field, number == URZ ? low_bits(UINT64_MAX, field_bits(field)) : number);
 }
 
 static void encode_operand(Encoding *encoding, const OperandSpec *spec, const Operand *operand,
                            uint32_t offset)
 {
     uint64_t flip = spec->flags & INVERTED ? low_bits(UINT64_MAX, spec->field.bits) : 0;
+    if (spec->flags & IMPLIED) {
+        encoding->fits &=
+            operand->reg == spec->usual && operand->negated == !!(spec->flags & NEGATES);
+        return;
+    }
     put(encoding, spec->suffix.field, operand->suffix);
     put_bit(encoding, spec->negate_bit, operand->negated);
     put_bit(encoding, spec->absolute_bit, operand->absolute);
@@ -226,7 +245,9 @@ static void encode_operand(Encoding *encoding, const OperandSpec *spec, const Op
             put(encoding, spec->field, operand->reg);
         put_ureg(encoding, spec->ureg, operand->ureg);
         put(encoding, spec->bank, operand->bank);
-        put_signed(encoding, spec->offset, operand->value);
+        put_signed(encoding, spec->offset, operand->value / offset_unit(spec));
+        encoding->fits &= operand->value % offset_unit(spec) == 0;
+        put_bit(encoding, spec->shown_bit, operand->shown);
         put_bit(encoding, spec->descriptor_bit, operand->descriptor);
         put_bit(encoding, spec->wide_bit, operand->wide);
         break;
@@ -236,7 +257,10 @@ static void encode_operand(Encoding *encoding, const OperandSpec *spec, const Op
         break;
     case OPERAND_IMMEDIATE:
     case OPERAND_SPECIAL:
-        put(encoding, spec->field, (uint64_t)operand->value);
+        if (spec->flags & SIGN_EXTENDED)
+            put_signed(encoding, spec->field, operand->value);
+        else
+            put(encoding, spec->field, (uint64_t)operand->value);
         break;
     default:
         put(encoding, spec->field, operand->reg ^ flip);
@@ -255,7 +279,7 @@ bool insn_encode(const Insn *insn, uint32_t offset, uint8_t bytes[INSN_SIZE])
             (unsigned)control->write_scoreboard << 5 | (unsigned)control->read_scoreboard << 8 |
             (unsigned)control->wait << 11 | (unsigned)control->reuse << 17);
     for (unsigned i = 0; i < form->modifier_count; i++)
-        put(&encoding, form->row->modifiers[i].field, insn->modifiers[i]);
+        put(&encoding, form->modifiers[i]->field, insn->modifiers[i]);
     for (unsigned i = 0; i < form->operand_count; i++)
         encode_operand(&encoding, &form->operands[i], &insn->operands[i], offset);
     memcpy(bytes, &encoding.word, INSN_SIZE);

@@ -20,9 +20,11 @@ static void start(InFlight *flight, const Insn *insn)
     const Control *control = &insn->control;
     unsigned writes = MIN(control->write_scoreboard, UNMARKED);
     unsigned reads = control->read_scoreboard < SCOREBOARDS ? control->read_scoreboard : writes;
-    if (insn->pipe != PIPE_QUEUED && reads == UNMARKED)
+    if (!insn->is_queued && reads == UNMARKED)
         return;
     regset_merge(&flight->writing[writes], &insn->defs);
+    if (insn->is_queued && insn->pipe != PIPE_QUEUED)
+        regset_merge(&flight->ordered, &insn->defs);
     if (writes == UNMARKED)
         regset_merge(&flight->unseen, &insn->defs);
     /* Predicates are read at issue. */
@@ -36,6 +38,20 @@ void inflight_insert(InFlight *flight, const Insn *insn)
     start(flight, insn);
 }
 
+/* Conversions and MUFU of 64 bits may run in the queue of f64. Memory has queues of its own. */
+static bool may_share_queue(const Insn *insn)
+{
+    return insn->is_queued && !insn_operand(insn, OPERAND_ADDRESS) && insn->op != OP_SHFL;
+}
+
+RegSet inflight_proven(const InFlight *flight, const Insn *insn, const RegSet *registers)
+{
+    RegSet proven = *registers;
+    if (may_share_queue(insn))
+        regset_remove(&proven, &flight->ordered);
+    return proven;
+}
+
 void inflight_issue(InFlight *flight, const Insn *insn)
 {
     inflight_wait(flight, insn->control.wait);
@@ -46,12 +62,15 @@ void inflight_issue(InFlight *flight, const Insn *insn)
 
     RegSet touched = insn->uses;
     regset_merge(&touched, &insn->defs);
+    touched = inflight_proven(flight, insn, &touched);
     regset_remove(&flight->unseen, &touched);
     /* A guarded instruction proves nothing about the lanes that skip it. */
     for (unsigned s = 0; s <= UNMARKED && insn_always_writes(insn); s++) {
         regset_remove(&flight->writing[s], &touched);
         regset_remove(&flight->reading[s], &insn->defs);
     }
+    if (insn_always_writes(insn))
+        regset_remove(&flight->ordered, &touched);
     start(flight, insn);
 }
 
@@ -96,6 +115,7 @@ static void flow_into(Solver *solver, const Indices *blocks, const InFlight *fro
             grew |= regset_merge(&into->reading[s], &from->reading[s]);
         }
         grew |= regset_merge(&into->unseen, &from->unseen);
+        grew |= regset_merge(&into->ordered, &from->ordered);
         solver->entered[*index] = true;
         solver->stale[*index] |= grew;
     }

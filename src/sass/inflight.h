@@ -15,6 +15,7 @@ typedef struct {
     RegSet writing[SCOREBOARDS + 1]; /* by scoreboard, then UNMARKED */
     RegSet reading[SCOREBOARDS + 1];
     RegSet unseen;  /* unmarked results that no lane has used yet */
+    RegSet ordered; /* results of a queued pipe, which its own instructions use without a wait */
     unsigned owned; /* the register count since USETMAXREG; 0 before any */
 } InFlight;
 
@@ -24,7 +25,11 @@ void inflight_wait(InFlight *flight, unsigned scoreboards);
    starts. */
 void inflight_issue(InFlight *flight, const Insn *insn);
 
-/* The same for an inserted instruction, which proves nothing. */
+/* Those of `registers` whose values have arrived once the program's `insn`, which uses them, has
+   issued. */
+RegSet inflight_proven(const InFlight *flight, const Insn *insn, const RegSet *registers);
+
+/* Accounts for an inserted instruction, which proves nothing. */
 void inflight_insert(InFlight *flight, const Insn *insn);
 
 /* Registers that must not be written now, counting scoreboards from `first` on, and UNMARKED. */

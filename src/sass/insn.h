@@ -6,6 +6,7 @@
 #include "sass/regset.h"
 
 enum {
+    OLDEST_SM = 75,
     INSN_SIZE = 16,
     INSN_TEXT_SIZE = 192,
     MAX_OPERANDS = 9,
@@ -69,6 +70,7 @@ typedef struct {
     uint8_t suffix; /* a selector such as .H0_H0, by its number in the table */
     bool negated : 1, absolute : 1, written : 1;
     bool descriptor : 1; /* ureg describes the access and is not added */
+    bool shown : 1;      /* a descriptor that would not print otherwise */
     bool wide : 1;       /* reg holds 64 bits of an address that also has a ureg */
     int64_t value;       /* of an f64 immediate, the high word */
 } Operand;
@@ -93,6 +95,9 @@ typedef struct {
     Operand operands[MAX_OPERANDS];
     RegSet uses, defs;
     bool inexact; /* uses and defs are supersets */
+    /* Only a scoreboard tells when it is done. Outside PIPE_QUEUED that is so on some of the GPUs
+       that run the code, and its pipe's latency holds on the others. */
+    bool is_queued;
 } Insn;
 
 /* Cycles from issue until a result may be read, by producer and consumer. */
@@ -100,24 +105,45 @@ typedef struct {
     uint8_t reg[PIPE_COUNT][PIPE_COUNT];
     uint8_t pred[PIPE_COUNT][PIPE_COUNT]; /* a guard reads as PIPE_BRANCH does */
     uint8_t uniform[PIPE_COUNT];
-    uint8_t matrix_read; /* until a matrix instruction's sources may be overwritten */
-    uint8_t scoreboard;  /* until a scoreboard that was set can be waited on */
-    uint8_t branch;      /* the least stall of a branch */
+    uint8_t matrix_read;   /* until a matrix instruction's sources may be overwritten */
+    uint8_t scoreboard;    /* until a scoreboard that was set can be waited on */
+    uint8_t branch;        /* the least stall of a branch */
+    uint16_t queued_pipes; /* a mask of those that some GPUs share between schedulers */
 } Latencies;
+
+/* Where the driver puts what a kernel asks about its launch, in constant bank 0. */
+typedef struct {
+    uint16_t block_shape, grid_shape, grid_id, dynamic_shared, multiprocessors;
+    uint16_t shared_base, local_base, user_constants; /* generic addresses */
+    uint16_t bank_address, parameters_address;        /* likewise; one of them is 0 for none */
+    uint16_t workspace; /* of a cooperative grid: the high word of its address, then the low */
+    uint16_t stack_top, parameters;
+    uint16_t parameter_room; /* unless 0, the bytes there; a kernel with more has them elsewhere */
+} BankLayout;
 
 typedef struct Arch {
     unsigned sm;
-    uint32_t stack_top_offset, parameter_offset; /* in constant bank 0 */
-    unsigned reserved_registers;                 /* at the top of a kernel's count */
+    unsigned set;                /* its instruction set, as the tables name it */
+    bool was_tried;              /* rewritten code has run on such hardware */
+    unsigned reserved_registers; /* at the top of a kernel's count */
+    unsigned reserved_shared;    /* bytes before a kernel's own, which its sizes include */
     const Latencies *latencies;
-    const struct Row *rows;
-    size_t row_count;
+    const BankLayout *bank;
     const char *const *special_names; /* 256, null where unnamed */
     struct FormIndex *index;
 } Arch;
 
 /* Null for an architecture that has no table. */
 const Arch *arch_find(unsigned sm);
+
+/* The same at no cost, but the result cannot decode or assemble. */
+const Arch *arch_describe(unsigned sm);
+
+/* Fails unless `sm` has a table. The message starts with `subject`, such as "the GPU is". */
+void arch_require(Job *job, unsigned sm, const char *subject);
+
+/* Those that have one, for messages. */
+extern const char arch_names[];
 
 /* The most registers a thread can have with as many warps resident as with `registers`. */
 unsigned arch_registers_at_same_occupancy(unsigned registers);
@@ -136,6 +162,15 @@ bool insn_encode(const Insn *insn, uint32_t offset, uint8_t bytes[INSN_SIZE]);
    printed order. Optional ones may be left out. False if no form takes them. */
 bool insn_assemble(const Arch *arch, const char *spelling, const Operand *operands, size_t count,
                    Insn *insn);
+
+enum {
+    MAX_LOWERED = 2
+};
+
+/* The same, or where the architecture lacks the instruction, others with its effect that write only
+   its destination. Gives how many, or 0. */
+size_t insn_lower(const Arch *arch, const char *spelling, const Operand *operands, size_t count,
+                  Insn insns[MAX_LOWERED]);
 
 /* Sets the guard and keeps `uses` in step. */
 void insn_set_guard(Insn *insn, Operand guard);
@@ -170,6 +205,19 @@ unsigned insn_id_read(const Insn *insn);
 
 /* The operand that `insn` copies into a register, however the move is spelt, or null. */
 const Operand *insn_moved_value(const Insn *insn);
+
+/* The 32 bits that `insn` moves into register `id`, if they are an immediate. */
+bool insn_moved_immediate(const Insn *insn, unsigned id, Operand *immediate);
+
+/* FADD2, FMUL2 and FFMA2 work on pairs of f32. Gives the plain instruction that does one half. */
+bool insn_is_packed(const Insn *insn);
+Insn insn_half(const Arch *arch, const Insn *insn, unsigned half);
+
+/* The lanes that a WARPSYNC names, or null for all of them. */
+const Operand *insn_named_lanes(const Insn *insn);
+
+/* Whether `insn` reads its own address, to which the program adds distances in its old code. */
+bool insn_reads_own_address(const Insn *insn);
 
 /* Writes a relocated 32-bit value over the immediate of an encoded instruction. */
 void insn_patch_immediate(uint8_t bytes[INSN_SIZE], uint32_t value);

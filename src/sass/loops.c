@@ -124,8 +124,9 @@ static bool has_effect(const Insn *insn)
 
 static bool computes(const Insn *insn)
 {
-    static const uint8_t ops[] = {OP_FFMA, OP_FADD, OP_FMUL, OP_MUFU,  OP_DFMA,  OP_DADD, OP_DMUL,
-                                  OP_HMMA, OP_IMMA, OP_DMMA, OP_HGMMA, OP_IGMMA, OP_QGMMA};
+    static const uint8_t ops[] = {OP_FFMA,  OP_FADD, OP_FMUL, OP_MUFU,  OP_DFMA,  OP_DADD,
+                                  OP_DMUL,  OP_HMMA, OP_IMMA, OP_DMMA,  OP_HGMMA, OP_IGMMA,
+                                  OP_QGMMA, OP_QMMA, OP_OMMA, OP_UTCMMA};
     return memchr(ops, (int)insn->op, sizeof ops);
 }
 

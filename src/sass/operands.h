@@ -22,6 +22,7 @@ enum {
     SR_CLOCKLO = 0x50,
     SR_GLOBALTIMERLO = 0x52,
     SR_CGACTAID = 0x88,
+    SR_CGASIZE = 0x8a,
     SR_ZERO = 0xff,
     STACK_POINTER = 1,
 };
@@ -29,6 +30,19 @@ enum {
 static inline Operand reg(unsigned number)
 {
     return (Operand){.kind = OPERAND_REG, .reg = (uint8_t)number, .width = 1};
+}
+
+/* By its id in a RegSet: an ordinary register or a uniform one. */
+static inline Operand register_of(unsigned id)
+{
+    return id < FIRST_UREG
+               ? reg(id)
+               : (Operand){.kind = OPERAND_UREG, .reg = (uint8_t)(id - FIRST_UREG), .width = 1};
+}
+
+static inline unsigned id_of_register(const Operand *operand)
+{
+    return (operand->kind == OPERAND_UREG ? FIRST_UREG : 0U) + operand->reg;
 }
 
 static inline Operand pred(unsigned number)
@@ -71,6 +85,17 @@ static inline Operand absolute(Operand operand)
 {
     operand.absolute = true;
     operand.negated = false;
+    return operand;
+}
+
+/* Of an operand of one word or two. */
+static inline Operand highest_word(Operand operand)
+{
+    if (operand.width == 2 && operand.kind == OPERAND_IMMEDIATE)
+        operand.value = (int64_t)((uint64_t)operand.value >> 32);
+    else if (operand.width == 2 && operand.reg != RZ)
+        operand.reg++;
+    operand.width = 1;
     return operand;
 }
 

@@ -95,7 +95,7 @@ static void add_immediate(Text *text, const Insn *insn, const OperandSpec *spec,
 {
     switch (spec->type) {
     case TYPE_SIGNED:
-        add_signed(text, (int32_t)bits);
+        add_signed(text, spec->flags & SIGN_EXTENDED ? (int64_t)bits : (int32_t)bits);
         break;
     case TYPE_F32:
         add_float(text, bits, 8, 23);
@@ -124,23 +124,28 @@ static void add_immediate(Text *text, const Insn *insn, const OperandSpec *spec,
     }
 }
 
-static void add_address(Text *text, const OperandSpec *spec, const Operand *operand)
+static void add_address(Text *text, const Arch *arch, const OperandSpec *spec,
+                        const Operand *operand)
 {
+    bool names_width =
+        spec->wide_bit && !(arch->set & BEFORE(SM90) && operand->reg == RZ && !operand->descriptor);
     bool adds_ureg = spec->ureg.bits && !operand->descriptor;
-    if (operand->descriptor) {
+    if (operand->descriptor && (operand->shown || !spec->shown_bit)) {
         add_register(text, "desc[UR", operand->ureg + !!(spec->flags & NEXT_UREG), URZ);
         add(text, "]");
     }
     add(text, "[");
     size_t start = text->length;
-    if (operand->reg != RZ || (spec->field.bits && operand->suffix) || spec->wide_bit ||
+    if (operand->reg != RZ || (spec->field.bits && operand->suffix) || names_width ||
         (spec->field.bits && !adds_ureg && !operand->value)) {
         add_register(text, "R", operand->reg, RZ);
         if (spec->wide_bit)
             add(text, operand->wide ? ".64" : ".U32");
         add_dotted(text, modifier_name(&spec->suffix, operand->suffix));
     }
-    if (adds_ureg && !(spec->flags & OPTIONAL && operand->wide && operand->ureg == URZ))
+    bool hides_zero = spec->flags & OPTIONAL &&
+                      (operand->wide || (spec->kind == OPERAND_CONSTANT && operand->value));
+    if (adds_ureg && !(hides_zero && operand->ureg == URZ))
         add_register(text, text->length > start ? "+UR" : "UR", operand->ureg, URZ);
     if (text->length == start && spec->kind == OPERAND_ADDRESS) {
         add(text, "0x%" PRIx64, low_bits((uint64_t)operand->value, spec->offset.bits));
@@ -163,6 +168,10 @@ static void add_value(Text *text, const Arch *arch, const Insn *insn, unsigned i
         add(text, "%s", spec->text ? spec->text : "");
         add_register(text, "UR", operand->reg, URZ);
         add(text, spec->text ? "]" : "");
+        if (spec->text && spec->flags & WITH_NEXT)
+            add_register(text, *spec->text == '[' ? ", [UR" : ", idesc[UR", operand->reg + 1U,
+                         URZ + 1);
+        add(text, spec->flags & WITH_NEXT ? "]" : "");
         break;
     case OPERAND_PRED:
     case OPERAND_UPRED:
@@ -177,10 +186,10 @@ static void add_value(Text *text, const Arch *arch, const Insn *insn, unsigned i
         break;
     case OPERAND_CONSTANT:
         add(text, "c[0x%x]", operand->bank);
-        add_address(text, spec, operand);
+        add_address(text, arch, spec, operand);
         break;
     case OPERAND_ADDRESS:
-        add_address(text, spec, operand);
+        add_address(text, arch, spec, operand);
         break;
     case OPERAND_SPECIAL:
         if (arch->special_names[operand->value])
@@ -199,6 +208,7 @@ static void add_operand(Text *text, const Arch *arch, const Insn *insn, unsigned
     const Operand *operand = &insn->operands[index];
     bool is_predicate = operand->kind == OPERAND_PRED || operand->kind == OPERAND_UPRED;
     Name suffix = modifier_name(&spec->suffix, operand->suffix);
+    add(text, "%s", spec->before ? spec->before : "");
     if (operand->negated)
         add(text, is_predicate ? "!" : spec->flags & COMPLEMENT ? "~" : "-");
     add(text, operand->absolute ? "|" : "");
@@ -210,11 +220,15 @@ static void add_operand(Text *text, const Arch *arch, const Insn *insn, unsigned
         add(text, ".reuse");
     if (operand->kind != OPERAND_UREG && operand->kind != OPERAND_ADDRESS)
         add_dotted(text, suffix);
+    add(text, "%s", spec->after ? spec->after : "");
 }
 
 static bool is_omitted(const OperandSpec *spec, const Operand *operand)
 {
-    if (!(spec->flags & OPTIONAL) || operand->negated || operand->kind == OPERAND_ADDRESS)
+    if (spec->flags & IMPLIED)
+        return true;
+    if (!(spec->flags & OPTIONAL) || operand->negated || operand->kind == OPERAND_ADDRESS ||
+        operand->kind == OPERAND_CONSTANT)
         return false;
     return (operand->kind == OPERAND_IMMEDIATE ? operand->value : operand->reg) == spec->usual;
 }
@@ -236,16 +250,16 @@ static const char *imad_alias(const Insn *insn)
     return shifts && b->value != 0x10000 && b->value <= INT32_MAX ? ".SHL" : "";
 }
 
-static void add_spelling(Text *text, const Insn *insn, const char *alias)
+static void add_spelling(Text *text, const Insn *insn, const char *mnemonic, const char *alias)
 {
-    add(text, "%s%s", op_name(insn->op), alias);
+    add(text, "%s%s", mnemonic, alias);
     for (unsigned i = 0; i < insn->form->modifier_count; i++)
-        add_dotted(text, modifier_name(&insn->form->row->modifiers[i], insn->modifiers[i]));
+        add_dotted(text, modifier_name(insn->form->modifiers[i], insn->modifiers[i]));
 }
 
 void insn_spelling(const Insn *insn, char text[INSN_TEXT_SIZE])
 {
-    add_spelling(&(Text){text, 0}, insn, "");
+    add_spelling(&(Text){text, 0}, insn, op_name(insn->op), "");
 }
 
 void insn_print(const Arch *arch, const Insn *insn, uint32_t offset, char text[INSN_TEXT_SIZE])
@@ -256,11 +270,12 @@ void insn_print(const Arch *arch, const Insn *insn, uint32_t offset, char text[I
         add_register(&out, insn->guard.kind == OPERAND_UPRED ? "UP" : "P", insn->guard.reg, PT);
         add(&out, " ");
     }
-    add_spelling(&out, insn, imad_alias(insn));
+    const char *own_name = insn->form->row->name;
+    add_spelling(&out, insn, own_name ? own_name : op_name(insn->op), imad_alias(insn));
     bool first = true;
     for (unsigned i = 0; i < insn->operand_count; i++) {
         const OperandSpec *spec = &insn->form->operands[i];
-        if (is_omitted(spec, &insn->operands[i]))
+        if (is_omitted(spec, &insn->operands[i]) && !(spec->shown_in & arch->set))
             continue;
         add(&out, first || spec->flags & JOINED ? " " : ", ");
         add_operand(&out, arch, insn, i, offset);

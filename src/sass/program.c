@@ -1,5 +1,17 @@
 #include "sass/program.h"
 
+#include <fnmatch.h>
+
+const Subroutine *listing_meeting_helper(const Listing *listing, uint32_t offset)
+{
+    VEC_EACH (helper, &listing->subroutines) {
+        if (offset - helper->offset < helper->size &&
+            !fnmatch("*$__cuda_sm70_@(barrier|+([a-z])sync)*", helper->name, FNM_EXTMATCH))
+            return helper;
+    }
+    return NULL;
+}
+
 static uint32_t index_at(Job *job, const Program *program, int64_t offset, uint32_t from)
 {
     if (offset < 0 || offset % INSN_SIZE || offset / INSN_SIZE >= program->count)

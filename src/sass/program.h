@@ -29,6 +29,10 @@ typedef struct {
     VEC(JumpTable) jump_tables;
 } Listing;
 
+/* Before sm_90, lanes that have diverged meet in a helper of the compiler's, which has no source
+   lines and serves many places. Gives the one that holds `offset`, or null. */
+const Subroutine *listing_meeting_helper(const Listing *listing, uint32_t offset);
+
 typedef struct {
     uint32_t first, end;
     Indices successors; /* within one function: a call's is its return point */

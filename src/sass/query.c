@@ -8,7 +8,7 @@ bool insn_has(const Insn *insn, const char *modifier)
 {
     size_t length = strlen(modifier);
     for (unsigned i = 0; i < insn->form->modifier_count; i++) {
-        Name name = modifier_name(&insn->form->row->modifiers[i], insn->modifiers[i]);
+        Name name = modifier_name(insn->form->modifiers[i], insn->modifiers[i]);
         /* One field may spell several modifiers, as in STRONG.GPU. */
         for (const char *part = name.text; part < name.text + name.length;) {
             size_t part_length = strcspn(part, ".|");
@@ -64,4 +64,28 @@ const Operand *insn_moved_value(const Insn *insn)
         operand_is_zero(&operands[2]) && !operands[3].negated)
         return &operands[3];
     return NULL;
+}
+
+bool insn_moved_immediate(const Insn *insn, unsigned id, Operand *immediate)
+{
+    const Operand *moved = insn_moved_value(insn);
+    if (!moved || moved->kind != OPERAND_IMMEDIATE)
+        return false;
+    *immediate = *moved;
+    if (moved->width == 2) /* pairs are aligned, in every file */
+        *immediate = imm((uint32_t)((uint64_t)moved->value >> 32 * (id % 2)));
+    return true;
+}
+
+bool insn_reads_own_address(const Insn *insn)
+{
+    return insn->op == OP_LEPC && insn->operand_count == 1;
+}
+
+const Operand *insn_named_lanes(const Insn *insn)
+{
+    const Operand *named = &insn->operands[1];
+    bool is_all = insn->operand_count < 2 || named->kind == OPERAND_TARGET ||
+                  (named->kind == OPERAND_IMMEDIATE && named->value == UINT32_MAX);
+    return is_all ? NULL : named;
 }

@@ -6,13 +6,14 @@
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of initialisers */
 
-/* Modifiers: named values, in one run of bits or two; a flag; a required value; ignored bits. */
-#define M(at, bits, list)                 {.field = {at, bits, 0, 0}, .names = list}
-#define M2(at, bits, at2, bits2, list)    {.field = {at, bits, at2, bits2}, .names = list}
-#define FLAG(at, name)                    M(at, 1, "|" name)
-#define IS(at, bits, number, name)        {.field = {at, bits, 0, 0}, .names = name, .fixed = true, .value = number}
-#define NAMED(name)                       IS(0, 0, 0, name)
-#define SPARE(at, bits, number)           {.field = {at, bits, 0, 0}, .value = number}
+/* Modifiers: named values, in one run of bits or two; a flag; a required value; ignored bits.
+   Further members of Modifier may follow the last argument. */
+#define M(at, bits, ...)                  {.field = {at, bits, 0, 0}, .names = __VA_ARGS__}
+#define M2(at, bits, at2, bits2, ...)     {.field = {at, bits, at2, bits2}, .names = __VA_ARGS__}
+#define FLAG(at, ...)                     M(at, 1, "|" __VA_ARGS__)
+#define IS(at, bits, number, ...)         {.field = {at, bits, 0, 0}, .fixed = true, .value = number, .names = __VA_ARGS__}
+#define NAMED(...)                        IS(0, 0, 0, __VA_ARGS__)
+#define SPARE(at, bits, ...)              {.field = {at, bits, 0, 0}, .value = __VA_ARGS__}
 
 /* Operands. Further members of OperandSpec may follow the position. */
 #define R(at, ...)    {.kind = OPERAND_REG,       .field = {at, 8, 0, 0}, __VA_ARGS__}
@@ -48,6 +49,7 @@
 #define INT           .type = TYPE_SIGNED
 #define INT_NEG       .type = TYPE_SIGNED, .flags = NEGATES
 #define INT_NOT       .type = TYPE_SIGNED, .flags = NEGATES | COMPLEMENT
+#define WIDE_INT(more) .type = TYPE_SIGNED, .flags = SIGN_EXTENDED | (more), W2
 #define F32           .type = TYPE_F32, .flags = NEGATES | ABSOLUTE
 #define F64           .type = TYPE_F64, .flags = NEGATES | ABSOLUTE, W2
 #define F64_HIGH      .type = TYPE_F64, .flags = NEGATES | ABSOLUTE

@@ -5,7 +5,7 @@ static bool loads_stack_top(const Program *program, uint32_t index)
 {
     const Insn *insn = &program->insns[index];
     const Operand *source = insn_operand(insn, OPERAND_CONSTANT);
-    return source && !source->bank && source->value == program->arch->stack_top_offset &&
+    return source && !source->bank && source->value == program->arch->bank->stack_top &&
            source->reg == RZ && insn_always_writes(insn) && !program->block_of[index];
 }
 

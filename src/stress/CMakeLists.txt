@@ -1,9 +1,8 @@
-set(cubin "${CMAKE_CURRENT_BINARY_DIR}/stress.cubin")
-nvcc_output("${cubin}" "${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu" -cubin -arch=sm_90)
-add_custom_command(OUTPUT "${cubin}" APPEND DEPENDS
-  "${CMAKE_CURRENT_SOURCE_DIR}/parameters.h" "${CMAKE_CURRENT_SOURCE_DIR}/pattern.h")
+set(stem "${CMAKE_CURRENT_BINARY_DIR}/stress")
+bundled_kernels("${stem}" "${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu"
+  "${CMAKE_CURRENT_SOURCE_DIR}/parameters.h;${CMAKE_CURRENT_SOURCE_DIR}/pattern.h")
 add_library(stress STATIC pattern.c profile.c stressor.c)
 target_link_libraries(stress PUBLIC engine)
 target_include_directories(stress SYSTEM PRIVATE "${CUDA_INCLUDE}")
-set_source_files_properties(stressor.c PROPERTIES OBJECT_DEPENDS "${cubin}"
-  COMPILE_DEFINITIONS STRESS_CUBIN="${cubin}")
+set_source_files_properties(stressor.c PROPERTIES OBJECT_DEPENDS "${stem}.cubin;${stem}.ptx"
+  COMPILE_DEFINITIONS BUNDLE="${stem}")

@@ -1,5 +1,7 @@
 #include "stress/stressor.h"
 
+#include "base/bundle.h"
+
 #include "base/job.h"
 
 enum {
@@ -9,11 +11,7 @@ enum {
     PATCHED_WORDS = 2 * STRESS_PATCHES * MAX_PATCH_WORDS
 };
 
-__asm__(".pushsection .rodata\n"
-        ".balign 16\n"
-        "stress_image: .incbin \"" STRESS_CUBIN "\"\n"
-        ".popsection");
-extern const uint8_t stress_image[] __attribute__((visibility("hidden")));
+BUNDLED_KERNELS(stress);
 
 #define TRY(call, ...)                                                                             \
     do {                                                                                           \
@@ -28,7 +26,8 @@ static CUresult load_kernels(Stressor *stressor)
     static const char *const names[] = {"stress", "enter", "leave"};
     CUfunction *functions[] = {&stressor->stress, &stressor->enter, &stressor->leave};
     CUmodule module;
-    TRY(cuModuleLoadData, &module, stress_image);
+    if (stressor->calls.cuModuleLoadData(&module, stress_cubin))
+        TRY(cuModuleLoadData, &module, stress_ptx);
     for (size_t i = 0; i < COUNT(names); i++) {
         TRY(cuModuleGetFunction, functions[i], module, names[i]);
         TRY(cuFuncLoad, *functions[i]);

@@ -1,8 +1,7 @@
-set(cubin "${CMAKE_CURRENT_BINARY_DIR}/loops.cubin")
-nvcc_output("${cubin}" "${CMAKE_CURRENT_SOURCE_DIR}/loops.cu" -cubin -arch=sm_90)
-add_custom_command(OUTPUT "${cubin}" APPEND DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/loops.h")
-set_source_files_properties(divergence.c PROPERTIES OBJECT_DEPENDS "${cubin}"
-  COMPILE_DEFINITIONS LOOPS_CUBIN="${cubin}")
+set(stem "${CMAKE_CURRENT_BINARY_DIR}/loops")
+bundled_kernels("${stem}" "${CMAKE_CURRENT_SOURCE_DIR}/loops.cu" "${CMAKE_CURRENT_SOURCE_DIR}/loops.h")
+set_source_files_properties(divergence.c PROPERTIES OBJECT_DEPENDS "${stem}.cubin;${stem}.ptx"
+  COMPILE_DEFINITIONS BUNDLE="${stem}")
 
 add_library(tune-parts STATIC divergence.c emulate.c plot.c print.c search.c)
 # The executor is named by its file, since its own libdw is the shared one, which a GPU machine lacks.

@@ -1,5 +1,7 @@
 #include "tune/divergence.h"
 
+#include "base/bundle.h"
+
 #include <math.h>
 
 enum {
@@ -9,17 +11,11 @@ enum {
 
 const char *const loop_names[LOOP_KERNELS] = {"single", "nested"};
 
-__asm__(".pushsection .rodata\n"
-        ".balign 16\n"
-        "loops_start: .incbin \"" LOOPS_CUBIN "\"\n"
-        "loops_end:\n"
-        ".popsection");
-extern const uint8_t loops_start[] __attribute__((visibility("hidden")));
-extern const uint8_t loops_end[] __attribute__((visibility("hidden")));
+BUNDLED_KERNELS(loops);
 
 Bytes loops_image(void)
 {
-    return (Bytes){loops_start, (uintptr_t)loops_end - (uintptr_t)loops_start};
+    return (Bytes){loops_cubin, (uintptr_t)loops_ptx - (uintptr_t)loops_cubin};
 }
 
 Fit fit_cycles(const LoopPoint points[LOOP_LANES])
@@ -57,7 +53,8 @@ static unsigned least_cycles(Job *job, const Driver *driver, CUfunction kernel, 
 void divergence_measure(Job *job, const Driver *driver, Divergence *divergence)
 {
     CUmodule module;
-    CALL(job, driver, cuModuleLoadData, &module, loops_image().data);
+    if (driver->cuModuleLoadData(&module, loops_cubin))
+        CALL(job, driver, cuModuleLoadData, &module, loops_ptx);
     CUdeviceptr result = driver_allocate(job, driver, sizeof(LoopRun));
     for (LoopKernel k = 0; k < LOOP_KERNELS; k++) {
         CUfunction kernel = driver_function(job, driver, module, loop_names[k]);

@@ -81,7 +81,7 @@ def test_a_sudden_end_keeps_its_report_and_status(warpsan, program, env, step, n
 
 @pytest.mark.parametrize(
     ("setting", "reason"),
-    [({"MOCK_SM": "80"}, "unsupported-architecture"), ({"MOCK_REFUSE": "1"}, "driver-refused")],
+    [({"MOCK_SM": "70"}, "unsupported-architecture"), ({"MOCK_REFUSE": "1"}, "driver-refused")],
 )
 def test_without_a_twin_the_original_runs_and_is_named(warpsan, program, env, setting, reason):
     run = warpsan("fp", "--error-exitcode=4", *program, "first", env={**env, **setting})

@@ -37,6 +37,7 @@ import pytest
         (["none", "--poison", "true"], "--poison is an option of fp"),
         (["inspect"], "takes one file"),
         (["inspect", "--arch", "hopper", "x"], "such as sm_90"),
+        (["fp", "--arch", "sm_70", "x"], "cannot be sm_70"),
         (["inspect", "/no/such/file"], "No such file"),
         (["inspect", "/"], "not a regular file"),
         (["inspect", "/bin/sh"], "holds no cubin"),
@@ -112,9 +113,19 @@ def test_inspect(warpsan, programs, name):
     assert " EXIT ;" in run.out
 
 
-def test_inspect_names_an_unsupported_architecture(warpsan, programs):
-    coverage = warpsan("inspect", programs / "fixtures/ampere.cubin").coverage
-    assert {entry["reason"] for entry in coverage["unchecked"]} == {"unsupported-architecture"}
+@pytest.mark.parametrize(
+    ("sm", "why"),
+    [(70, "sm_70, which is too old"), (130, "sm_130, which has no instruction table")],
+)
+def test_inspect_names_an_unsupported_architecture(warpsan, programs, tmp_path, sm, why):
+    """nvcc 13 builds for neither, so the number in the ELF header's flags is changed."""
+    image = bytearray((programs / "fixtures/ampere.cubin").read_bytes())
+    assert image[49] == 80
+    image[49] = sm
+    (tmp_path / "other.cubin").write_bytes(image)
+    run = warpsan("inspect", tmp_path / "other.cubin")
+    assert {entry["reason"] for entry in run.coverage["unchecked"]} == {"unsupported-architecture"}
+    assert why in run.out and run.coverage["checked"] == 0
 
 
 def test_inspect_names_an_unknown_instruction(warpsan, programs, tmp_path):

@@ -31,13 +31,6 @@ def test_the_oldest_driver_checks_kernels(warpsan, driver, programs, words):
     assert (run.status, run.coverage["checked"]) == (0, 1), run.text
 
 
-@pytest.mark.parametrize("words", ["selftest", "tune", "litmus MP", "fence echo ran"])
-def test_our_own_kernels_need_the_toolkits_driver(warpsan, driver, words):
-    run = warpsan(*words.split(), env=driver(12090))
-    assert (run.status, run.out) == (2, "")
-    assert f"is for CUDA 12.9, and {words.split()[0]} " in run.text and "driver 580" in run.text
-
-
 def test_the_newest_call_that_the_agent_needs_is_of_that_version(command):
     """cudaTypedefs.h lists each call's versions, and cuda.h picks one by a suffix such as _v2."""
     cache = (command.parent.parent / "CMakeCache.txt").read_text()

@@ -7,6 +7,7 @@ import subprocess
 from collections import Counter, defaultdict
 
 import pytest
+from architectures import GENCODE
 from diverge_checks import counts
 
 SEED = 7
@@ -64,7 +65,7 @@ def program(tmp_path_factory, built):
     lines += ["int main() { float *out; cudaMalloc(&out, 256);", *launches]
     source = tmp_path_factory.mktemp("branches") / "branches.cu"
     source.write_text("\n".join([*lines, "return cudaDeviceSynchronize(); }\n"]))
-    flags = ["-w", "-gencode=arch=compute_90,code=sm_90", "-lineinfo", "-cudart=shared"]
+    flags = ["-w", GENCODE, "-lineinfo", "-cudart=shared"]
     subprocess.run([shutil.which("nvcc"), *flags, source, "-o", source.with_suffix("")], check=True)
     return source.with_suffix("")
 

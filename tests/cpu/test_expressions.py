@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass, field
 
 import pytest
+from architectures import GENCODE
 
 SEED = int(os.environ.get("WARPSAN_TEST_SEED", 20260101))
 KERNELS, INPUTS, STEPS = 150, 5, 12
@@ -162,7 +163,7 @@ def kernels(tmp_path_factory, built):
     ]
     source = tmp_path_factory.mktemp("expressions") / "expressions.cu"
     source.write_text("\n".join(lines) + "\n")
-    flags = ["-w", "-gencode=arch=compute_90,code=sm_90", "-lineinfo", "-cudart=shared"]
+    flags = ["-w", GENCODE, "-lineinfo", "-cudart=shared"]
     subprocess.run([shutil.which("nvcc"), *flags, source, "-o", source.with_suffix("")], check=True)
     return source.with_suffix(""), made
 

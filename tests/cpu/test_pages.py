@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import samples
+from architectures import IN_FULL
 from browser import PROGRAM, Browser
 from format_checks import Page, read_sarif
 
@@ -156,7 +157,7 @@ def test_none(run, built):
 
 
 def test_inspect(run, built):
-    page = run("inspect", built / "hang_lock_in_warp")
+    page = run("inspect", f"--arch=sm_{IN_FULL}", built / "hang_lock_in_warp")
     assert page.each(".finding .what") == ["spin loop that may hang in locked_increment"]
     assert "locked_increment" in page.each("#checked td")[0]
 

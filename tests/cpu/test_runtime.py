@@ -68,10 +68,14 @@ def test_an_unsupported_call_is_named(on_cpu, program, scenario, status, call):
 
 
 @pytest.mark.parametrize(
-    ("program", "way_out"), [("variance-static", "-cudart shared"), ("variance-ampere", "sm_90")]
+    ("program", "options", "way_out"),
+    [
+        ("variance-static", [], "-cudart shared"),
+        ("variance-ampere", ["--arch=sm_90"], "only sm_80. Build with -arch=sm_90"),
+    ],
 )
-def test_a_program_that_cannot_run_is_told_the_way_out(on_cpu, program, way_out):
-    run = on_cpu(program, options=["--error-exitcode=9"])
+def test_a_program_that_cannot_run_is_told_the_way_out(on_cpu, program, options, way_out):
+    run = on_cpu(program, options=["--error-exitcode=9", *options])
     assert run.status == 9
     assert way_out in run.text
 

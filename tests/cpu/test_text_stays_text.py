@@ -7,6 +7,7 @@ import subprocess
 from urllib.parse import unquote
 
 import pytest
+from architectures import GENCODE
 from format_checks import Page, assert_inert, read_sarif
 
 NASTY = b"<img src=x onerror=alert(1)>&lt;\"'\x1b[2J\xc2\x9b\xe2\x80\xae\xff [a](b){0} #*?"
@@ -40,7 +41,7 @@ def program(built, tmp_path_factory):
     folder.mkdir()
     source = SOURCE.encode().replace(b"NAME", plain_kernel).replace(b"NASTY", b"</script>" + NASTY)
     (folder / "a.cu").write_bytes(source)
-    flags = ["-gencode=arch=compute_90,code=sm_90", "-lineinfo", "-g", "-cudart=shared"]
+    flags = [GENCODE, "-lineinfo", "-g", "-cudart=shared"]
     words = ["nvcc", *flags, "--compress-mode=none", folder / "a.cu", "-o", folder / "a"]
     subprocess.run(words, check=True, capture_output=True, timeout=280)
     binary = (folder / "a").read_bytes()

@@ -13,10 +13,10 @@ static void unpack(Job *job, void *entry)
 void fuzz(Job *job, Bytes input)
 {
     CodeEntries entries = code_in_file(job, input);
+    code_choose(&entries, (CodeTarget){90, true});
     VEC_EACH (entry, &entries) {
         size_t offset = (size_t)(entry->stored.data - input.data);
         FUZZ_ASSERT(offset <= input.size && entry->stored.size <= input.size - offset);
-        code_preference(entry, 90);
         Job own = {0};
         job_try(&own, unpack, entry);
         job_release(&own);

@@ -1,13 +1,21 @@
 """The instruction table and the rewriter against NVIDIA's libraries and disassembler."""
 
+import itertools
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from architectures import CHOSEN, IN_FULL, SAMPLED
 
-DRAWN = {"cublas": 350, "cublasLt": 350, "cusolver": 300}
+DRAWS = [
+    # cuBLAS has no code for sm_89, whose GPUs run that for sm_86.
+    (IN_FULL, "cusparse" if IN_FULL == "89" else "cublas", 350),
+    (IN_FULL, "cublasLt", 350),
+    (IN_FULL, "cusolver", 300),
+    *[(sm, "cusolver" if sm == "89" else "cublas", 40) for sm in SAMPLED],
+]
 OLD_ABI = 0x33
 FILES = {"GPR": "R", "PRED": "P", "UGPR": "UR", "UPRED": "UP"}
 
@@ -22,31 +30,41 @@ def output(*words):
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
-@pytest.fixture(scope="module", params=DRAWN)
+def label(draw):
+    return "sm_{}-{}".format(*draw)
+
+
+@pytest.fixture(scope="module", params=DRAWS, ids=label)
 def drawn(request, programs, tmp_path_factory):
     """A folder of drawn kernels, and our text for them, given only if each encodes to its bits."""
-    folder, count = tmp_path_factory.mktemp(request.param), str(DRAWN[request.param])
-    yield (
-        folder,
-        output(programs / "list-code", "sample", library(request.param), count, "1", folder),
-    )
+    sm, name, count = request.param
+    folder = tmp_path_factory.mktemp(name)
+    text = output(programs / "list-code", "sample", library(name), sm, str(count), "1", folder)
+    yield folder, text, sm, count
     shutil.rmtree(folder)
 
 
 def test_printed_form(drawn):
-    folder, ours = drawn
-    listing = output("nvdisasm", "--binary", "SM90a", folder / "code.bin")
+    folder, ours, sm, count = drawn
+    listing = output("nvdisasm", "--binary", f"SM{sm}{'a' * (int(sm) >= 90)}", folder / "code.bin")
     theirs = [" ".join(text.split()) for text in re.findall(r"\*/(.*);", listing)]
     pairs = zip(ours.splitlines(), theirs, strict=True)
-    assert len(theirs) > 100_000
-    assert [(a, b) for a, b in pairs if a != b.replace(" ,", ",")][:10] == []
+    assert len(theirs) > 300 * count
+    assert [(a, b) for a, b in pairs if a != b.replace(" ,", ",").replace("] [", "][")][:10] == []
 
 
-def life_ranges(cubin):
+def listings_with_life_ranges(cubins):
+    """Yields each cubin with its listing, but for those with more registers than nvdisasm takes."""
+    for cubin in cubins:
+        try:
+            yield cubin, output("nvdisasm", "-c", "-plr", "-lrm", "narrow", cubin)
+        except subprocess.CalledProcessError as error:
+            assert "Invalid register count : '255'" in error.stderr
+
+
+def life_ranges(listing):
     """Yields what nvdisasm says each instruction reads and writes."""
-    for section in output("nvdisasm", "-c", "-plr", "-lrm", "narrow", cubin).split("\t.section\t")[
-        1:
-    ]:
+    for section in listing.split("\t.section\t")[1:]:
         name, lines = section[: section.index(",")], section.splitlines()
         titles = next(line for line in lines if " GPR " in line).split("// |")[1].split("|")
         ruler = next(line for line in lines if "# 0" in line).split("// |")[1].split("|")
@@ -61,12 +79,12 @@ def life_ranges(cubin):
             yield name, int(offset, 16), text, uses, defs
 
 
-def register_differences(programs, cubin):
+def register_differences(programs, cubin, listing):
     ours = {}
     for line in output(programs / "list-code", "registers", cubin).splitlines():
         section, offset, precision, uses, defs = line.split("\t")
         ours[section, int(offset)] = precision == "exact", set(uses.split()), set(defs.split())
-    for section, offset, text, uses, defs in life_ranges(cubin):
+    for section, offset, text, uses, defs in life_ranges(listing):
         exact, our_uses, our_defs = ours[section, offset]
         # nvdisasm adds all that a callee does to its call, leaves out the masked predicates of P2R
         # and R2P, shows LDGSTS as writing the predicate that it reads, and skips dead code.
@@ -79,19 +97,34 @@ def register_differences(programs, cubin):
 def test_uses_and_definitions(drawn, programs):
     cubins = [path for path in drawn[0].glob("*.cubin") if path.read_bytes()[7] != OLD_ABI]
     cubins.sort(key=lambda path: (path.stat().st_size, path.name))
-    assert cubins
-    for cubin in cubins[: len(cubins) // 3][::3][:8]:
-        assert list(register_differences(programs, cubin))[:10] == []
+    small = listings_with_life_ranges(cubins[: len(cubins) // 3][::3])
+    compared = 0
+    for cubin, listing in itertools.islice(small, 8 if drawn[2] == IN_FULL else 2):
+        assert list(register_differences(programs, cubin, listing))[:10] == []
+        compared += 1
+    assert compared
 
 
 def test_the_old_abi_is_rewritten(programs, warpsan, tmp_path):
-    output(programs / "list-code", "sample", library("cufft"), "20", "2", tmp_path)
+    output(programs / "list-code", "sample", library("cufft"), "90", "20", "2", tmp_path)
     old = [path for path in tmp_path.glob("*.cubin") if path.read_bytes()[7] == OLD_ABI]
     coverage = warpsan("inspect", min(old, key=lambda path: path.stat().st_size)).coverage
     assert coverage["checked"] == coverage["kernels"] > 0
 
 
+@pytest.mark.parametrize("draw", DRAWS, ids=label)
+def test_every_kind_of_probe_passes_the_verifier(programs, draw):
+    sm, name, count = draw
+    count = count // 4 if CHOSEN else 10
+    lines = output(
+        programs / "list-code", "rewrite", library(name), sm, str(count), "3"
+    ).splitlines()
+    assert len(lines) >= 8 * count
+    assert [line for line in lines if line.split("\t")[2] != "ok"] == []
+
+
 def test_all_of_cublas_is_rewritten_and_verified(warpsan):
-    coverage = warpsan("inspect", "--arch", "sm_90", library("cublas")).coverage
+    sm = "86" if IN_FULL == "89" else IN_FULL
+    coverage = warpsan("inspect", "--arch", f"sm_{sm}", library("cublas")).coverage
     assert coverage["unchecked"] == []
-    assert coverage["checked"] == coverage["kernels"] > 4000
+    assert coverage["checked"] == coverage["kernels"] > 2000

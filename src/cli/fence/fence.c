@@ -35,8 +35,6 @@ bool fence_prepare(Job *job, const Options *options, RunRequest *request)
     if (request->device.is_cpu)
         return false;
     refuse_within_mpi(options->words, options->command);
-    if (fence->stress != STRESS_NONE)
-        require_toolkit_driver(job, &request->device, "fence without --stress none");
     /* An error is a run that failed, so no launch waits for a verdict. */
     settings->lockstep = settings->exit_on_first_error = false;
     settings->shake.is_on = true;

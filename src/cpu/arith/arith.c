@@ -37,7 +37,9 @@ static Handler (*const choosers[OP_COUNT])(Step *) = {
     [OP_I2FP] = choose_conversion,   [OP_FRND] = choose_conversion,
     [OP_F2FP] = choose_packing,      [OP_F2IP] = choose_packing,
     [OP_I2I] = choose_narrowing,     [OP_I2IP] = choose_narrowing,
-    [OP_MUFU] = choose_mufu,
+    [OP_MUFU] = choose_mufu,         [OP_FADD2] = choose_split,
+    [OP_FMUL2] = choose_split,       [OP_FFMA2] = choose_split,
+    [OP_FMNMX3] = choose_split,
 };
 
 bool prepare_float(Step *step)

@@ -38,6 +38,7 @@ Handler choose_conversion(Step *step);
 Handler choose_packing(Step *step);
 Handler choose_narrowing(Step *step);
 Handler choose_mufu(Step *step);
+Handler choose_split(Step *step);
 
 /* Helpers must be inlined before the handler is cloned, or they would run without AVX2. */
 #ifdef __clang__ /* which refuses the two attributes together */

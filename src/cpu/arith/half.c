@@ -59,7 +59,7 @@ LANEWISE static void run_pairs(Warp *warp, const Step *step, uint32_t mask)
     write_result(warp, &step->insn.operands[0], 0, mask, &result);
 }
 
-LANEWISE static void run_widening_add(Warp *warp, const Step *step, uint32_t mask)
+LANEWISE static void run_widening(Warp *warp, const Step *step, uint32_t mask)
 {
     Doubles a[2], b[2];
     read_halves(warp, step, 1, a);
@@ -106,10 +106,10 @@ Handler choose_half(Step *step)
     if (insn_has(insn, "OOB") || (predicate && !is_true(*predicate)))
         return NULL;
     if (insn_has(insn, "F32"))
-        return insn->op == OP_HADD2 ? run_widening_add : NULL;
+        return insn->op != OP_HFMA2 ? run_widening : NULL;
     /* This selector has a row of its own, so it shows only in the text. */
     char text[INSN_TEXT_SIZE];
-    insn_print(arch_find(90), insn, 0, text);
+    insn_print(step->arch, insn, 0, text);
     step->options[OPTION_NEGATE_HIGH] = strstr(text, "H0_NH1") != NULL;
     return is_same_in_all_lanes(insn) ? fold_constant(step) : run_pairs;
 }

@@ -110,6 +110,8 @@ Handler choose_packing(Step *step)
 {
     static const Format formats[] = {E5M2, E4M3, TF32, BF16, F16};
     const Insn *insn = &step->insn;
+    if (WHICH(insn, "E2M1", "E3M2", "E8") < 3)
+        return NULL;
     step->options[OPTION_PACKER] = WHICH(insn, "PACK_AB", "MERGE_C", "PACK_B", "PACK_AB_MERGE_C",
                                          "UNPACK_B_MERGE_C", "UNPACK_B");
     if (insn->op == OP_F2IP)

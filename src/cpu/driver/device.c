@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,8 +12,6 @@ static atomic_bool initialized;
 #define IS(name, value) [CU_DEVICE_ATTRIBUTE_##name] = (value)
 /* Those left out are features that the device lacks. */
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
-    IS(COMPUTE_CAPABILITY_MAJOR, DEVICE_SM / 10),
-    IS(COMPUTE_CAPABILITY_MINOR, DEVICE_SM % 10),
     IS(MULTIPROCESSOR_COUNT, DEVICE_MULTIPROCESSORS),
     IS(WARP_SIZE, 32),
     IS(MAX_THREADS_PER_BLOCK, DEVICE_MAX_THREADS),
@@ -62,6 +61,19 @@ CUresult device_check(CUdevice device)
 {
     REQUIRE(initialized, CUDA_ERROR_NOT_INITIALIZED);
     return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CodeTarget device_target(void)
+{
+    const char *named = getenv(ARCH_VARIABLE);
+    unsigned sm = named ? (unsigned)strtoul(named, NULL, 10) : 0;
+    return (CodeTarget){sm ? sm : DEVICE_USUAL_SM, .runs_any_cubin = !sm};
+}
+
+/* Not CUDA's: the agent calls it, to choose the same code from an image. */
+bool cuWarpsanRunsAnyCubin(void)
+{
+    return device_target().runs_any_cubin;
 }
 
 size_t device_memory_size(void)
@@ -127,6 +139,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 {
     TRY(device_check(device));
     VALID(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        return ANSWER(value, (int)device_target().sm / 10);
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        return ANSWER(value, (int)device_target().sm % 10);
     return ANSWER(value, attributes[attribute]);
 }
 

@@ -3,6 +3,7 @@
 
 #include "cpu/driver/state.h"
 #include "cpu/executor.h"
+#include "cubin/fatbin.h"
 
 enum {
     MAX_BLOCK_DEPTH = 64,
@@ -17,4 +18,5 @@ enum {
 
 /* These need no lock. */
 CUresult device_check(CUdevice device);
+CodeTarget device_target(void);
 size_t device_memory_size(void);

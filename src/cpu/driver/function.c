@@ -60,7 +60,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
         return ANSWER(value, (int)function->code->kernel->registers);
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
-        return ANSWER(value, DEVICE_SM);
+        return ANSWER(value, (int)function->code->kernel->arch->sm);
     default:
         return ANSWER(value, function->settings[attribute]);
     }

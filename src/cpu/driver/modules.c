@@ -29,17 +29,16 @@ static void choose(Job *job, void *argument)
 {
     Choice *choice = argument;
     CodeEntries entries = entries_of(job, choice);
-    const CodeEntry *best = NULL;
+    CodeTarget target = device_target();
+    const CodeEntry *best = code_choose(&entries, target);
     const char *found = "";
     VEC_EACH (entry, &entries) {
-        if (code_preference(entry, DEVICE_SM) > (best ? code_preference(best, DEVICE_SM) : 0))
-            best = entry;
         if (entry->kind != CODE_OTHER)
             found = job_format(job, "%.100s %s_%u", found,
                                entry->kind == CODE_PTX ? "compute" : "sm", entry->sm);
     }
     if (!best)
-        fail(job, REASON_NO_CODE, "it has no cubin or PTX that runs on sm_90%s%s",
+        fail(job, REASON_NO_CODE, "it has no cubin or PTX that runs on sm_%u%s%s", target.sm,
              *found ? ", only" : "", found);
     choice->kind = best->kind;
     choice->code = code_unpack(job, best);
@@ -48,8 +47,11 @@ static void choose(Job *job, void *argument)
 static CUresult refuse(const Failure *failure)
 {
     bool lacks_code = failure->reason == REASON_NO_CODE || failure->reason == REASON_ARCHITECTURE;
-    tell_user("the CPU device cannot load a module: %s%s", failure->message,
-              lacks_code ? ". Build with -arch=sm_90" : "");
+    if (lacks_code)
+        tell_user("the CPU device cannot load a module: %s. Build with -arch=sm_%u",
+                  failure->message, device_target().sm);
+    else
+        tell_user("the CPU device cannot load a module: %s", failure->message);
     return lacks_code                                ? CUDA_ERROR_NO_BINARY_FOR_GPU
            : failure->reason == REASON_OUT_OF_MEMORY ? CUDA_ERROR_OUT_OF_MEMORY
                                                      : CUDA_ERROR_INVALID_IMAGE;

@@ -1,7 +1,7 @@
 #include "cpu/driver/ptx.h"
 
 #include "base/vec.h"
-#include "cubin/fatbin.h"
+#include "cpu/driver/device.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -100,8 +100,8 @@ static CUresult explain(const Build *build, const Compiler *compiler, const char
 {
     Bytes log = read_whole_file(log_path);
     const char *text = log.size ? (const char *)log.data : "it gave no reason";
-    tell_user("%s could not %s the PTX for sm_90: %.*s", compiler->name, compiler->task,
-              (int)strcspn(text, "\n"), text);
+    tell_user("%s could not %s the PTX for sm_%u: %.*s", compiler->name, compiler->task,
+              device_target().sm, (int)strcspn(text, "\n"), text);
     if (build->options->error_log)
         snprintf(build->options->error_log, build->options->error_log_size, "%s", text);
     free((void *)log.data);
@@ -124,9 +124,9 @@ static CUresult run(Build *build, const Compiler *compiler, char **arguments, co
     posix_spawn_file_actions_destroy(&actions);
     if (error) {
         tell_user("this code is PTX, and %s cannot be run to %s it (%s). Put %s on PATH, "
-                  "name it in %s, or build with -arch=sm_90",
-                  arguments[0], compiler->task, strerror(error), compiler->name,
-                  compiler->variable);
+                  "name it in %s, or build with -arch=sm_%u",
+                  arguments[0], compiler->task, strerror(error), compiler->name, compiler->variable,
+                  device_target().sm);
         return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
     }
     /* The program may reap the child itself, so only the output tells how it went. */
@@ -157,11 +157,12 @@ static CUresult compile(Build *build, Bytes ptx, char *arch, char *output)
 
 static CUresult compile_and_link(Build *build)
 {
-    static const char specific[] = ".target sm_90a";
-    char *arch = "-arch=sm_90", *output = new_file(build, "cubin");
+    unsigned sm = device_target().sm;
+    const char *specific = job_format(&build->job, ".target sm_%ua", sm);
+    char *arch = job_format(&build->job, "-arch=sm_%u", sm), *output = new_file(build, "cubin");
     for (size_t i = 0; i < build->count; i++)
         if (memmem(build->pieces[i].data, build->pieces[i].size, specific, strlen(specific)))
-            arch = "-arch=sm_90a";
+            arch = job_format(&build->job, "-arch=sm_%ua", sm);
     char **linking = NEW(&build->job, char *, build->count + 5), **objects = linking + 4;
     memcpy(linking, (char *[]){NULL, arch, "-o", output}, 4 * sizeof(char *));
     for (size_t i = 0; i < build->count; i++) {

@@ -112,9 +112,10 @@ static void load_lanes(Warp *warp, const Step *step, const Operand *result, uint
                        uint32_t present, uint8_t *const *pointers)
 {
     unsigned size = step->options[OPTION_SIZE];
-    Lanes values[4];
+    Lanes values[8];
+    unsigned words = MAX(size / 4, 1);
     if (present != ALL_LANES)
-        memset(values, 0, result->width * sizeof *values);
+        memset(values, 0, words * sizeof *values);
     /* Other threads of the host may be writing, and 8 aligned bytes must not tear. */
     EACH_ACTIVE (i, present) {
         if (size <= 4)
@@ -128,8 +129,9 @@ static void load_lanes(Warp *warp, const Step *step, const Operand *result, uint
             values[word + 1].lane[i] = (uint32_t)(pair >> 32);
         }
     }
-    for (unsigned word = 0; word < result->width; word++)
-        write_result(warp, result, word, mask, &values[word]);
+    /* The upper half of 256 bits goes to the operand before. */
+    for (unsigned word = 0; word < words; word++)
+        write_result(warp, result - word / 4, word % 4, mask, &values[word]);
 }
 
 static void load(Warp *warp, const Step *step, uint32_t mask)
@@ -175,6 +177,24 @@ static void load_constant(Warp *warp, const Step *step, uint32_t mask)
         }
     }
     load_lanes(warp, step, result, mask, present, pointers);
+}
+
+static void store_256(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Operand *place = &step->insn.operands[0];
+    uint8_t *pointers[LANES];
+    find_pointers(warp, step, place, SPACE_GENERIC, mask, pointers);
+    Access access = begin_access(warp, step, ACCESS_STORE, mask, pointers);
+    uint32_t changed = 0;
+    EACH_ACTIVE (i, mask) {
+        for (unsigned pair = 0; pair < 4; pair++) {
+            uint64_t value = pair_of(warp, place + 1 + pair / 2, pair % 2 * 2, i, 8);
+            volatile uint64_t *at = (volatile uint64_t *)pointers[i] + pair;
+            changed |= (uint32_t)(*at != value) << i;
+            *at = value;
+        }
+    }
+    end_access(warp, access, changed);
 }
 
 static void store(Warp *warp, const Step *step, uint32_t mask)
@@ -290,10 +310,11 @@ static void fence(Warp *warp, const Step *step, uint32_t mask)
 
 bool prepare_access(Step *step)
 {
-    static const uint8_t sizes[] = {1, 1, 2, 2, 8, 16, 4};
+    static const uint8_t sizes[] = {1, 1, 2, 2, 8, 16, 32, 4};
     const Insn *insn = &step->insn;
     Op op = insn->op;
-    uint32_t size = WHICH(insn, "U8", "S8", "U16", "S16", "64", "128"), *options = step->options;
+    uint32_t size = WHICH(insn, "U8", "S8", "U16", "S16", "64", "128", "256"),
+             *options = step->options;
     options[OPTION_SPACE] = op == OP_LDS || op == OP_STS || op == OP_ATOMS ? SPACE_SHARED
                             : op == OP_LDL || op == OP_STL                 ? SPACE_LOCAL
                                                                            : SPACE_GENERIC;
@@ -304,7 +325,7 @@ bool prepare_access(Step *step)
     if (op == OP_LD || op == OP_LDG || op == OP_LDS || op == OP_LDL)
         step->run = load;
     else if (op == OP_ST || op == OP_STG || op == OP_STS || op == OP_STL)
-        step->run = store;
+        step->run = options[OPTION_SIZE] == 32 ? store_256 : store;
     else if ((op == OP_LDC || op == OP_ULDC) && WHICH(insn, "IL", "IS", "ISL") == 3)
         step->run = load_constant;
     else if (op == OP_ATOM || op == OP_ATOMG || op == OP_ATOMS || op == OP_REDG)
@@ -316,7 +337,7 @@ bool prepare_access(Step *step)
         step->run = query_space;
     } else
         step->run = op == OP_LDGSTS                                                 ? copy_to_shared
-                    : op == OP_LDSM || op == OP_STSM                                ? move_matrices
+                    : (op == OP_LDSM || op == OP_STSM) && insn_has(insn, "16")      ? move_matrices
                     : op == OP_MEMBAR || (op == OP_CCTL && insn_has(insn, "IVALL")) ? fence
                                                                                     : NULL;
     return step->run;

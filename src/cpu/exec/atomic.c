@@ -76,7 +76,7 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
     Lanes results[2] = {0};
     find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
     Access access = begin_access(warp, step, ACCESS_UPDATE, mask, pointers);
-    uint32_t changed = 0;
+    uint32_t changed = 0, swapped = 0;
     EACH_ACTIVE (i, mask) {
         uint64_t value = place < last ? pair_of(warp, place + 1, 0, i, size) : 0;
         uint64_t replacement = place < last ? pair_of(warp, last, 0, i, size) : 0, old = 0,
@@ -94,6 +94,7 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
                 break;
         }
         changed |= (uint32_t)(left != old) << i;
+        swapped |= (uint32_t)(old == value) << i;
         if (step->options[OPTION_MODE] == ATOMIC_TRY_SWAP)
             old = old == value;
         results[0].lane[i] = (uint32_t)old;
@@ -102,10 +103,12 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
     end_access(warp, access, changed);
     if (place == insn->operands)
         return;
-    for (unsigned word = 0; word < place[-1].width; word++)
+    bool has_result = place[-1].kind == OPERAND_REG;
+    for (unsigned word = 0; has_result && word < place[-1].width; word++)
         write_result(warp, place - 1, word, mask, &results[word]);
-    if (insn->operands[0].kind == OPERAND_PRED) /* whether the hardware could do it */
-        write_predicate(warp, &insn->operands[0], mask, ALL_LANES);
+    if (insn->operands[0].kind ==
+        OPERAND_PRED) /* whether the hardware could do it, or it swapped */
+        write_predicate(warp, &insn->operands[0], mask, has_result ? ALL_LANES : swapped);
     running(warp)->block->polled |= step->options[OPTION_MODE] >= ATOMIC_EXCHANGE;
 }
 

@@ -20,9 +20,12 @@ static uint64_t destination(const RunningWarp *warp, const Node *node, unsigned 
     if (pair && pair->reg != RZ)
         held = warp->warp.regs[pair->reg].lane[lane] |
                (uint64_t)warp->warp.regs[pair->reg + 1].lane[lane] << 32;
+    const Operand *uniform = insn->op == OP_BRX ? insn_operand(insn, OPERAND_UREG) : NULL;
+    if (uniform && uniform->reg != URZ)
+        held = warp->warp.uregs[uniform->reg] | (uint64_t)warp->warp.uregs[uniform->reg + 1] << 32;
     if (named->kind == OPERAND_TARGET || named->kind == OPERAND_BASE)
         return ((uint64_t)node->section << 32) + (uint64_t)named->value + held;
-    return pair ? held : node->callee;
+    return pair ? held + (named == pair ? 0 : (uint64_t)named->value) : node->callee;
 }
 
 static void jump(RunningWarp *warp, uint32_t lanes)
@@ -118,6 +121,7 @@ bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
     case OP_FENCE:
     case OP_PREEXIT: /* launches do not overlap */
     case OP_ACQBULK:
+    case OP_ACQSHMINIT:
     case OP_USETSHMSZ:
         break;
     default:

@@ -154,6 +154,7 @@ static uint64_t special_value(const RunningWarp *warp, const Step *step, unsigne
         return clock_nanoseconds();
     case SR_LMEMHIOFF:
     case SR_CGACTAID:
+    case SR_CGASIZE:
     case SR_ZERO:
         return 0;
     default:
@@ -183,8 +184,11 @@ HANDLER(read_special)
 
 HANDLER(read_code_address)
 {
-    write_everywhere(warp, OPERAND(0), 0, mask, (uint32_t)OPERAND(1)->value);
-    write_everywhere(warp, OPERAND(0), 1, mask, ((const Node *)step)->section);
+    const Node *node = (const Node *)step;
+    write_everywhere(warp, OPERAND(0), 0, mask,
+                     insn_reads_own_address(&step->insn) ? node->offset
+                                                         : (uint32_t)OPERAND(1)->value);
+    write_everywhere(warp, OPERAND(0), 1, mask, node->section);
 }
 
 HANDLER(read_barrier_result)
@@ -198,12 +202,14 @@ HANDLER(move_convergence)
 {
     uint32_t *barriers = running(warp)->convergence;
     Lanes spare;
-    if (!OPERAND(0)->written) {
-        barriers[OPERAND(0)->value] =
-            read_source(warp, OPERAND(1), 0, &spare)->lane[__builtin_ctz(mask)];
-        return;
-    }
-    write_everywhere(warp, OPERAND(0), 0, mask, barriers[OPERAND(1)->value]);
+    bool names_barrier = OPERAND(0)->written || step->options[0];
+    uint32_t value = names_barrier
+                         ? barriers[OPERAND(1)->value]
+                         : read_source(warp, OPERAND(1), 0, &spare)->lane[__builtin_ctz(mask)];
+    if (OPERAND(0)->written)
+        write_everywhere(warp, OPERAND(0), 0, mask, value);
+    else
+        barriers[OPERAND(0)->value] = value;
     if (step->options[0])
         barriers[OPERAND(1)->value] = 0;
 }

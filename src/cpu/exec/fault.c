@@ -58,7 +58,7 @@ static void print_place(Job *job, void *argument)
     }
     char text[INSN_TEXT_SIZE] = "(unknown)";
     if (node->step.insn.form)
-        insn_print(arch_find(DEVICE_SM), &node->step.insn, node->offset, text);
+        insn_print(function->kernel->arch, &node->step.insn, node->offset, text);
     print_inert(stderr, "  in %s, block (%u,%u,%u), thread (%u,%u,%u)\n  at offset 0x%x%s: %s\n",
                 demangle(job, function->name), block->index[0], block->index[1], block->index[2],
                 thread_coordinate(stop->warp, stop->lane, 0),

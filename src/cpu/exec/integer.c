@@ -83,24 +83,6 @@ HANDLER(add_three)
     RESULT((a[i] ^ x) + (b[i] ^ y) + (c[i] ^ z) + ones + (p >> i & 1) + (q >> i & 1));
 }
 
-static void add_three_wide(Warp *warp, const Step *step, uint32_t mask)
-{
-    uint64_t sum = 0;
-    for (unsigned number = 3; number <= 5; number++) {
-        SOURCE_WORD(low, number, 0);
-        SOURCE_WORD(high, number, 1);
-        uint64_t value = OPERAND(number)->kind == OPERAND_IMMEDIATE ? (uint64_t)(int32_t)*low
-                                                                    : *low | (uint64_t)*high << 32;
-        sum += OPERAND(number)->negated ? -value : value;
-    }
-    for (unsigned word = 0; word < 2; word++) {
-        Lanes result;
-        EACH_LANE (i)
-            result.lane[i] = (uint32_t)(sum >> 32 * word);
-        write_result(warp, OPERAND(0), word, mask, &result);
-    }
-}
-
 HANDLER(add_two)
 {
     SOURCE(a, 1);
@@ -474,7 +456,7 @@ static Handler choose_handler(const Insn *insn, uint32_t *options)
         return choose;
     case OP_IADD3:
     case OP_UIADD3:
-        return insn_has(insn, "64") ? add_three_wide : add_three;
+        return add_three;
     case OP_VIADD:
         return packed ? packed_halves : add_two;
     case OP_IMAD:
@@ -545,6 +527,8 @@ static Handler choose_handler(const Insn *insn, uint32_t *options)
 
 bool prepare_integer(Step *step)
 {
+    if (prepare_wide_integer(step))
+        return true;
     uint32_t options[COUNT(step->options)] = {!insn_has(&step->insn, "U32"),
                                               insn_has(&step->insn, "X")};
     step->run = choose_handler(&step->insn, options);

@@ -9,7 +9,6 @@
 #include <stdatomic.h>
 
 enum {
-    RESERVED_SHARED = 1024,
     BARRIERS = 16,
     KNOWN_REGIONS = 8,
     REGISTER_FILE = RZ + 16, /* room for a wide operand at the top */

@@ -8,6 +8,9 @@ typedef enum {
     QUEUE_MEMORY,
     QUEUE_SHARED,
     QUEUE_FUNCTION,
+    QUEUE_HALF, /* these three only where the pipe is queued */
+    QUEUE_DOUBLE,
+    QUEUE_MATRIX,
     QUEUE_COUNT
 } Queue;
 
@@ -33,7 +36,7 @@ typedef struct Hazards {
     uint64_t reads_done, writes_done[QUEUE_COUNT];
     Mark marks[SCOREBOARDS][MARKS];
     unsigned mark_counts[SCOREBOARDS];
-    Pending registers[FIRST_UPRED];
+    Pending registers[REG_ID_COUNT];
 } Hazards;
 
 size_t hazards_size(void)
@@ -50,6 +53,8 @@ static Queue queue_of(const Insn *insn)
 {
     if (insn->op == OP_LDS || insn->op == OP_LDSM || insn->op == OP_ATOMS || insn->op == OP_SHFL)
         return QUEUE_SHARED;
+    if (insn->pipe == PIPE_HALF || insn->pipe == PIPE_DOUBLE || insn->pipe == PIPE_MATRIX)
+        return QUEUE_HALF + (insn->pipe - PIPE_HALF);
     return insn_operand(insn, OPERAND_ADDRESS) ? QUEUE_MEMORY : QUEUE_FUNCTION;
 }
 
@@ -132,13 +137,13 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
     Hazards *hazards = warp->hazards;
     const Insn *insn = &step->insn;
     REGSET_EACH (id, &insn->uses) {
-        if (id >= FIRST_UPRED)
-            break;
         Pending *pending = &hazards->registers[id];
         bool guards = insn->guard.kind == OPERAND_PRED && id - FIRST_PRED == insn->guard.reg;
         uint32_t lanes = guards ? warp->active : mask;
-        bool accumulates = insn->op == OP_DMMA && pending->queue == QUEUE_FUNCTION;
-        require(warp, step, id, accumulates ? 0 : lanes & lanes_being_written(hazards, pending),
+        bool follows_in_queue = insn->is_queued && pending->queue == queue_of(insn) &&
+                                (insn->op == OP_DMMA || insn->pipe != PIPE_QUEUED);
+        require(warp, step, id,
+                follows_in_queue ? 0 : lanes & lanes_being_written(hazards, pending),
                 "is read while its value is in flight");
         require(warp, step, id,
                 hazards->now + read_delay(insn, id) <
@@ -146,7 +151,7 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
                     ? lanes & pending->write_lanes
                     : 0,
                 "is read before the stalls have covered its latency");
-        if (insn->pipe == PIPE_QUEUED && id < FIRST_PRED && mask && !regset_has(&insn->defs, id)) {
+        if (insn->is_queued && id < FIRST_PRED && mask && !regset_has(&insn->defs, id)) {
             pending->read_lanes = lanes_being_read(hazards, pending) | mask;
             pending->read_by = hazards->serial;
         }
@@ -160,7 +165,7 @@ static unsigned least_latency(const Insn *insn, unsigned id)
         ALU = 4,
         DOUBLE = 6
     };
-    if (insn->pipe == PIPE_QUEUED)
+    if (insn->is_queued || id >= FIRST_UPRED)
         return 0;
     if (insn->pipe == PIPE_IMAD && insn->operands[1].written) /* the wide forms */
         return FORWARDED;
@@ -174,10 +179,10 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
     };
     Hazards *hazards = warp->hazards;
     const Insn *insn = &step->insn;
-    bool queued = insn->pipe == PIPE_QUEUED;
+    bool queued = insn->is_queued;
     Queue queue = queued ? queue_of(insn) : QUEUE_MEMORY;
     REGSET_EACH (id, &insn->defs) {
-        if (id >= FIRST_UPRED || !mask)
+        if (!mask)
             break;
         Pending *pending = &hazards->registers[id];
         uint32_t arriving = lanes_being_written(hazards, pending);
@@ -193,7 +198,7 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
         pending->queue = queue;
         pending->write_lanes = mask | arriving;
         pending->ready = hazards->now + least_latency(insn, id);
-        pending->ready_as_guard = hazards->now + (queued ? 0 : GUARD_LATENCY);
+        pending->ready_as_guard = hazards->now + (queued || id >= FIRST_UPRED ? 0 : GUARD_LATENCY);
     }
 }
 
@@ -205,6 +210,8 @@ void hazards_check(RunningWarp *warp, const Step *step, uint32_t mask)
         return;
     hazards->serial++;
     run_waits(hazards, insn);
+    if (insn->op == OP_BAR && mask) /* it passes through the same queue as the accesses before it */
+        hazards->reads_done = hazards->serial - 1;
     check_reads(warp, step, mask);
     check_writes(warp, step, mask);
     mark(hazards, insn->control.write_scoreboard, queue_of(insn));

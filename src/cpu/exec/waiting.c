@@ -89,10 +89,10 @@ void pass_barrier(RunningWarp *warp, Path path)
 
 uint32_t named_lanes(const RunningWarp *warp, const Path *path, unsigned lane)
 {
-    const Operand *named = insn_operand(insn_of(path), OPERAND_REG);
-    return warp->alive & (!named             ? ALL_LANES
-                          : named->reg == RZ ? 0
-                                             : warp->warp.regs[named->reg].lane[lane]);
+    const Operand *named = insn_named_lanes(insn_of(path));
+    if (named && named->kind == OPERAND_REG && named->reg != RZ)
+        return warp->alive & warp->warp.regs[named->reg].lane[lane];
+    return warp->alive & (named ? scalar(warp, named, lane) : ALL_LANES);
 }
 
 /* Lanes at another WARPSYNC count only if it names the same lanes. */
@@ -129,7 +129,7 @@ static bool release_one_group(RunningWarp *warp)
         if (path->state != PATH_AT_WARPSYNC)
             continue;
         const Insn *insn = insn_of(path);
-        const Operand *named = insn_operand(insn, OPERAND_REG);
+        const Operand *named = insn_named_lanes(insn);
         bool separates = named && (insn->flow == FLOW_BRANCH || insn_has(insn, "EXCLUSIVE"));
         uint32_t ready = separates ? synchronised_lanes(warp, path) : 0;
         if (ready) {

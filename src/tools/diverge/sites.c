@@ -88,7 +88,7 @@ static void link_block(const Flowchart *chart, uint32_t b)
     } else if (block->successors.count) {
         add_edge(chart, b, b + 1);
     }
-    if (last->op == OP_BAR || (last->op == OP_WARPSYNC && insn_has(last, "ALL")))
+    if (last->op == OP_BAR || (last->op == OP_WARPSYNC && !insn_named_lanes(last)))
         flow->end = END_BARRIER;
 }
 

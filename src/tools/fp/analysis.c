@@ -72,6 +72,13 @@ static bool moves_whole_words(const Insn *insn)
            insn->op == OP_SHFL || insn->op == OP_LDC || insn->op == OP_ULDC || insn->op == OP_HFMA2;
 }
 
+static bool moves_pair(const Insn *insn)
+{
+    return (insn->op == OP_MOV || insn->op == OP_UMOV || insn->op == OP_SEL ||
+            insn->op == OP_USEL) &&
+           insn->operands[0].width == 2;
+}
+
 /* How the compiler packs and unpacks halves, and handles signs. */
 static bool moves_bits(const Insn *insn)
 {
@@ -112,6 +119,10 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
     FpValue all = {0};
     SOURCES_EACH (source, &a->values, node) {
         FpValue value = fp_value(a, *source);
+        /* A pair that moves as one keeps both halves. */
+        if (is_half_of_double(value) && node < a->program->count &&
+            moves_pair(&a->program->insns[node]))
+            value.format = FP_F64;
         bool is_predicate = source->id >= FIRST_PRED && source->id < FIRST_UREG;
         include(&all, is_predicate ? (FpValue){.computed = value.computed} : value);
     }
@@ -146,6 +157,9 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
                          .stated = true,
                          .tiled =
                              all.tiled || all.blind || insn->op == OP_HGMMA || insn->op == OP_QGMMA,
+                         .producer = node};
+    if (insn->op == OP_LDTM) /* the sums of a matrix product, whose format only their use tells */
+        return (FpValue){FP_ANY_FORMAT, .computed = true, .matrix = true, .tiled = true,
                          .producer = node};
     unsigned spaces = fp_load_spaces(insn);
     if (spaces)

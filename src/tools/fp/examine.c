@@ -58,16 +58,19 @@ static void mark(const Examination *x, uint32_t outcome)
 /* The result */
 
 /* The instruction runs again, on the saved operands. */
-static void run_again(const Examination *x, const Insn *insn)
+static void run_again(const Examination *x, const Insn *given)
 {
+    const Insn plain = insn_is_packed(given) ? insn_half(x->e->assembly->program->arch, given, 0)
+                                             : *given,
+               *insn = &plain;
     unsigned count = fp_operand_count(x->tag.operation);
     Operand operands[MAX_OPERANDS] = {x->tag.result == FP_F64 ? reg(x->routine->frame->result)
                                                               : x->result};
     for (unsigned i = 1; i < insn->operand_count; i++) {
         Operand own = insn->operands[i];
-        operands[i] = i <= count                 ? x->operands[i - 1]
-                      : own.kind == OPERAND_PRED ? pred(PT)
-                                                 : reg(RZ);
+        operands[i] = i <= count                     ? x->operands[i - 1]
+                      : own.kind == insn->guard.kind ? pred(PT)
+                                                     : reg(RZ);
         operands[i].suffix = i <= count ? own.suffix : 0;
         operands[i].negated |= i > count && own.negated;
     }
@@ -157,6 +160,9 @@ static void find_result(const Examination *x, const Insn *insn)
         EMIT(x->e, "SEL", x->result, input(x, 0), input(x, 1), x->found);
     } else if (operation == FP_ATOMIC) {
         read_sum(x);
+    } else if (operation == FP_DOMAIN && insn->op == OP_FSEL && !is_true(insn->guard)) {
+        compare_words(x, "ISETP.NE.AND", input(x, 0), reg(RZ), pred(PT));
+        EMIT(x->e, "SEL", x->result, reg(RZ), imm(NAN_WORD), x->found);
     } else { /* for FP_DOMAIN the site's guard has already said it all */
         EMIT(x->e, "MOV", x->result, operation == FP_DOMAIN ? imm(NAN_WORD) : input(x, 0));
     }

@@ -12,7 +12,7 @@
 
 static bool is_number(const Operand *operand, uint32_t bits)
 {
-    return operand->kind == OPERAND_IMMEDIATE && operand->value == bits;
+    return operand->kind == OPERAND_IMMEDIATE && highest_word(*operand).value == bits;
 }
 
 /* The multiplicand of x * Inf + Inf that is not the constant, or null for anything else. */
@@ -123,16 +123,21 @@ static void find_domain_error(const Finder *finder, uint32_t index, const Operan
 {
     const Insn *insn = &finder->program->insns[index];
     bool selects = insn->op == OP_FSEL, wide = is_number(picked, F64_LIBRARY_NAN);
+    bool is_guarded_select = selects && !is_true(insn->guard); /* as Blackwell's library has it */
     /* Moved, or selected by a compare of integers, the f32 one is more often INT_MAX. */
     const Insn *chooser = selects ? defining(finder, index, 3) : NULL;
     bool by_number = selects && (!chooser || chooser->op != OP_ISETP);
     if (!(wide || (by_number && is_number(picked, F32_LIBRARY_NAN))) ||
-        insn->operands[0].kind != OPERAND_REG || (selects && !is_true(insn->guard)) ||
-        is_tentative(finder, index))
+        insn->operands[0].kind != OPERAND_REG ||
+        (is_guarded_select && finder->program->arch->sm < 100) || is_tentative(finder, index))
         return;
     Site site = idiom_site(finder, index, FP_DOMAIN, NULL, wide);
-    if (selects)
+    if (is_guarded_select) {
+        site.inputs[site.input_count++] = insn->operands[3];
+        site.shape = ~site.shape;
+    } else if (selects) {
         site.guard = negate(insn->operands[3]);
+    }
     set_site(finder, site);
 }
 

@@ -121,11 +121,13 @@ static FpUse use_of_halves(const Insn *insn)
 {
     const Operand *operands = &insn->operands[1];
     FpFormat format = insn_has(insn, "BF16_V2") ? FP_BF16 : FP_F16;
+    bool widens = insn_has(insn, "F32") && insn->op != OP_HFMA2;
     FpUse use;
     if (insn->op == OP_HSET2 || insn->op == OP_HSETP2)
         use = comparison(insn, operands + (insn->op == OP_HSETP2), format);
-    else if (insn->op == OP_HADD2 && insn_has(insn, "F32"))
-        use = use_of(operands + 1, FP_WIDEN, format, FP_F32, 1);
+    else if (insn->op == OP_HADD2 && widens &&
+             (operand_is_zero(operands) || operand_is_zero(operands + 1)))
+        use = use_of(operands + operand_is_zero(operands), FP_WIDEN, format, FP_F32, 1);
     else if (insn->op == OP_HFMA2 && operand_is_zero(operands)) /* it loads a constant */
         return (FpUse){0};
     else
@@ -135,7 +137,7 @@ static FpUse use_of_halves(const Insn *insn)
                      : insn->op == OP_HFMA2  ? FP_FMA
                      : insn->op == OP_HMNMX2 ? FP_EXTREME
                                              : FP_EXTREME3,
-                     format, format, 1);
+                     format, widens ? FP_F32 : format, 1);
     use.tag.last_element = use.tag.result != FP_F32;
     for (unsigned i = 0; i < fp_operand_count(use.tag.operation); i++)
         use.tag.picks |= (use.operands[i].suffix & 3U) << 2 * i;
@@ -146,8 +148,15 @@ static FpUse conversion(const Insn *insn)
 {
     const Operand *operands = &insn->operands[1];
     FpFormat formats[2];
-    named_formats(insn, formats);
+    unsigned named = named_formats(insn, formats);
     FpFormat first = formats[0], second = formats[1];
+    /* Before Ada, a packing names neither f32 nor f16. */
+    if (insn->op == OP_F2FP && !named)
+        first = FP_F16;
+    /* Formats without Inf or NaN, and scales, take in and give out what a byte would. */
+    if (insn_has(insn, "E2M1") || insn_has(insn, "E3M2") || insn_has(insn, "E8"))
+        return insn_has(insn, "UNPACK_B") ? use_of(operands, FP_WIDEN, FP_INTEGER, first, 1)
+                                          : use_of(operands, FP_TO_BYTES, FP_F32, FP_NO_FORMAT, 1);
     if (insn->op == OP_F2I)
         return one_operand(operands, FP_TO_INTEGER, first, FP_NO_FORMAT, 1);
     if (insn->op == OP_FRND)
@@ -182,14 +191,20 @@ FpUse fp_use(const Insn *insn)
     case OP_FADD:
     case OP_DADD:
         return sum(insn, format);
+    case OP_FADD2:
+        return use_of(operands, FP_ADD, format, format, 1);
+    case OP_FMUL2:
     case OP_FMUL:
     case OP_DMUL:
         return use_of(operands, FP_MULTIPLY, format, format, 1);
+    case OP_FFMA2:
     case OP_FFMA:
     case OP_DFMA:
         return use_of(operands, FP_FMA, format, format, 1);
     case OP_FMNMX:
         return use_of(operands, FP_EXTREME, format, format, 1);
+    case OP_FMNMX3:
+        return use_of(operands, FP_EXTREME3, format, format, 1);
     case OP_FSET:
         return comparison(insn, operands, format);
     case OP_FSETP:
@@ -229,7 +244,8 @@ bool fp_carries(FpTag tag, const Insn *insn)
 FpFormat fp_matrix_format(const Insn *insn)
 {
     FpFormat formats[2];
-    if (insn->op != OP_HMMA && insn->op != OP_HGMMA && insn->op != OP_QGMMA)
+    if (insn->op != OP_HMMA && insn->op != OP_HGMMA && insn->op != OP_QGMMA &&
+        insn->op != OP_QMMA && insn->op != OP_OMMA)
         return insn->op == OP_DMMA ? FP_F64 : FP_NO_FORMAT;
     named_formats(insn, formats);
     return formats[0];
@@ -280,6 +296,7 @@ unsigned fp_store_spaces(const Insn *insn)
         return FP_GLOBAL | FP_SHARED | FP_LOCAL;
     case OP_STS:
     case OP_STSM:
+    case OP_STTM:
     case OP_STAS:
     case OP_ATOMS:
         return insn_has(insn, "POPC") ? 0 : FP_SHARED;
@@ -313,7 +330,7 @@ static uint64_t shape_of(const Insn *insn)
     uint64_t shape = (uintptr_t)insn->form;
     for (unsigned i = 0; i < MAX_MODIFIERS; i++)
         shape = (shape ^ insn->modifiers[i]) * 0x100000001b3;
-    const Operand *choice = insn_operand(insn, OPERAND_PRED);
+    const Operand *choice = insn_operand(insn, insn->guard.kind);
     return 2 * shape + (choice && choice->negated);
 }
 
@@ -321,13 +338,14 @@ Site fp_site(const Program *program, uint32_t index, FpTag tag, const Operand *o
 {
     const Insn *insn = &program->insns[index];
     const Operand *result = &insn->operands[0];
+    bool is_register = result->kind == OPERAND_REG || result->kind == OPERAND_UREG;
     bool wide = tag.source == FP_F64, carries = fp_carries(tag, insn);
     Site site = {.index = index, .guard = insn->guard, .blamed = index, .shape = shape_of(insn)};
     tag.flush |= insn_has(insn, "FTZ");
     bool gives_birth = tag.operation <= FP_DOMAIN && tag.operation != FP_EXTREME &&
                        tag.operation != FP_EXTREME3 && fp_layouts[tag.result].bits > 8;
-    if (gives_birth && result->kind == OPERAND_REG && result->written && result->reg != RZ) {
-        site.result = result->reg + result->width - 1;
+    if (gives_birth && is_register && result->written && result->reg != RZ) {
+        site.result = (uint16_t)(id_of_register(result) + result->width - 1);
         site.watched = 1 << WATCHED_RESULT;
     }
     for (unsigned i = 0; i < fp_operand_count(tag.operation); i++) {

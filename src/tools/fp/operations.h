@@ -33,7 +33,16 @@ unsigned fp_store_spaces(const Insn *insn);
 
 static inline const Operand *fp_stored(const Insn *insn)
 {
-    return &insn->operands[insn->op == OP_SUST ? 1 : insn->operand_count - 1];
+    return &insn->operands[insn->op == OP_SUST || insn->op == OP_STG ? 1 : insn->operand_count - 1];
+}
+
+/* The register with word `word` of it, or RZ past its end. 256 bits lie in two operands. */
+static inline Operand fp_stored_word(const Insn *insn, unsigned word)
+{
+    const Operand *data = fp_stored(insn);
+    if (word >= data->width && insn->op == OP_STG && insn->operand_count == 3)
+        word -= data++->width;
+    return reg(data->reg == RZ || word >= data->width ? RZ : data->reg + word);
 }
 
 /* The site that watches instruction `index` compute on `operands`. */

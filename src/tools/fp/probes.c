@@ -30,9 +30,9 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
         pick = tag.source == FP_F64 ? FP_PICK_ALL : fp_pick(tag, number);
         format = pick == FP_PICK_F32 ? FP_F32 : tag.source;
     }
-    const char *spelling = format == FP_F16    ? "HFMA2"
-                           : format == FP_BF16 ? "HFMA2.BF16_V2"
-                                               : "FFMA";
+    /* Turing has no bf16. Read as f16, its Inf and NaN stay so, and only huge values join them. */
+    bool as_f16 = format == FP_F16 || (format == FP_BF16 && e->assembly->program->arch->sm < 80);
+    const char *spelling = as_f16 ? "HFMA2" : format == FP_BF16 ? "HFMA2.BF16_V2" : "FFMA";
     value.suffix = fp_layouts[format].bits == 16 ? pick : 0;
     if (tag.operation ==
         FP_ATOMIC) { /* in its own group, so the summary is not yet NaN in halves */

@@ -92,7 +92,7 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
     if (fp_layouts[tag.source].bits ==
         8) { /* one instruction can test only the halves made of it */
         site.watched = use.result == FP_F16 ? 1 << WATCHED_RESULT : 0;
-        site.result = insn_at(p, index)->operands[0].reg;
+        site.result = (uint16_t)id_of_register(&insn_at(p, index)->operands[0]);
         site.carried = 0;
     }
     uint32_t number = (uint32_t)p->selection.sites.count, *first = &p->matrix_site[value.producer];
@@ -140,14 +140,25 @@ static void add_use(Picker *p, uint32_t index, FpUse use)
     if (fp_reads_half_of_double(p->analysis, index))
         return;
     use.tag.exponential |= p->analysis->roles[index].in_exponential;
-    add_operation(p, fp_site(p->analysis->program, index, use.tag, use.operands), index, index);
+    const Program *program = p->analysis->program;
+    if (!insn_is_packed(insn_at(p, index))) {
+        add_operation(p, fp_site(program, index, use.tag, use.operands), index, index);
+        return;
+    }
+    for (unsigned half = 0; half < 2; half++) {
+        Insn plain = insn_half(program->arch, insn_at(p, index), half);
+        Site site = fp_site(program, index, use.tag, &plain.operands[1]);
+        site.result = plain.operands[0].reg;
+        add_operation(p, site, index, index);
+    }
 }
 
 static void add_select(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
-    FpValue a = operand_value(p, index, &insn->operands[1], 0);
-    FpValue b = operand_value(p, index, &insn->operands[2], 0);
+    const Operand choices[] = {highest_word(insn->operands[1]), highest_word(insn->operands[2])};
+    FpValue a = operand_value(p, index, &choices[0], 0),
+            b = operand_value(p, index, &choices[1], 0);
     FpFormat format = a.format ? a.format : b.format;
     FpTag tag = {.bits = 0};
     tag.unsure = !format || a.unsure || b.unsure || a.loaded || b.loaded;
@@ -158,8 +169,10 @@ static void add_select(Picker *p, uint32_t index)
     tag.operation = FP_SELECT;
     tag.source = tag.result = format;
     tag.last_element = fp_layouts[format].bits == 16;
-    Site site = fp_site(p->analysis->program, index, tag, &insn->operands[1]);
+    Site site = fp_site(p->analysis->program, index, tag, choices);
     site.inputs[site.input_count++] = insn->operands[3];
+    if (insn->operands[3].kind == OPERAND_UPRED) /* which cannot be copied in the hot path */
+        site.examining = EXAMINE_ALONE;
     site.shape = 0;
     add_operation(p, site, index, index);
 }
@@ -215,9 +228,11 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
 static void add_stores(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
-    const Operand *data = fp_stored(insn);
-    for (unsigned word = 0; data->reg != RZ && word < data->width; word++) {
-        Source source = fp_source(p->analysis, index, data, word);
+    for (unsigned word = 0; word < 2U * fp_stored(insn)->width; word++) {
+        Operand data = fp_stored_word(insn, word);
+        if (data.reg == RZ)
+            continue;
+        Source source = fp_source(p->analysis, index, &data, 0);
         FpValue value = fp_value(p->analysis, source);
         FpTag tag = store_tag(p, index, word, value);
         bool leaves = fp_store_spaces(insn) & FP_GLOBAL;
@@ -226,9 +241,8 @@ static void add_stores(Picker *p, uint32_t index)
         p->watches_shared |= !leaves && tag.operation == FP_STORE;
         if (!tag.source)
             continue;
-        add_arrival(p, index, tag, 0, reg(data->reg + word), source);
-        Site site =
-            boundary_site(p, index, tag, reg(data->reg + word), leaves ? insn : NULL, 4 * word);
+        add_arrival(p, index, tag, 0, data, source);
+        Site site = boundary_site(p, index, tag, data, leaves ? insn : NULL, 4 * word);
         if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
             p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
         site.examining = fp_layouts[tag.source].bits == 8 ? EXAMINE_ALWAYS

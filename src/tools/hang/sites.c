@@ -113,10 +113,35 @@ static void add_loop(Picker *p, const Loop *loop)
     }
 }
 
+/* The last wait in the compiler's helper that instruction `index` calls, or null. */
+static const Insn *wait_in_helper(const Program *program, uint32_t index)
+{
+    const Insn *call = &program->insns[index], *wait = NULL;
+    const Operand *callee = call->flow == FLOW_CALL ? insn_operand(call, OPERAND_TARGET) : NULL;
+    const Subroutine *helper =
+        callee ? listing_meeting_helper(program->listing, (uint32_t)callee->value) : NULL;
+    if (!helper)
+        return NULL;
+    uint32_t first = helper->offset / INSN_SIZE;
+    for (uint32_t i = first; i < MIN(first + helper->size / INSN_SIZE, program->count); i++)
+        wait = is_wait(&program->insns[i]) ? &program->insns[i] : wait;
+    return wait;
+}
+
+/* A helper has no source line, so its waits are noted at its calls. */
+static bool stands_for_wait(const Program *program, uint32_t index)
+{
+    return is_wait(&program->insns[index])
+               ? !listing_meeting_helper(program->listing, index * INSN_SIZE)
+               : wait_in_helper(program, index) != NULL;
+}
+
 static void add_wait(Picker *p, uint32_t index)
 {
+    const Insn *in_helper = wait_in_helper(p->program, index);
     HangTag tag = {0};
     tag.state = LANE_WAITS;
+    tag.calls_barrier = in_helper && in_helper->op == OP_BAR;
     add_site(p, index, p->program->insns[index].guard, tag);
 }
 
@@ -129,7 +154,8 @@ static void add_reconvergences(Picker *p)
         bool may_last = false;
         for (uint32_t inside = i; inside < end && !may_last; inside++) {
             HangTag tag = {p->sites[inside].tag};
-            may_last = tag.state == LANE_SPINS || program->insns[inside].op == OP_BAR;
+            may_last =
+                tag.state == LANE_SPINS || tag.calls_barrier || program->insns[inside].op == OP_BAR;
         }
         if (may_last && program->insns[end - 1].op == OP_BSYNC)
             add_wait(p, end - 1);
@@ -173,7 +199,7 @@ Selection hang_select(Job *job, const Program *program, const Liveness *liveness
     for (uint32_t i = 0; i < program->count; i++) {
         if (program->insns[i].op == OP_EXIT)
             add_exit(&p, i);
-        else if (p.notes_waits && is_wait(&program->insns[i]))
+        else if (p.notes_waits && stands_for_wait(program, i))
             add_wait(&p, i);
     }
     if (p.notes_waits)

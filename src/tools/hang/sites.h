@@ -11,6 +11,7 @@ typedef union {
         unsigned sampled : 1; /* only a few of those that come by leave a note */
         unsigned endless : 1;
         signed spin : 16; /* for a wait within a spin loop: from its site to that of the loop */
+        unsigned calls_barrier : 1; /* the site is the call of a helper that holds a barrier */
     };
 } HangTag;
 

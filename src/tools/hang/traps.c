@@ -159,17 +159,32 @@ static bool yields(const Insn *insn)
     return insn->op == OP_YIELD || insn->op == OP_NANOSLEEP;
 }
 
+/* Before sm_90, this stands in front of a meeting of the whole warp, and sends lanes that have
+   diverged to a helper where they wait. */
+static bool tests_whole_warp(const Insn *insn)
+{
+    const Operand *lanes = insn_operand(insn, OPERAND_UREG);
+    return insn->op == OP_BRA && (insn_has(insn, "DIV") || insn_has(insn, "CONV")) &&
+           is_true(insn->guard) && (!lanes || (lanes->reg == URZ && lanes->negated));
+}
+
+/* A vote on a constant only asks who is there, as Turing's code does around each YIELD. */
+static bool takes_vote(const Insn *insn)
+{
+    return insn->op == OP_VOTE && insn->operands[insn->operand_count - 1].reg != PT;
+}
+
 static bool gathers_warp(const Insn *insn)
 {
-    return insn->op == OP_WARPSYNC || insn->op == OP_VOTE || insn->op == OP_SHFL ||
-           (insn->op == OP_BAR && !insn_has(insn, "ARV"));
+    return tests_whole_warp(insn) || insn->op == OP_WARPSYNC || takes_vote(insn) ||
+           insn->op == OP_SHFL || (insn->op == OP_BAR && !insn_has(insn, "ARV"));
 }
 
 static bool is_meeting(const Finder *f, uint32_t block)
 {
     const Insn *last = block_last(f->program, block_at(f, block));
     return last->op == OP_BSYNC      ? !loop_has(f->program, f->loop, yields)
-           : last->op == OP_WARPSYNC ? insn_has(last, "ALL")
+           : last->op == OP_WARPSYNC ? !insn_named_lanes(last)
                                      : gathers_warp(last);
 }
 

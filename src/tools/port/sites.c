@@ -22,7 +22,10 @@ static uint8_t size_shift(const Insn *insn)
         return 0;
     if (insn_has(insn, "U16") || insn_has(insn, "S16"))
         return 1;
-    unsigned words = insn_has(insn, "128") ? 4 : insn_has(insn, "64") ? 2 : 1;
+    unsigned words = insn_has(insn, "256")   ? 8
+                     : insn_has(insn, "128") ? 4
+                     : insn_has(insn, "64")  ? 2
+                                             : 1;
     for (unsigned i = 0; i < insn->operand_count; i++)
         if (insn->operands[i].kind == OPERAND_REG)
             words = MAX(words, insn->operands[i].width);

@@ -2,6 +2,7 @@
 #include "buffer.cuh"
 
 #include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <thread>
 #include <unistd.h>
 
@@ -175,7 +176,8 @@ __global__ void groups(int *x)
         value += tile.shfl_down(value, 1) + tile.ballot(value & 2);
     if (threadIdx.x % 32 < 16)
         value += __shfl_xor_sync(0xffff, value, 5);
-    value += __reduce_add_sync(~0u, value) + __syncthreads_count(value & 1);
+    value += cg::reduce(cg::tiled_partition<32>(cg::this_thread_block()), value, cg::plus<int>()) +
+             __syncthreads_count(value & 1);
     atomicAdd(x + 64, value);
     x[threadIdx.x] = value;
 }

@@ -115,10 +115,12 @@ __global__ void products(const __half *h, __half *hh, const double *d, double *d
     s.load(h);
     wmma::mma_sync(s.c, s.a, s.b, s.c); // matrices: error inf f16 memory host
     wmma::store_matrix_sync(hh, s.c, 16, wmma::mem_row_major);
+#if __CUDA_ARCH__ >= 800
     Tiles<double, double, 8, 8, 4> t;
     t.load(d);
     wmma::mma_sync(t.c, t.a, t.b, t.c); // matrices: error inf f64 memory host
     wmma::store_matrix_sync(dd, t.c, 16, wmma::mem_row_major);
+#endif
 }
 
 static void matrices()
@@ -135,10 +137,12 @@ static void matrices()
 // The second overflow lands where the first did, and is a birth of its own.
 __global__ void squares(const double *d, double *dd)
 {
+#if __CUDA_ARCH__ >= 800
     Tiles<double, double, 8, 8, 4> t;
     t.load(d);
     wmma::mma_sync(t.c, t.a, t.b, t.c); // reused: error inf f64 memory
     wmma::store_matrix_sync(dd, t.c, 16, wmma::mem_row_major);
+#endif
 }
 
 __global__ void blow_up(double *dd)

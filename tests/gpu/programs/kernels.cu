@@ -113,6 +113,7 @@ void cooperative()
 
 __global__ void across_cluster(float *x)
 {
+#if __CUDA_ARCH__ >= 900
     extern __shared__ float tile[];
     cg::cluster_group cluster = cg::this_cluster();
     tile[20000 + threadIdx.x] = x[blockIdx.x * 32 + threadIdx.x];
@@ -120,6 +121,7 @@ __global__ void across_cluster(float *x)
     float other = cluster.map_shared_rank(tile, cluster.block_rank() ^ 1)[20000 + threadIdx.x];
     cluster.sync();
     x[blockIdx.x * 32 + threadIdx.x] = sqrtf(other); // birth cluster
+#endif
 }
 
 void cluster()

@@ -101,10 +101,14 @@ void full()
     await_in(1, true);
 }
 
+#if __CUDA_ARCH__ && __CUDA_ARCH__ < 900
+__global__ void rank_in_cluster(int *) {}
+#else
 __global__ void __cluster_dims__(4) rank_in_cluster(int *wrong)
 {
     atomicAdd(wrong, cooperative_groups::this_cluster().block_rank() != blockIdx.x % 4);
 }
+#endif
 
 void clusters()
 {

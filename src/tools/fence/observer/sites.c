@@ -68,7 +68,7 @@ static void examine(const Module *module, Site *site)
     const Insn *insn = &site->node->step.insn;
     bool is_generic = insn->op == OP_LD || insn->op == OP_ST;
     if (WHICH(insn, "STRONG", "MMIO") < 2) {
-        site->is_block_scoped = insn_has(insn, "SM");
+        site->is_block_scoped = WHICH(insn, "CTA", "SM") < 2;
         site->may_be_atomic = is_generic;
         site->marking = is_generic && !insn_has(insn, "SYS") ? MARK_ATOMIC : MARK_VOLATILE;
     }

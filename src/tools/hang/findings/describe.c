@@ -37,7 +37,7 @@ static Crowd *crowd_at(const Reading *reading, Code *code, Crowds *crowds, uint3
     HangTag tag = {code->sites[site].tag};
     SourceLine source = code_source(reading->job, reading->log, code, site);
     Insn insn;
-    Op op = code_instruction(code, site, &insn) ? insn.op : OP_NOP;
+    Op op = tag.calls_barrier ? OP_BAR : code_instruction(code, site, &insn) ? insn.op : OP_NOP;
     VEC_EACH (known, crowds) {
         if (known->site == site ||
             (source.file && known->source.file && known->tag.state == tag.state &&

@@ -45,6 +45,7 @@ typedef enum {
 typedef struct {
     Role role;
     Path place;
+    const Node *shown;       /* that of `place`, or the call of the helper that it lies in */
     const RunningWarp *warp; /* these two are its first thread */
     unsigned lane;
     uint32_t named[BLOCK_WARPS];
@@ -133,7 +134,8 @@ static void add_to_group(Surveyor *s, Group own)
 {
     Group *group = NULL;
     VEC_EACH (known, &s->groups) {
-        if (known->role == own.role && known->place.node == own.place.node)
+        if (known->role == own.role && known->place.node == own.place.node &&
+            known->shown == own.shown)
             group = known;
     }
     if (!group)
@@ -150,16 +152,35 @@ static void add_to_group(Surveyor *s, Group own)
     group->last_block = own.warp->block;
 }
 
+static const Node *shown_node(const Sandbox *box, const RunningWarp *warp, unsigned lane,
+                              const Node *node)
+{
+    const Function *function = box->launch.grid->function;
+    const KernelPart *part = kernel_part(function->kernel, node->section);
+    if (!part || !listing_meeting_helper(&part->listing, node->offset))
+        return node;
+    const DecodedSection *code = &function->module->routines[node->section];
+    for (const Node *end = node; end < code->nodes + code->count; end++) {
+        const Operand *link = insn_operand(&end->step.insn, OPERAND_REG);
+        if (end->step.insn.op == OP_RET && link && link->reg != RZ) {
+            uint32_t call = warp->warp.regs[link->reg].lane[lane] / INSN_SIZE - 1;
+            return call < code->count ? &code->nodes[call] : node;
+        }
+    }
+    return node;
+}
+
 static void group_warp(Surveyor *s, RunningWarp *warp, bool only_polls)
 {
     Path places[LANES];
     warp_places(warp, places);
     EACH_ACTIVE (lane, warp->alive) {
         const Sighting *sighting = &s->sightings[thread_number(warp, lane)];
-        Group own = {role_of(s, sighting, places[lane].state, only_polls), places[lane], warp,
-                     lane};
+        Group own = {role_of(s, sighting, places[lane].state, only_polls), places[lane],
+                     .warp = warp, .lane = lane};
         if (sighting->rank)
             own.place.node = sighting->node;
+        own.shown = shown_node(s->box, warp, lane, own.place.node);
         add_to_group(s, own);
     }
 }
@@ -167,9 +188,9 @@ static void group_warp(Surveyor *s, RunningWarp *warp, bool only_polls)
 static int by_role(const void *left, const void *right)
 {
     const Group *a = left, *b = right;
-    return a->role != b->role ? (int)a->role - (int)b->role
-                              : (a->place.node->number > b->place.node->number) -
-                                    (a->place.node->number < b->place.node->number);
+    return a->role != b->role
+               ? (int)a->role - (int)b->role
+               : (a->shown->number > b->shown->number) - (a->shown->number < b->shown->number);
 }
 
 /* Words */
@@ -291,7 +312,7 @@ static CodeReference code_of(const Surveyor *s, const Group *group)
 {
     const Sighting *sighting = &s->sightings[thread_number(group->warp, group->lane)];
     const Lanes *link = &group->warp->warp.regs[RETURN_ADDRESS];
-    CodeReference code = observed_code(&s->box->launch, group->place.node);
+    CodeReference code = observed_code(&s->box->launch, group->shown);
     if (code.place.section == kernel_section(s->box))
         return code;
     if (sighting->last_in_kernel)

@@ -61,7 +61,8 @@ void trace_step(RunningWarp *warp, const Node *node, uint32_t lanes)
     if (!out)
         return;
     if (node->step.insn.form)
-        insn_print(arch_find(DEVICE_SM), &node->step.insn, node->offset, text);
+        insn_print(block->launch->grid->function->kernel->arch, &node->step.insn, node->offset,
+                   text);
     fprintf(out, "%" PRIu64 ".%u %08x %04x %-36s |",
             block->index[0] + grid[0] * (block->index[1] + (uint64_t)grid[1] * block->index[2]),
             warp->first_thread / LANES, lanes, node->offset, text);

@@ -1,0 +1,66 @@
+"""The programs of tests/cases, built for each architecture and run as it, in strict mode."""
+
+import pytest
+from architectures import CHOSEN, SAMPLED
+from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
+
+
+@pytest.fixture(params=SAMPLED or [CHOSEN])
+def under(request, on_cpu):
+    def call(tool, *words, options=()):
+        run = on_cpu(*words, tool=tool, options=[f"--arch=sm_{request.param}", *options])
+        assert run.coverage["checked"] > 0 and run.coverage["unchecked"] == [], run.text
+        return run
+
+    return call
+
+
+def lines(finding):
+    return [place["line"] for place in (finding, *finding["related"])]
+
+
+@pytest.mark.parametrize("name", ENDING_CASES)
+def test_case(under, name):
+    CUDA_CASES[name].check(under("fp", name))
+
+
+@pytest.mark.parametrize("name", FIXED_CASES)
+def test_fixed_case(under, name):
+    CUDA_CASES[name].check(under("fp", f"{name}-fixed"), fixed=True)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CUDA_CASES.items() if case.hangs])
+def test_hang(under, name):
+    case = CUDA_CASES[name]
+    [finding] = under("hang", name, "30", options=["--timeout=0.2"]).findings
+    stuck, other = lines(finding)
+    assert (finding["kind"], finding["verdict"]) == ("hang", "program")
+    assert f"at line {stuck};" in case.stated("expect") and f"line {other}" in case.stated("pairs")
+    assert under("hang", f"{name}-fixed").findings == []
+
+
+@pytest.mark.parametrize("name", [name for name, case in CUDA_CASES.items() if case.hangs])
+def test_watchdog(under, name):
+    [finding] = under("hang", name, "30", options=["--watchdog", "--timeout=0.4"]).findings
+    assert f"at line {finding['line']};" in CUDA_CASES[name].stated("expect")
+
+
+def test_missing_release(under):
+    case = CUDA_CASES["fence_missing_release"]
+    [finding] = under("fence", case.name).findings
+    assert finding["kind"] == "race" and f"at line {finding['line']};" in case.stated("expect")
+    assert under("fence", f"{case.name}-fixed").findings == []
+
+
+@pytest.mark.parametrize("tool", ["diverge", "port"])
+def test_other_probes_leave_results_as_they_are(under, tool):
+    run = under(tool, "causal_softmax")
+    assert (run.status, run.out) == (0, CUDA_CASES["causal_softmax"].stated("output") + "\n")
+
+
+def test_by_default_any_cubin_runs(warpsan, built):
+    def births(program, *options):
+        run = warpsan("fp", "--strict", "--device", "cpu", *options, built / program)
+        return [(f["kind"], f["line"], f["count"]) for f in run.findings]
+
+    assert births("variance-ampere") == births("variance-ampere", "--arch=sm_86") != []
