@@ -71,4 +71,5 @@ def test_a_single_rank_of_nccl_runs_unchanged(warpsan, native):
     assert run.coverage["checked"] > 0 and "ranks" not in run.report, run.text
     # NCCL's main kernels call through a table of functions, so they run as they are.
     unchecked = {("nccl" in k["kernel"], k["reason"]) for k in run.coverage["unchecked"]}
-    assert unchecked == {(True, "function-pointer")}, run.text
+    assert unchecked <= {(True, "function-pointer")}, run.text
+    assert unchecked or "oneRankReduce" in str(run.coverage["checked_kernels"]), run.text
