@@ -55,9 +55,9 @@ static json_t *physical_location(const Sarif *s, SourceLine source)
 {
     const char *uri = uri_of_file(s->job, s->document, source.file);
     const char *text = source_text(s->document, source);
-    return json_pack("{s{ss ss*} s{si so*}}", "artifactLocation", "uri", uri, "uriBaseId",
+    return json_pack("{s{ss ss*} s{sI so*}}", "artifactLocation", "uri", uri, "uriBaseId",
                      uri_is_relative(uri) ? ROOT_ID : NULL, "region", "startLine",
-                     (int)MAX(source.line, 1), "snippet",
+                     (json_int_t)MAX(source.line, 1), "snippet",
                      text ? json_pack("{ss}", "text", inert(s->job, text)) : NULL);
 }
 

@@ -4,6 +4,7 @@
 #include "report/saved_fields.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 static const struct {
@@ -80,8 +81,8 @@ void series_write_text(const Series *series, FILE *out)
 
 static json_t *counts_json(const RunCounts *counts)
 {
-    json_t *object =
-        json_pack("{si si}", "runs", (int)counts->runs, "failed", (int)failed_runs(counts));
+    json_t *object = json_pack("{so so}", "runs", json_of_count(counts->runs), "failed",
+                               json_of_count(failed_runs(counts)));
     for (Ending ending = ENDED_BY_STATUS; ending < ENDINGS; ending++)
         json_object_set_new(object, endings[ending].name, json_integer(counts->endings[ending]));
     return object;
@@ -128,7 +129,10 @@ static RunCounts read_counts(Job *job, const json_t *series, const char *name)
 {
     const json_t *object = saved_object(job, series, name);
     RunCounts counts = {saved_number(job, object, "runs")};
-    counts.endings[ENDED_WELL] = counts.runs - saved_number(job, object, "failed");
+    uint32_t failed = saved_number(job, object, "failed");
+    if (failed > counts.runs)
+        fail(job, REASON_DAMAGED_IMAGE, "`%s` has more failed runs than runs", name);
+    counts.endings[ENDED_WELL] = counts.runs - failed;
     for (Ending ending = ENDED_BY_STATUS; ending < ENDINGS; ending++)
         counts.endings[ending] = saved_number(job, object, endings[ending].name);
     return counts;
@@ -178,11 +182,18 @@ Series *series_read(Job *job, const json_t *object)
     return series;
 }
 
+static unsigned saturated_sum(unsigned a, unsigned b)
+{
+    return a + MIN(b, UINT_MAX - a);
+}
+
 static void add_counts(RunCounts *sum, const RunCounts *more)
 {
-    sum->runs += more->runs;
-    for (Ending ending = 0; ending < ENDINGS; ending++)
-        sum->endings[ending] += more->endings[ending];
+    unsigned failed = saturated_sum(failed_runs(sum), failed_runs(more));
+    sum->runs = saturated_sum(sum->runs, more->runs);
+    sum->endings[ENDED_WELL] = sum->runs - failed;
+    for (Ending ending = ENDED_BY_STATUS; ending < ENDINGS; ending++)
+        sum->endings[ending] = saturated_sum(sum->endings[ending], more->endings[ending]);
 }
 
 void series_add(Series *sum, const Series *more)

@@ -100,6 +100,7 @@ def test_fields_of_a_later_version_are_passed_on(merge):
         (b'{"findings": [' + b"{}," * (1 << 20), "more items than the limit of 1048576"),
         (saved(schema=2), "it has schema 2, from a newer warpsan"),
         (saved(schema="1"), "`schema` must hold a whole number"),
+        (saved(series={"with_stress": {"runs": 1, "failed": 2}}), "more failed runs than runs"),
         (saved(tool=None), "`tool` must hold text"),
         (saved(coverage=None), "no `coverage`"),
         (saved(coverage={"kernels": 2, "checked": 1}), "neither checked nor named"),
@@ -121,6 +122,13 @@ def test_a_bad_report_is_refused_by_name(merge, given, message):
     assert (run.returncode, run.stdout, run.report) == (2, "", None)
     assert message in run.stderr
     assert isinstance(given, Path) or "1.json" in run.stderr
+
+
+def test_counts_of_runs_do_not_wrap(merge):
+    most = 2**32 - 1
+    part = saved(tool="fence", series={"with_stress": {"runs": most, "failed": 2**30}})
+    counts = merge(part, part).report["series"]["with_stress"]
+    assert (counts["runs"], counts["failed"]) == (most, 2**31)
 
 
 def test_a_huge_file_is_refused_unread(merge, tmp_path):
