@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import socket
 import sys
 from pathlib import Path
@@ -26,6 +27,11 @@ def torchrun():
     return [sys.executable, "-m", "torch.distributed.run", *options]
 
 
+def said(output):
+    """Gloo and NCCL print lines of their own there too."""
+    return sorted(re.findall(r"^rank \d .*", output, re.MULTILINE))
+
+
 def assert_faulty_rank_is_first(text, report, place, step):
     first, *later = [finding for finding in report["findings"] if finding["severity"] != "note"]
     assert f"a NaN was first born in rank 1, step {step}, launch " in text, text
@@ -42,7 +48,7 @@ def test_inside_torchrun(command, native, torchrun, line, tmp_path):
     tool = [command, "fp", f"--json={tmp_path}/r.json"]
     run = native(*torchrun, "--no-python", *tool, sys.executable, SCRIPT, "summed", **OPTIONS)
     assert run.returncode == 0, run.stderr
-    assert sorted(run.stdout.splitlines()) == [f"rank {r} [1.0, nan, 1.5, 2.5]" for r in range(2)]
+    assert said(run.stdout) == [f"rank {r} [1.0, nan, 1.5, 2.5]" for r in range(2)]
     own = [tmp_path / f"r.rank{rank}.json" for rank in range(2)]
     merged = native(command, "report", "--json", tmp_path / "merged.json", *own)
     assert merged.returncode == 0, merged.stderr
@@ -53,16 +59,12 @@ def test_inside_torchrun(command, native, torchrun, line, tmp_path):
 def test_outside_torchrun(warpsan, torchrun, line, tmp_path):
     run = warpsan("fp", *torchrun, SCRIPT, "trained", **OPTIONS)
     assert run.status == 0, run.text
-    assert {"rank 0 bias nan", "rank 1 bias nan"} <= set(run.out.splitlines()), run.out
+    assert {"rank 0 bias nan", "rank 1 bias nan"} <= set(said(run.out)), run.out
     assert_faulty_rank_is_first(run.text, run.report, line(SCRIPT, "fault: trained"), 3)
     assert len(list(tmp_path.glob("report.rank[01].json"))) == 2
 
 
 def test_a_single_rank_of_nccl_runs_unchanged(warpsan, native):
-    def said(output):
-        """NCCL may print its own lines, with the process's id."""
-        return [line for line in output.splitlines() if line.startswith("rank 0 ")]
-
     words = [sys.executable, SCRIPT, "collectives"]
     expected = native(*words, **OPTIONS)
     assert (expected.returncode, len(said(expected.stdout))) == (0, 6), expected.stderr

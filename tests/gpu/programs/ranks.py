@@ -21,8 +21,8 @@ def join(backend):
 
 
 def say(text):
-    """In one write, since the ranks share their output."""
-    os.write(sys.stdout.fileno(), f"rank {dist.get_rank()} {text}\n".encode())
+    """In one write and on a fresh line, since the ranks share their output."""
+    os.write(sys.stdout.fileno(), f"\nrank {dist.get_rank()} {text}\n".encode())
 
 
 def summed():
