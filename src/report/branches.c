@@ -91,7 +91,8 @@ static void annotate(FILE *out, const Report *report, const Branch *first, const
         unsigned start = MAX(line - MIN(line, CONTEXT_LINES), shown + 1);
         if (shown && start > shown + 1)
             fprintf(out, "%*s\n", MARGIN_WIDTH + 5, "...");
-        write_context(out, report, file, start, line - 1);
+        if (line)
+            write_context(out, report, file, start, line - 1);
         char margin[128];
         snprintf(margin, sizeof margin, "%12" PRIu64 " %12" PRIu64 " %5.1f %13" PRIu64 " ",
                  counts.executions, counts.divergent, branch_active_lanes(&counts),

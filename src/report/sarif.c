@@ -165,7 +165,8 @@ static const char *result_text(Job *job, const json_t *finding, const Story *sto
                            : i < story->own         ? "caused by "
                                                     : "led to ";
         const char *sentence = job_format(job, "%s%s", lead, step_text(job, step));
-        if (i != story->own && !memmem(text.items, text.count, sentence, strlen(sentence)))
+        bool is_said = text.count && memmem(text.items, text.count, sentence, strlen(sentence));
+        if (i != story->own && !is_said)
             add_sentence(job, &text, sentence);
     }
     FIELD_EACH (line, finding, "details")

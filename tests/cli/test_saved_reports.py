@@ -131,6 +131,17 @@ def test_counts_of_runs_do_not_wrap(merge):
     assert (counts["runs"], counts["failed"]) == (most, 2**31)
 
 
+@pytest.mark.parametrize("line", [0, *range(2**32 - 4, 2**32)])
+def test_lines_at_the_ends_of_their_range_are_rendered(command, native, tmp_path, line):
+    branch = {"kernel": "k", "file": "/src/a.cu", "line": line, "instruction": "BRA 0x10"}
+    report = saved([nan(line=line)], tool="diverge", branches=[branch])
+    (tmp_path / "r.json").write_text(json.dumps(report))
+    forms = ["--html", tmp_path / "r.html", "--sarif", tmp_path / "r.sarif"]
+    run = native(command, "report", *forms, tmp_path / "r.json", timeout=20)
+    assert (run.returncode, "branches of k in /src/a.cu" in run.stdout) == (0, True), run.stderr
+    assert '"startLine": -' not in (tmp_path / "r.sarif").read_text()
+
+
 def test_a_huge_file_is_refused_unread(merge, tmp_path):
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(1 << 40)

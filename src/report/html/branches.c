@@ -65,7 +65,7 @@ static const char *sum_text(const Page *page, double sum)
 
 static void write_context(const Page *page, const char *file, unsigned first, unsigned last)
 {
-    for (unsigned line = first; line <= last; line++) {
+    for (unsigned line = first; line <= last && line >= first; line++) {
         const char *text = source_text(page->document, (SourceLine){file, line});
         if (text)
             html(page, "<tr><td colspan=6><td class=n>%u<td class=code>%.2000s\n", line, text);

@@ -58,13 +58,13 @@ static void write_file(const Page *page, const Story *story, const StoryStep *co
         unsigned line = line_of(steps[i]), first = MAX(line - MIN(line, context), shown + 1);
         if (shown && first > shown + 1)
             html(page, "<hr>");
-        for (unsigned at = first; at <= line; at++)
-            write_line(page, (SourceLine){file, at}, at == line);
+        for (uint64_t at = first; at <= line; at++)
+            write_line(page, (SourceLine){file, (unsigned)at}, at == line);
         for (; i < count && line_of(steps[i]) == line; i++)
             write_annotation(page, story, steps[i]);
         shown = line ? MIN(line + context, i < count ? line_of(steps[i]) - 1 : UINT32_MAX) : 0;
-        for (unsigned at = line + 1; at <= shown; at++)
-            write_line(page, (SourceLine){file, at}, false);
+        for (uint64_t at = line + 1ULL; at <= shown; at++)
+            write_line(page, (SourceLine){file, (unsigned)at}, false);
     }
     html(page, "</div>\n");
 }
