@@ -194,18 +194,44 @@ static void insert(Emitter *e, Insn *insn)
         e->own_in_flight = true;
         regset_merge(&e->own_busy, &insn->uses);
         regset_merge(&e->own_busy, &insn->defs);
-        regset_drop(&e->own_busy, STACK_POINTER);
+        if (e->assembly->program->spare_stack == URZ)
+            regset_drop(&e->own_busy, STACK_POINTER);
     }
     emit_pause(e, timeline_delay(&e->timeline, insn, true));
     regset_merge(&e->assembly->written, &insn->defs);
     append(e, insn, true);
 }
 
+/* Where the program has no stack pointer, spills go by the spare one. */
+static void rebase_spill(const Program *program, Operand *operand)
+{
+    if (operand->kind == OPERAND_ADDRESS && operand->reg == STACK_POINTER &&
+        program->spare_stack != URZ) {
+        operand->reg = RZ;
+        operand->ureg = program->spare_stack;
+    }
+}
+
+void emit_stack_setup(Emitter *e)
+{
+    const Program *program = e->assembly->program;
+    if (program->spare_stack == URZ)
+        return;
+    EMIT(e, "ULDC", register_of(FIRST_UREG + program->spare_stack),
+         constant(0, program->arch->bank->stack_top));
+    emit_drain(e, true);
+}
+
 void emit_spelled(Emitter *e, Operand guard, const char *spelling, const Operand *operands,
                   size_t count)
 {
     Insn insns[MAX_LOWERED];
-    size_t lowered = insn_lower(e->assembly->program->arch, spelling, operands, count, insns);
+    Operand rebased[MAX_OPERANDS];
+    for (size_t i = 0; i < count; i++) {
+        rebased[i] = operands[i];
+        rebase_spill(e->assembly->program, &rebased[i]);
+    }
+    size_t lowered = insn_lower(e->assembly->program->arch, spelling, rebased, count, insns);
     if (!lowered || guard.kind != OPERAND_PRED)
         fail(e->assembly->job, REASON_INTERNAL, "no form of %s takes a probe's operands", spelling);
     for (Insn *insn = insns; insn < insns + lowered; insn++) {

@@ -100,6 +100,9 @@ void emit_await(Emitter *e, const RegSet *registers);
 /* Lets every inserted instruction complete, and with `everything` all fixed latencies. */
 void emit_drain(Emitter *e, bool everything);
 
+/* At the entry of a kernel without a stack, loads the spare stack pointer. Spills then go by it. */
+void emit_stack_setup(Emitter *e);
+
 /* Transfers of control. `guard` must be the same in all active lanes. */
 void emit_branch(Emitter *e, Operand guard, Label label);
 void emit_call(Emitter *e, Label label);

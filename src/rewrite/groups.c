@@ -27,6 +27,7 @@ typedef struct {
     uint8_t predicate;
     bool predicate_is_live;
     Examining examining;
+    bool is_partial; /* its instruction has more sites than a group holds */
 } Draft;
 
 RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned registers,
@@ -112,7 +113,8 @@ static void add_inputs(const Subject *subject, Draft *draft, const Site *site)
 static bool add_instruction(const Subject *subject, Draft *draft)
 {
     const Insn *insn = &subject->program->insns[draft->end++];
-    if (regset_meets(&insn->defs, &draft->guards) || regset_has(&insn->defs, STACK_POINTER))
+    if (regset_meets(&insn->defs, &draft->guards) ||
+        (subject->program->spare_stack == URZ && regset_has(&insn->defs, STACK_POINTER)))
         return false;
     for (Value *value = draft->values; value < draft->values + draft->value_count; value++) {
         if (!value->overwritten && regset_has(&insn->defs, value->id)) {
@@ -157,23 +159,29 @@ static bool add_sites(const Subject *subject, Draft *draft)
 {
     uint32_t index = next_site(subject, draft)->index;
     bool is_first = !draft->site_count;
+    bool needs_result = false;
     Examining examining = EXAMINE_IF_TRIPPED;
     while (draft->end < index)
         if (!add_instruction(subject, draft))
             return false;
     for (const Site *site; (site = next_site(subject, draft)) && site->index == index;) {
-        if (draft->site_count == MAX_GROUP_SITES ||
-            draft->value_count + MAX_SITE_INPUTS > MAX_VALUES)
-            return false;
+        draft->is_partial = draft->site_count == MAX_GROUP_SITES ||
+                            draft->value_count + MAX_SITE_INPUTS > MAX_VALUES;
+        if (draft->is_partial)
+            break;
         add_inputs(subject, draft, site);
         examining = MAX(examining, site->examining);
+        needs_result |= site->watched >> WATCHED_RESULT & 1;
     }
+    if (draft->is_partial && needs_result)
+        return false;
     if (!is_first && (examining != draft->examining || examining == EXAMINE_ALONE ||
                       examining == EXAMINE_INLINE))
         return false;
     /* Sites whose instruction the group cannot cross are examined before it. */
     const Insn *insn = &subject->program->insns[index];
-    bool stops = insn->flow != FLOW_NEXT || regset_meets(&insn->defs, &draft->guards);
+    bool stops =
+        draft->is_partial || insn->flow != FLOW_NEXT || regset_meets(&insn->defs, &draft->guards);
     draft->examining = examining;
     if (examining == EXAMINE_INLINE)
         return !stops && add_instruction(subject, draft);
@@ -432,8 +440,8 @@ Groups plan_groups(Job *job, const Subject *subject)
         if (!draft.site_count)
             fail(job, REASON_NO_REGISTERS, "no register is free for the check at 0x%x",
                  index * INSN_SIZE);
-        *VEC_ADD(job, &groups) =
-            finish(job, subject, &draft, &idle, find_lead(subject, &draft, start, &at_start));
+        Lead lead = draft.is_partial ? (Lead){index} : find_lead(subject, &draft, start, &at_start);
+        *VEC_ADD(job, &groups) = finish(job, subject, &draft, &idle, lead);
         next += draft.site_count;
     }
     return groups;

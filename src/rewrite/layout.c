@@ -362,6 +362,11 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
     }
     for (uint32_t i = block->first; i < block->end;) {
         emit_label(e, i);
+        if (!i && w->subject->sites.count)
+            emit_stack_setup(e);
+        /* An instruction with very many sites has several groups. */
+        while (end - *next > 1 && (*next)[1].first == i)
+            write_group(w, e, (*next)++, &subject->liveness.before[i]);
         const Group *group = *next < end && (*next)->lead == i ? (*next)++ : NULL;
         if (group) {
             write_group(w, e, group,

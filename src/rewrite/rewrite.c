@@ -130,6 +130,7 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
                           !part->listing.is_kernel);
     if (subject->can_spill && subject->sites.count && part->listing.is_kernel)
         make_awaitable(program, setup, plan.scoreboard);
+    subject->can_spill |= program->spare_stack != URZ;
     VEC_EACH (site, &subject->sites) {
         if (site->watched >> WATCHED_RESULT & 1 || site->scratch)
             make_awaitable(program, site->index, plan.scoreboard);

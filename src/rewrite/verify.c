@@ -49,6 +49,7 @@ typedef struct {
     uint32_t hot_end;
     bool has_stack;
     uint32_t stack_setup;
+    uint32_t spare_setup; /* an offset in the new code, or 0 */
     VEC(Routine) routines;
 } Verifier;
 
@@ -155,9 +156,37 @@ static void compare_originals(Verifier *v)
     }
 }
 
+static bool moves_one_word(const Insn *insn, OperandKind data)
+{
+    return insn_operand(insn, data)->width == 1 && !insn_has(insn, "U8") && !insn_has(insn, "S8") &&
+           !insn_has(insn, "U16") && !insn_has(insn, "S16");
+}
+
+/* Where the new code, before all else, loads the program's spare stack pointer; 0 if it does not.
+ */
+static uint32_t find_spare_setup(const Verifier *v)
+{
+    if (v->program->spare_stack == URZ)
+        return 0;
+    uint32_t offset = v->landings[0];
+    Insn first = fetch(v, offset);
+    while (first.op == OP_NOP && offset < v->code->moved.items[0])
+        first = fetch(v, offset += INSN_SIZE);
+    bool is_setup = first.op == OP_ULDC && insn_always_writes(&first) &&
+                    moves_one_word(&first, OPERAND_UREG) &&
+                    first.operands[0].reg == v->program->spare_stack &&
+                    first.operands[1].ureg == URZ && insn_reads_stack_top(v->program->arch, &first);
+    return is_setup ? offset : 0;
+}
+
 /* The effects of one instruction */
 
-static void forget_copies(Damage *damage, const RegSet *written, bool by_program)
+static unsigned stack_pointer(const Verifier *v)
+{
+    return v->program->spare_stack == URZ ? STACK_POINTER : FIRST_UREG + v->program->spare_stack;
+}
+
+static void forget_copies(const Verifier *v, Damage *damage, const RegSet *written, bool by_program)
 {
     if (regset_has(written, damage->predicate_copy))
         damage->copied_predicates = 0;
@@ -166,7 +195,7 @@ static void forget_copies(Damage *damage, const RegSet *written, bool by_program
     damage->copied_predicates &= (uint8_t)~written->words[FIRST_PRED / 64];
     for (unsigned i = 0; i < MAX_SLOTS; i++)
         if (damage->slots[i] != NOTHING &&
-            (regset_has(written, damage->slots[i]) || regset_has(written, STACK_POINTER)))
+            (regset_has(written, damage->slots[i]) || regset_has(written, stack_pointer(v))))
             damage->slots[i] = NOTHING;
 }
 
@@ -178,7 +207,7 @@ static void issue(const Verifier *v, State *state, const Insn *insn, uint32_t of
     (inserted ? inflight_insert : inflight_issue)(&state->flight, insn);
     regset_remove(&state->voted, &insn->defs);
     regset_remove(&state->known, &insn->defs);
-    forget_copies(&state->damage, &insn->defs, !inserted);
+    forget_copies(v, &state->damage, &insn->defs, !inserted);
 }
 
 static bool renumbers(const State *state, unsigned id)
@@ -202,7 +231,8 @@ static void check_access(const Verifier *v, const State *state, uint32_t offset,
     unsigned count = state->flight.owned ? state->flight.owned : v->allowance->registers;
     char name[16];
     REGSET_EACH (id, writes) {
-        if ((id >= FIRST_UPRED && !renumbers(state, id)) || id == STACK_POINTER)
+        if ((id >= FIRST_UPRED && !renumbers(state, id) && offset != v->spare_setup) ||
+            (id == STACK_POINTER && !v->spare_setup))
             reject(v, offset, "%s is not a probe's to write", register_name(id, name));
         if (id < RZ && id + v->program->arch->reserved_registers >= count)
             reject(v, offset, "R%u lies beyond the register count", id);
@@ -215,10 +245,11 @@ static uint8_t *spill_slot_of(const Verifier *v, State *state, const Insn *insn,
     int64_t depth = -place->value;
     bool is_set_up = !v->program->listing->is_kernel || !state->next_original ||
                      state->next_original > &v->program->insns[v->stack_setup];
-    if (!v->has_stack || !is_set_up || place->reg != STACK_POINTER || place->ureg != URZ ||
-        depth <= 0 || depth % 4 || depth > MIN(v->allowance->spill_bytes, 4 * MAX_SLOTS) ||
-        insn_operand(insn, OPERAND_REG)->width != 1 || insn_has(insn, "U8") ||
-        insn_has(insn, "S8") || insn_has(insn, "U16") || insn_has(insn, "S16"))
+    bool is_on_stack = v->spare_setup ? place->reg == RZ && place->ureg == v->program->spare_stack
+                                      : v->has_stack && is_set_up && place->reg == STACK_POINTER &&
+                                            place->ureg == URZ;
+    if (!is_on_stack || depth <= 0 || depth % 4 ||
+        depth > MIN(v->allowance->spill_bytes, 4 * MAX_SLOTS) || !moves_one_word(insn, OPERAND_REG))
         reject(v, offset, "local memory is used outside the spill area");
     return &state->damage.slots[depth / 4 - 1];
 }
@@ -412,7 +443,7 @@ static void run_call(Verifier *v, State *state, const Insn *insn, uint32_t offse
     regset_merge(&state->damage.clobbered, &routine.writes);
     regset_remove(&state->voted, &routine.writes);
     regset_remove(&state->known, &routine.writes);
-    forget_copies(&state->damage, &routine.writes, false);
+    forget_copies(v, &state->damage, &routine.writes, false);
 }
 
 static void merge_stub(State *state, const State *stub)
@@ -467,7 +498,7 @@ static void run_original(const Verifier *v, State *state, const Insn *insn, uint
     reject_overlap(v, offset, &state->damage.clobbered, &insn->uses, "is live and was overwritten");
     run_waits(state, insn);
     RegSet touched = insn->uses;
-    regset_drop(&touched, STACK_POINTER); /* which a spill only reads */
+    regset_drop(&touched, stack_pointer(v)); /* which a spill only reads */
     regset_merge(&touched, &insn->defs);
     reject_overlap(v, offset, &touched, &state->own_busy, "is in flight for a probe");
     issue(v, state, insn, offset, false);
@@ -497,8 +528,12 @@ static void run_block(Verifier *v, State *state, const Liveness *liveness, uint3
             program->insns[i - 1].op != OP_DEPBAR)
             reject(v, at, "a reuse flag reaches across inserted code");
         run_gap(v, state, at, moved[i]);
-        if (insn->flow != FLOW_NEXT)
-            leave_block(v, state, live, moved[i]);
+        if (insn->flow != FLOW_NEXT) {
+            RegSet kept = *live;
+            if (insn_always_writes(insn))
+                regset_remove(&kept, &insn->defs);
+            leave_block(v, state, &kept, moved[i]);
+        }
         run_original(v, state, insn, moved[i]);
         at = moved[i] + INSN_SIZE;
     }
@@ -532,6 +567,7 @@ void verify_part(Job *job, const Arch *arch, const Listing *original, const NewC
     compare_originals(&v);
     check_collectives(&v);
     v.has_stack = program_has_stack(v.program, &v.stack_setup);
+    v.spare_setup = find_spare_setup(&v);
     Liveness liveness = program_liveness(job, v.program);
     const InFlight *flights = program_inflight(job, v.program);
     State *state = NEW(job, State, 1);

@@ -213,6 +213,9 @@ bool insn_moved_immediate(const Insn *insn, unsigned id, Operand *immediate);
 bool insn_is_packed(const Insn *insn);
 Insn insn_half(const Arch *arch, const Insn *insn, unsigned half);
 
+/* Whether it reads the constant that says where a thread's stack begins. */
+bool insn_reads_stack_top(const Arch *arch, const Insn *insn);
+
 /* The lanes that a WARPSYNC names, or null for all of them. */
 const Operand *insn_named_lanes(const Insn *insn);
 

@@ -43,6 +43,18 @@ static void decode_all(Job *job, Program *program)
     }
 }
 
+/* Kernels that were written by hand call their own subroutines with an absolute return address. */
+static void keep_returns_near(Program *program)
+{
+    Insn *insns = program->insns;
+    bool has_such_call = false;
+    for (uint32_t i = 1; i < program->count; i++)
+        has_such_call |= insns[i].flow == FLOW_CALL && insn_reads_own_address(&insns[i - 1]);
+    for (uint32_t i = 0; has_such_call && program->listing->is_kernel && i < program->count; i++)
+        if (insns[i].flow == FLOW_FAR_RETURN)
+            insns[i].flow = FLOW_RETURN;
+}
+
 /* The instructions, other than the next, to which instruction `i` may pass control. */
 static Indices find_targets(Job *job, const Program *program, uint32_t i)
 {
@@ -144,8 +156,10 @@ Program *program_decode(Job *job, const Arch *arch, const Listing *listing)
     Program *program = NEW(job, Program, 1);
     *program = (Program){.arch = arch, .listing = listing, .slowest_pipe = PIPE_INT};
     decode_all(job, program);
+    keep_returns_near(program);
     split_blocks(job, program);
     link_blocks(job, program);
     mark_reachable(job, program);
+    program->spare_stack = program_spare_stack(program);
     return program;
 }

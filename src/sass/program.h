@@ -50,6 +50,7 @@ typedef struct {
     uint32_t *block_of;    /* by instruction */
     Indices return_points; /* blocks */
     Pipe slowest_pipe;     /* of those with a fixed latency */
+    uint8_t spare_stack;   /* from program_spare_stack() */
 } Program;
 
 /* Fails on an unknown instruction, or on a jump whose targets are unknown or outside. */
@@ -83,3 +84,8 @@ Definitions *program_definitions(Job *job, const Program *program);
 /* Whether R1 is a stack pointer with nothing stored below it. In a kernel, *setup is the
    instruction that loads it. */
 bool program_has_stack(const Program *program, uint32_t *setup);
+
+/* Kernels that were written by hand, such as Turing's GEMMs, have no stack and compute in R1. For
+   those, gives a uniform register that they never name, which can hold a stack pointer; else URZ.
+ */
+uint8_t program_spare_stack(const Program *program);

@@ -31,6 +31,9 @@ static const Row rows[] = {
     {OP_R2UR, 0x3c2, 0, PIPE_QUEUED, {IS(84, 1, 1, "OR")}, {PD(81), URD(), R(24, BITS)}, OLDER},
     {OP_F2FP, 0x03e, B_ANY, PIPE_INT, {SATFINITE, RELU, FROM_F32, NAMED("PACK_AB"), ROUND_TO, SPARE(64, 8, RZ)},
         {RD(), A(.type = TYPE_F32), B(.type = TYPE_F32)}, .in = SM80 | SM86},
+    /* Turing's libraries have this one form, which nvdisasm does not print. */
+    {OP_F2FP, 0x23e, 0, PIPE_INT, {NAMED("PACK_AB"), SPARE(64, 8, RZ)},
+        {RD(), R(24, .type = TYPE_F32, .reuse = 1), R(32, .type = TYPE_F32, .reuse = 2)}, .in = SM75},
     {OP_F2FP, 0x03e, BC_ANY, PIPE_INT, {SATFINITE, RELU, FROM_F32, IS(78, 1, 1, "MERGE_C"), ROUND_TO, SPARE(24, 8, RZ)},
         {RD(), B(.type = TYPE_F32), C(BITS, .suffix = FLAG(72, "H1"))}, .in = SM80 | SM86},
 

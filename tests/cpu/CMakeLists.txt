@@ -42,6 +42,8 @@ set(example "${CMAKE_SOURCE_DIR}/examples/variance.cu")
 cpu_program(variance-static "${example}" ${code})
 cpu_program(variance-ptx "${example}" -gencode arch=compute_${sm},code=compute_${sm} -cudart shared)
 cpu_program(variance-ampere "${example}" -gencode arch=compute_80,code=sm_80 -cudart shared)
+cpu_program(crowded "${here}/crowded.cu" -gencode arch=compute_75,code=sm_75
+  -gencode arch=compute_80,code=sm_80 -cudart shared --compress-mode=none)
 
 # The cases have code for every architecture. Sharing PTX within a generation halves their build.
 if(sm EQUAL 90)

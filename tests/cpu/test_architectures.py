@@ -1,5 +1,7 @@
 """The programs of tests/cases, built for each architecture and run as it, in strict mode."""
 
+import re
+
 import pytest
 from architectures import CHOSEN, SAMPLED
 from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
@@ -64,3 +66,18 @@ def test_by_default_any_cubin_runs(warpsan, built):
         return [(f["kind"], f["line"], f["count"]) for f in run.findings]
 
     assert births("variance-ampere") == births("variance-ampere", "--arch=sm_86") != []
+
+
+@pytest.mark.parametrize("sm", ["75", "80"])
+def test_a_kernel_without_a_stack_pointer_spills(warpsan, built, tmp_path, sm):
+    """cuBLAS's older GEMMs have none. Here R1 gets c[0x0][0x0] in the place of c[0x0][0x28]."""
+    loads_stack_top = rb"(\x02\x7a\x01\x00|\x24\x76\x01\xff)\x00\x0a\x00\x00"
+    image, count = re.subn(loads_stack_top, rb"\1\0\0\0\0", (built / "crowded").read_bytes())
+    assert count == 2
+    (tmp_path / "bare").write_bytes(image)
+    (tmp_path / "bare").chmod(0o755)
+    device = ["--device", "cpu", "--strict", f"--arch=sm_{sm}"]
+    run = warpsan("fp", *device, tmp_path / "bare")
+    assert run.coverage["checked"] == 1, run.text
+    assert [(f["kind"], f["count"]) for f in run.problems] == [("inf", 1)]
+    assert (run.status, run.out) == (0, warpsan("none", *device, built / "crowded").out)

@@ -16,6 +16,8 @@ DRAWS = [
     (IN_FULL, "cusolver", 300),
     *[(sm, "cusolver" if sm == "89" else "cublas", 40) for sm in SAMPLED],
 ]
+# GEMMs that were written by hand, and those that store to tensor memory.
+GEMM_DRAWS = [(sm, "cublasLt", 10) for sm in SAMPLED if sm in ("75", "80", "100")]
 OLD_ABI = 0x33
 FILES = {"GPR": "R", "PRED": "P", "UGPR": "UR", "UPRED": "UP"}
 
@@ -48,7 +50,9 @@ def test_printed_form(drawn):
     folder, ours, sm, count = drawn
     listing = output("nvdisasm", "--binary", f"SM{sm}{'a' * (int(sm) >= 90)}", folder / "code.bin")
     theirs = [" ".join(text.split()) for text in re.findall(r"\*/(.*);", listing)]
-    pairs = zip(ours.splitlines(), theirs, strict=True)
+    # nvdisasm prints nothing for Turing's F2FP.
+    printed = [line for line in ours.splitlines() if sm != "75" or "F2FP.PACK_AB " not in line]
+    pairs = zip(printed, theirs, strict=True)
     assert len(theirs) > 300 * count
     assert [(a, b) for a, b in pairs if a != b.replace(" ,", ",").replace("] [", "][")][:10] == []
 
@@ -112,7 +116,7 @@ def test_the_old_abi_is_rewritten(programs, warpsan, tmp_path):
     assert coverage["checked"] == coverage["kernels"] > 0
 
 
-@pytest.mark.parametrize("draw", DRAWS, ids=label)
+@pytest.mark.parametrize("draw", DRAWS + GEMM_DRAWS, ids=label)
 def test_every_kind_of_probe_passes_the_verifier(programs, draw):
     sm, name, count = draw
     count = count // 4 if CHOSEN else 10
