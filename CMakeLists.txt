@@ -109,7 +109,8 @@ add_library(agent SHARED ${AGENT_SOURCES})
 target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
 target_link_libraries(agent PRIVATE engine stress ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
-target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete 
+target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete -Wl,--build-id
+  "${CMAKE_SOURCE_DIR}/src/agent/build_id.ld" 
   "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")
 set_target_properties(agent PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 SKIP_BUILD_RPATH ON
   LIBRARY_OUTPUT_DIRECTORY "${PRIVATE_DIR}")

@@ -1,102 +1,122 @@
 #!/usr/bin/env python3
-"""Times the benchmarks natively and under each tool, in turns, and prints medians."""
+"""Times the benchmarks natively and under the tools, and prints medians with their range."""
 
 import argparse
 import importlib.util
-import json
-import os
-import re
+import operator
 import statistics
-import subprocess
 import sys
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from modes import Mode, Outcomes, measure
+
 HERE = Path(__file__).parent
-TOOLS = ("native", "none", "fp", "hang", "diverge", "port")
+PARTS = ("kernels", "steady", "start")
+TYPES = ("float32", "bfloat16")
+LAUNCHES = 50
+NATIVE = Mode("native")
+Relation = Callable[[float, float], float]
 
 
-@dataclass
-class Outcome:
-    out: str
-    peak_megabytes: float
+def print_cells(cells: Iterable[str]) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def run(warpsan: Path, tool: str, program: list[str]) -> Outcome:
-    """Runs `program` once. A run that fails, or leaves a kernel unchecked, ends the benchmark."""
-    with tempfile.NamedTemporaryFile() as report, tempfile.TemporaryFile("w+") as errors:
-        prefix = [] if tool == "native" else [str(warpsan), tool, "--json", report.name]
-        with subprocess.Popen(
-            prefix + program, stdout=subprocess.PIPE, stderr=errors, text=True
-        ) as child:
-            assert child.stdout
-            out = child.stdout.read()
-            _, status, usage = os.wait4(child.pid, 0)
-        coverage = json.load(report)["coverage"] if prefix and not status else None
-        if status or (coverage and (coverage["unchecked"] or not coverage["checked"])):
-            errors.seek(0)
-            sys.exit(f"{' '.join(prefix + program)} failed or was not checked:\n{errors.read()}")
-    return Outcome(out, usage.ru_maxrss / 1024)
+def print_head(title: str, outcomes: Outcomes) -> None:
+    print()
+    print_cells([title, *outcomes])
+    print_cells(["---"] * (1 + len(outcomes)))
 
 
-def measure(warpsan: Path, program: list[str], runs: int) -> dict[str, list[Outcome]]:
-    rounds = [{tool: run(warpsan, tool, program) for tool in TOOLS} for _ in range(runs)]
-    return {tool: [outcomes[tool] for outcomes in rounds] for tool in TOOLS}
+def summarise(values: list[float], form: str) -> str:
+    spread = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
+    return f"{statistics.median(values):{form}}{spread}" if values else ""
 
 
-def require_same(outcomes: dict[str, list[Outcome]], pattern: str) -> None:
-    results = {tuple(re.findall(pattern, o.out)) for runs in outcomes.values() for o in runs}
-    if len(results) != 1:
-        sys.exit(f"results differ between runs: {results}")
+def print_row(
+    title: str,
+    outcomes: Outcomes,
+    name: str,
+    relate: Relation = operator.truediv,
+    form: str = ".2f",
+) -> None:
+    """The native figure, then each mode's as it relates to the native one of its own round."""
+    natives, *others = (
+        [run.figures[name] for run in runs if name in run.figures] for runs in outcomes.values()
+    )
+    related = (summarise(list(map(relate, figures, natives)), form) for figures in others)
+    print_cells([title, summarise(natives, ".4g"), *related])
 
 
-def median(outcomes: list[Outcome], pattern: str) -> float:
-    return statistics.median(float(x) for o in outcomes for x in re.findall(pattern, o.out))
+def time_kernels(modes: list[Mode], program: Path, runs: int) -> None:
+    outcomes = measure(modes, [str(program)], runs)
+    names = list(outcomes["native"][0].checksums)
+    for run in (run for runs in outcomes.values() for run in runs):
+        run.figures["mean"] = statistics.geometric_mean(run.figures[name] for name in names)
+    print_head("kernels.cu: ms, and multiples", outcomes)
+    for name in names:
+        print_row(name, outcomes, name)
+    print_row("geometric mean", outcomes, "mean")
 
 
-def row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |")
+def time_steady_work(modes: list[Mode], runs: int) -> None:
+    outcomes = measure(modes, [sys.executable, str(HERE / "steady.py")], runs)
+    print_head("PyTorch: ms, and multiples", outcomes)
+    for name, title in ("gemm", "GEMM of 8192"), ("step", "warm step"), ("flood", "all-NaN step"):
+        for dtype in TYPES:
+            print_row(f"{title}, {dtype}", outcomes, f"{name}_{dtype}")
+    print_row("a launch on the host, µs", outcomes, "launch", operator.sub, "+.2f")
+    print_row("device memory, MB", outcomes, "device_memory", operator.sub, "+.0f")
 
 
-def time_kernels(warpsan: Path, program: Path, runs: int) -> None:
-    outcomes = measure(warpsan, [str(program), "50"], runs)
-    require_same(outcomes, r"(\w+) [\d.]+ (\w+(?: ERR)?) \|")
-    names = re.findall(r"(\w+) [\d.]+ \w+ \|", outcomes["native"][0].out)
-    times = {tool: [median(outcomes[tool], rf"{n} ([\d.]+)") for n in names] for tool in TOOLS}
-    row("", *names, "geometric mean")
-    row(*["---"] * (len(names) + 2))
-    row("native, ms", *(f"{time:.3f}" for time in times["native"]), "")
-    for tool in TOOLS[1:]:
-        ratios = [time / base for time, base in zip(times[tool], times["native"], strict=True)]
-        row(tool, *(f"{ratio:.2f}" for ratio in ratios), f"{statistics.geometric_mean(ratios):.3f}")
+def time_start(tools: list[Mode], dtype: str, runs: int) -> None:
+    caches = ("empty cache", "warm cache")
+    modes = [replace(tool, name=f"{tool.name}, {cache}") for tool in tools for cache in caches]
+    outcomes = measure([NATIVE, *modes], [sys.executable, str(HERE / "step.py"), dtype], runs)
+    print_head(f"step.py, {dtype}", outcomes)
+    print_row("first step ends, s", outcomes, "first_step", operator.sub, "+.1f")
+    print_row("peak host memory, MB", outcomes, "host_memory", operator.sub, "+.0f")
 
 
-def time_step(warpsan: Path, runs: int) -> None:
-    row("step.py", "first step ends, s", "warm step, ms", "peak host memory, MB")
-    row(*["---"] * 4)
-    for dtype in ("float32", "bfloat16"):
-        outcomes = measure(warpsan, [sys.executable, str(HERE / "step.py"), dtype], runs)
-        for tool, measured in outcomes.items():
-            start = median(measured, r"step 0 [\d.]+ s, ([\d.]+) s")
-            warm = 1000 * median(measured, r"step [2-9] ([\d.]+) s")
-            peak = statistics.median(o.peak_megabytes for o in measured)
-            row(f"{dtype}, {tool}", f"{start:.1f}", f"{warm:.1f}", f"{peak:.0f}")
-
-
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     build = HERE.parent / "build"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpsan", type=Path, default=build / "bin/warpsan")
     parser.add_argument("--kernels", type=Path, default=build / "programs/bench-kernels")
+    parser.add_argument("--peer", type=Path, help="an NVBit tool's library, to time on kernels.cu")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    time_kernels(options.warpsan, options.kernels, options.runs)
-    print()
-    if importlib.util.find_spec("torch"):
-        time_step(options.warpsan, options.runs)
-    else:
-        print("step.py was skipped: PyTorch is not installed")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    if options.peer and not options.peer.is_file():
+        parser.error(f"{options.peer} is no file")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+
+    def tools(*commands: str) -> list[Mode]:
+        return [Mode(command, [str(options.warpsan), *command.split()]) for command in commands]
+
+    fp = tools("fp", "fp --screen")
+    if "kernels" in options.only:
+        modes = [NATIVE, *fp, *tools("none", "hang", "diverge", "port")]
+        modes = [replace(mode, arguments=[str(LAUNCHES)]) for mode in modes]
+        if options.peer:  # one of its launches can take seconds
+            preload = {"LD_PRELOAD": str(options.peer.resolve())}
+            modes.append(Mode(options.peer.name, arguments=["1"], environment=preload))
+        time_kernels(modes, options.kernels, options.runs)
+    if set(options.only) != {"kernels"} and not importlib.util.find_spec("torch"):
+        sys.exit("the other parts need PyTorch, which is not installed")
+    if "steady" in options.only:
+        time_steady_work([NATIVE, *fp, Mode("anomaly mode", arguments=["anomaly"])], options.runs)
+    if "start" in options.only:
+        for dtype in TYPES:
+            time_start(fp, dtype, options.runs)
 
 
 if __name__ == "__main__":

@@ -21,11 +21,12 @@ def measure(program: Path, order: str, runs: int) -> dict[str, float]:
 
 def estimate(warpsan: Path, program: Path, kernel: str) -> tuple[int, int]:
     """The overhead and the serialised cycles of one launch on mixed data."""
-    with tempfile.NamedTemporaryFile() as report:
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.json"
         options = ["--device=gpu", f"--kernel-name=kne={kernel}", "--launch-count=1"]
-        words = [str(warpsan), "diverge", *options, "--json", report.name, str(program)]
+        words = [str(warpsan), "diverge", *options, "--json", str(report), str(program)]
         run = subprocess.run([*words, "mixed", "1"], capture_output=True, text=True, check=False)
-        findings = [] if run.returncode else json.load(report)["findings"]
+        findings = [] if run.returncode else json.loads(report.read_text())["findings"]
     if not findings:
         sys.exit(f"diverge found nothing in {kernel}:\n{run.stderr}")
     return sum(f["overhead"] for f in findings), sum(f["serialised"] for f in findings)

@@ -21,6 +21,7 @@ pytest.register_assert_rewrite(
     "litmus_checks",
     "option_checks",
     "port_checks",
+    "screen_checks",
 )
 
 ROOT = Path(__file__).parent.parent
@@ -44,6 +45,12 @@ class Run:
     @property
     def coverage(self):
         return self.report["coverage"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The user's cache stays as it is."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

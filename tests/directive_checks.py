@@ -36,6 +36,8 @@ class DirectiveChecks:
     def offloaded(self, warpsan, program, device):
         def call(tool, name, *words):
             options = [o for o in device if o != "--strict" or tool not in ("hang", "fence")]
+            if tool == "fence" and "--device=gpu" in device:
+                options.append("--runs=2")
             run = warpsan(tool, *options, program(name), *words)
             assert run.status == 0, run.text
             assert run.coverage["checked"] and not run.coverage["unchecked"], run.text

@@ -30,6 +30,16 @@ class FateChecks:
         found = {key: fates_of(f) for key, f in keyed.items() if key in marks or key[1] != "note"}
         assert found == marks, run.text
 
+    def test_births_in_a_tiled_product_are_exact(self, checked_here):
+        found = {f["kind"]: f for f in checked_here("fates", "tiles").problems}
+        assert (found["inf"]["count"], found["inf"]["thread"][0]) == (1, 5)
+        assert sorted(found["inf"]["operands"]) == ["1e+19", "2e+19", "2e+38"]
+        assert (found["nan"]["count"], found["nan"]["thread"][0]) == (1, 9)
+
+    def test_births_in_a_flood_are_all_counted(self, checked_here):
+        born = [f for f in checked_here("fates", "flood").problems if f["origin"] == "born"]
+        assert {f["kind"]: f["count"] for f in born} == {"inf": 3 * 8, "nan": 3}
+
     def test_subnormals_need_asking_for(self, checked_here):
         assert checked_here("fates", "subnormals").findings == []
 

@@ -3,6 +3,7 @@
 
 import argparse
 import array
+import operator
 import os
 import subprocess
 import sys
@@ -44,7 +45,8 @@ def output_of(words: list[str]) -> str:
 
 def agrees(result: Path, reference: Path) -> bool:
     ours, theirs = (array.array("d", path.read_bytes()) for path in (result, reference))
-    return len(ours) == len(theirs) and all(abs(a - b) <= TOLERANCE for a, b in zip(ours, theirs))
+    errors = map(abs, map(operator.sub, ours, theirs))
+    return len(ours) == len(theirs) and all(map(TOLERANCE.__ge__, errors))
 
 
 def measure(problem: str, version: str, options: argparse.Namespace) -> float:
@@ -52,7 +54,9 @@ def measure(problem: str, version: str, options: argparse.Namespace) -> float:
     result = program.with_suffix(".result")
     if not options.no_build:
         output_of([*build_command(problem, version), "-o", str(program)])
-    size, steps, runs = (SMALL_SIZES[problem], 2, 1) if options.cpu else (SIZES[problem], 50, 3)
+    size, steps, runs = SIZES[problem], options.steps, options.runs
+    if options.cpu:
+        size, steps, runs = SMALL_SIZES[problem], 2, 1
     words = [str(program), str(size), str(steps), str(result)]
     if options.cpu and version not in HOST_VERSIONS:
         words = [options.cpu, "none", "--device=cpu", *words]
@@ -66,6 +70,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("build/port"), help="for the programs")
     parser.add_argument("--versions", nargs="+", choices=VERSIONS, default=VERSIONS)
+    parser.add_argument("--steps", type=int, default=50)
+    parser.add_argument("--runs", type=int, choices=range(1, 10), default=3, help="the best counts")
     parser.add_argument("--no-build", action="store_true", help="run the programs in the folder")
     parser.add_argument("--cpu", metavar="WARPSAN", help="check small sizes on its CPU device")
     options = parser.parse_args()

@@ -1,4 +1,5 @@
 /* From a kernel in the program's image to a loaded variant. */
+#include "agent/cache.h"
 #include "agent/session.h"
 #include "agent/twin.h"
 #include "cubin/line_image.h"
@@ -206,9 +207,7 @@ void variant_build(Job *job, Twin *twin, VariantKind kind)
         fail(job, REASON_NO_CODE, "the image's code for sm_%u does not hold it", cubin->sm);
     const Kernel *kernel = kernel_open(job, cubin, symbol);
     check_same_code(job, twin, kernel);
-    Rewritten rewritten = rewrite_kernel(
-        job, kernel,
-        &(RewriteOptions){&session_tool()->probe, kind == VARIANT_TIGHT, session_settings()});
+    Rewritten rewritten = cache_rewrite(job, kernel, kind == VARIANT_TIGHT);
     Variables variables = {twin, cubin};
     rewritten.changes.locate = locate;
     rewritten.changes.context = &variables;

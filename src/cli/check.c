@@ -1,4 +1,5 @@
 /* The commands that run a program under a tool. */
+#include "cli/cache.h"
 #include "cli/cli.h"
 #include "cli/fence/fence.h"
 #include "cli/forms.h"
@@ -90,12 +91,13 @@ static void take_early(Job *job, Report *report, void *argument)
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = options_read(job, tool, argc, argv);
-    RunRequest request = {options.command, tool, device_for(job, tool, &options), NULL,
-                          options.settings};
+    RunRequest request = {options.command, options.settings.screen ? TOOL_SCREEN : tool,
+                          device_for(job, tool, &options), NULL, options.settings};
     request.suppressions =
         suppressions_read(job, options.suppressions.items, options.suppressions.count);
     if (options.dump_folder)
         prepare_dump_folder(job, &request.settings, options.dump_folder);
+    cache_prepare(job, &request.settings);
     if (request.settings.poison)
         prepare_pytorch_allocator(job);
     if (tool == TOOL_DIVERGE)

@@ -21,11 +21,17 @@ enum {
     BATCH = 64
 };
 
+typedef struct {
+    bool prints_sass;
+    const Tool *tool;
+    Settings settings;
+} Request;
+
 /* One cubin, and what came of it. */
 typedef struct {
     Job job;
     const CodeEntry *entry;
-    bool prints_sass;
+    const Request *request;
     FILE *out;
     char *text;
     size_t length;
@@ -47,7 +53,9 @@ static void try_kernel(Job *job, void *argument)
     Trial *trial = argument;
     const Kernel *kernel = kernel_open(job, trial->cubin, trial->symbol);
     hang_warnings(job, &trial->item->lasting, kernel, trial->name, &trial->item->warnings);
-    Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_fp.probe, false});
+    const Request *request = trial->item->request;
+    Rewritten rewritten = rewrite_kernel(
+        job, kernel, &(RewriteOptions){&request->tool->probe, false, &request->settings});
     kernel_extract(job, kernel, &rewritten.changes);
     trial->gaps = rewritten.gaps;
 }
@@ -90,7 +98,7 @@ static void inspect_cubin(Job *job, void *argument)
         while (warned < item->warnings.count)
             report_write_finding(item->out, &(Report){0}, &item->warnings.items[warned++]);
         paint_on_behalf(NULL, NULL);
-        if (item->prints_sass && arch_find(cubin->sm))
+        if (item->request->prints_sass && arch_find(cubin->sm))
             print_sass(item->out, arch_find(cubin->sm), text);
     }
 }
@@ -102,14 +110,15 @@ static void inspect_item(void *items, size_t number)
 }
 
 /* False if some cubin could not be read. */
-static bool inspect_entries(Job *job, const CodeEntries *entries, bool prints_sass, Report *report)
+static bool inspect_entries(Job *job, const CodeEntries *entries, const Request *request,
+                            Report *report)
 {
     bool whole = true;
     for (size_t first = 0; first < entries->count; first += BATCH) {
         Item items[BATCH];
         size_t count = MIN(BATCH, entries->count - first);
         for (size_t i = 0; i < count; i++) {
-            items[i] = (Item){.entry = &entries->items[first + i], .prints_sass = prints_sass};
+            items[i] = (Item){.entry = &entries->items[first + i], .request = request};
             items[i].out = open_memstream(&items[i].text, &items[i].length);
             if (!items[i].out)
                 WRONG_CALL(job, "out of memory");
@@ -188,15 +197,13 @@ static void print_summary(const Report *report, const CodeEntries *all, size_t c
 
 int command_inspect(Job *job, int argc, char **argv)
 {
-    static const struct option known[] = {{"arch", required_argument, NULL, 'a'},
-                                          {"sass", no_argument, NULL, 's'},
-                                          {"json", required_argument, NULL, 'j'},
-                                          {"html", required_argument, NULL, 'H'},
-                                          {"sarif", required_argument, NULL, 'S'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"arch", required_argument, NULL, 'a'}, {"sass", no_argument, NULL, 's'},
+        {"screen", no_argument, NULL, 'c'},     {"json", required_argument, NULL, 'j'},
+        {"html", required_argument, NULL, 'H'}, {"sarif", required_argument, NULL, 'S'},
+        {"help", no_argument, NULL, 'h'},       {0}};
     unsigned sm = 0;
-    bool prints_sass = false;
+    Request request = {.settings.kinds = DEFAULT_KINDS};
     Options files = {0};
     for (int option; (option = next_option(job, argc, argv, known, false)) != -1;) {
         if (option == 'a')
@@ -207,9 +214,12 @@ int command_inspect(Job *job, int argc, char **argv)
             files.html = optarg;
         else if (option == 'S')
             files.sarif = optarg;
+        else if (option == 'c')
+            request.settings.screen = true;
         else
-            prints_sass = true;
+            request.prints_sass = true;
     }
+    request.tool = request.settings.screen ? &tool_screen : &tool_fp;
     if (argc - optind != 1)
         WRONG_CALL(job, "inspect takes one file; see warpsan --help");
     const char *path = argv[optind];
@@ -218,9 +228,10 @@ int command_inspect(Job *job, int argc, char **argv)
         WRONG_CALL(job, "%.160s holds no cubin or fatbin", path);
     Forms forms = forms_open(job, &files, rank_from_environment());
 
-    Report report = {.tool = "inspect", .gap_names = tool_fp.gap_names, .command = argv + optind};
+    Report report = {
+        .tool = "inspect", .gap_names = request.tool->gap_names, .command = argv + optind};
     CodeEntries chosen = choose_cubins(job, &all, sm);
-    report.exit_code = inspect_entries(job, &chosen, prints_sass, &report) ? 0 : EXIT_WRONG_CALL;
+    report.exit_code = inspect_entries(job, &chosen, &request, &report) ? 0 : EXIT_WRONG_CALL;
     print_summary(&report, &all, chosen.count);
     fflush(stdout);
     VEC_EACH (remark, &report.remarks) {

@@ -265,6 +265,7 @@ static int start_and_wait(Job *job, Run *run, int *status)
 const Reader *reader_of(ToolId tool)
 {
     static const Reader *const readers[TOOL_COUNT] = {[TOOL_FP] = &fp_reader,
+                                                      [TOOL_SCREEN] = &fp_reader,
                                                       [TOOL_HANG] = &hang_reader,
                                                       [TOOL_DIVERGE] = &diverge_reader,
                                                       [TOOL_PORT] = &port_reader};

@@ -49,6 +49,7 @@ const char usage[] =
     "  --kinds LIST             of nan, inf, div0, subnormal, or all (default nan,inf,div0)\n"
     "  --flow                   print where values appear, spread, are compared and vanish\n"
     "  --histogram              count exponents for each kernel and format\n"
+    "  --screen                 check only where a value can end or leave, for whole runs\n"
     "  --poison                 fill new device memory with a marked NaN\n"
     "  --dump-on-error DIR      save the failing launch's parameters and buffers for NumPy\n"
     "  --start-step N           skip all launches before training step N\n"
@@ -98,6 +99,7 @@ const char usage[] =
     "options of inspect, beside --html and --sarif:\n"
     "  --arch sm_NN             only the code for this architecture\n"
     "  --sass                   print each kernel's instructions\n"
+    "  --screen                 try the probes of fp --screen\n"
     "  --json FILE              also write the coverage as JSON\n";
 
 int next_option(Job *job, int argc, char **argv, const struct option *options, bool stop)

@@ -29,7 +29,7 @@ enum {
 #define FP_OPTIONS(X)                                                                              \
     X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
     X(POISON, "poison", no) X(DUMP_ON_ERROR, "dump-on-error", required)                            \
-    X(START_STEP, "start-step", required)
+    X(START_STEP, "start-step", required) X(SCREEN, "screen", no)
 #define FENCE_OPTIONS(X)                                                                           \
     X(RUNS, "runs", required) X(CHECK, "check", required) X(REPAIR, "repair", no)                  \
     X(STRESS, "stress", required) X(PROFILE, "profile", required) X(KEEP_IDS, "keep-ids", no)      \
@@ -197,6 +197,9 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
     case OPTION_KINDS:
         settings->kinds = read_kinds(job, optarg);
         break;
+    case OPTION_SCREEN:
+        settings->screen = true;
+        break;
     case OPTION_FLOW:
         settings->flow = true;
         break;
@@ -348,6 +351,12 @@ Options options_read(Job *job, ToolId tool, int argc, char **argv)
             read_option(job, &options, id, name);
     }
     check_scheduler_options(job, &options);
+    const Settings *asked = &options.settings;
+    if (asked->screen && (asked->flow || asked->histogram || asked->kinds & KIND_SUBNORMAL))
+        WRONG_CALL(job, "%s looks at every result, so it does not go with --screen",
+                   asked->flow        ? "--flow"
+                   : asked->histogram ? "--histogram"
+                                      : "finding subnormals");
     if (optind == argc)
         WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
     options.words = argv;

@@ -26,9 +26,15 @@ enum {
 /* Each byte of memory under --poison. It is a NaN in every format, and no operation makes it. */
 #define POISON_BYTE 0xff
 
+/* The cache's files, and the unit in which their sizes count. */
+#define CACHE_SUFFIX ".kernel"
+enum {
+    CACHE_BLOCK = 4096
+};
+
 typedef struct {
     uint32_t kinds;
-    bool flow, histogram, backtrace, poison;
+    bool screen, flow, histogram, backtrace, poison;
     /* After each launch the agent waits for it, and then for the launcher's verdict. */
     bool lockstep;
     bool exit_on_first_error;
@@ -36,7 +42,7 @@ typedef struct {
     uint64_t start_step;
     uint64_t launch_skip, launch_count, sample; /* 0 where not asked for */
     bool start_on_signal;
-    _Atomic bool signal_came; /* the one member that changes while the program runs */
+    _Atomic bool signal_came; /* this and `cache_room` change while the program runs */
     uint64_t timeout;         /* in milliseconds; 0 where not asked for */
     bool uses_watchdog;       /* on the CPU device too */
     Scheduling scheduling;
@@ -49,7 +55,9 @@ typedef struct {
     Filters filters;
     Shake shake;
     BranchCosts branch_costs;
-    char dump_folder[PATH_MAX]; /* an absolute path, or empty */
+    char dump_folder[PATH_MAX];  /* an absolute path, or empty */
+    char cache_folder[PATH_MAX]; /* likewise */
+    _Atomic int64_t cache_room;  /* the bytes that this run may add there */
 } Settings;
 
 static inline uint64_t timeout_milliseconds(const Settings *settings)

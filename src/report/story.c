@@ -27,9 +27,10 @@ const char *finding_title(Job *job, const json_t *finding)
     if (!format)
         return job_format(job, "%.200s", title);
     return job_format(job, "%.200s (%.20s) %s", title, format,
-                      field_equals(finding, "origin", "loaded") ? "loaded"
-                      : !strcmp(kind, "subnormal")              ? "made"
-                                                                : "born");
+                      field_equals(finding, "role", "seen")       ? "seen"
+                      : field_equals(finding, "origin", "loaded") ? "loaded"
+                      : !strcmp(kind, "subnormal")                ? "made"
+                                                                  : "born");
 }
 
 const char *kernel_label(Job *job, const json_t *object)

@@ -96,9 +96,10 @@ static void write_heading(FILE *out, const Report *report, const Finding *findin
     write_inert(out, finding->title);
     if (finding->format)
         print_inert(out, " (%s) %s", finding->format,
-                    finding->came_from.what ? "loaded"
-                    : is_subnormal          ? "made"
-                                            : "born");
+                    finding->role             ? finding->role
+                    : finding->came_from.what ? "loaded"
+                    : is_subnormal            ? "made"
+                                              : "born");
     fputs(*finding->kernel ? " in " : "", out);
     write_kernel(out, finding->kernel);
     write_place(out, " at ", finding->source);
@@ -218,14 +219,9 @@ static void write_related(FILE *out, const Report *report, const Related *place,
     fputc('\n', out);
 }
 
-/* A finding that is not about a value: its places, each with what happens there. */
-static void write_places(FILE *out, const Report *report, const Finding *finding)
+static void write_related_and_details(FILE *out, const Report *report, const Finding *finding,
+                                      SourceLine shown)
 {
-    SourceLine shown = {0};
-    write_related(out, report,
-                  &(Related){finding->role, finding->operation, finding->source, finding->offset,
-                             finding->instruction},
-                  &shown);
     VEC_EACH (place, &finding->related) {
         if (place->source.file && (!shown.file || strcmp(place->source.file, shown.file) != 0)) {
             write_place(out, DETAIL "and at ", place->source);
@@ -240,6 +236,17 @@ static void write_places(FILE *out, const Report *report, const Finding *finding
         write_inert(out, detail->text);
         fputc('\n', out);
     }
+}
+
+/* A finding that is not about a value: its places, each with what happens there. */
+static void write_places(FILE *out, const Report *report, const Finding *finding)
+{
+    SourceLine shown = {0};
+    write_related(out, report,
+                  &(Related){finding->role, finding->operation, finding->source, finding->offset,
+                             finding->instruction},
+                  &shown);
+    write_related_and_details(out, report, finding, shown);
     write_call(out, report, finding);
 }
 
@@ -268,6 +275,7 @@ void report_write_finding(FILE *out, const Report *report, const Finding *findin
     write_call(out, report, finding);
     VEC_EACH (fate, &finding->fates)
         write_fate(out, report, finding, fate, &shown);
+    write_related_and_details(out, report, finding, shown);
     if (finding->excuse)
         print_inert(out, DETAIL "only a note: %s\n", finding->excuse);
 }

@@ -158,11 +158,6 @@ void emit_pause(Emitter *e, unsigned cycles)
     }
 }
 
-static bool uses_registers(const Insn *insn)
-{
-    return regset_next(&insn->uses, 0) < FIRST_PRED;
-}
-
 static void insert(Emitter *e, Insn *insn)
 {
     Control *control = &insn->control;
@@ -187,7 +182,7 @@ static void insert(Emitter *e, Insn *insn)
     if (insn->is_queued) {
         if (regset_next(&insn->defs, 0) < REG_ID_COUNT)
             control->write_scoreboard = own;
-        else if (uses_registers(insn))
+        else if (insn->operand_count)
             control->read_scoreboard = own;
         else
             set_stall(control, MAX_STALL); /* a fence */

@@ -27,7 +27,8 @@ typedef struct {
     uint8_t predicate;
     bool predicate_is_live;
     Examining examining;
-    bool is_partial; /* its instruction has more sites than a group holds */
+    bool is_partial;  /* its instruction has more sites than a group holds */
+    uint64_t tallies; /* a mask of their shapes */
 } Draft;
 
 RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned registers,
@@ -87,6 +88,16 @@ static bool guard_covers(Operand wider, Operand narrower)
 static unsigned own_inputs(const Site *site)
 {
     return site->input_count - (site->look_back ? 2 : 0);
+}
+
+static void add_tally(Draft *draft, const Site *site)
+{
+    draft->tallies |= (uint64_t)1 << site->shape;
+    if (site->watched >> WATCHED_RESULT & 1)
+        operand_collect(&site->guard, &draft->guards);
+    else
+        operand_collect(&site->inputs[0], &draft->touched);
+    draft->site_count++;
 }
 
 static void add_inputs(const Subject *subject, Draft *draft, const Site *site)
@@ -169,7 +180,10 @@ static bool add_sites(const Subject *subject, Draft *draft)
                             draft->value_count + MAX_SITE_INPUTS > MAX_VALUES;
         if (draft->is_partial)
             break;
-        add_inputs(subject, draft, site);
+        if (site->examining == EXAMINE_TALLY)
+            add_tally(draft, site);
+        else
+            add_inputs(subject, draft, site);
         examining = MAX(examining, site->examining);
         needs_result |= site->watched >> WATCHED_RESULT & 1;
     }
@@ -213,7 +227,7 @@ static unsigned size_of(const RegSet *set)
 
 static bool has_summary(const Draft *draft)
 {
-    return draft->examining < EXAMINE_ALWAYS;
+    return draft->examining == EXAMINE_IF_TRIPPED || draft->examining == EXAMINE_ALONE;
 }
 
 static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle,
@@ -221,6 +235,7 @@ static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle,
 {
     Pool pool = find_pool(subject, draft, idle);
     unsigned needed = draft->copies + draft->predicate_is_live + has_summary(draft) +
+                      (unsigned)__builtin_popcountll(draft->tallies) +
                       subject->sites.items[draft->first_site].scratch;
     return needed <= size_of(&pool.dead) + MIN(size_of(&pool.live), borrowable);
 }
@@ -233,9 +248,23 @@ static bool may_join(const Subject *subject, const Draft *draft)
            (next && draft->end > draft->first && block_of[next->index] == block_of[draft->first]);
 }
 
-static void grow(const Subject *subject, Draft *draft, const RegSet *idle, unsigned borrowable)
+/* A run that can be tested ahead mostly starts where the program waits for its values. */
+static bool precedes_run(Job *job, const Subject *subject, const Draft *draft)
 {
-    while (may_join(subject, draft)) {
+    const Site *next = next_site(subject, draft);
+    const Insn *insns = subject->program->insns;
+    if (!draft->site_count || !next->bounded || !insns[next->index].control.wait)
+        return false;
+    InFlight flight = draft->flight;
+    for (uint32_t i = draft->end; i < next->index; i++)
+        inflight_issue(&flight, &insns[i]);
+    return plan_ahead(job, subject, draft->first_site + draft->site_count, &flight).site_count;
+}
+
+static void grow(Job *job, const Subject *subject, Draft *draft, const RegSet *idle,
+                 unsigned borrowable)
+{
+    while (may_join(subject, draft) && !precedes_run(job, subject, draft)) {
         Draft larger = *draft;
         if (!add_sites(subject, &larger) || !fits(subject, &larger, idle, borrowable))
             return;
@@ -364,6 +393,22 @@ static void look_back(const Subject *subject, Group *group, unsigned number, Lea
         group->lead = MIN(group->lead, at);
 }
 
+static void plan_tallies(const Subject *subject, Group *group, Pool *pool)
+{
+    const Site *sites = &subject->sites.items[group->first_site];
+    for (unsigned s = 0; s < group->site_count; s++) {
+        unsigned first = 0;
+        while (sites[first].shape != sites[s].shape)
+            first++;
+        SitePlan *plan = &group->sites[s];
+        plan->opens_tally = first == s;
+        plan->summary = first == s ? take_register(pool, group) : group->sites[first].summary;
+        plan->inputs[0] = reg(plan->summary);
+        plan->folded = sites[s].watched & 1;
+        plan->fold_at = find_fold(subject, group, &sites[s]);
+    }
+}
+
 static Group finish(Job *job, const Subject *subject, const Draft *draft, const RegSet *idle,
                     Lead lead)
 {
@@ -382,6 +427,10 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
     for (unsigned i = 0; i < MAX_INLINE_SCRATCH; i++)
         group.scratch[i] = i < sites->scratch ? take_register(&pool, &group) : RZ;
     group.predicate_copy = draft->predicate_is_live ? take_register(&pool, &group) : RZ;
+    if (draft->tallies) {
+        plan_tallies(subject, &group, &pool);
+        return group;
+    }
     uint8_t copies[COUNT(draft->values)];
     memset(copies, RZ, sizeof copies);
     for (unsigned s = 0; s < draft->site_count; s++) {
@@ -397,10 +446,15 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
             }
             plan->inputs[i] = reg(copies[v]);
         }
+        plan->summary = group.summary;
         if (group.summary == RZ)
             continue;
         plan->folded = find_folded_inputs(subject, &group, &sites[s]);
         plan->fold_at = find_fold(subject, &group, &sites[s]);
+        bool stays = next_write(subject, &group, sites[s].index + 1, sites[s].result) == group.end;
+        plan->result = plan->fold_at == NO_FOLD ? RESULT_CARRIED
+                       : stays                  ? RESULT_IN_PLACE
+                                                : RESULT_LOST;
     }
     regset_remove(&lead.scratch, &pool.dead);
     regset_remove(&lead.scratch, &pool.live);
@@ -430,12 +484,18 @@ Groups plan_groups(Job *job, const Subject *subject)
         InFlight at_start = flight;
         while (at < index)
             inflight_issue(&flight, &program->insns[at++]);
+        Group ahead = plan_ahead(job, subject, next, &flight);
+        if (ahead.site_count) {
+            *VEC_ADD(job, &groups) = ahead;
+            next += ahead.site_count;
+            continue;
+        }
         Draft draft = {.first = index, .end = index, .first_site = next, .flight = flight};
         RegSet idle = {0};
         /* In order of cost: nothing, a spill, a wait for the program's loads, then both. */
         for (unsigned effort = 0; effort < 4 && !draft.site_count; effort++) {
             idle = idle_registers(subject, &flight, subject->register_limit, effort >= 2);
-            grow(subject, &draft, &idle, effort % 2 && subject->can_spill ? MAX_BORROWED : 0);
+            grow(job, subject, &draft, &idle, effort % 2 && subject->can_spill ? MAX_BORROWED : 0);
         }
         if (!draft.site_count)
             fail(job, REASON_NO_REGISTERS, "no register is free for the check at 0x%x",

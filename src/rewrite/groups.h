@@ -4,10 +4,11 @@
 #include "rewrite/probe.h"
 
 enum {
-    MAX_GROUP_SITES = 48,
     MAX_BORROWED = 12,
-    /* Spill slots lie just below the stack pointer: a group's borrowed registers, then a frame. */
+    /* Spill slots lie just below the stack pointer: a group's borrowed registers, a frame, then
+       a digest. */
     SPILL_SLOTS = 32,
+    DIGEST_SLOT = SPILL_SLOTS - 2,
     SPILL_BYTES = 4 * SPILL_SLOTS,
     NO_FOLD = 0,
 };
@@ -28,7 +29,10 @@ typedef struct {
     uint8_t copied;      /* the mask of inputs that are copied just before this site */
     uint8_t folded;      /* and of those that are folded there */
     bool copies_earlier; /* the last two are copied where the site looks back to */
+    uint8_t summary;     /* the register that its values are folded into */
+    bool opens_tally;    /* it is the first of its shape, and is examined for them all */
     uint32_t fold_at;    /* the instruction before which the result is folded, or NO_FOLD */
+    uint8_t result;      /* a ResultState */
 } SitePlan;
 
 typedef struct {
@@ -36,7 +40,9 @@ typedef struct {
     uint32_t first, end; /* instructions; the test comes before `end` */
     uint32_t first_site, site_count;
     SitePlan *sites;
-    uint8_t summary; /* RZ for sites that are always examined, and inline ones */
+    uint8_t summary; /* RZ for sites that are always examined, inline ones and tallies */
+    bool is_ahead;   /* it holds no instruction: its sites follow, with their inputs in place */
+    RegSet bounded;  /* then the values to test; `scratch` holds further summaries, or RZ */
     uint8_t scratch[MAX_INLINE_SCRATCH];
     uint8_t predicate;
     uint8_t predicate_copy; /* holds the predicate's old value; RZ if it is dead */
@@ -47,6 +53,19 @@ typedef VEC(Group) Groups;
 
 /* Fails if some site can get no registers. */
 Groups plan_groups(Job *job, const Subject *subject);
+
+/* A rough measure of the time that the section takes with these groups. */
+double estimate_time(Job *job, const Subject *subject, const Groups *groups);
+
+/* What that time is multiplied by if a kernel grows from `before` to `after` registers. */
+double occupancy_factor(unsigned before, unsigned after);
+
+/* The group that is tested ahead of the run of bounded sites from `first_site` on, where `flight`
+   holds. It has no sites if that would not pay. */
+Group plan_ahead(Job *job, const Subject *subject, uint32_t first_site, const InFlight *flight);
+
+/* Lets such a group wait for loads that the compiler has left to a later one's scoreboard. */
+void mark_covered_loads(Program *program, const Sites *sites);
 
 /* The registers that a thread owns at a point, if the kernel gets `registers` of them, and that are
    not in flight; with `after_waits`, not once every scoreboard has been waited on. */

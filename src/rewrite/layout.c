@@ -1,275 +1,31 @@
 #include "rewrite/layout.h"
 
-enum {
-    FRAME_PAIRS = offsetof(Frame, predicate)
-};
-
-/* The routine for one shape of site. */
-typedef struct {
-    uint64_t tag;
-    uint64_t shape;
-    Label label;
-} Examiner;
-
-/* The routines that work in one frame. */
-typedef struct {
-    Frame frame;
-    Label report;
-    VEC(Examiner) examiners;
-} Family;
-
-typedef struct {
-    Job *job;
-    const Layout *layout;
-    const Subject *subject;
-    Assembly assembly;
-    VEC(Family) families;
-    Position *originals;
-    bool spills;
-} Writer;
-
-static const Site *site_of(const Writer *w, const Group *group, unsigned number)
-{
-    return &w->subject->sites.items[group->first_site + number];
-}
-
-static void spill(Writer *w, Emitter *e, unsigned id, unsigned slot)
-{
-    EMIT(e, "STL", spill_slot(slot), reg(id));
-    w->spills = true;
-}
-
-/* Cold code */
-
-/* The registers that a stub may use, and those among them whose values it must first spill. */
-typedef struct {
-    RegSet allowed;
-    RegSet live; /* to put back */
-    RegSet held; /* those, and the sites' inputs */
-} Room;
-
-static Room find_room(const Writer *w, const Emitter *e, const Group *group, const RegSet *live,
-                      unsigned registers, bool may_wait)
-{
-    Room room = {idle_registers(w->subject, &e->flight, registers, may_wait), *live, {{0}}};
-    regset_drop(&room.allowed, group->predicate_copy);
-    for (unsigned i = 0; i < group->borrowed_count; i++)
-        regset_drop(&room.live, group->borrowed[i]);
-    room.held = room.live;
-    for (unsigned s = 0; s < group->site_count; s++)
-        for (unsigned i = 0; i < site_of(w, group, s)->input_count; i++)
-            operand_collect(&group->sites[s].inputs[i], &room.held);
-    if (!w->subject->can_spill)
-        regset_remove(&room.allowed, &room.held);
-    return room;
-}
-
-/* How many of the pair need spilling; more than 2 if it cannot be had. */
-static unsigned pair_cost(const Room *room, unsigned id)
-{
-    if (!regset_has(&room->allowed, id) || !regset_has(&room->allowed, id + 1))
-        return 2 * FRAME_PAIRS + 1;
-    return regset_has(&room->held, id) + regset_has(&room->held, id + 1);
-}
-
-static unsigned frame_cost(const Room *room, const Frame *frame)
-{
-    unsigned cost = 0;
-    for (unsigned i = 0; i < FRAME_PAIRS; i++)
-        cost += pair_cost(room, ((const uint8_t *)frame)[i]);
-    return cost;
-}
-
-static bool find_cheapest_frame(const Room *room, Frame *frame)
-{
-    unsigned count = 0;
-    for (unsigned cost = 0; cost <= 2; cost++)
-        for (unsigned id = RZ - 1; id && count < FRAME_PAIRS; id -= 2)
-            if (pair_cost(room, id) == cost)
-                ((uint8_t *)frame)[count++] = (uint8_t)id;
-    return count == FRAME_PAIRS;
-}
-
-void emit_return_if_none(const Routine *routine)
-{
-    Operand any = pred(routine->frame->predicate);
-    EMIT(routine->e, "VOTE.ANY", any, any);
-    emit_return(routine->e, negate(any), routine->frame->link);
-}
-
-static Routine start_routine(Writer *w, Emitter *e, const Frame *frame, Label *label)
-{
-    *label = assembly_label(&w->assembly);
-    emitter_start(e, &w->assembly, STREAM_ROUTINES);
-    emit_label(e, *label);
-    return (Routine){e, frame, w->layout->settings, w->layout->parameter};
-}
-
-/* Each frame needs its own copy of the routines, so one that exists is worth a few spills. */
-static Family *choose_family(Writer *w, const Frame *cheapest, const Room *room)
-{
-    enum {
-        TOLERATED_SPILLS = 10
-    };
-    unsigned added = w->layout->probe->has_hot_stubs ? 0 : TOLERATED_SPILLS;
-    unsigned tolerated = MIN(frame_cost(room, cheapest) + added, 2 * FRAME_PAIRS);
-    VEC_EACH (known, &w->families) {
-        if (known->frame.predicate == cheapest->predicate &&
-            frame_cost(room, &known->frame) <= tolerated)
-            return known;
-    }
-    Family *family = VEC_ADD(w->job, &w->families);
-    *family = (Family){.frame = *cheapest};
-    Emitter e;
-    Routine routine = start_routine(w, &e, cheapest, &family->report);
-    w->layout->probe->emit_report(&routine);
-    emit_return(&e, pred(PT), cheapest->link);
-    return family;
-}
-
-static Label find_examiner(Writer *w, Family *family, const Site *site)
-{
-    VEC_EACH (known, &family->examiners) {
-        if (known->tag == site->tag && known->shape == site->shape)
-            return known->label;
-    }
-    Examiner examiner = {site->tag, site->shape, 0};
-    Emitter e;
-    Routine routine = start_routine(w, &e, &family->frame, &examiner.label);
-    w->layout->probe->emit_examine(&routine, site, &w->subject->program->insns[site->index]);
-    emit_return_if_none(&routine);
-    emit_drain(&e, true);
-    emit_branch(&e, pred(PT), family->report);
-    *VEC_ADD(w->job, &family->examiners) = examiner;
-    return examiner.label;
-}
-
-static void copy_input(Emitter *e, Operand destination, Operand input)
-{
-    if (input.kind == OPERAND_PRED)
-        EMIT(e, "SEL", destination, reg(RZ), imm(1), negate(input));
-    else
-        EMIT(e, "MOV", destination, input);
-}
-
-/* Only PLOP3 reads a uniform predicate, so the stub's own takes its value. */
-static Operand in_lanes(Emitter *e, const Frame *frame, Operand operand)
-{
-    enum {
-        ALL_THREE = 0x80
-    };
-    if (operand.kind != OPERAND_UPRED)
-        return operand;
-    EMIT(e, "PLOP3.LUT", pred(frame->predicate), pred(PT), pred(PT), pred(PT), operand,
-         imm(ALL_THREE), imm(0));
-    return pred(frame->predicate);
-}
-
-static void write_examination(Writer *w, Emitter *e, const Group *group, unsigned number,
-                              Family *family, const uint8_t *slots)
-{
-    const Site *site = site_of(w, group, number);
-    const Frame *frame = &family->frame;
-    Label back = assembly_label(&w->assembly), examiner = find_examiner(w, family, site);
-    for (unsigned i = 0; i < site->input_count; i++) {
-        Operand input = group->sites[number].inputs[i], staged = reg(frame_input(frame, i));
-        if (input.kind == OPERAND_REG && slots[input.reg])
-            EMIT(e, "LDL", staged, spill_slot(slots[input.reg]));
-        else
-            copy_input(e, staged, in_lanes(e, frame, input));
-    }
-    emit_label_offset(e, frame->link, back);
-    EMIT(e, "MOV", reg(frame->site),
-         imm(w->layout->first_number + group->first_site + number - site->stands_for));
-    if (!is_true(site->guard))
-        EMIT(e, "SEL", reg(frame->site), reg(frame->site), imm(UINT32_MAX),
-             in_lanes(e, frame, site->guard));
-    emit_call(e, examiner);
-    emit_label(e, back);
-}
-
-/* A stub that every warp takes is worth some occupancy, as long as half of the warps stay. */
-static void spare_spills(const Writer *w, const Emitter *e, const Group *group, const RegSet *live,
-                         Room *room, Frame *frame)
-{
-    enum {
-        HALF_OCCUPANCY = 64
-    };
-    unsigned limit = w->subject->register_limit, cost = frame_cost(room, frame);
-    Room wider = find_room(w, e, group, live, limit, false);
-    Frame other = *frame;
-    if (limit <= HALF_OCCUPANCY && find_cheapest_frame(&wider, &other) &&
-        frame_cost(&wider, &other) < cost) {
-        *room = wider;
-        *frame = other;
-    }
-}
-
-static void write_stub(Writer *w, const Emitter *hot, const Group *group, const RegSet *live,
-                       Label entry, Label back)
-{
-    Emitter e;
-    emitter_fork(&e, hot, STREAM_STUBS);
-    emit_label(&e, entry);
-    Frame frame = {.predicate = group->predicate};
-    /* Waiting for the program's loads costs only this stub; more registers cost the whole kernel.
-     */
-    Room room = find_room(w, &e, group, live, w->layout->cold_registers, false);
-    if (!find_cheapest_frame(&room, &frame))
-        room = find_room(w, &e, group, live, w->layout->cold_registers, true);
-    if (!find_cheapest_frame(&room, &frame))
-        room = find_room(w, &e, group, live, w->subject->register_limit, true);
-    if (!find_cheapest_frame(&room, &frame))
-        fail(w->job, REASON_NO_REGISTERS, "too few idle registers to examine the checks at 0x%x",
-             group->first * INSN_SIZE);
-    if (w->layout->probe->has_hot_stubs)
-        spare_spills(w, &e, group, live, &room, &frame);
-    Family *family = choose_family(w, &frame, &room);
-    uint8_t slots[RZ + 1] = {0}; /* by register; 0 for one that is not spilled */
-    RegSet taken = {0};
-    for (unsigned i = 0; i < 2 * FRAME_PAIRS; i++)
-        regset_add(&taken, ((const uint8_t *)&family->frame)[i / 2] + i % 2);
-    emit_await(&e, &taken);
-    uint8_t next_slot = MAX_BORROWED;
-    REGSET_EACH (id, &taken) {
-        if (regset_has(&room.held, id)) {
-            slots[id] = next_slot++;
-            spill(w, &e, id, slots[id]);
-        }
-    }
-    EMIT(&e, "MOV", reg(family->frame.link + 1U), reg(RZ));
-    for (unsigned s = 0; s < group->site_count; s++)
-        write_examination(w, &e, group, s, family, slots);
-    for (unsigned id = 0; id < RZ; id++)
-        if (slots[id] && regset_has(&room.live, id))
-            EMIT(&e, "LDL", reg(id), spill_slot(slots[id]));
-    emit_branch(&e, pred(PT), back);
-}
-
-/* Hot code */
+#include "rewrite/stubs.h"
 
 /* A group's hot code, as far as it is written. */
 typedef struct {
     const Group *group;
     unsigned next_site;
-    bool has_summary;
+    RegSet begun; /* the summaries that hold something */
 } Progress;
 
-static void write_fold(Writer *w, Emitter *e, Progress *progress, const Site *site, unsigned number)
+static void write_fold(Writer *w, Emitter *e, Progress *progress, unsigned s, unsigned number)
 {
-    unsigned summary = progress->group->summary;
+    const Site *site = site_of(w, progress->group, s);
+    unsigned summary = progress->group->sites[s].summary;
     /* A uniform guard is left to the stub: what is folded in vain only costs a closer look. */
     Site unguarded = *site;
     unguarded.guard = pred(PT);
     if (site->guard.kind == OPERAND_UPRED)
         site = &unguarded;
-    if (!progress->has_summary && !is_true(site->guard))
+    bool has_begun = regset_has(&progress->begun, summary);
+    if (!has_begun && !is_true(site->guard))
         EMIT(e, "MOV", reg(summary), reg(RZ));
     w->layout->probe->emit_fold(e, site, number,
                                 number >= WATCHED_RESULT ? register_of(site->result)
                                                          : site->inputs[number],
-                                summary, progress->has_summary ? summary : RZ);
-    progress->has_summary = true;
+                                summary, has_begun ? summary : RZ);
+    regset_add(&progress->begun, summary);
 }
 
 static void write_result_folds(Writer *w, Emitter *e, Progress *progress, uint32_t at)
@@ -277,7 +33,7 @@ static void write_result_folds(Writer *w, Emitter *e, Progress *progress, uint32
     const Group *group = progress->group;
     for (unsigned s = 0; s < progress->next_site; s++)
         if (group->sites[s].fold_at == at && at != NO_FOLD)
-            write_fold(w, e, progress, site_of(w, group, s), WATCHED_RESULT);
+            write_fold(w, e, progress, s, WATCHED_RESULT);
 }
 
 /* Copies and folds what instruction `index` is about to read. */
@@ -294,12 +50,33 @@ static void write_inputs(Writer *w, Emitter *e, Progress *progress, uint32_t ind
                                      : looks_here && i + 2 >= site->input_count)
                 copy_input(e, plan->inputs[i], site->inputs[i]);
             if (site->index == index && plan->folded >> i & 1)
-                write_fold(w, e, progress, site, i);
+                write_fold(w, e, progress, s, i);
         }
         if (site->index == index && plan->folded >> WATCHED_ARRIVAL)
-            write_fold(w, e, progress, site, WATCHED_ARRIVAL);
+            write_fold(w, e, progress, s, WATCHED_ARRIVAL);
         progress->next_site += site->index == index;
     }
+}
+
+/* Sets the group's predicate in the lanes that fail. False for a group that is always examined. */
+static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
+{
+    const Group *group = progress->group;
+    const Probe *probe = w->layout->probe;
+    Operand before = negate(pred(PT));
+    for (unsigned s = 0; s < group->site_count; s++) {
+        if (!group->sites[s].opens_tally)
+            continue;
+        probe->emit_tally_test(e, site_of(w, group, s), group->predicate, group->sites[s].summary,
+                               before);
+        before = pred(group->predicate);
+    }
+    if (group->is_ahead)
+        probe->emit_bound_test(e, group->predicate, group->summary);
+    else if (group->summary != RZ)
+        probe->emit_test(e, group->predicate,
+                         regset_has(&progress->begun, group->summary) ? group->summary : RZ);
+    return group->summary != RZ || group->sites[0].opens_tally;
 }
 
 static void write_test(Writer *w, Emitter *e, const Progress *progress, const RegSet *live)
@@ -309,17 +86,54 @@ static void write_test(Writer *w, Emitter *e, const Progress *progress, const Re
     Label stub = assembly_label(&w->assembly), back = assembly_label(&w->assembly);
     if (group->predicate_copy != RZ)
         EMIT(e, "P2R", reg(group->predicate_copy), all_predicates(), reg(RZ), mask);
-    if (group->summary != RZ) {
+    if (write_condition(w, e, progress)) {
         tripped = pred(group->predicate);
-        w->layout->probe->emit_test(e, group->predicate,
-                                    progress->has_summary ? group->summary : RZ);
         EMIT(e, "VOTE.ANY", tripped, tripped);
     }
     emit_branch(e, tripped, stub);
     write_stub(w, e, group, live, stub, back);
     emit_label(e, back);
+    /* Not R2P: the compiler never runs one while another predicate is in flight, as after an ATOM.
+     */
     if (group->predicate_copy != RZ)
-        EMIT(e, "R2P", all_predicates(), reg(group->predicate_copy), mask);
+        EMIT(e, "ISETP.NE.AND", pred(group->predicate), pred(PT), reg(group->predicate_copy),
+             reg(RZ), pred(PT));
+}
+
+/* Whether a group has code of its own just before instruction `index`. */
+static bool inserts_before(const Writer *w, const Group *group, uint32_t index)
+{
+    bool inserts = index <= group->first || index == group->end;
+    for (unsigned s = 0; s < group->site_count && !inserts; s++) {
+        const SitePlan *plan = &group->sites[s];
+        const Site *site = site_of(w, group, s);
+        inserts = plan->fold_at == index || (site->index == index && plan->copied | plan->folded) ||
+                  (plan->copies_earlier && site->index - site->look_back == index);
+    }
+    return inserts || w->subject->program->insns[index].pipe > PIPE_DOUBLE;
+}
+
+/* Several summaries take turns, so that none waits for its own last value. */
+static void write_ahead(Writer *w, Emitter *e, const Group *group, const RegSet *live)
+{
+    uint8_t values[RZ], summaries[1 + MAX_INLINE_SCRATCH] = {group->summary};
+    unsigned count = 0, used = 1;
+    REGSET_EACH (id, &group->bounded)
+        values[count++] = (uint8_t)id;
+    for (; used < COUNT(summaries) && group->scratch[used - 1] != RZ && 2 * used + 1 < count;
+         used++)
+        summaries[used] = group->scratch[used - 1];
+    e->displaced = &w->subject->program->insns[group->first];
+    for (unsigned next = 0, turn = 0; next < count; turn++) {
+        unsigned summary = summaries[turn % used];
+        unsigned other = turn < used && next + 1 < count ? values[next++]
+                         : turn < used                   ? RZ
+                                                         : summary;
+        w->layout->probe->emit_bound(e, summary, other, values[next++]);
+    }
+    while (--used)
+        w->layout->probe->emit_bound(e, group->summary, group->summary, summaries[used]);
+    write_test(w, e, &(Progress){group}, live);
 }
 
 /* Writes a group's instructions with their checks. The label of the first is already placed. */
@@ -327,6 +141,10 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
 {
     const Insn *insns = w->subject->program->insns;
     Progress progress = {group};
+    if (group->is_ahead) {
+        write_ahead(w, e, group, live_after);
+        return;
+    }
     for (uint32_t i = group->lead; i < MAX(group->end, group->first + 1); i++) {
         if (i > group->lead)
             emit_label(e, i);
@@ -335,7 +153,7 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
         write_result_folds(w, e, &progress, i);
         write_inputs(w, e, &progress, i);
         if (i < group->end)
-            w->originals[i] = emit_original(e, &insns[i], false);
+            w->originals[i] = emit_original(e, &insns[i], !inserts_before(w, group, i + 1));
     }
     write_result_folds(w, e, &progress, group->end);
     const Site *site = site_of(w, group, 0);

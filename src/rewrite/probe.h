@@ -5,6 +5,12 @@
    is tested once after the group. If any active lane fails the test, the whole warp goes to a cold
    stub that calls a routine for each of the group's sites in order, with the inputs that it had.
 
+   Two kinds of group keep no copies of inputs. A tally only sums values up for the routine. And a
+   long run of bounded sites is tested ahead, by the few values that they all work on.
+
+   A stub may first make a digest of all that its routines would judge, and skip them if the tool
+   knows that digest. This keeps a flood of values that fail the test cheap.
+
    An inline site has no test and no cold code: the tool's code follows its instruction directly. */
 #pragma once
 
@@ -12,6 +18,7 @@
 #include "rewrite/emitter.h"
 
 enum {
+    MAX_GROUP_SITES = 48, /* unless it is tested ahead */
     MAX_SITE_INPUTS = 6,
     MAX_INLINE_SCRATCH = 2,
     WATCHED_RESULT = MAX_SITE_INPUTS,
@@ -20,9 +27,11 @@ enum {
 
 typedef enum {
     EXAMINE_IF_TRIPPED,
-    EXAMINE_ALONE,  /* the same, in a group without other instructions' sites */
+    EXAMINE_TALLY,  /* it watches one value, and its group has a summary for each `shape` */
+    EXAMINE_ALONE,  /* if tripped, in a group without other instructions' sites */
     EXAMINE_ALWAYS, /* at a transfer of control, before it */
     EXAMINE_INLINE, /* its instruction's only site, without inputs or a guard */
+    EXAMINE_NEVER,  /* it is only listed for the launcher, and may stand out of order */
 } Examining;
 
 typedef struct {
@@ -38,10 +47,13 @@ typedef struct {
     uint8_t watched; /* a mask of the inputs to fold into the summary, and the two bits above */
     /* A mask of the inputs that, if they would fail the test, make the site fail it. */
     uint8_t carried;
+    /* A mask of inputs, or 0. While they pass the probe's bound, there is nothing to report. */
+    uint8_t bounded;
     /* Unless 0, the last two inputs are as the instruction that many places earlier saw them. They
        read as 0 where keeping them would cost too much. */
     uint16_t look_back;
     uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
+    uint32_t number;     /* the rewriter's own */
     uint32_t blamed;     /* the instruction that a report names */
     uint64_t tag;        /* the tool's own */
     uint64_t shape;      /* sites with equal tags and shapes share their routine */
@@ -78,7 +90,22 @@ typedef struct {
     const Frame *frame;
     const Settings *settings;
     uint32_t parameter; /* the added one's offset in constant bank 0 */
+    bool has_digest;    /* its stub may have one */
 } Routine;
+
+typedef enum {
+    RESULT_LOST,
+    RESULT_IN_PLACE,
+    RESULT_CARRIED, /* it is an input of a later site */
+} ResultState;
+
+/* A site as its stub finds it. */
+typedef struct {
+    const Site *site;
+    const Operand *inputs;
+    unsigned input_count;
+    ResultState result; /* if it is watched */
+} StubSite;
 
 /* What an inline site's code is written for. */
 typedef struct {
@@ -89,6 +116,12 @@ typedef struct {
 
 /* Returns at once unless some lane has the frame's predicate set, whose value is then lost. */
 void emit_return_if_none(const Routine *routine);
+
+/* Keeps the stub's digest from being remembered in the lanes of the frame's predicate. */
+void emit_forget_digest(const Routine *routine);
+
+/* Copies any input of a site into a register. The frame's predicate may be lost. */
+void emit_copy_input(const Routine *routine, Operand destination, Operand input);
 
 typedef struct {
     /* The size of the parameter that the kernel gains for the tool's state. */
@@ -114,6 +147,26 @@ typedef struct {
     void (*emit_report)(const Routine *routine);
 
     void (*emit_inline)(const Inline *at, const Site *site, const Insn *insn);
+
+    /* Like emit_test() for one summary of a tally, or where `before` holds. It may change the
+       summary, which the routine of the first site of that shape then gets as its one input. */
+    void (*emit_tally_test)(Emitter *e, const Site *site, unsigned predicate, unsigned summary,
+                            Operand before);
+
+    /* bound = one that covers both values, either of which may be a bound itself. */
+    void (*emit_bound)(Emitter *e, unsigned bound, unsigned a, unsigned b);
+    void (*emit_bound_test)(Emitter *e, unsigned predicate, unsigned bound);
+
+    /* Whether the site's inputs and result decide all that its routine does. Null for never. */
+    bool (*can_digest)(const Site *site);
+
+    /* Leaves the digest in the pair frame->site, and sets the predicate where it is not known. Of
+       the frame's other pairs it has only `address` and `value`. `number` is the first site's. */
+    void (*emit_recall)(const Routine *routine, uint32_t number, const StubSite *sites,
+                        unsigned count);
+
+    /* Makes the digest in frame->site known, in the lanes of the predicate. */
+    void (*emit_remember)(const Routine *routine);
 
     /* Inline code may change the thread's or block's id that its instruction has read. */
     bool renumbers;

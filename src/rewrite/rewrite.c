@@ -112,6 +112,19 @@ typedef struct {
     Selection selection;
 } Plan;
 
+static Sites probed_sites(Job *job, const Sites *all)
+{
+    Sites probed = {0};
+    for (uint32_t number = 0; number < all->count; number++) {
+        if (all->items[number].examining == EXAMINE_NEVER)
+            continue;
+        Site *site = VEC_ADD(job, &probed);
+        *site = all->items[number];
+        site->number = number;
+    }
+    return probed;
+}
+
 static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
                          const RewriteOptions *options, bool mark_all)
 {
@@ -123,7 +136,8 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
     if (options->probe->select && !part->escapes)
         plan.selection =
             options->probe->select(job, program, &subject->liveness, options->settings);
-    subject->sites = plan.selection.sites;
+    subject->sites = probed_sites(job, &plan.selection.sites);
+    mark_covered_loads(program, &subject->sites);
     uint32_t setup;
     subject->can_spill = program_has_stack(program, &setup) &&
                          (!subject->sites.count || subject->sites.items[0].index > setup ||
@@ -171,11 +185,40 @@ static unsigned hot_registers(const Arch *arch, const Plan *plan)
     VEC_EACH (group, &plan->groups) {
         regset_add(&written, group->summary);
         regset_add(&written, group->predicate_copy);
+        for (unsigned i = 0; group->is_ahead && i < MAX_INLINE_SCRATCH; i++)
+            regset_add(&written, group->scratch[i]);
         for (unsigned s = 0; s < group->site_count; s++)
             for (unsigned i = 0; i < MAX_SITE_INPUTS; i++)
                 operand_collect(&group->sites[s].inputs[i], &written);
     }
     return registers_for(arch, &written);
+}
+
+typedef struct {
+    Subject subject;
+    Groups groups;
+} Trial;
+
+static void plan_trial(Job *job, void *argument)
+{
+    Trial *trial = argument;
+    trial->groups = plan_groups(job, &trial->subject);
+}
+
+/* Added registers make groups longer, which may not be worth the warps that they cost. */
+static void try_without_adding(Job *job, const Kernel *kernel, Plan *plan)
+{
+    unsigned own = arch_registers_at_same_occupancy(kernel->registers);
+    unsigned wanted = hot_registers(kernel->arch, plan);
+    Trial trial = {plan->subject};
+    trial.subject.register_limit = own;
+    if (wanted <= own)
+        return;
+    if (!job_try(job, plan_trial, &trial))
+        job->failure = (Failure){0};
+    else if (estimate_time(job, &trial.subject, &trial.groups) <
+             estimate_time(job, &plan->subject, &plan->groups) * occupancy_factor(own, wanted))
+        plan->groups = trial.groups;
 }
 
 static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *options,
@@ -189,7 +232,7 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
     for (size_t i = 0; i < count; i++) {
         plans[i] = select_sites(job, kernel, &kernel->parts.items[i], options, mark_all);
         result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].selection};
-        result.site_count += (uint32_t)plans[i].subject.sites.count;
+        result.site_count += (uint32_t)plans[i].selection.sites.count;
         result.gaps |= plans[i].selection.gaps;
         result.copies |= plans[i].selection.copies;
         resizes |= resizes_registers(plans[i].subject.program);
@@ -206,6 +249,8 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
     for (size_t i = 0; i < count; i++) {
         plans[i].subject.register_limit = limit;
         plans[i].groups = plan_groups(job, &plans[i].subject);
+        if (probe->emit_fold && count == 1 && !mark_all)
+            try_without_adding(job, kernel, &plans[i]);
         hot = MAX(hot, hot_registers(kernel->arch, &plans[i]));
     }
 
@@ -230,7 +275,7 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
                 MAX(changes->registers, registers_for(kernel->arch, &laid.written));
         if (laid.spills)
             changes->added_stack = SPILL_BYTES;
-        layout.first_number += (uint32_t)plans[i].subject.sites.count;
+        layout.first_number += (uint32_t)plans[i].selection.sites.count;
     }
     for (size_t i = 0; i < count; i++)
         verify_part(job, kernel->arch, &kernel->parts.items[i].listing, &code[i],

@@ -37,8 +37,15 @@ typedef struct {
 typedef struct {
     uint32_t offset;
     RegSet reads, writes;
+    uint64_t slots; /* a mask of those that it stores to */
     uint8_t link;
 } Routine;
+
+typedef enum {
+    IN_HOT_CODE,
+    IN_STUB,
+    IN_ROUTINE
+} Place;
 
 typedef struct {
     Job *job;
@@ -239,30 +246,45 @@ static void check_access(const Verifier *v, const State *state, uint32_t offset,
     }
 }
 
+static bool has_spill_area(const Verifier *v, const State *state)
+{
+    if (v->spare_setup)
+        return true;
+    return v->has_stack && (!v->program->listing->is_kernel || !state->next_original ||
+                            state->next_original > &v->program->insns[v->stack_setup]);
+}
+
 static uint8_t *spill_slot_of(const Verifier *v, State *state, const Insn *insn, uint32_t offset)
 {
     const Operand *place = insn_operand(insn, OPERAND_ADDRESS);
     int64_t depth = -place->value;
-    bool is_set_up = !v->program->listing->is_kernel || !state->next_original ||
-                     state->next_original > &v->program->insns[v->stack_setup];
     bool is_on_stack = v->spare_setup ? place->reg == RZ && place->ureg == v->program->spare_stack
-                                      : v->has_stack && is_set_up && place->reg == STACK_POINTER &&
-                                            place->ureg == URZ;
-    if (!is_on_stack || depth <= 0 || depth % 4 ||
+                                      : place->reg == STACK_POINTER && place->ureg == URZ;
+    if (!has_spill_area(v, state) || !is_on_stack || depth <= 0 || depth % 4 ||
         depth > MIN(v->allowance->spill_bytes, 4 * MAX_SLOTS) || !moves_one_word(insn, OPERAND_REG))
         reject(v, offset, "local memory is used outside the spill area");
     return &state->damage.slots[depth / 4 - 1];
 }
 
-static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, bool in_routine)
+static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, Place place)
 {
-    bool is_local = insn->op == OP_STL || insn->op == OP_LDL;
+    bool is_local = insn->op == OP_STL || (insn->op == OP_LDL && place != IN_ROUTINE);
     bool is_global = insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG ||
                      insn->op == OP_REDG || insn->op == OP_QSPC;
-    if (insn_operand(insn, OPERAND_ADDRESS) && !(in_routine ? is_global : is_local))
+    if (insn_operand(insn, OPERAND_ADDRESS) && !is_local && (!is_global || place == IN_HOT_CODE))
         reject(v, offset, "%s is not a probe's way to memory", op_name(insn->op));
-    if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV)
+    if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV ||
+        insn->op == OP_R2P)
         reject(v, offset, "%s is inserted", op_name(insn->op));
+}
+
+static bool restores_predicate(const Damage *damage, const Insn *insn)
+{
+    const Operand *operands = insn->operands;
+    return insn->op == OP_ISETP && insn_has(insn, "NE") && insn_has(insn, "AND") &&
+           !insn_has(insn, "EX") && operands[2].reg == damage->predicate_copy &&
+           operand_is_zero(&operands[3]) && is_true(operands[4]) &&
+           damage->copied_predicates == 1U << operands[0].reg;
 }
 
 static void track_damage(const Verifier *v, State *state, const Insn *insn, uint32_t offset)
@@ -284,13 +306,12 @@ static void track_damage(const Verifier *v, State *state, const Insn *insn, uint
     } else if (insn->op == OP_LDL) {
         if (*spill_slot_of(v, state, insn, offset) == operands[0].reg && everywhere)
             regset_drop(&damage->clobbered, operands[0].reg);
-    } else if (insn->op == OP_P2R && by_mask && operands[0].reg != RZ) {
+    } else if (insn->op == OP_P2R && by_mask && operands[0].reg != RZ &&
+               operand_is_zero(&operands[2])) {
         damage->predicate_copy = operands[0].reg;
-        damage->copied_predicates = (uint8_t)last->value & intact;
-    } else if (insn->op == OP_R2P && by_mask && !operands[1].suffix &&
-               operands[1].reg == damage->predicate_copy) {
-        damage->clobbered.words[FIRST_PRED / 64] &=
-            ~(uint64_t)(last->value & damage->copied_predicates);
+        damage->copied_predicates = last->value & ~(int64_t)intact ? 0 : (uint8_t)last->value;
+    } else if (everywhere && restores_predicate(damage, insn)) {
+        regset_drop(&damage->clobbered, FIRST_PRED + operands[0].reg);
     }
 }
 
@@ -324,10 +345,10 @@ static bool is_part_of_fence(const Insn *insn)
 }
 
 static void run_inserted(const Verifier *v, State *state, const Insn *insn, uint32_t offset,
-                         bool in_routine)
+                         Place place)
 {
     const Control *control = &insn->control;
-    check_memory(v, insn, offset, in_routine);
+    check_memory(v, insn, offset, place);
     run_waits(state, insn);
     check_access(v, state, offset, insn->uses, &insn->defs);
     if (insn->op == OP_STL) {
@@ -406,7 +427,10 @@ static Routine read_routine(Verifier *v, int64_t entry)
         bool jumps = insn.op == OP_BRA && is_true(insn.guard) && target_of(&insn) < entry &&
                      target_of(&insn) >= v->hot_end;
         if (insn.flow != FLOW_RETURN && !jumps) {
-            run_inserted(v, &state, &insn, (uint32_t)offset, true);
+            run_inserted(v, &state, &insn, (uint32_t)offset, IN_ROUTINE);
+            if (insn.op == OP_STL)
+                routine.slots |= (uint64_t)1 << (spill_slot_of(v, &state, &insn, (uint32_t)offset) -
+                                                 state.damage.slots);
             regset_merge(&routine.reads, &insn.uses);
             regset_merge(&routine.writes, &insn.defs);
             continue;
@@ -419,6 +443,7 @@ static Routine read_routine(Verifier *v, int64_t entry)
         add_return(v, &routine, rest.link, offset);
         regset_merge(&routine.reads, &rest.reads);
         regset_merge(&routine.writes, &rest.writes);
+        routine.slots |= rest.slots;
         if ((!jumps && (insn_operand(&insn, OPERAND_BASE)->value || !insn_has(&insn, "NODEC"))) ||
             regset_has(&routine.writes, rest.link) || regset_has(&routine.writes, rest.link + 1U))
             reject(v, (uint32_t)offset, "a routine does not come back where it was called");
@@ -440,6 +465,11 @@ static void run_call(Verifier *v, State *state, const Insn *insn, uint32_t offse
         !holds(state, routine.link + 1U, 0))
         reject(v, offset, "a routine does not come back where it was called");
     check_access(v, state, offset, routine.reads, &routine.writes);
+    if (routine.slots && !has_spill_area(v, state))
+        reject(v, offset, "local memory is used outside the spill area");
+    for (unsigned i = 0; i < MAX_SLOTS; i++)
+        if (routine.slots >> i & 1)
+            state->damage.slots[i] = NOTHING;
     regset_merge(&state->damage.clobbered, &routine.writes);
     regset_remove(&state->voted, &routine.writes);
     regset_remove(&state->known, &routine.writes);
@@ -468,15 +498,16 @@ static void run_stub(Verifier *v, State *state, const Insn *branch, uint32_t fro
         Insn insn = fetch(v, offset);
         if (insn.op == OP_BRA) {
             run_transfer(v, &stub, &insn, (uint32_t)offset);
-            if (!is_true(insn.guard) || target_of(&insn) != from + INSN_SIZE)
+            if (target_of(&insn) != from + INSN_SIZE)
                 reject(v, (uint32_t)offset, "a stub does not come back where it left");
             merge_stub(state, &stub);
-            return;
-        }
-        if (insn.flow == FLOW_CALL)
+            if (is_true(insn.guard))
+                return;
+        } else if (insn.flow == FLOW_CALL) {
             run_call(v, &stub, &insn, (uint32_t)offset);
-        else
-            run_inserted(v, &stub, &insn, (uint32_t)offset, false);
+        } else {
+            run_inserted(v, &stub, &insn, (uint32_t)offset, IN_STUB);
+        }
     }
 }
 
@@ -489,7 +520,7 @@ static void run_gap(Verifier *v, State *state, uint32_t from, uint32_t to)
         if (insn.op == OP_BRA)
             run_stub(v, state, &insn, offset);
         else
-            run_inserted(v, state, &insn, offset, false);
+            run_inserted(v, state, &insn, offset, IN_HOT_CODE);
     }
 }
 

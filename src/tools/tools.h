@@ -10,6 +10,7 @@ typedef enum {
     TOOL_FENCE,
     TOOL_DIVERGE,
     TOOL_PORT,
+    TOOL_SCREEN, /* what fp becomes under --screen */
     TOOL_COUNT
 } ToolId;
 
@@ -23,16 +24,17 @@ typedef struct {
     bool observes;        /* on the CPU device it has an observer, and nothing is rewritten */
     bool watches;         /* its state is the watchdog's notes */
     bool counts;          /* its state is counters, which reach the launcher without any event */
+    bool varies_by_run;   /* its code depends on more than the kernel, and is not cached */
     bool compares_copies; /* the journal has digests of what crosses the bus */
     /* Unless null, the journal has each launch's shape, with this mask for its kernel. */
     unsigned (*traits)(Job *job, const Kernel *kernel, const Rewritten *rewritten);
 } Tool;
 
-extern const Tool tool_none, tool_fp, tool_hang, tool_fence, tool_diverge, tool_port;
+extern const Tool tool_none, tool_fp, tool_hang, tool_fence, tool_diverge, tool_port, tool_screen;
 
 static inline const Tool *tool_by_id(ToolId id)
 {
-    static const Tool *const tools[TOOL_COUNT] = {&tool_none,  &tool_fp,      &tool_hang,
-                                                  &tool_fence, &tool_diverge, &tool_port};
+    static const Tool *const tools[TOOL_COUNT] = {
+        &tool_none, &tool_fp, &tool_hang, &tool_fence, &tool_diverge, &tool_port, &tool_screen};
     return id < TOOL_COUNT ? tools[id] : &tool_none;
 }

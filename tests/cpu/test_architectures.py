@@ -26,6 +26,12 @@ def test_case(under, name):
     CUDA_CASES[name].check(under("fp", name))
 
 
+@pytest.mark.parametrize("name", ENDING_CASES)
+def test_case_under_the_screen(under, name):
+    case, run = CUDA_CASES[name], under("fp", name, options=["--screen"])
+    assert (run.out, bool(run.problems)) == (case.stated("output") + "\n", case.has_exception)
+
+
 @pytest.mark.parametrize("name", FIXED_CASES)
 def test_fixed_case(under, name):
     CUDA_CASES[name].check(under("fp", f"{name}-fixed"), fixed=True)

@@ -3,9 +3,10 @@
 import pytest
 from fate_checks import FateChecks
 from scenario_checks import ScenarioChecks
+from screen_checks import ScreenChecks
 
 
-class TestScenarios(ScenarioChecks, FateChecks):
+class TestScenarios(ScenarioChecks, FateChecks, ScreenChecks):
     @pytest.fixture
     def checked_here(self, checked_on_cpu):
         return checked_on_cpu

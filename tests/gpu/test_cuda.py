@@ -5,9 +5,10 @@ import re
 import pytest
 from fate_checks import FateChecks
 from scenario_checks import ScenarioChecks, marked, summary
+from screen_checks import ScreenChecks
 
 
-class TestScenarios(ScenarioChecks, FateChecks):
+class TestScenarios(ScenarioChecks, FateChecks, ScreenChecks):
     @pytest.fixture
     def checked_here(self, checked, programs):
         def call(name, *words, status=0, options=()):
@@ -19,7 +20,7 @@ class TestScenarios(ScenarioChecks, FateChecks):
 
     @pytest.fixture
     def run_here(self, warpsan, programs):
-        return lambda name, *words, options: warpsan("fp", *options, programs / name, *words)
+        return lambda name, *words, options=(): warpsan("fp", *options, programs / name, *words)
 
 
 def test_selftest(warpsan):

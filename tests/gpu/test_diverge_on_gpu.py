@@ -26,9 +26,10 @@ def test_tune_saves_the_cost_of_a_branch(warpsan, tmp_path):
     assert saved.items() <= fit.items() and 1 < fit["branch_cycles"] < 100
 
 
-def test_libraries_give_the_same_results(warpsan, native, programs):
+@pytest.mark.parametrize("scenario", ["gemm", "factorisation"])
+def test_libraries_give_the_same_results(warpsan, native, programs, scenario):
     if not (programs / "libraries").exists():
         pytest.skip("this toolkit has no libraries")
-    run = warpsan("diverge", programs / "libraries")
-    assert (run.status, run.out) == (0, native(programs / "libraries").stdout), run.text
+    run = warpsan("diverge", programs / "libraries", scenario)
+    assert (run.status, run.out) == (0, native(programs / "libraries", scenario).stdout), run.text
     assert run.coverage["unchecked"] == [] and run.report["branches"]

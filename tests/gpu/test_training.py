@@ -49,3 +49,12 @@ def test_fault_is_the_first_finding(checked, model, kind):
     first = run.findings[0]
     assert (first["severity"], first["kind"]) == ("error", kind), run.text
     assert (Path(first["file"]).name, first["line"]) == (SCRIPT.name, marked_line(model)), run.text
+
+
+@pytest.mark.parametrize("model", FAULT_KINDS)
+def test_the_screen_is_silent_until_the_fault(checked, model):
+    healthy = checked(sys.executable, SCRIPT, model, options=["--screen"])
+    assert healthy.problems == [], healthy.text
+    faulty = checked(sys.executable, SCRIPT, model, "fault", options=["--screen"])
+    assert faulty.problems[0]["severity"] == "error", faulty.text
+    assert "--launch-skip" in faulty.problems[0]["rerun"]

@@ -125,6 +125,7 @@ static void print_sample(char **words, const char *folder)
     }
 }
 
+static const Settings screening = {.kinds = DEFAULT_KINDS, .screen = true};
 static const Settings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL, .flow = true, .histogram = true};
 static const Settings shaking = {
     .shake = {.permutes = true, .mark_count = 1, .marks = {FENCE_DEVICE}}};
@@ -132,10 +133,16 @@ static const struct {
     const char *name;
     RewriteOptions options;
 } ways[] = {
-    {"none", {&tool_none.probe}},         {"fp", {&tool_fp.probe}},
-    {"fp-tight", {&tool_fp.probe, true}}, {"fp-measuring", {&tool_fp.probe, false, &measuring}},
-    {"hang", {&tool_hang.probe}},         {"fence", {&tool_fence.probe, false, &shaking}},
-    {"diverge", {&tool_diverge.probe}},   {"port", {&tool_port.probe}},
+    {"none", {&tool_none.probe}},
+    {"fp", {&tool_fp.probe}},
+    {"fp-tight", {&tool_fp.probe, true}},
+    {"fp-measuring", {&tool_fp.probe, false, &measuring}},
+    {"hang", {&tool_hang.probe}},
+    {"fence", {&tool_fence.probe, false, &shaking}},
+    {"diverge", {&tool_diverge.probe}},
+    {"port", {&tool_port.probe}},
+    {"screen", {&tool_screen.probe, false, &screening}},
+    {"screen-tight", {&tool_screen.probe, true, &screening}},
 };
 
 typedef struct {

@@ -123,7 +123,7 @@ def test_every_kind_of_probe_passes_the_verifier(programs, draw):
     lines = output(
         programs / "list-code", "rewrite", library(name), sm, str(count), "3"
     ).splitlines()
-    assert len(lines) >= 8 * count
+    assert len(lines) >= 10 * count
     assert [line for line in lines if line.split("\t")[2] != "ok"] == []
 
 

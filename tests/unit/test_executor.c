@@ -22,7 +22,7 @@ static struct {
     _Alignas(16) float values[VALUES];
     uint64_t unmapped[2];
     FpState sites[SITES];
-    uint8_t shared[SHARED_STATE + FP_TOLD_SLOTS * sizeof(FpTold)];
+    uint8_t shared[SHARED_STATE + FP_SHARED_SIZE];
     LaunchBase base;
     DeviceWindow window;
 } device;

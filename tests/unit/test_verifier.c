@@ -200,6 +200,29 @@ TEST(live_registers_must_keep_their_values)
     REJECTS(replace(&s, REPORT, INSN("UMOV", uniform, imm(0))), "UR4 is not a probe's");
 }
 
+/* The stub saves P0, which the routine overwrites, and restores it by `restore`. */
+static void borrow_predicate(Sample *s, unsigned mask, Insn restore)
+{
+    s->lines[SPILL] = slow(INSN("P2R", reg(11), all_predicates(), reg(RZ), imm(mask)));
+    s->lines[REPORT] = slow(INSN("ISETP.EQ.AND", pred(0), pred(PT), reg(RZ), reg(RZ), pred(PT)));
+    s->lines[REFILL] = slow(restore);
+}
+
+TEST(a_predicate_comes_back_by_itself)
+{
+    Insn compare = INSN("ISETP.NE.AND", pred(0), pred(PT), reg(11), reg(RZ), pred(PT));
+    Sample good = sample();
+    borrow_predicate(&good, 1, compare);
+    assert_string_equal(verdict(&good), "passes");
+    REJECTS(borrow_predicate(&s, 2, compare), "P0 is live");
+    REJECTS(borrow_predicate(&s, 3, compare), "P0 is live");
+    REJECTS(borrow_predicate(&s, 1,
+                             INSN("ISETP.EQ.AND", pred(0), pred(PT), reg(11), reg(RZ), pred(PT))),
+            "P0 is live");
+    REJECTS(borrow_predicate(&s, 1, INSN("R2P", all_predicates(), reg(11), imm(1))),
+            "R2P is inserted");
+}
+
 TEST(a_dead_register_is_not_a_free_one)
 {
     REJECTS(replace(&s, FOLD, write_to(4)), "R4 is written while in flight");
@@ -216,6 +239,11 @@ TEST(registers_and_memory_must_be_the_probes_own)
     REJECTS(replace(&s, SPILL, INSN("STL", address(1, 0), reg(6))), "outside the spill area");
     REJECTS(s.allowance.spill_bytes = 0, "outside the spill area");
     REJECTS(replace(&s, SPILL, INSN("STS", address(10, 0), reg(6))), "not a probe's way to memory");
+    REJECTS(replace(&s, FOLD, INSN("LDG.E", reg(10), address(10, 0))),
+            "not a probe's way to memory");
+    REJECTS((replace(&s, REPORT, INSN("STL", address(1, 0), reg(RZ))),
+             s.lines[REPORT].control.read_scoreboard = 5),
+            "outside the spill area");
 }
 
 TEST(stalls_must_cover_inserted_dependencies)
@@ -253,6 +281,8 @@ TEST(inserted_code_must_keep_the_warp_together)
 TEST(inserted_code_must_come_back_where_it_left)
 {
     REJECTS(replace(&s, COME_BACK, INSN("BRA", target(offset_of(JUMP)))),
+            "stub does not come back");
+    REJECTS(s.lines[CALL] = guarded(slow(INSN("BRA", target(offset_of(JUMP)))), 1),
             "stub does not come back");
     REJECTS(replace(&s, LINK_LOW, INSN("MOV", reg(12), imm(offset_of(KEEP)))),
             "routine does not come back");
@@ -299,6 +329,7 @@ int main(void)
         cmocka_unit_test(the_sample_passes),
         cmocka_unit_test(originals_must_all_be_there_unchanged_and_in_order),
         cmocka_unit_test(live_registers_must_keep_their_values),
+        cmocka_unit_test(a_predicate_comes_back_by_itself),
         cmocka_unit_test(a_dead_register_is_not_a_free_one),
         cmocka_unit_test(registers_and_memory_must_be_the_probes_own),
         cmocka_unit_test(stalls_must_cover_inserted_dependencies),

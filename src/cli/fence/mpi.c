@@ -1,5 +1,6 @@
 #include "cli/fence/mpi.h"
 
+#include "base/shell.h"
 #include "cli/cli.h"
 #include "report/report.h"
 
@@ -37,15 +38,9 @@ static const Sign *find_sign(void)
 
 static void write_quoted(const char *word)
 {
-    bool is_plain = *word && !word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-                                                "abcdefghijklmnopqrstuvwxyz%+,-./:=@_")];
     Job job = {0};
-    fputs(is_plain ? " " : " '", stderr);
-    for (char *rest = job_format(&job, "%s", word); rest;) {
-        write_inert(stderr, strsep(&rest, "'"));
-        fputs(rest ? "'\\''" : "", stderr);
-    }
-    fputs(is_plain ? "" : "'", stderr);
+    fputc(' ', stderr);
+    write_inert(stderr, shell_quote(&job, word));
     job_release(&job);
 }
 

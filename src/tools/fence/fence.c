@@ -12,6 +12,7 @@ static uint64_t state_size(const Settings *settings, uint32_t sites)
 
 const Tool tool_fence = {
     .name = "fence",
+    .varies_by_run = true,
     .probe = {sizeof(Renumbering), fence_select, .emit_inline = fence_emit, .renumbers = true},
     .state_size = state_size,
     .gap_names = (const char *const[]){NULL},

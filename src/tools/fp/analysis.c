@@ -46,8 +46,10 @@ static bool has_producer(FpValue value)
 
 static void include(FpValue *into, FpValue other)
 {
-    if (other.format && into->format && other.format != into->format)
+    if (other.format && into->format && other.format != into->format) {
         into->unsure = true;
+        into->disputed |= other.stated && into->stated;
+    }
     if (!into->format || (other.stated && !into->stated))
         into->format = other.format;
     if (has_producer(other) && has_producer(*into) && into->producer != other.producer)
@@ -62,6 +64,18 @@ static bool is_integer_constant(const Operand *operand)
 {
     return operand->kind == OPERAND_IMMEDIATE && (operand->value & 0x7fc00000) == 0x7fc00000 &&
            (operand->value & 0x3fffff);
+}
+
+/* In any format, and for halves in either. */
+static bool has_infinite_constant(const Insn *insn)
+{
+    static const uint32_t magnitudes[] = {0x7f800000, 0x7ff00000, 0x7f807f80, 0x7c007c00,
+                                          0x7c000000, 0x7f80,     0x7c00};
+    const Operand *constant = insn_operand(insn, OPERAND_IMMEDIATE);
+    for (size_t i = 0; constant && i < COUNT(magnitudes); i++)
+        if ((constant->value & 0x7fff7fff) == magnitudes[i])
+            return true;
+    return false;
 }
 
 /* An HFMA2 that gets here loads a constant. */
@@ -95,11 +109,15 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
         all.several = true;
     }
     for (unsigned i = 0; insn->op != OP_FSEL && i < insn->operand_count; i++)
-        all.unsure |= is_integer_constant(&insn->operands[i]);
+        all.disputed |= is_integer_constant(&insn->operands[i]);
+    all.unsure |= all.disputed;
     for (unsigned i = 1; moves_whole_words(insn) && insn->op != OP_SHFL && i < insn->operand_count;
          i++)
         all.constant |= insn->operands[i].kind == OPERAND_IMMEDIATE && insn->operands[i].value;
     all.constant |= insn_operand(insn, OPERAND_CONSTANT) || insn->op == OP_HFMA2;
+    const FpRole *role = &a->roles[index];
+    all.masking |= moves_whole_words(insn) && has_infinite_constant(insn) && !role->transparent &&
+                   !role->unexplained && !role->internal;
     /* The select's own site has seen it arrive. */
     if ((insn->op == OP_FSEL || insn->op == OP_SEL) && all.matrix)
         all.matrix = all.loaded = false;
@@ -114,6 +132,39 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     return all;
 }
 
+/* Adds what --screen asks of the result of arithmetic on `all`. */
+static FpValue with_excuses(const FpAnalysis *a, uint32_t index, FpTag tag, FpValue all,
+                            FpValue result)
+{
+    const Insn *insn = &a->program->insns[index];
+    const FpRole *role = &a->roles[index];
+    FpOperation operation = tag.operation;
+    bool is_extreme = operation == FP_EXTREME || operation == FP_EXTREME3;
+    bool passes = is_extreme || operation == FP_WIDEN || fp_carries(tag, insn);
+    if (operation == FP_DIVIDE) {
+        all =
+            fp_value(a, fp_source(a, role->reads_at, &role->site.inputs[tag.source == FP_F64], 0));
+        passes = true;
+    } else if (role->internal && passes && operation != FP_MULTIPLY) {
+        all = (FpValue){0}; /* the steps of a division pass on only what it was judged to give */
+        SOURCES_EACH (source, &a->values, index) {
+            if (source->node < a->program->count && a->roles[source->node].has_site)
+                include(&all, fp_value(a, *source));
+        }
+    }
+    bool is_exponential = operation == FP_EXP || tag.exponential || role->in_exponential;
+    bool is_logarithm = operation == FP_LOG || operation == FP_SCALED_LOG || insn_has(insn, "LG2");
+    result.fresh = operation == FP_WIDEN ? all.fresh : !is_extreme;
+    result.masking = passes && (all.masking || (!role->internal && has_infinite_constant(insn)));
+    result.growing = is_exponential || (passes && all.growing);
+    result.shrinking = passes && (role->in_exponential || all.shrinking);
+    bool only_scales = operation == FP_MULTIPLY ||
+                       (operation == FP_ADD && (insn->operands[2].kind == OPERAND_IMMEDIATE ||
+                                                insn->operands[1].reg == insn->operands[2].reg));
+    result.logarithm = is_logarithm || (only_scales && all.logarithm);
+    return result;
+}
+
 static FpValue compute(const FpAnalysis *a, uint32_t node)
 {
     FpValue all = {0};
@@ -126,14 +177,15 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         bool is_predicate = source->id >= FIRST_PRED && source->id < FIRST_UREG;
         include(&all, is_predicate ? (FpValue){.computed = value.computed} : value);
     }
-    const FpValue passed = {FP_ANY_FORMAT, .computed = true, .unsure = true, .blind = true};
+    const FpValue passed = {FP_ANY_FORMAT, .computed = true, .unsure = true, .blind = true,
+                            .fresh = true};
     if (node >= a->program->count)
         return node == a->values.entry ? passed : all;
     const Insn *insn = &a->program->insns[node];
     const FpRole *role = &a->roles[node];
     FpTag tag = role->has_site ? (FpTag){role->site.tag} : a->uses[node].tag;
     if (role->helper)
-        return (FpValue){role->helper, .computed = true, .stated = true};
+        return (FpValue){role->helper, .computed = true, .stated = true, .fresh = true};
     if (insn->flow == FLOW_FAR_CALL)
         return passed;
     if (role->internal && insn->op == OP_FFMA && operand_is_zero(&insn->operands[1]))
@@ -148,12 +200,14 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         result.blind = all.blind && !is_integer;
         result.stated = result.format;
         result.tiled = all.tiled;
-        return result;
+        return with_excuses(a, node, tag, all, result);
     }
     if (fp_matrix_format(insn))
         return (FpValue){fp_matrix_format(insn),
                          .computed = true,
                          .matrix = true,
+                         .fresh = true,
+                         .masking = all.masking,
                          .stated = true,
                          .tiled =
                              all.tiled || all.blind || insn->op == OP_HGMMA || insn->op == OP_QGMMA,
@@ -163,8 +217,10 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
                          .producer = node};
     unsigned spaces = fp_load_spaces(insn);
     if (spaces)
-        return (FpValue){
-            .loaded = spaces & FP_GLOBAL, .blind = spaces == FP_SHARED, .producer = node};
+        return (FpValue){.loaded = spaces & FP_GLOBAL,
+                         .blind = spaces == FP_SHARED,
+                         .fresh = true,
+                         .producer = node};
     return of_integer_instruction(a, node, all);
 }
 
@@ -239,7 +295,7 @@ static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
     stored.several = true;
     return same_place ? stored
                       : (FpValue){stored.format, .computed = stored.computed, .unsure = true,
-                                  .blind = true};
+                                  .blind = true, .masking = stored.masking};
 }
 
 typedef struct {

@@ -19,6 +19,14 @@ typedef struct {
             bool stated : 1;   /* an instruction that made it names the format */
             bool tiled : 1;    /* it stems from a matrix product of shared memory */
             bool blind : 1;    /* it may come from a load that gets no site */
+            /* For --screen: */
+            bool disputed : 1;  /* the code also states another format, or gives it an integer */
+            bool fresh : 1;     /* it may be an Inf or NaN that no minimum or maximum has taken */
+            bool masking : 1;   /* it may be Inf because a constant is */
+            bool growing : 1;   /* or because an exponential is, which a division brings back */
+            bool shrinking : 1; /* or on the way into an exponential */
+            bool
+                logarithm : 1; /* it is a multiple of one, which a power puts into an exponential */
         };
     };
     uint32_t producer; /* that load or matrix instruction */
@@ -60,9 +68,18 @@ typedef struct {
     uint32_t node;       /* its result, or for a load or matrix site the value that it sees */
     uint32_t sources[3]; /* the nodes of its operands, or NO_NODE */
     bool carries;
+    bool only_watches; /* it adds nothing to the graph */
 } FpWiring;
 
+typedef VEC(FpWiring) FpWirings;
+
+typedef struct {
+    Selection selection; /* without its graph */
+    FpWirings wirings;
+} FpPicks;
+
 /* In sites.c. */
+FpPicks fp_pick_sites(const FpAnalysis *analysis, const Settings *settings);
 Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
                     const Settings *settings);
 

@@ -88,6 +88,9 @@ typedef union {
         unsigned tiled : 1;       /* an operand stems from a matrix product of shared memory */
         unsigned given : 3;       /* by operand: no arithmetic of the kernel has made it */
         unsigned exponential : 1; /* it is a step of an exponential that can overflow */
+        unsigned signal : 4;      /* under --screen, as are the next */
+        unsigned passes_nan : 1;  /* only an Inf can end here */
+        unsigned block : 20;      /* its number, which the sites of one tally share */
     };
 } FpTag;
 
@@ -160,6 +163,27 @@ static inline uint32_t fp_birth(FpBirth kind)
     return 1U << (FP_FIRST_BIRTH_BIT + kind);
 }
 
+/* What --screen watches for. Its outcomes are two bits for each, told once in each launch. */
+typedef enum {
+    SIGNAL_NONE, /* a site that is only listed */
+    SIGNAL_LOADED,
+    SIGNAL_WITNESSED, /* on its way to a place where it could be taken for a mask or an integer */
+    SIGNAL_STORED,
+    SIGNAL_STORED_MASK,   /* where an Inf may be meant */
+    SIGNAL_STORED_UNSURE, /* where the format is a guess */
+    SIGNAL_COMPARED,
+    SIGNAL_KILLED,
+    SIGNAL_KILLED_MASK, /* either of those, where an Inf may be meant or harmless */
+    SIGNAL_PADDING,     /* or where the value may lie beyond a matrix's edge */
+    SIGNAL_COUNT
+} FpSignal;
+
+static inline uint32_t fp_signalled(FpSignal signal, FpClass class)
+{
+    _Static_assert(2 * (SIGNAL_COUNT - 1) <= FP_FIRST_BIRTH_BIT, "they are no births");
+    return signal && signal < SIGNAL_COUNT ? (uint32_t) class << 2 * (signal - 1) : 0;
+}
+
 /* What the device has told of a site: in one launch, or for launch 0 ever. */
 typedef struct {
     uint32_t outcomes, launch;
@@ -170,6 +194,13 @@ typedef struct {
 enum {
     FP_TOLD_SLOTS = 1 << 19,
     FP_TOLD_STRIDE = 324029 /* the golden section, which keeps nearby launches far apart */
+};
+
+/* The digests of stubs that had nothing more to tell follow that table, one in a slot. */
+enum {
+    FP_DIGEST_SLOTS = 1 << 19,
+    FP_DIGESTS_START = FP_TOLD_SLOTS * sizeof(FpTold),
+    FP_SHARED_SIZE = FP_DIGESTS_START + FP_DIGEST_SLOTS * sizeof(uint64_t)
 };
 
 /* What a site keeps on the device. */

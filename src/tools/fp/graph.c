@@ -72,6 +72,8 @@ static void link_site(Graph *g, const Site *site, uint32_t number, const FpWirin
 {
     FpOperation operation = (FpTag){site->tag}.operation;
     uint32_t node = number_of(g, wiring->node);
+    if (wiring->only_watches)
+        return;
     for (unsigned k = 0; k < COUNT(wiring->sources); k++)
         link_nodes(g, wiring->sources[k], wiring->node,
                    (FpEdge){.site = number, .operand = k, .open = wiring->carries});

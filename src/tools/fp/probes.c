@@ -31,8 +31,8 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
         format = pick == FP_PICK_F32 ? FP_F32 : tag.source;
     }
     /* Turing has no bf16. Read as f16, its Inf and NaN stay so, and only huge values join them. */
-    bool as_f16 = format == FP_F16 || (format == FP_BF16 && e->assembly->program->arch->sm < 80);
-    const char *spelling = as_f16 ? "HFMA2" : format == FP_BF16 ? "HFMA2.BF16_V2" : "FFMA";
+    bool as_f16 = format == FP_BF16 && e->assembly->program->arch->sm < 80;
+    const char *spelling = fp_fma_spelling(as_f16 ? FP_F16 : format);
     value.suffix = fp_layouts[format].bits == 16 ? pick : 0;
     if (tag.operation ==
         FP_ATOMIC) { /* in its own group, so the summary is not yet NaN in halves */
@@ -49,17 +49,34 @@ static void emit_test(Emitter *e, unsigned predicate, unsigned summary)
     EMIT(e, "ISETP.NE.AND", pred(predicate), pred(PT), reg(summary), reg(RZ), pred(PT));
 }
 
+/* The maximum passes over a NaN, from which nothing is born either. */
+static void emit_bound(Emitter *e, unsigned bound, unsigned a, unsigned b)
+{
+    EMIT(e, "FMNMX", reg(bound), absolute(reg(a)), absolute(reg(b)), negate(pred(PT)));
+}
+
+/* A product of two smaller factors is less than half the last step below Inf, so no sum that is
+   rounded to the nearest can overflow by it. */
+static void emit_bound_test(Emitter *e, unsigned predicate, unsigned bound)
+{
+    EMIT(e, "FSETP.GE.AND", pred(predicate), pred(PT), reg(bound), f32(0x1p51F), pred(PT));
+}
+
 static uint64_t state_size(const Settings *settings, uint32_t sites)
 {
     return fp_table_size(settings) + (uint64_t)sites * sizeof(FpState);
 }
 
+const char *const fp_gap_names[] = {"bulk reductions in memory",
+                                    "math functions that return Inf or NaN as a constant", NULL};
+
 const Tool tool_fp = {
     .name = "fp",
     .probe = {sizeof(ProbeParameter), fp_select, emit_fold, emit_test, fp_emit_examine,
-              fp_emit_report},
+              fp_emit_report, .emit_bound = emit_bound, .emit_bound_test = emit_bound_test,
+              .can_digest = fp_can_digest, .emit_recall = fp_emit_recall,
+              .emit_remember = fp_emit_remember},
     .state_size = state_size,
-    .shared_size = FP_TOLD_SLOTS * sizeof(FpTold),
-    .gap_names = (const char *const[]){"bulk reductions in memory",
-                                       "math functions that return Inf or NaN as a constant", NULL},
+    .shared_size = FP_SHARED_SIZE,
+    .gap_names = fp_gap_names,
 };

@@ -4,9 +4,21 @@
 #include "tools/emit.h"
 #include "tools/fp/operations.h"
 
+extern const char *const fp_gap_names[];
+
+static inline const char *fp_fma_spelling(FpFormat format)
+{
+    return format == FP_F16 ? "HFMA2" : format == FP_BF16 ? "HFMA2.BF16_V2" : "FFMA";
+}
+
 /* Leaves a lane's outcomes in the word after frame->site, and its result's highest word in
    frame->result + 1. */
 void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn);
 
 /* Counts births, and writes an event for outcomes that have not been told. */
 void fp_emit_report(const Routine *routine);
+
+/* The digest of a stub's values. */
+bool fp_can_digest(const Site *site);
+void fp_emit_recall(const Routine *routine, uint32_t number, const StubSite *sites, unsigned count);
+void fp_emit_remember(const Routine *routine);

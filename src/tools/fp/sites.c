@@ -5,7 +5,7 @@ typedef struct {
     const FpAnalysis *analysis;
     const Settings *settings;
     Selection selection;
-    VEC(FpWiring) wirings;
+    FpWirings wirings;
     uint32_t *last_arrival; /* by register: 1 + the number of the site that last saw it arrive */
     uint32_t *matrix_site;  /* by matrix instruction: 1 + the number of its first site */
     bool stores_from_shared, watches_shared;
@@ -21,12 +21,23 @@ static const Insn *insn_at(const Picker *p, uint32_t index)
     return &p->analysis->program->insns[index];
 }
 
+/* Whether small factors rule out a birth. */
+static bool has_bound(const Picker *p, const Site *site)
+{
+    FpTag tag = {site->tag};
+    const Insn *insn = insn_at(p, site->index);
+    return tag.operation == FP_FMA && insn->op == OP_FFMA && fp_carries(tag, insn) &&
+           !insn_has(insn, "RM") && !insn_has(insn, "RP") && !p->settings->flow;
+}
+
 static void add_site(Picker *p, Site site, FpWiring wiring)
 {
     FpTag tag = {site.tag};
     bool measures = p->settings->histogram || p->settings->kinds & KIND_SUBNORMAL;
     if (measures && (tag.operation <= FP_DIVIDE || tag.operation == FP_MATRIX))
         site.examining = EXAMINE_ALWAYS;
+    else if (has_bound(p, &site))
+        site.bounded = 1 << 0 | 1 << 1;
     *VEC_ADD(p->analysis->job, &p->selection.sites) = site;
     *VEC_ADD(p->analysis->job, &p->wirings) = wiring;
 }
@@ -284,12 +295,11 @@ static void pick_at(Picker *p, uint32_t index)
         add_stores(p, index);
 }
 
-Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
-                    const Settings *settings)
+FpPicks fp_pick_sites(const FpAnalysis *analysis, const Settings *settings)
 {
-    FpAnalysis analysis = fp_analyse(job, program, liveness);
-    Picker p = {&analysis, settings, .last_arrival = NEW(job, uint32_t, REG_ID_COUNT),
-                .matrix_site = NEW(job, uint32_t, program->count)};
+    const Program *program = analysis->program;
+    Picker p = {analysis, settings, .last_arrival = NEW(analysis->job, uint32_t, REG_ID_COUNT),
+                .matrix_site = NEW(analysis->job, uint32_t, program->count)};
     for (uint32_t i = 0; i < program->count; i++)
         p.stores_from_shared |= is_bulk_store(&program->insns[i]);
     for (uint32_t i = 0; i < program->count; i++) {
@@ -299,6 +309,14 @@ Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
             pick_at(&p, i);
     }
     p.selection.copies |= p.stores_from_shared && !p.watches_shared;
-    p.selection.for_report = fp_graph(&analysis, &p.selection.sites, p.wirings.items);
-    return p.selection;
+    return (FpPicks){p.selection, p.wirings};
+}
+
+Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
+                    const Settings *settings)
+{
+    FpAnalysis analysis = fp_analyse(job, program, liveness);
+    FpPicks picks = fp_pick_sites(&analysis, settings);
+    picks.selection.for_report = fp_graph(&analysis, &picks.selection.sites, picks.wirings.items);
+    return picks.selection;
 }

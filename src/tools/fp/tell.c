@@ -47,7 +47,8 @@ static void mark_untold(const Teller *t)
     LOAD_PARAMETER(t->routine, t->pointer, state);
     EMIT_IF(t->e, t->active, "LDC.64", t->pointer,
             constant(0, t->routine->parameter + offsetof(ProbeParameter, cursor)));
-    EMIT(t->e, "IMAD", t->low, t->word, imm(FP_TOLD_STRIDE), t->site);
+    EMIT(t->e, "IMAD", t->low, t->word, imm(FP_TOLD_STRIDE),
+         t->routine->settings->screen ? reg(RZ) : t->site);
     emit_logic(t->e, t->low, t->low, imm(FP_TOLD_SLOTS - 1), reg(RZ), LUT_A & LUT_B);
     EMIT(t->e, "IADD3", t->low, t->low, imm(SHARED_STATE / sizeof(FpTold)), reg(RZ));
     EMIT(t->e, "MOV", t->high, imm(fp_table_size(t->routine->settings) / sizeof(FpTold)));
@@ -176,6 +177,8 @@ void fp_emit_report(const Routine *routine)
     mark_untold(&t);
     take_lanes_with(&t, UNTOLD | FP_BIRTHS);
     emit_return_if_none(routine);
+    take_lanes_with(&t, FP_BIRTHS); /* which are counted every time */
+    emit_forget_digest(routine);
     choose_leaders(&t);
     claim(&t);
     count_births(&t);

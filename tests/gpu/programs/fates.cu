@@ -455,6 +455,93 @@ static void directed()
     OK(cudaDeviceSynchronize());
 }
 
+// The main loop of a matrix product is tested by its factors, ahead of the sums.
+__global__ void multiply_tiles(const float4 *a, const float4 *b, float *c, int depth)
+{
+    __shared__ float4 left[8][2], right[8][32][2];
+    for (int k = 0; k < 16; k++) {
+        left[k / 2][k % 2] = a[k];
+        right[k / 2][I][k % 2] = b[64 * (k / 2) + 2 * I + k % 2];
+    }
+    __syncthreads();
+    float sums[8][8] = {};
+#pragma unroll 2
+    for (int k = 0; k < depth; k++) {
+        const float *row = &left[k][0].x, *column = &right[k][I][0].x;
+#pragma unroll
+        for (int n = 0; n < 64; n++)
+            sums[n / 8][n % 8] += row[n / 8] * column[n % 8]; // tiles: error inf f32 memory // tiles: error nan f32 memory
+    }
+#pragma unroll
+    for (int n = 0; n < 64; n++)
+        c[64 * I + n] = sums[n / 8][n % 8];
+}
+
+static void tiles()
+{
+    auto a = filled(64, 1.f), b = filled(8 * 256, 1.f), c = filled(32 * 64, 0.f);
+    // In row 2, thread 5 has two products that overflow only together.
+    a.set(8 * 3 + 2, 2e19f);
+    a.set(8 * 6 + 2, 2e19f);
+    b.set(256 * 3 + 8 * 5 + 1, 1e19f);
+    b.set(256 * 6 + 8 * 5 + 1, 1e19f);
+    // In row 7, thread 9 multiplies 0 by Inf. A NaN in thread 11 is only passed on.
+    a.set(8 * 4 + 7, 0.f);
+    b.set(256 * 4 + 8 * 9, INFINITY);
+    b.set(256 * 4 + 8 * 11, NAN);
+    multiply_tiles<<<1, 32>>>((float4 *)a.data, (float4 *)b.data, c.data, 8);
+    OK(cudaDeviceSynchronize());
+}
+
+// Rows past the end are all mask, so their weights are NaN. None of them is stored.
+template <bool IS_LOG> __global__ void soften(const float *x, float *y, int rows, int columns)
+{
+    int row = I / 16, column = I % 16;
+    bool is_inside = row < rows && column < columns;
+    float score = is_inside ? x[row * columns + column] : -INFINITY, most = score;
+    for (int lane = 8; lane; lane /= 2) {
+        float other = __shfl_xor_sync(~0u, most, lane);
+        most = most < other ? other : most;
+    }
+    float weight = expf(score - most), sum = weight; // padded: note nan f32
+    for (int lane = 8; lane; lane /= 2)
+        sum += __shfl_xor_sync(~0u, sum, lane);
+    if (is_inside)
+        y[row * columns + column] = IS_LOG ? score - most - logf(sum) : weight / sum;
+}
+
+static void padded()
+{
+    Buffer<> x(30), y(30);
+    soften<false><<<1, 64>>>(x.data, y.data, 3, 10);
+    y.print();
+    soften<true><<<1, 64>>>(x.data, y.data, 3, 10);
+    y.print();
+}
+
+// Warps that pass on what others have passed on before take a short way, which must hide nothing.
+__global__ void flooded(const float *a, const float *b, float *c)
+{
+    unsigned i = blockIdx.x * blockDim.x + I;
+    float product = a[i] * b[i]; // flood: error inf f32 memory // flood: error nan f32 memory
+    c[i] = sqrtf(product);
+}
+
+static void flood()
+{
+    const int size = 64 * 256;
+    auto a = filled(size, 1e30f), b = filled(size, NAN), c = filled(size, 0.f);
+    for (int i = size / 2; i < size; i += 1024) {
+        b.set(i, 1e30f);
+        b.set(i + 32, 1.f);
+    }
+    a.set(size - 1, 0.f);
+    b.set(size - 1, INFINITY);
+    for (int launch = 0; launch < 3; launch++)
+        flooded<<<size / 256, 256>>>(a.data, b.data, c.data);
+    OK(cudaDeviceSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
@@ -462,5 +549,6 @@ int main(int argc, char **argv)
                          SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
-                         SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed)});
+                         SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed),
+                         SCENARIO(tiles), SCENARIO(flood), SCENARIO(padded)});
 }

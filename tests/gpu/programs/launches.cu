@@ -254,7 +254,7 @@ void waiting()
 void unsynchronised()
 {
     Buffer<> x(32);
-    slow_scale<<<1, 32>>>(x.data, TOO_MUCH, 200000000);
+    slow_scale<<<1, 32>>>(x.data, TOO_MUCH, 40000000);
 }
 
 void aborts()

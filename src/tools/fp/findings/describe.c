@@ -1,6 +1,7 @@
 #include "tools/fp/findings/describe.h"
 
 #include "tools/fp/findings/expression.h"
+#include "tools/fp/findings/screened.h"
 
 #include <inttypes.h>
 
@@ -150,6 +151,8 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
     memcpy(finding.thread, event->place, sizeof finding.thread);
     memcpy(finding.block, event->place + 3, sizeof finding.block);
     add_fates(reading, episode, &finding);
+    if (tag.signal)
+        screened_describe(reading, episode, &finding);
     return finding;
 }
 

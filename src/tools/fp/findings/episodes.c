@@ -254,9 +254,11 @@ static const char *excuse_for(const Episode *episode, unsigned verdict)
         return "the program looked for it and then dropped the results, as a loss scaler does";
     if (verdict != SEVERITY_NOTE)
         return NULL;
+    FpTag tag = site_tag(episode->identity.code, episode->identity.site);
+    if (tag.signal)
+        return "the screen cannot tell it from a mask, a right limit, padding or an integer";
     if (is_meant(&episode->identity))
         return "an Inf that no operation made is taken for a mask or a starting value";
-    FpTag tag = site_tag(episode->identity.code, episode->identity.site);
     if (episode->ending_count && tag.tiled)
         return "it was not stored, and may lie in the padding of a matrix";
     for (unsigned i = 0; i < episode->ending_count; i++)

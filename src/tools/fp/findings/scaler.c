@@ -5,6 +5,9 @@ void scaler_see_start(History *history, Episode *episode)
     const Identity *identity = &episode->identity;
     HostPlace place = episode->place;
     bool overflows = identity->kind == FP_BORN_INF && identity->origin == ORIGIN_BORN;
+    /* The screen may see an overflow only as the NaN that it has caused. */
+    overflows |=
+        history->reading->settings->screen && place.step && identity->origin == ORIGIN_BORN;
     if (overflows && place.phase == PHASE_BACKWARD)
         history->overflow_step = place.step;
     /* Once gradients have overflowed, what follows from that is not always tied to it. */

@@ -1,5 +1,6 @@
 #include "tools/fp/findings/story.h"
 
+#include "tools/fp/findings/screened.h"
 #include "tools/fp/findings/strands.h"
 
 void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event)
@@ -21,6 +22,11 @@ void story_tell(History *history, LaunchLog *launch)
                .launch = launch,
                .kernel = launch->kernel,
                .place = noted ? noted->place : (HostPlace){0}};
+    if (history->reading->settings->screen) {
+        screened_tell(&s, noted);
+        job_release(&s.job);
+        return;
+    }
     VEC_EACH (sighting, &launch->sightings)
         story_learn(history->reading, s.kernel, &sighting->event);
     starts_follow(&s);

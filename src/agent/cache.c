@@ -1,0 +1,126 @@
+/* An entry is one zstd frame with a checksum: the whole key, then the kernel. Its name is only the
+   key's digest, so a clash is a miss. It appears by a rename, so no rank sees half of one. */
+#include "agent/cache.h"
+
+#include "agent/digest.h"
+#include "agent/session.h"
+#include "rewrite/stored.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum {
+    LARGEST_ENTRY = 256 << 20, /* plain */
+    FAST_LEVEL = 1
+};
+
+/* The note that the linker makes of this build's content. build_id.ld names its bounds. */
+__attribute__((visibility("hidden"))) extern const uint8_t build_id_start[], build_id_end[];
+
+typedef struct {
+    const Kernel *kernel;
+    Buffer key;
+    const char *path;
+    Rewritten rewritten;
+} Lookup;
+
+static Buffer make_key(Job *job, const Kernel *kernel, bool keep_occupancy)
+{
+    const Settings *settings = session_settings();
+    uint64_t build =
+        digest_add(0, (Bytes){build_id_start, (size_t)(build_id_end - build_id_start)});
+    const uint64_t choices[] = {build,           session_log()->tool, keep_occupancy,
+                                settings->kinds, settings->flow,      settings->histogram};
+    Buffer key = {0};
+    buffer_append(job, &key, choices, sizeof choices);
+    stored_add_key(job, &key, kernel);
+    return key;
+}
+
+/* Empty unless the file is this user's alone to write. */
+static Bytes read_own_file(Job *job, const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) || status.st_size > LARGEST_ENTRY)
+        return (Bytes){0};
+    uint8_t *data = job_alloc(job, (size_t)status.st_size, 1);
+    size_t size = (size_t)status.st_size;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool is_whole = file >= 0 && !fstat(file, &status) && S_ISREG(status.st_mode) &&
+                    status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
+                    read(file, data, size) == (ssize_t)size;
+    if (is_whole)
+        futimens(file, NULL); /* the launcher removes the oldest */
+    if (file >= 0)
+        close(file);
+    return (Bytes){data, is_whole ? size : 0};
+}
+
+static void load(Job *job, void *argument)
+{
+    Lookup *lookup = argument;
+    Bytes packed = read_own_file(job, lookup->path);
+    unsigned long long size = packed.size ? ZSTD_getFrameContentSize(packed.data, packed.size) : 0;
+    uint8_t *plain =
+        size >= lookup->key.count && size <= LARGEST_ENTRY ? job_alloc(job, size, 1) : NULL;
+    if (!plain || ZSTD_decompress(plain, size, packed.data, packed.size) != size ||
+        memcmp(plain, lookup->key.items, lookup->key.count) != 0)
+        fail(job, REASON_DAMAGED_IMAGE, "the cache does not hold it");
+    lookup->rewritten = stored_read(job, lookup->kernel,
+                                    (Bytes){plain + lookup->key.count, size - lookup->key.count});
+}
+
+static Bytes compress(Job *job, Bytes plain)
+{
+    size_t room = ZSTD_compressBound(plain.size);
+    uint8_t *packed = job_alloc(job, room, 1);
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    size_t size = 0;
+    if (context) {
+        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, FAST_LEVEL);
+        ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+        size = ZSTD_compress2(context, packed, room, plain.data, plain.size);
+    }
+    ZSTD_freeCCtx(context);
+    return (Bytes){packed, ZSTD_isError(size) ? 0 : size};
+}
+
+static void store(Job *job, void *argument)
+{
+    Lookup *lookup = argument;
+    stored_write(job, &lookup->key, lookup->kernel, &lookup->rewritten);
+    Bytes packed = compress(job, buffer_bytes(&lookup->key));
+    int64_t size = (int64_t)align_up(packed.size, CACHE_BLOCK);
+    if (!size || atomic_fetch_sub(&session_log()->settings.cache_room, size) < size)
+        return;
+    char *draft = job_format(job, "%s.XXXXXX", lookup->path);
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0)
+        return;
+    bool is_written = write(file, packed.data, packed.size) == (ssize_t)packed.size;
+    if (close(file) || !is_written || rename(draft, lookup->path))
+        unlink(draft);
+}
+
+Rewritten cache_rewrite(Job *job, const Kernel *kernel, bool keep_occupancy)
+{
+    const Settings *settings = session_settings();
+    RewriteOptions options = {&session_tool()->probe, keep_occupancy, settings};
+    if (!*settings->cache_folder || session_tool()->varies_by_run)
+        return rewrite_kernel(job, kernel, &options);
+    Lookup lookup = {kernel, make_key(job, kernel, keep_occupancy)};
+    lookup.path = job_format(job, "%s/%016" PRIx64 CACHE_SUFFIX, settings->cache_folder,
+                             digest_add(0, buffer_bytes(&lookup.key)));
+    if (!job_try(job, load, &lookup)) {
+        job->failure = (Failure){0};
+        lookup.rewritten = rewrite_kernel(job, kernel, &options);
+        job_try(job, store, &lookup);
+        job->failure = (Failure){0};
+    }
+    return lookup.rewritten;
+}

@@ -1,0 +1,51 @@
+/* The cold code of one section: a stub for each group, and the routines that stubs share. */
+#pragma once
+
+#include "rewrite/layout.h"
+
+/* The routine for one shape of site. */
+typedef struct {
+    uint64_t tag;
+    uint64_t shape;
+    Label label;
+} Examiner;
+
+/* The routines that work in one frame. */
+typedef struct {
+    Frame frame;
+    Label report;
+    VEC(Examiner) examiners;
+} Family;
+
+typedef struct {
+    Job *job;
+    const Layout *layout;
+    const Subject *subject;
+    Assembly assembly;
+    VEC(Family) families;
+    Position *originals;
+    bool spills;
+} Writer;
+
+static inline const Site *site_of(const Writer *w, const Group *group, unsigned number)
+{
+    return &w->subject->sites.items[group->first_site + number];
+}
+
+static inline void spill(Writer *w, Emitter *e, unsigned id, unsigned slot)
+{
+    EMIT(e, "STL", spill_slot(slot), reg(id));
+    w->spills = true;
+}
+
+static inline void copy_input(Emitter *e, Operand destination, Operand input)
+{
+    if (input.kind == OPERAND_PRED)
+        EMIT(e, "SEL", destination, reg(RZ), imm(1), negate(input));
+    else
+        EMIT(e, "MOV", destination, input);
+}
+
+/* Writes what runs at `entry` when the group's test fails, and comes back to `back`. */
+void write_stub(Writer *w, const Emitter *hot, const Group *group, const RegSet *live, Label entry,
+                Label back);

@@ -1,0 +1,212 @@
+#include "tools/fp/findings/screened.h"
+
+#include "tools/fp/findings/expression.h"
+#include "tools/fp/findings/scaler.h"
+#include "tools/fp/screen.h"
+
+/* One class of value in one launch. */
+typedef struct {
+    Story *story;
+    FpClass class;
+    Sighting *seen[SIGNAL_COUNT]; /* the first with each signal */
+} Signals;
+
+bool screened_together(const Code *code, uint32_t first, uint32_t site)
+{
+    FpTag a = site_tag(code, first), b = site_tag(code, site);
+    return site >= first && site < code->site_count && a.signal == b.signal && a.block == b.block &&
+           a.source == b.source && a.passes_nan == b.passes_nan &&
+           code->sites[site].place.section == code->sites[first].place.section;
+}
+
+/* Whether the code leaves no doubt that the value at this sink is a true and unmeant one. */
+static bool is_sure(const Signals *signals, FpSignal signal)
+{
+    bool is_nan = signals->class == CLASS_NAN, is_witnessed = signals->seen[SIGNAL_WITNESSED];
+    switch (signal) {
+    case SIGNAL_STORED_MASK:
+    case SIGNAL_KILLED_MASK:
+        return is_nan || is_witnessed;
+    case SIGNAL_STORED_UNSURE:
+        return is_witnessed || (is_nan && signals->seen[SIGNAL_LOADED]);
+    case SIGNAL_PADDING:
+        return is_witnessed && !tag_of(signals->story, signals->seen[signal]).unsure;
+    default:
+        return true;
+    }
+}
+
+/* Whether the result decides more than a choice between the value and another. */
+static bool steers(const Paths *paths, uint32_t site, FpClass class)
+{
+    Job job = {0};
+    Spread spread = spread_start(&job, paths);
+    for (const FpEdge *edge = paths->edges; edge < paths->edges + paths->first[paths->node_count];
+         edge++)
+        if (edge->to == paths->site_nodes[site] && !edge->control)
+            spread_from(&spread, edge->from, class);
+    Effect effect = spread_effect(&spread, site);
+    job_release(&job);
+    FpTag tag = site_tag(paths->code, site);
+    if (tag.operation >= FP_TO_INTEGER)
+        return effect == EFFECT_STEERS;
+    return effect >= EFFECT_RESULT && !strcmp(expression_killer(paths->code, site), "select");
+}
+
+/* The device does not tell which site of a tally it was, so this takes the gravest that fits. */
+static void choose_stop(const Signals *signals, FpSignal signal, Ending *ending)
+{
+    const KnownKernel *kernel = signals->story->kernel;
+    const Code *code = kernel->code;
+    uint32_t first = ending->site;
+    *ending = (Ending){FATE_KILLED,           "a later operation", SEVERITY_WARNING,
+                       .code = ending->code,  .site = first,       .launch = ending->launch,
+                       .place = ending->place};
+    bool is_chosen = false, has_test = false;
+    FpTag opener = site_tag(code, first);
+    for (uint32_t site = first; site < code->site_count; site++) {
+        FpTag tag = site_tag(code, site);
+        if (tag.block != opener.block)
+            break;
+        if (!screened_together(code, first, site) ||
+            (signals->class == CLASS_NAN && screen_passes_nan(tag)))
+            continue;
+        bool is_test = tag.operation == FP_TEST;
+        bool branches = signal == SIGNAL_COMPARED &&
+                        (is_test ? !has_test : ending->kind != FATE_BRANCH) &&
+                        steers(kernel->paths, site, signals->class);
+        has_test |= is_test && branches;
+        if (is_chosen && !branches)
+            continue;
+        is_chosen = true;
+        ending->site = site;
+        ending->kind = branches ? FATE_BRANCH : FATE_KILLED;
+        ending->severity = branches ? SEVERITY_ERROR : SEVERITY_WARNING;
+        ending->by = !branches                     ? expression_killer(code, site)
+                     : is_test                     ? "test"
+                     : tag.operation == FP_COMPARE ? "compare"
+                                                   : "index";
+    }
+    /* Once a value is known to have been stored, a guess at a kill says nothing more. */
+    ending->is_last_resort = ending->kind == FATE_KILLED;
+}
+
+static Ending ending_for(const Signals *signals, FpSignal signal)
+{
+    const Story *s = signals->story;
+    bool prints = operation_of(s, signals->seen[signal]) == FP_PRINT;
+    Ending ending = {prints ? FATE_HOST : FATE_MEMORY,
+                     prints ? "printf" : NULL,
+                     SEVERITY_ERROR,
+                     .code = s->kernel->code,
+                     .site = signals->seen[signal]->event.site,
+                     .launch = s->launch->number,
+                     .place = s->place};
+    /* Bytes are not watched as they are stored. The conversion to them keeps a NaN. */
+    Insn insn;
+    bool is_quantised = signals->class == CLASS_NAN &&
+                        code_instruction(ending.code, ending.site, &insn) &&
+                        insn_has(&insn, "SATFINITE");
+    if (signal >= SIGNAL_COMPARED && !is_quantised)
+        choose_stop(signals, signal, &ending);
+    if (!is_sure(signals, signal))
+        ending.severity = SEVERITY_NOTE;
+    return ending;
+}
+
+/* The sink that tells most, or null. */
+static const Sighting *gravest_sink(const Signals *signals, bool *is_certain)
+{
+    const Sighting *gravest = NULL;
+    for (FpSignal signal = SIGNAL_COUNT; signal-- > SIGNAL_STORED;) {
+        if (!signals->seen[signal] || (*is_certain && !is_sure(signals, signal)))
+            continue;
+        gravest = signals->seen[signal];
+        *is_certain = is_sure(signals, signal);
+    }
+    return gravest;
+}
+
+/* The earlier launch that stored what this one works on, if it may have loaded such a value. */
+static Trace trace_back(const Signals *signals, const Sighting *sink, FpClass class)
+{
+    const Story *s = signals->story;
+    bool has_loaded = signals->seen[SIGNAL_LOADED];
+    if (!has_loaded && !tag_of(s, sink).blind)
+        return (Trace){0};
+    return memory_trace(s->history->memory, s->launch->number, 0, class,
+                        has_loaded && class == CLASS_NAN);
+}
+
+/* More of a launch's signals may come, so its own episode is judged anew each time. */
+static Origins find_origins(const Signals *signals, const Launch *noted, Sighting *keeper)
+{
+    Story *s = signals->story;
+    FpClass class = signals->class;
+    FpBirth kind = class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF;
+    bool is_certain = false;
+    const Sighting *sink = gravest_sink(signals, &is_certain), *load = signals->seen[SIGNAL_LOADED];
+    Trace trace = sink ? trace_back(signals, sink, class) : (Trace){0};
+    if (!sink || (trace.origins.count && !keeper->born[kind]))
+        return trace.origins;
+    bool is_meant = class == CLASS_INF && (!is_certain || (noted && noted->was_given_inf));
+    Identity identity = {s->kernel->code, sink->event.site, s->place.stack,
+                         load       ? ORIGIN_LOADED
+                         : is_meant ? ORIGIN_CONSTANT
+                                    : ORIGIN_BORN,
+                         kind};
+    Episode *episode = episodes_find(s->history->episodes, keeper->born[kind]);
+    if (!episode)
+        episode = episodes_add(s->history->episodes,
+                               &(Episode){.launch = s->launch->number, .place = s->place});
+    keeper->born[kind] = episode->id;
+    episode->identity = identity;
+    episode->event = sink->event;
+    episode->trace = trace;
+    scaler_see_start(s->history, episode);
+    return (Origins){{episode->id}, 1};
+}
+
+/* An Inf that is meant is not followed, since it would hide the next one that is not. */
+static bool is_followed(const Story *s, const Origins *origins)
+{
+    const Episode *first = episodes_find(s->history->episodes, origins->episodes[0]);
+    return first && (first->identity.origin == ORIGIN_BORN || first->identity.kind == FP_BORN_NAN);
+}
+
+static Origins tell_class(Story *s, Launch *noted, FpClass class)
+{
+    Signals signals = {s, class};
+    VEC_EACH (sighting, &s->launch->sightings) {
+        FpSignal signal = tag_of(s, sighting).signal;
+        if (sighting->event.outcomes & fp_signalled(signal, class) && !signals.seen[signal])
+            signals.seen[signal] = sighting;
+    }
+    Origins origins = find_origins(&signals, noted, s->launch->sightings.items);
+    for (FpSignal signal = SIGNAL_STORED; signal < SIGNAL_COUNT; signal++) {
+        if (!signals.seen[signal])
+            continue;
+        Ending ending = ending_for(&signals, signal);
+        endings_give(s->history, &origins, ending, class);
+        if (ending.kind == FATE_MEMORY && is_followed(s, &origins) &&
+            (ending.severity == SEVERITY_ERROR || origins.link))
+            memory_spoil(s->history->memory, s->launch->number, 0, class,
+                         tag_of(s, signals.seen[signal]).source, &origins);
+    }
+    return origins;
+}
+
+void screened_tell(Story *s, Launch *noted)
+{
+    Origins infinite = tell_class(s, noted, CLASS_INF);
+    tell_class(s, noted, CLASS_NAN);
+    Episode *nan =
+        episodes_find(s->history->episodes, s->launch->sightings.items->born[FP_BORN_NAN]);
+    /* An Inf may have turned into a NaN before any sink has seen it. */
+    if (nan && !infinite.count)
+        infinite = memory_trace(s->history->memory, s->launch->number, 0, CLASS_INF, false).origins;
+    if (is_followed(s, &infinite))
+        starts_set_cause(s, nan, &infinite);
+    if (noted)
+        noted->saw_value = true;
+}

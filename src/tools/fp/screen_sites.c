@@ -1,0 +1,395 @@
+/* Arithmetic passes an Inf or NaN on, so --screen watches only the places where one can end or
+   leave. Without the births it cannot tell every Inf from a mask, and so sorts those places by what
+   the code says about their values. fp's own sites stay listed, as the candidates for the birth. */
+#include "tools/fp/screen.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Site site;
+    uint32_t node, order;
+} Watch;
+
+typedef struct {
+    const FpAnalysis *analysis;
+    VEC(Watch) watches;
+    uint8_t (*visited)[SIGNAL_COUNT]; /* by node and signal: the words that are already watched */
+    struct Seen {
+        uint32_t node, block;
+        uint64_t shape;
+        uint8_t suffix;
+    } * seen;             /* by register: the latest watch in all lanes */
+    uint32_t *loop_start; /* by instruction: that of the innermost loop around it, or 0 */
+    bool witnesses_shared, witnesses_local;
+} Screen;
+
+/* Which values a sink doubts. */
+typedef struct {
+    FpSignal signal;
+    FpFormat format;
+    uint16_t excuses; /* a mask of FpValue.flags */
+} Search;
+
+static const Insn *insn_at(const Screen *s, uint32_t index)
+{
+    return &s->analysis->program->insns[index];
+}
+
+static void add_site(Screen *s, Site site, uint32_t node)
+{
+    uint32_t order = (uint32_t)s->watches.count;
+    *VEC_ADD(s->analysis->job, &s->watches) = (Watch){site, node, order};
+}
+
+static FpTag tag_for(const Screen *s, uint32_t index, FpTag like, FpSignal signal, FpFormat format)
+{
+    FpTag tag = {.bits = 0};
+    tag.operation = like.operation;
+    tag.source = format;
+    tag.blind = like.blind || like.tiled;
+    tag.unsure = like.tiled; /* for SIGNAL_PADDING: a witness proves nothing */
+    tag.signal = signal;
+    tag.passes_nan = like.passes_nan && format == FP_F32;
+    tag.block = s->analysis->program->block_of[index];
+    return tag;
+}
+
+/* A fold takes no uniform guard, and Turing has none for bf16. */
+static bool can_tally(const Screen *s, Operand guard, FpFormat format)
+{
+    return (is_true(guard) || guard.kind == OPERAND_PRED) &&
+           (format != FP_BF16 || s->analysis->program->arch->sm >= 80);
+}
+
+/* `site` has its place, tag and value. */
+static void add_tally(Screen *s, Site site, uint32_t node)
+{
+    FpTag tag = {site.tag};
+    bool is_double = tag.source == FP_F64 || tag.source == FP_F64_HIGH;
+    FpFamily family = is_double               ? FAMILY_F64_POSITIVE
+                      : tag.source == FP_F16  ? FAMILY_F16
+                      : tag.source == FP_BF16 ? FAMILY_BF16
+                      : tag.passes_nan        ? FAMILY_F32_INF
+                                              : FAMILY_F32;
+    site.examining = EXAMINE_TALLY;
+    site.shape = screen_shape(tag.signal, family);
+    add_site(s, site, node);
+    site.shape = screen_shape(tag.signal, FAMILY_F64_NEGATIVE);
+    if (is_double)
+        add_site(s, site, node);
+}
+
+static void watch_result(Screen *s, uint32_t index, unsigned id, FpSignal signal, FpFormat format)
+{
+    FpUse use = s->analysis->uses[index];
+    FpTag tag = tag_for(s, index, use.tag, signal, format), own = use.tag;
+    tag.last_element = use.operands && own.last_element; /* else the high half may be anything */
+    add_tally(s,
+              (Site){index, insn_at(s, index)->guard, .result = (uint8_t)id,
+                     .watched = 1 << WATCHED_RESULT, .blamed = index, .tag = tag.bits},
+              index);
+}
+
+static bool is_first_visit(Screen *s, uint32_t node, unsigned word, FpSignal signal)
+{
+    uint8_t *words = &s->visited[node][signal], before = *words;
+    *words |= (uint8_t)(1U << word % 8);
+    return *words != before;
+}
+
+static bool can_watch_result(const Screen *s, const Insn *insn, FpFormat format)
+{
+    /* A shuffle may lie in a collective region, and a matrix instruction may still be running. */
+    return insn->flow == FLOW_NEXT && insn->op != OP_SHFL && !fp_matrix_format(insn) &&
+           !fp_store_spaces(insn) && can_tally(s, insn->guard, format);
+}
+
+/* Walks back from a value to where the search has no doubt about it, and watches it there. */
+static void watch_upstream(Screen *s, Source start, Search search)
+{
+    const FpAnalysis *a = s->analysis;
+    VEC(Source) work = {0};
+    *VEC_ADD(a->job, &work) = start;
+    while (work.count) {
+        Source source = work.items[--work.count];
+        FpValue value = fp_value(a, source);
+        bool is_witness = search.signal == SIGNAL_WITNESSED;
+        bool is_predicate = source.id >= FIRST_PRED && source.id < FIRST_UREG;
+        if (source.node == NO_NODE || is_predicate || value.format == FP_F64_LOW ||
+            (is_witness && !value.computed) ||
+            !is_first_visit(s, source.node, source.id, search.signal))
+            continue;
+        const Insn *insn = source.node < a->program->count ? insn_at(s, source.node) : NULL;
+        unsigned loads = insn ? fp_load_spaces(insn) : 0;
+        FpFormat format = is_witness ? value.format : search.format;
+        if (insn && source.id < RZ && !(value.flags & search.excuses) &&
+            can_watch_result(s, insn, format) && fp_layouts[format].bits >= 16) {
+            if (!is_witness || (value.fresh && (!value.tiled || format == FP_F16)))
+                watch_result(s, source.node, source.id, search.signal, format);
+        } else if (loads) {
+            s->witnesses_shared |= loads & FP_SHARED;
+            s->witnesses_local |= loads & FP_LOCAL;
+        } else if (!insn || !fp_matrix_format(insn)) {
+            SOURCES_EACH (earlier, &a->values, source.node)
+                *VEC_ADD(a->job, &work) = *earlier;
+        }
+    }
+}
+
+/* Watches a word that instruction `site->index` reads. */
+static void watch_input(Screen *s, const Site *site, uint32_t node, Operand word, Source source,
+                        FpTag tag)
+{
+    if (word.kind == OPERAND_UREG)
+        watch_upstream(s, source, (Search){tag.signal, tag.source});
+    if (word.kind != OPERAND_REG || word.reg == RZ)
+        return;
+    struct Seen now = {source.node, tag.block, tag.passes_nan << 12 | tag.signal << 8 | tag.source,
+                       word.suffix};
+    struct Seen *seen = &s->seen[word.reg];
+    if (source.node != NO_NODE && seen->node == now.node && seen->block == now.block &&
+        seen->shape == now.shape && seen->suffix == now.suffix && tag.operation != FP_TEST)
+        return;
+    if (is_true(site->guard))
+        *seen = now;
+    add_tally(s,
+              (Site){site->index,
+                     site->guard,
+                     {word},
+                     1,
+                     .watched = 1,
+                     .blamed = site->blamed,
+                     .tag = tag.bits},
+              node);
+}
+
+/* One operand of one of fp's sites. */
+typedef struct {
+    Operand word; /* its highest, with the half that counts as its suffix */
+    FpFormat format;
+    Source source;
+    FpValue value;
+} Input;
+
+static Input input_of(const Screen *s, const Site *site, unsigned operand)
+{
+    const FpAnalysis *a = s->analysis;
+    FpTag tag = {site->tag};
+    FpPick pick = tag.source == FP_F64 ? FP_PICK_ALL : fp_pick(tag, operand);
+    Input input = {site->inputs[tag.source == FP_F64 ? 2 * operand + 1 : operand],
+                   pick == FP_PICK_F32 ? FP_F32 : tag.source};
+    const FpRole *role = &a->roles[site->index];
+    input.source = fp_source(a, role->has_site ? role->reads_at : site->index, &input.word, 0);
+    input.value = fp_value(a, input.source);
+    input.word.suffix = fp_layouts[input.format].bits == 16 ? pick : 0;
+    return input;
+}
+
+/* The site stays as under fp, and any outcome of it gives the signal. */
+static void keep_own_check(Screen *s, Site site, uint32_t node, FpSignal signal)
+{
+    FpTag tag = {site.tag};
+    tag.signal = signal;
+    site.tag = tag.bits;
+    site.stands_for = 0;
+    add_site(s, site, node);
+}
+
+static void watch(Screen *s, const Site *site, uint32_t node, Input input, FpSignal signal)
+{
+    /* Blackwell computes in uniform registers too, and those do not fit into a fold. */
+    bool is_uniform = s->analysis->program->arch->sm >= 100 && input.word.kind == OPERAND_UREG &&
+                      input.value.computed;
+    if (is_uniform || !can_tally(s, site->guard, input.format)) {
+        if (site->input_count)
+            keep_own_check(s, *site, node, signal);
+        return;
+    }
+    FpTag like = {site->tag};
+    like.blind |= input.value.blind;
+    like.tiled |= input.value.tiled;
+    like.passes_nan = signal >= SIGNAL_KILLED && screen_passes_nan(like);
+    if (fp_layouts[input.format].bits >= 16)
+        watch_input(s, site, node, input.word, input.source,
+                    tag_for(s, site->index, like, signal, input.format));
+}
+
+/* A value that is either a result or from memory has that result's format. */
+static bool has_sure_format(const Site *site, FpValue value)
+{
+    return !(FpTag){site->tag}.unsure || (value.stated && !value.disputed);
+}
+
+/* Where a loaded value has met computed ones, only the load itself shows what came in. It is also
+   the cheaper place for a value that a loop uses again and again. */
+static void screen_load(Screen *s, const Site *site, uint32_t node)
+{
+    Input input = input_of(s, site, 0);
+    const Insn *load = insn_at(s, input.value.producer);
+    const Operand *result = insn_operand(load, OPERAND_REG);
+    if (!has_sure_format(site, input.value) || fp_layouts[input.format].bits < 16)
+        return;
+    bool is_invariant = !input.value.several && input.value.producer < s->loop_start[site->index] &&
+                        input.format == FP_F32 && input.source.node == input.value.producer;
+    if (is_invariant && input.word.kind == OPERAND_REG && can_watch_result(s, load, input.format)) {
+        if (is_first_visit(s, input.value.producer, input.word.reg, SIGNAL_LOADED))
+            watch_result(s, input.value.producer, input.word.reg, SIGNAL_LOADED, input.format);
+        return;
+    }
+    if (!input.value.computed) {
+        watch(s, site, node, input, SIGNAL_LOADED);
+        return;
+    }
+    bool is_double = input.format == FP_F64_HIGH;
+    if (fp_load_spaces(load) != FP_GLOBAL || !result || !result->written || result->reg == RZ ||
+        !can_watch_result(s, load, input.format))
+        return;
+    for (unsigned word = is_double; word < result->width; word += 1 + is_double)
+        if (is_first_visit(s, input.value.producer, result->reg + word, SIGNAL_LOADED))
+            watch_result(s, input.value.producer, result->reg + word, SIGNAL_LOADED, input.format);
+}
+
+static void screen_store(Screen *s, const Site *site, uint32_t node)
+{
+    Input input = input_of(s, site, 0);
+    bool is_unsure = !has_sure_format(site, input.value);
+    watch(s, site, node, input,
+          is_unsure             ? SIGNAL_STORED_UNSURE
+          : input.value.masking ? SIGNAL_STORED_MASK
+                                : SIGNAL_STORED);
+    FpValue excuses = {.unsure = true, .masking = true};
+    if (is_unsure || input.value.masking)
+        watch_upstream(s, input.source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+}
+
+/* Whether an Inf or NaN in this operand always gives one. */
+static bool passes_on(const Insn *insn, FpOperation operation, unsigned operand)
+{
+    if (operation == FP_FUNCTION)
+        return insn_has(insn, "LG2") || insn_has(insn, "SIN") || insn_has(insn, "COS") ||
+               insn_has(insn, "SQRT");
+    /* A select that drops a value is a note, unless a compare of that value decides it. */
+    return operation == FP_SQRT || operation == FP_LOG || operation == FP_SCALED_LOG ||
+           operation == FP_SELECT || (operation == FP_DIVIDE && !operand) ||
+           (operation == FP_EXP && operand);
+}
+
+static void screen_operand(Screen *s, const Site *site, uint32_t node, unsigned operand)
+{
+    const Insn *insn = insn_at(s, site->index);
+    FpOperation operation = (FpTag){site->tag}.operation;
+    Input input = input_of(s, site, operand);
+    FpValue value = input.value;
+    bool compares = operation >= FP_COMPARE;
+    if (passes_on(insn, operation, operand) || (!value.fresh && (!compares || value.masking)))
+        return;
+    /* Shared memory may hold anything where nothing was stored. */
+    bool is_reloaded = value.blind && !value.stated;
+    if (is_reloaded && !value.computed && !value.loaded)
+        return;
+    bool is_function = operation == FP_FUNCTION;
+    bool divides = operation == FP_DIVIDE ||
+                   (is_function && (insn_has(insn, "RCP") || insn_has(insn, "RCP64H")));
+    bool is_exp = operation == FP_EXP || (is_function && insn_has(insn, "EX2"));
+    FpValue excuses = {
+        .masking = true, .growing = divides, .shrinking = is_exp, .logarithm = is_exp};
+    bool is_tiled = value.tiled && input.format != FP_F16;
+    bool is_doubted = is_reloaded && value.unsure && !value.loaded;
+    excuses.unsure = is_doubted;
+    FpSignal signal = is_tiled || is_doubted        ? SIGNAL_PADDING
+                      : value.flags & excuses.flags ? SIGNAL_KILLED_MASK
+                      : compares                    ? SIGNAL_COMPARED
+                                                    : SIGNAL_KILLED;
+    watch(s, site, node, input, signal);
+    if (signal >= SIGNAL_KILLED_MASK && !is_tiled)
+        watch_upstream(s, input.source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+}
+
+static void screen_site(Screen *s, const Site *site, uint32_t node)
+{
+    FpTag tag = {site->tag};
+    FpOperation operation = tag.operation;
+    if (operation == FP_ATOMIC) {
+        keep_own_check(s, *site, node, SIGNAL_STORED); /* only the sum in memory tells */
+    } else if (operation == FP_STORE || operation == FP_PRINT) {
+        screen_store(s, site, node);
+    } else if (operation == FP_LOAD) {
+        if (!fp_atomic_format(insn_at(s, site->index)))
+            screen_load(s, site, node);
+    } else if (operation < FP_WIDEN) {
+        for (unsigned k = 0; k < fp_operand_count(operation); k++)
+            if (site->watched >> (tag.source == FP_F64 ? 2 * k + 1 : k) & 1)
+                screen_operand(s, site, node, k);
+    }
+}
+
+/* A value that goes through shared or local memory is witnessed on its way in. */
+static void witness_stores(Screen *s, unsigned spaces)
+{
+    const FpAnalysis *a = s->analysis;
+    for (uint32_t index = 0; index < a->program->count; index++) {
+        const Insn *insn = insn_at(s, index);
+        if (!(fp_store_spaces(insn) & spaces) || fp_atomic_format(insn) ||
+            !a->program->blocks.items[a->program->block_of[index]].reachable)
+            continue;
+        const Operand *data = fp_stored(insn);
+        for (unsigned word = 0; data->reg != RZ && word < data->width; word++) {
+            Input input = {reg(data->reg + word), .source = fp_source(a, index, data, word)};
+            input.value = fp_value(a, input.source);
+            input.format = input.value.format;
+            if (fp_layouts[input.format].bits == 16 && insn_has(insn, "U16"))
+                input.word.suffix = FP_PICK_LOW;
+            FpTag tag = {.bits = 0};
+            tag.operation = FP_WITNESS;
+            if (input.value.computed && !input.value.unsure && !input.value.masking)
+                watch(s, &(Site){index, insn->guard, .blamed = index, .tag = tag.bits}, index,
+                      input, SIGNAL_WITNESSED);
+        }
+    }
+}
+
+static uint32_t *find_loop_starts(Job *job, const Program *program)
+{
+    uint32_t *starts = NEW(job, uint32_t, program->count);
+    Indices open = {0};
+    for (uint32_t i = program->count; i--;) {
+        const Insn *insn = &program->insns[i];
+        const Operand *to = insn->op == OP_BRA ? insn_operand(insn, OPERAND_TARGET) : NULL;
+        if (to && to->value / INSN_SIZE < i && insn_is_conditional(insn))
+            *VEC_ADD(job, &open) = (uint32_t)(to->value / INSN_SIZE);
+        while (open.count && open.items[open.count - 1] > i)
+            open.count--;
+        starts[i] = open.count ? open.items[open.count - 1] : 0;
+    }
+    return starts;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const Watch *a = left, *b = right;
+    return a->site.index != b->site.index ? (a->site.index > b->site.index ? 1 : -1)
+                                          : (a->order > b->order) - (a->order < b->order);
+}
+
+Selection screen_select(Job *job, const Program *program, const Liveness *liveness,
+                        const Settings *settings)
+{
+    FpAnalysis analysis = fp_analyse(job, program, liveness);
+    FpPicks picks = fp_pick_sites(&analysis, settings);
+    Screen s = {&analysis, .visited = job_alloc(job, analysis.values.count, sizeof *s.visited),
+                .seen = NEW(job, struct Seen, RZ), .loop_start = find_loop_starts(job, program)};
+    Sites *sites = &picks.selection.sites;
+    for (size_t i = 0; i < sites->count; i++) {
+        screen_site(&s, &sites->items[i], picks.wirings.items[i].node);
+        sites->items[i].examining = EXAMINE_NEVER;
+    }
+    witness_stores(&s, (s.witnesses_shared ? FP_SHARED : 0) | (s.witnesses_local ? FP_LOCAL : 0));
+    if (s.watches.count)
+        qsort(s.watches.items, s.watches.count, sizeof(Watch), by_place);
+    VEC_EACH (watch, &s.watches) {
+        *VEC_ADD(job, sites) = watch->site;
+        *VEC_ADD(job, &picks.wirings) = (FpWiring){watch->node, .only_watches = true};
+    }
+    picks.selection.for_report = fp_graph(&analysis, sites, picks.wirings.items);
+    return picks.selection;
+}

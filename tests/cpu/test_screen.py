@@ -1,0 +1,116 @@
+"""Random kernels with masks, branches, loops, halves and shared memory: the screen against fp."""
+
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+from architectures import GENCODE
+from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
+from screen_checks import flagged
+
+SEED = int(os.environ.get("WARPSAN_TEST_SEED", 20260102))
+KERNELS = int(os.environ.get("WARPSAN_TEST_KERNELS", 100))
+INPUTS, STEPS = 4, 7
+ORDINARY = ["1", "-1", "2", "-3", "0.5", "7"]
+EXTREME = ["0", "0", "3e38", "-3e38", "1e30", "1e-30", "300", "-200", "6e4"]
+PRELUDE = """#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <initializer_list>
+void run(void (*kernel)(const float *, float *, int), std::initializer_list<float> x)
+{
+    float *in, *out;
+    cudaMalloc(&in, 256);
+    cudaMalloc(&out, 1024);
+    cudaMemcpy(in, x.begin(), x.size() * sizeof(float), cudaMemcpyHostToDevice);
+    kernel<<<1, 2>>>(in, out, 3);
+}"""
+# Statements that give `v` its value from `a`, `b` and `c`.
+FORMS = [
+    *(f"v = {e};" for e in ("{a} + {b}", "{a} * {b}", "{a} * {b} - {c}", "{a} / {b}")),
+    *(f"v = {f}({{a}});" for f in ("sqrtf", "logf", "expf", "__expf", "__logf", "rsqrtf", "tanhf")),
+    *(f"v = {f}({{a}}, {{b}});" for f in ("fmaxf", "fminf", "__fdividef", "__powf")),
+    "v = __saturatef({a} * {b});",
+    "v = {a} > {b} ? {c} : 1;",
+    "v = x[(int){a} & 3];",
+    "v = 1; if ({a} < {b}) y[100] = {c};",
+    "v = {a}; for (int i = 0; i < n; i++) v = v * {b} + {c};",
+    "v = __half2float(__hmul(__float2half({a}), __float2half({b})));",
+    "v = __bfloat162float(__hmax(__float2bfloat16({a}), __float2bfloat16({b})));",
+    "v = {a}; ((__half *)y)[240] = __float2half({b});",
+    "v = (float)fmax((double){a} * 1e300 / {b}, 1.);",
+    "v = {a}; ((double *)y)[70] = (double){b} * {c} * 1e280;",
+    "v = __shfl_xor_sync(3, {a}, 1);",
+    "s[threadIdx.x] = {a}; __syncthreads(); v = s[1 - threadIdx.x]; __syncthreads();",
+    "v = {a}; atomicAdd(y + 101, {b});",
+]
+MASK = "v = threadIdx.x ? {a} : -INFINITY;"
+
+
+def write_kernel(name, dice, has_masks):
+    values, unused = [f"x[{i}]" for i in range(INPUTS)], set()
+    lines = [f'extern "C" __global__ void {name}(const float *x, float *y, int n) {{']
+    lines.append("__shared__ float s[2]; float v;")
+    for step in range(STEPS):
+        form = MASK if has_masks and step == 2 else dice.choice(FORMS)
+        operands = dict(zip("abc", dice.sample(values[-5:], 3)))
+        unused -= {value for key, value in operands.items() if f"{{{key}}}" in form}
+        values.append(f"v{step}")
+        unused.add(values[-1])
+        lines.append(f"{form.format(**operands)} float {values[-1]} = v;")
+    lines += [f"y[{2 * i} + threadIdx.x] = {value};" for i, value in enumerate(sorted(unused))]
+    return "\n".join([*lines, "}"])
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory, built):
+    dice = random.Random(SEED)
+    names = [f"{'masked' if i % 4 == 3 else 'plain'}{i}" for i in range(KERNELS)]
+    parts = [
+        PRELUDE,
+        *(write_kernel(n, dice, n.startswith("masked")) for n in names),
+        "int main() {",
+    ]
+    for name in names:
+        inputs = [dice.choice(dice.choice([ORDINARY, ORDINARY, EXTREME])) for _ in range(INPUTS)]
+        parts.append(f"run({name}, {{{', '.join(f'float({x})' for x in inputs)}}});")
+    source = tmp_path_factory.mktemp("screen") / "kernels.cu"
+    source.write_text("\n".join([*parts, "return cudaDeviceSynchronize();}\n"]))
+    flags = ["-w", GENCODE, "-lineinfo", "-cudart=shared"]
+    subprocess.run([shutil.which("nvcc"), *flags, source, "-o", source.with_suffix("")], check=True)
+    return source.with_suffix("")
+
+
+def test_the_screen_flags_every_launch_that_fp_reports(warpsan, program):
+    exact = warpsan("fp", "--device=cpu", "--strict", program)
+    screened = warpsan("fp", "--screen", "--device=cpu", "--strict", program)
+    assert (screened.status, screened.coverage["checked"]) == (0, KERNELS), screened.text
+    reported = {f["launch"]: f["kernel"] for f in exact.problems}
+    assert KERNELS / 4 < len(reported) < KERNELS * 0.9
+    assert reported.keys() <= flagged(screened.findings)
+    # Only an Inf that may be a mask or a right limit is left to a note.
+    nans = {f["launch"] for f in exact.problems if f["kind"] == "nan"}
+    stored = {f["launch"] for f in exact.problems if f["severity"] == "error"}
+    sure = nans | {launch for launch in stored if reported[launch].startswith("plain")}
+    assert sure <= flagged(screened.problems)
+    assert flagged(screened.problems) <= flagged(exact.findings) | masked_launches()
+
+
+def masked_launches():
+    return set(range(4, KERNELS + 1, 4))
+
+
+@pytest.mark.parametrize("name", ENDING_CASES)
+def test_cases(on_cpu, name):
+    case, run = CUDA_CASES[name], on_cpu(name, options=["--screen"])
+    assert run.out == case.stated("output") + "\n"
+    assert bool(run.problems) == case.has_exception, run.text
+    if case.has_exception and name in FIXED_CASES:
+        assert on_cpu(f"{name}-fixed", options=["--screen"]).problems == []
+
+
+@pytest.mark.parametrize("option", ["--flow", "--histogram", "--kinds=all"])
+def test_options_that_need_every_result_are_refused(warpsan, option):
+    run = warpsan("fp", "--screen", option, "true")
+    assert run.status == 2 and "does not go with --screen" in run.text
