@@ -198,17 +198,23 @@ static void keep(Job *job, void *argument)
     twin->original_registers = what->kernel->registers;
 }
 
-void variant_build(Job *job, Twin *twin, VariantKind kind)
+TwinDraft variant_draft(Job *job, const Twin *twin, VariantKind kind)
 {
-    Variant *variant = &twin->variants[kind];
     const Cubin *cubin = image_cubin(job, twin->image, twin->context->sm);
     uint32_t symbol = cubin_find_kernel(cubin, twin->entry->name);
     if (!symbol)
         fail(job, REASON_NO_CODE, "the image's code for sm_%u does not hold it", cubin->sm);
     const Kernel *kernel = kernel_open(job, cubin, symbol);
+    return (TwinDraft){kernel, cache_rewrite(job, kernel, kind == VARIANT_TIGHT)};
+}
+
+void variant_load(Job *job, Twin *twin, VariantKind kind, TwinDraft draft)
+{
+    Variant *variant = &twin->variants[kind];
+    const Kernel *kernel = draft.kernel;
+    Rewritten rewritten = draft.rewritten;
     check_same_code(job, twin, kernel);
-    Rewritten rewritten = cache_rewrite(job, kernel, kind == VARIANT_TIGHT);
-    Variables variables = {twin, cubin};
+    Variables variables = {twin, kernel->cubin};
     rewritten.changes.locate = locate;
     rewritten.changes.context = &variables;
 

@@ -2,6 +2,7 @@
 
 #include "agent/handles.h"
 #include "agent/session.h"
+#include "base/batch.h"
 
 #include <stdlib.h>
 
@@ -78,33 +79,61 @@ Twin *twin_find(CUfunction handle, Context *context)
 typedef struct {
     Twin *twin;
     VariantKind kind;
+    Job job;
+    TwinDraft draft;
+    bool has_failed;
 } Order;
 
-static void build_ordered(Job *job, void *argument)
+static void take_step(Order *order, void (*step)(Job *job, void *order))
 {
-    const Order *order = argument;
-    Context *context = order->twin->context;
-    driver_require(job);
-    image_cubin(job, order->twin->image, context->sm);
-    context_prepare(job, context);
-    if (context_wait(context, LOAD_WAIT_SECONDS) == CUDA_ERROR_NOT_READY)
-        fail(job, REASON_DEVICE_BUSY, "its twin could not be loaded while earlier kernels ran on");
-    variant_build(job, order->twin, order->kind);
-    driver.set_original(order->twin->variants[order->kind].function, order->twin->original_module);
+    order->has_failed = order->has_failed || !job_try(&order->job, step, order);
 }
 
-static Failure build(Twin *twin, VariantKind kind)
+static void prepare_ordered(Job *job, void *argument)
 {
-    Variant *variant = &twin->variants[kind];
-    Job job = {0};
-    if (!variant->built && !job_try(&job, build_ordered, &(Order){twin, kind})) {
-        variant->function = NULL;
-        variant->failure = job.failure;
+    const Twin *twin = ((Order *)argument)->twin;
+    driver_require(job);
+    image_cubin(job, twin->image, twin->context->sm);
+    context_prepare(job, twin->context);
+}
+
+static void draft_ordered(Job *job, void *argument)
+{
+    Order *order = argument;
+    order->draft = variant_draft(job, order->twin, order->kind);
+}
+
+static void draft_one(void *orders, size_t number)
+{
+    take_step((Order *)orders + number, draft_ordered);
+}
+
+static void load_ordered(Job *job, void *argument)
+{
+    const Order *order = argument;
+    Twin *twin = order->twin;
+    if (context_wait(twin->context, LOAD_WAIT_SECONDS) == CUDA_ERROR_NOT_READY)
+        fail(job, REASON_DEVICE_BUSY, "its twin could not be loaded while earlier kernels ran on");
+    variant_load(job, twin, order->kind, order->draft);
+    driver.set_original(twin->variants[order->kind].function, twin->original_module);
+}
+
+/* Rewrites them on all cores, and loads them in order. */
+static void build(Order *orders, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        take_step(&orders[i], prepare_ordered);
+    batch_run(count, draft_one, orders);
+    for (Order *order = orders; order < orders + count; order++) {
+        Variant *variant = &order->twin->variants[order->kind];
+        take_step(order, load_ordered);
+        if (order->has_failed) {
+            variant->function = NULL;
+            variant->failure = order->job.failure;
+        }
+        job_release(&order->job);
+        variant->built = order->job.failure.reason != REASON_DEVICE_BUSY;
     }
-    job_release(&job);
-    if (job.failure.reason != REASON_DEVICE_BUSY)
-        variant->built = true;
-    return variant->failure;
 }
 
 /* A program may start one kernel that waits for another. That works if both are in one module,
@@ -118,12 +147,15 @@ static void build_siblings(Job *job, void *argument)
         size += section_is_code(section) ? section->data.size : 0;
     if (cubin->kernels.count > SMALL_IMAGE_KERNELS || size > SMALL_IMAGE_CODE)
         return;
+    Order orders[SMALL_IMAGE_KERNELS];
+    size_t count = 0;
     VEC_EACH (symbol, &cubin->kernels) {
         Twin *sibling = find_or_add(twin->image, twin->context, twin->original_module,
                                     cubin->symbols.items[*symbol].name);
-        if (sibling)
-            build(sibling, VARIANT_ROOMY);
+        if (sibling && !sibling->variants[VARIANT_ROOMY].built)
+            orders[count++] = (Order){sibling, VARIANT_ROOMY};
     }
+    build(orders, count);
 }
 
 static Variant *built_variant(Twin *twin, VariantKind kind, Failure *failure)
@@ -133,7 +165,9 @@ static Variant *built_variant(Twin *twin, VariantKind kind, Failure *failure)
         return variant;
     Visit visit = context_enter(twin->context);
     bool is_first = !variant->built && kind == VARIANT_ROOMY;
-    *failure = build(twin, kind);
+    if (!variant->built)
+        build(&(Order){twin, kind}, 1);
+    *failure = variant->failure;
     if (is_first && variant->function) {
         Job job = {0};
         job_try(&job, build_siblings, twin);

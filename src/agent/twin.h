@@ -7,6 +7,7 @@
 #include "agent/context.h"
 #include "agent/image.h"
 #include "agent/profile.h"
+#include "rewrite/rewrite.h"
 
 /* With registers added freely, and with only those that cost no occupancy. */
 typedef enum {
@@ -70,5 +71,13 @@ CUresult copy_constants(const ConstantCopies *copies, CUstream stream);
 void twins_unload_image(const Image *image);
 void twins_forget_context(const Context *context);
 
-/* In build.c: rewrites and loads one variant. Needs a visit to the twin's context. */
-void variant_build(Job *job, Twin *twin, VariantKind kind);
+/* A kernel that is rewritten, and not yet loaded. */
+typedef struct {
+    const Kernel *kernel;
+    Rewritten rewritten;
+} TwinDraft;
+
+/* In build.c. Any thread may draft, once the image is unpacked. Loading needs a visit to the
+   twin's context. */
+TwinDraft variant_draft(Job *job, const Twin *twin, VariantKind kind);
+void variant_load(Job *job, Twin *twin, VariantKind kind, TwinDraft draft);

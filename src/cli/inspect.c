@@ -1,5 +1,5 @@
 /* Lists the kernels in a file, tries fp's rewriting on each, and looks for hangs. */
-#include "cli/batch.h"
+#include "base/batch.h"
 #include "cli/cli.h"
 #include "cli/device.h"
 #include "cli/forms.h"

@@ -1,6 +1,6 @@
 /* The command that merges saved reports and renders them. */
+#include "base/batch.h"
 #include "base/text_file.h"
-#include "cli/batch.h"
 #include "cli/cli.h"
 #include "cli/forms.h"
 #include "cli/launcher.h"

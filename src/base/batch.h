@@ -1,4 +1,4 @@
-/* Spreads work over the processors that the launcher may use. */
+/* Spreads work over the processors that this process may use. */
 #pragma once
 
 #include <stddef.h>
