@@ -139,9 +139,9 @@ static bool add_instruction(const Subject *subject, Draft *draft)
     return true;
 }
 
-static bool choose_predicate(const Subject *subject, Draft *draft)
+static bool choose_predicate(const Subject *subject, Draft *draft, bool after_waits)
 {
-    RegSet taken = inflight_busy(&draft->flight, 0);
+    RegSet taken = inflight_busy(&draft->flight, after_waits ? UNMARKED : 0);
     regset_merge(&taken, &draft->guards);
     for (const Value *value = draft->values; value < draft->values + draft->value_count; value++)
         if (!value->overwritten)
@@ -199,7 +199,9 @@ static bool add_sites(const Subject *subject, Draft *draft)
     draft->examining = examining;
     if (examining == EXAMINE_INLINE)
         return !stops && add_instruction(subject, draft);
-    return (stops ? is_first : add_instruction(subject, draft)) && choose_predicate(subject, draft);
+    return (stops ? is_first : add_instruction(subject, draft)) &&
+           (choose_predicate(subject, draft, false) ||
+            (is_first && choose_predicate(subject, draft, true)));
 }
 
 /* Registers that nothing disturbs from the group's start to its end. */

@@ -105,6 +105,14 @@ static bool is_plain_access(const Insn *insn)
     return memchr(plain, (int)insn->op, sizeof plain);
 }
 
+/* Where f64 is queued, its conversions are links of the same chains. */
+static bool may_join_chain(const Arch *arch, const Insn *insn)
+{
+    static const uint8_t conversions[] = {OP_F2F, OP_F2I, OP_I2F, OP_FRND, OP_MUFU};
+    return arch->latencies->queued_pipes >> PIPE_DOUBLE & 1 &&
+           memchr(conversions, (int)insn->op, sizeof conversions);
+}
+
 typedef struct {
     Subject subject;
     Groups groups;
@@ -153,7 +161,7 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
         const Insn *insn = &program->insns[i];
         /* In a queued pipe, a chain of arithmetic has a scoreboard only at its end. */
         bool is_chained = insn->is_queued && insn->pipe != PIPE_QUEUED;
-        if (mark_all ? is_plain_access(insn) || is_chained
+        if (mark_all ? is_plain_access(insn) || is_chained || may_join_chain(program->arch, insn)
                      : is_chained && insn->pipe != PIPE_MATRIX && subject->sites.count)
             make_awaitable(program, i, plan.scoreboard);
     }

@@ -6,7 +6,7 @@ const Subroutine *listing_meeting_helper(const Listing *listing, uint32_t offset
 {
     VEC_EACH (helper, &listing->subroutines) {
         if (offset - helper->offset < helper->size &&
-            !fnmatch("*$__cuda_sm70_@(barrier|+([a-z])sync)*", helper->name, FNM_EXTMATCH))
+            !fnmatch("*$__cuda_?(sm70_)@(barrier|+([a-z])sync)*", helper->name, FNM_EXTMATCH))
             return helper;
     }
     return NULL;
@@ -41,6 +41,19 @@ static void decode_all(Job *job, Program *program)
         if (insn->pipe == PIPE_DOUBLE || insn->pipe == PIPE_MATRIX)
             program->slowest_pipe = MAX(program->slowest_pipe, insn->pipe);
     }
+}
+
+/* On Turing, halves queue only behind matrix instructions. In code without those, the compiler
+   covers them with stalls alone. */
+static void settle_halves(Program *program)
+{
+    Insn *end = program->insns + program->count;
+    for (const Insn *insn = program->insns; insn < end; insn++)
+        if (insn->pipe == PIPE_MATRIX ||
+            (insn->pipe == PIPE_HALF && insn->control.write_scoreboard != NO_SCOREBOARD))
+            return;
+    for (Insn *insn = program->insns; insn < end; insn++)
+        insn->is_queued &= insn->pipe != PIPE_HALF;
 }
 
 /* Kernels that were written by hand call their own subroutines with an absolute return address. */
@@ -156,6 +169,8 @@ Program *program_decode(Job *job, const Arch *arch, const Listing *listing)
     Program *program = NEW(job, Program, 1);
     *program = (Program){.arch = arch, .listing = listing, .slowest_pipe = PIPE_INT};
     decode_all(job, program);
+    if (arch->latencies->queued_pipes >> PIPE_HALF & 1)
+        settle_halves(program);
     keep_returns_near(program);
     split_blocks(job, program);
     link_blocks(job, program);

@@ -52,9 +52,15 @@ static Site boundary_site(const Picker *p, uint32_t index, FpTag tag, Operand wo
     Site site = fp_site(p->analysis->program, index, tag, &word);
     const Operand *place = access ? insn_operand(access, OPERAND_ADDRESS) : NULL;
     bool is_pointer = place && place->width == 2 && (place->ureg == URZ || place->descriptor);
+    /* Turing's code also stores through a pointer in uniform registers. */
+    bool is_uniform = place && (tag.operation == FP_STORE || tag.operation == FP_ATOMIC) &&
+                      place->reg == RZ && place->ureg != URZ && !place->descriptor &&
+                      insn_has(access, "E");
+    is_pointer |= is_uniform;
     site.inputs[FP_OFFSET_INPUT] = imm(is_pointer ? (uint32_t)place->value + offset : 0);
     for (unsigned i = 0; i < 2; i++)
-        site.inputs[FP_ADDRESS_INPUT + i] = reg(is_pointer ? place->reg + i : RZ);
+        site.inputs[FP_ADDRESS_INPUT + i] = is_uniform ? register_of(FIRST_UREG + place->ureg + i)
+                                                       : reg(is_pointer ? place->reg + i : RZ);
     site.input_count = FP_ADDRESS_INPUT + 2;
     /* The routine must ask where a generic address leads. */
     site.shape = is_pointer && (fp_load_spaces(access) | fp_store_spaces(access)) & FP_SHARED;
@@ -193,6 +199,8 @@ static bool is_printed(const Picker *p, uint32_t index)
 {
     const Program *program = p->analysis->program;
     const Block *block = &program->blocks.items[program->block_of[index]];
+    if (insn_reads_own_address(block_last(program, block)) && block->end < program->count)
+        block++; /* the call's return address is being made */
     VEC_EACH (call, &program->listing->far_calls) {
         if (call->offset == (block->end - 1) * INSN_SIZE)
             return !strcmp(call->name, "vprintf");
