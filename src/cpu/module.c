@@ -119,6 +119,78 @@ uint64_t module_variable(const Module *module, const char *name, size_t *size)
     return 0;
 }
 
+/* Before sm_90, a constant mask is not listed. It stands in the test of convergence that leads to
+   `node`, if that comes after the last meeting. */
+static uint32_t tested_lanes(const Node *first, const Node *node)
+{
+    const Operand *tested = NULL;
+    while (node > first) {
+        const Insn *insn = &(--node)->step.insn;
+        if (tested && regset_has(&insn->defs, FIRST_UREG + tested->reg)) {
+            const Operand *number = insn_operand(insn, OPERAND_IMMEDIATE);
+            return insn->op == OP_UMOV && number ? (uint32_t)number->value : ALL_LANES;
+        }
+        if (!tested && insn->op == OP_BRA && WHICH(insn, "DIV", "CONV") < 2) {
+            tested = insn_operand(insn, OPERAND_UREG);
+            if (!tested || tested->negated)
+                break;
+        } else if (!tested && insn->flow == FLOW_MEET) {
+            break;
+        }
+    }
+    return ALL_LANES;
+}
+
+static bool runs_into_return(const Node *node)
+{
+    while (node->step.insn.flow == FLOW_NEXT && node->step.insn.op != OP_COUNT)
+        node++;
+    return node->step.insn.op == OP_RET;
+}
+
+/* Before sm_90, lanes that have diverged exchange values in a helper, behind a WARPSYNC of the same
+   mask. */
+static void mark_exchanges_in_helper(Node *meeting)
+{
+    if (meeting->step.insn.op != OP_WARPSYNC || !runs_into_return(meeting + 1))
+        return;
+    const Operand *named = insn_named_lanes(&meeting->step.insn);
+    uint8_t members = named && named->kind == OPERAND_REG ? named->reg : RZ;
+    for (Node *node = meeting + 1; node->step.run; node++) {
+        Op op = node->step.insn.op;
+        if (op == OP_SHFL || op == OP_VOTE || op == OP_VOTEU || op == OP_MATCH || op == OP_REDUX) {
+            node->is_collective = true;
+            node->members = members;
+            node->left_out =
+                named && named->kind == OPERAND_IMMEDIATE ? ~(uint32_t)named->value : 0;
+        }
+        if (regset_has(&node->step.insn.defs, members))
+            return;
+    }
+}
+
+/* Turing votes on whether all agree by comparing a ballot with the lanes that are there, which it
+   reads just afterwards. */
+static void mark_head_count(Node *ballot)
+{
+    enum {
+        FARTHEST = 4
+    };
+    if (!ballot->is_collective || ballot->step.insn.op != OP_VOTE)
+        return;
+    for (Node *node = ballot + 1; node <= ballot + FARTHEST && node->step.run; node++) {
+        const Insn *insn = &node->step.insn;
+        if (regset_has(&node[-1].step.insn.defs, ballot->members))
+            return;
+        if (insn->op == OP_VOTEU && insn->operands[insn->operand_count - 1].reg == PT) {
+            node->is_collective = true;
+            node->members = ballot->members;
+            node->left_out = ballot->left_out;
+            return;
+        }
+    }
+}
+
 /* Two lists correspond: the instructions, and the register that holds the mask of each. */
 static void mark_listed_collectives(Job *job, Bytes attributes, DecodedSection code)
 {
@@ -137,6 +209,8 @@ static void mark_listed_collectives(Job *job, Bytes attributes, DecodedSection c
         uint32_t mask = i < attribute_words(&masks) ? attribute_word(job, &masks, i) : 0;
         node->is_collective |= node->step.run || node->step.insn.op == OP_NOP;
         node->members = (uint8_t)MIN(mask - VECTOR_REGISTER, RZ);
+        if (node->members == RZ && node->step.arch->sm < 90)
+            node->left_out = ~tested_lanes(code.nodes, node);
     }
 }
 
@@ -185,6 +259,11 @@ static void decode_section(Job *job, Module *module, uint32_t index)
     VEC_EACH (info, &module->cubin->sections) {
         if (info->header.sh_type == SHT_CUDA_INFO && info->owner == index)
             mark_listed_collectives(job, info->data, (DecodedSection){nodes, count});
+    }
+    for (uint32_t i = 0; arch->sm < 90 && i < count; i++) {
+        mark_exchanges_in_helper(&nodes[i]);
+        if (arch->sm < 80)
+            mark_head_count(&nodes[i]);
     }
     module->routines[index] = (DecodedSection){nodes, count};
 }

@@ -75,6 +75,19 @@ uint32_t branching_lanes(const RunningWarp *warp, const Insn *insn, uint32_t lan
     return diverged == insn_has(insn, "DIV") ? warp->active : 0;
 }
 
+/* Lanes that pass a NOP together have met only those that their masks name. */
+static void observe_groups(RunningWarp *warp, uint32_t lanes)
+{
+    unsigned members = warp->paths->node->members;
+    while (lanes) {
+        unsigned first = (unsigned)__builtin_ctz(lanes);
+        uint32_t named = members == RZ ? ALL_LANES : warp->warp.regs[members].lane[first];
+        uint32_t group = (named | 1U << first) & lanes;
+        OBSERVE(warp->block->launch, lanes_meet, warp, group);
+        lanes &= ~group;
+    }
+}
+
 bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
 {
     const Insn *insn = &step->insn;
@@ -107,7 +120,7 @@ bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
         raise_fault(warp, step, (unsigned)__builtin_ctz(lanes), FAULT_TRAP, "the kernel trapped");
     case OP_NOP:
         if (lanes && warp->paths->node->is_collective)
-            OBSERVE(warp->block->launch, lanes_meet, warp, lanes);
+            observe_groups(warp, lanes);
         break;
     case OP_BSSY:
     case OP_BSYNC:

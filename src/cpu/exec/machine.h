@@ -33,6 +33,7 @@ typedef struct Node {
     bool is_collective; /* the compiler relies on all its named lanes being here together */
     _Atomic uint32_t observation; /* the observer's own */
     uint8_t members;              /* the register that names them, or RZ for all */
+    uint32_t left_out;            /* from those, by a constant mask */
     bool shares_memory;           /* it may access global or shared memory */
     /* From function_analyse(), where the flow of control is known. */
     bool is_in_loop, leaves_loop; /* the latter: its sides, or its BSSY's, join after a loop */

@@ -49,6 +49,13 @@ void hazards_switch_path(RunningWarp *warp)
     warp->hazards->now += MAX_STALL;
 }
 
+/* Turing's compiler leaves the scoreboard out where its stalls cover an operation on halves. */
+static bool is_queued(const Insn *insn)
+{
+    return insn->is_queued &&
+           (insn->pipe != PIPE_HALF || insn->control.write_scoreboard != NO_SCOREBOARD);
+}
+
 static Queue queue_of(const Insn *insn)
 {
     if (insn->op == OP_LDS || insn->op == OP_LDSM || insn->op == OP_ATOMS || insn->op == OP_SHFL)
@@ -140,7 +147,7 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
         Pending *pending = &hazards->registers[id];
         bool guards = insn->guard.kind == OPERAND_PRED && id - FIRST_PRED == insn->guard.reg;
         uint32_t lanes = guards ? warp->active : mask;
-        bool follows_in_queue = insn->is_queued && pending->queue == queue_of(insn) &&
+        bool follows_in_queue = is_queued(insn) && pending->queue == queue_of(insn) &&
                                 (insn->op == OP_DMMA || insn->pipe != PIPE_QUEUED);
         require(warp, step, id,
                 follows_in_queue ? 0 : lanes & lanes_being_written(hazards, pending),
@@ -151,7 +158,7 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
                     ? lanes & pending->write_lanes
                     : 0,
                 "is read before the stalls have covered its latency");
-        if (insn->is_queued && id < FIRST_PRED && mask && !regset_has(&insn->defs, id)) {
+        if (is_queued(insn) && id < FIRST_PRED && mask && !regset_has(&insn->defs, id)) {
             pending->read_lanes = lanes_being_read(hazards, pending) | mask;
             pending->read_by = hazards->serial;
         }
@@ -165,7 +172,7 @@ static unsigned least_latency(const Insn *insn, unsigned id)
         ALU = 4,
         DOUBLE = 6
     };
-    if (insn->is_queued || id >= FIRST_UPRED)
+    if (is_queued(insn) || id >= FIRST_UPRED)
         return 0;
     if (insn->pipe == PIPE_IMAD && insn->operands[1].written) /* the wide forms */
         return FORWARDED;
@@ -179,7 +186,7 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
     };
     Hazards *hazards = warp->hazards;
     const Insn *insn = &step->insn;
-    bool queued = insn->is_queued;
+    bool queued = is_queued(insn);
     Queue queue = queued ? queue_of(insn) : QUEUE_MEMORY;
     REGSET_EACH (id, &insn->defs) {
         if (!mask)

@@ -59,7 +59,7 @@ uint32_t needed_lanes(const RunningWarp *warp, const Path *path)
     uint32_t acting = guard->kind == OPERAND_PRED ? read_predicate(&warp->warp, guard) : ALL_LANES;
     EACH_ACTIVE (lane, path->lanes & acting)
         needed |= node->members == RZ ? ALL_LANES : warp->warp.regs[node->members].lane[lane];
-    return needed & warp->alive;
+    return needed & (path->lanes | ~node->left_out) & warp->alive;
 }
 
 void gather(RunningWarp *warp, Path *path)
