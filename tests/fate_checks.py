@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from architectures import IN_FULL
 
 LINES = (Path(__file__).parent / "gpu/programs/fates.cu").read_text().splitlines()
 MARKS = defaultdict(dict)
@@ -12,6 +13,9 @@ for number, text in enumerate(LINES, 1):
     for name, words in re.findall(r"// (\w+): ((?:error|warning|note)(?: \w[\w/]*)+)", text):
         severity, kind, format_, *fates = words.split()
         MARKS[name][number, severity, kind, format_] = set(fates)
+
+# The first architecture with instructions for a scenario's formats: bf16, f64 matrices, fp8, tf32.
+OLDEST = {"pairs": 80, "matrices": 80, "reused": 80, "quarters": 89, "conversions": 90}
 
 # These return their Inf as a constant, which the report admits.
 INF_AS_CONSTANT = {"expm1_float", "expm1_double", "sinh_double", "cosh_double"}
@@ -24,6 +28,8 @@ def fates_of(finding):
 class FateChecks:
     @pytest.mark.parametrize("scenario", MARKS)
     def test_marked_lines_and_no_others(self, checked_here, scenario):
+        if int(IN_FULL) < OLDEST.get(scenario, 0):
+            pytest.skip(f"sm_{IN_FULL} has no instruction for one of its formats")
         run = checked_here("fates", scenario, options=["--kinds=all"] * (scenario == "subnormals"))
         keyed = {(f["line"], f["severity"], f["kind"], f["format"]): f for f in run.findings}
         marks = MARKS[scenario]

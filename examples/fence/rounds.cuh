@@ -21,6 +21,16 @@ template <class T> struct alignas(128) Line {
     T value;
 };
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+// Turing has no such instruction. The examples use it only on whole warps.
+__device__ inline int __reduce_add_sync(unsigned warp, int value)
+{
+    for (int distance = 16; distance; distance /= 2)
+        value += __shfl_xor_sync(warp, value, distance);
+    return value;
+}
+#endif
+
 inline void check(cudaError_t error)
 {
     if (error) {

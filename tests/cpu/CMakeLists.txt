@@ -43,6 +43,9 @@ set(example "${CMAKE_SOURCE_DIR}/examples/variance.cu")
 cpu_program(variance-static "${example}" ${code})
 cpu_program(variance-ptx "${example}" -gencode arch=compute_${sm},code=compute_${sm} -cudart shared)
 cpu_program(variance-ampere "${example}" -gencode arch=compute_80,code=sm_80 -cudart shared)
+set(turing -gencode arch=compute_75,code=sm_75 -cudart shared)
+cpu_program(fates-turing "${gpu}/fates.cu" ${turing})
+cpu_program(hangs-older "${here}/hangs.cu" ${turing} -gencode arch=compute_80,code=sm_80 "-I${gpu}")
 cpu_program(crowded "${here}/crowded.cu" -gencode arch=compute_75,code=sm_75
   -gencode arch=compute_80,code=sm_80 -cudart shared --compress-mode=none)
 

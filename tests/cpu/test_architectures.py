@@ -5,6 +5,7 @@ import re
 import pytest
 from architectures import CHOSEN, SAMPLED
 from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
+from fate_checks import MARKS, fates_of
 
 
 @pytest.fixture(params=SAMPLED or [CHOSEN])
@@ -87,3 +88,18 @@ def test_a_kernel_without_a_stack_pointer_spills(warpsan, built, tmp_path, sm):
     assert run.coverage["checked"] == 1, run.text
     assert [(f["kind"], f["count"]) for f in run.problems] == [("inf", 1)]
     assert (run.status, run.out) == (0, warpsan("none", *device, built / "crowded").out)
+
+
+@pytest.mark.parametrize("scenario", ["atomics", "printed"])
+def test_turing_has_ways_of_its_own_to_a_fate(warpsan, built, scenario):
+    run = warpsan("fp", "--device", "cpu", "--strict", built / "fates-turing", scenario)
+    found = {(f["line"], f["severity"], f["kind"], f["format"]): fates_of(f) for f in run.problems}
+    assert found == MARKS[scenario], run.text
+
+
+@pytest.mark.parametrize("sm", ["75", "80"])
+@pytest.mark.parametrize("scheduler", ["fair", "stack"])
+def test_lanes_that_are_apart_exchange_values_in_helpers(warpsan, built, sm, scheduler):
+    words = ["--device", "cpu", f"--arch=sm_{sm}", built / "hangs-older", "groups"]
+    run = warpsan("hang", f"--scheduler={scheduler}", *words)
+    assert (run.findings, run.out) == ([], warpsan("none", *words).out), run.text

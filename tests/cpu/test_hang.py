@@ -7,6 +7,7 @@ from pathlib import Path
 
 import progress
 import pytest
+from architectures import IN_FULL
 from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
 
 SOURCE = Path(__file__).parent / "programs/hangs.cu"
@@ -149,6 +150,8 @@ def test_taking_turns_hangs_if_the_sides_join_late(hang):
     ],
 )
 def test_a_proved_hang_ends_the_program(hang, at, scenario, verdict, comment, words):
+    if scenario == "crossed" and int(IN_FULL) < 90:
+        pytest.skip("both masks reach one WARPSYNC, in a helper, and the device lets them meet")
     run = hang(scenario)
     finding = only(run, verdict, "proved")
     assert comment is None or finding["line"] == at(comment)
@@ -226,6 +229,7 @@ def test_a_search_that_is_not_whole_says_why(hang, scenario, cause):
     assert cause in run.report["remarks"][0]
 
 
+@pytest.mark.skipif(IN_FULL != "90", reason="it spells out sm_90's code")
 def test_the_trace_shows_masks_and_stack(hang):
     text = hang("lock_by_id", options="--scheduler=stack --trace").text
     first_split = r"0\.0 ffffffff \w+ @P0 BRA \w+ +\| active 00000001@\w+ stack "

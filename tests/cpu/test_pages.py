@@ -117,7 +117,9 @@ def test_fp(run, built):
     assert page.each("#f1 .marked + .said")[0] == "Inf (f16) born: (f16)80000"
     [sass] = page.each("#f1 .sass[open] pre")
     assert "SHFL.BFLY" in sass and "STG.E.U16" in sass
-    assert "line 18  F2FP.F16.F32" in page.each("#f1 .sass[open] mark")[0]
+    assert ("line 18  F2FP.F16.F32" if int(IN_FULL) >= 89 else "line 18  F2F") in page.each(
+        "#f1 .sass[open] mark"
+    )[0]
     assert page.each("#histograms h3")[1] == "f16 results in group_totals"
     assert page.each("#histograms figure:nth-child(2) title") == [
         "results at 5: 1", "results at 6: 1",

@@ -76,7 +76,7 @@ void properties()
     cudaDeviceProp device;
     OK(cudaGetDeviceCount(&count));
     OK(cudaGetDeviceProperties(&device, 0));
-    EXPECT(count == 1 && device.major == 9 && device.warpSize == 32 && device.name[0]);
+    EXPECT(count == 1 && device.major == __CUDA_ARCH_LIST__ / 100 && device.warpSize == 32 && device.name[0]);
     EXPECT(device.maxThreadsDim[2] == 64 && device.sharedMemPerBlock == 48 << 10);
     OK(cudaMemGetInfo(&available, &total));
     EXPECT(available <= total && total == device.totalGlobalMem);
@@ -172,7 +172,14 @@ void parameter_address()
 __global__ void sum_by_label(int *x)
 {
     unsigned group = __match_any_sync(~0U, threadIdx.x % 3);
+#if __CUDA_ARCH__ >= 800
     x[threadIdx.x] = __reduce_add_sync(group, x[threadIdx.x]);
+#else
+    int sum = 0;
+    for (unsigned rest = group; rest; rest &= rest - 1)
+        sum += __shfl_sync(group, x[threadIdx.x], __ffs(rest) - 1);
+    x[threadIdx.x] = sum;
+#endif
 }
 
 void lane_groups()

@@ -40,9 +40,11 @@ __global__ void convert(const float *x, const double *d, __nv_bfloat16 *b, float
     b[I] = __float2bfloat16(x[I]); // conversions: error inf bf16 memory
     f[I] = (float)d[I]; // conversions: error inf f32 memory
     h[I] = __int2half_rn(I * 3000); // conversions: error inf f16 memory
+#if __CUDA_ARCH__ >= 900
     unsigned rounded;
     asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(x[I])); // conversions: error inf tf32 memory
     f[32 + I] = __uint_as_float(rounded);
+#endif
 }
 
 static void conversions()
