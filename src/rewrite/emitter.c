@@ -118,8 +118,20 @@ void emit_label(Emitter *e, Label label)
     e->assembly->labels.items[label] = here(e);
 }
 
+/* A reuse flag is a promise about the next instruction, which an inserted one would break. */
+static void withdraw_reuse(Emitter *e)
+{
+    if (!e->last.control.reuse || e->last.op == OP_DEPBAR || e->stream != STREAM_HOT)
+        return;
+    Buffer *code = &e->assembly->streams[e->stream];
+    e->last.control.reuse = 0;
+    encode(e->assembly, &e->last, 0, code->items + code->count - INSN_SIZE);
+}
+
 static void append(Emitter *e, const Insn *insn, bool inserted)
 {
+    if (inserted)
+        withdraw_reuse(e);
     Buffer *code = &e->assembly->streams[e->stream];
     size_t at = buffer_append(e->assembly->job, code, NULL, INSN_SIZE);
     encode(e->assembly, insn, 0, code->items + at);
