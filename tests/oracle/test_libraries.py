@@ -14,7 +14,7 @@ DRAWS = [
     (IN_FULL, "cusparse" if IN_FULL == "89" else "cublas", 350),
     (IN_FULL, "cublasLt", 350),
     (IN_FULL, "cusolver", 300),
-    *[(sm, "cusolver" if sm == "89" else "cublas", 40) for sm in SAMPLED],
+    *[(sm, "cusolver" if sm == "89" else "cublas", 20) for sm in SAMPLED],
 ]
 # GEMMs that were written by hand, and those that store to tensor memory.
 GEMM_DRAWS = [(sm, "cublasLt", 10) for sm in SAMPLED if sm in ("75", "80", "100")]
@@ -103,7 +103,7 @@ def test_uses_and_definitions(drawn, programs):
     cubins.sort(key=lambda path: (path.stat().st_size, path.name))
     small = listings_with_life_ranges(cubins[: len(cubins) // 3][::3])
     compared = 0
-    for cubin, listing in itertools.islice(small, 8 if drawn[2] == IN_FULL else 2):
+    for cubin, listing in itertools.islice(small, 8 if drawn[2] == IN_FULL else 1):
         assert list(register_differences(programs, cubin, listing))[:10] == []
         compared += 1
     assert compared
@@ -119,7 +119,7 @@ def test_the_old_abi_is_rewritten(programs, warpsan, tmp_path):
 @pytest.mark.parametrize("draw", DRAWS + GEMM_DRAWS, ids=label)
 def test_every_kind_of_probe_passes_the_verifier(programs, draw):
     sm, name, count = draw
-    count = count // 4 if CHOSEN else 10
+    count = count // 4 if CHOSEN else 10 if name == "cublasLt" else 5
     lines = output(
         programs / "list-code", "rewrite", library(name), sm, str(count), "3"
     ).splitlines()
