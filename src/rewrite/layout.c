@@ -134,6 +134,7 @@ static void write_ahead(Writer *w, Emitter *e, const Group *group, const RegSet 
     while (--used)
         w->layout->probe->emit_bound(e, group->summary, group->summary, summaries[used]);
     write_test(w, e, &(Progress){group}, live);
+    emit_drain(e, false);
 }
 
 /* Writes a group's instructions with their checks. The label of the first is already placed. */
