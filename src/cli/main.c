@@ -17,7 +17,7 @@ const char usage[] =
     "       warpsan report  [options] REPORT.json...  merge saved reports and render them\n"
     "       warpsan litmus  [options] FILE.litmus...  run memory-model tests, or MP, LB or SB\n"
     "       warpsan tune    [options]                 measure this GPU's stress and branch cost\n"
-    "       warpsan selftest [--device cpu]           check the rewriter against this GPU or the "
+    "       warpsan selftest [options]                check the rewriter against this GPU or the "
     "CPU\n"
     "\n"
     "options of every command that runs a program:\n"
@@ -100,7 +100,11 @@ const char usage[] =
     "  --arch sm_NN             only the code for this architecture\n"
     "  --sass                   print each kernel's instructions\n"
     "  --screen                 try the probes of fp --screen\n"
-    "  --json FILE              also write the coverage as JSON\n";
+    "  --json FILE              also write the coverage as JSON\n"
+    "\n"
+    "options of selftest:\n"
+    "  --device cpu             test on the CPU device, in strict mode\n"
+    "  --arch sm_NN             CPU device: test this architecture\n";
 
 int next_option(Job *job, int argc, char **argv, const struct option *options, bool stop)
 {
