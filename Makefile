@@ -3,6 +3,7 @@ PREFIX ?= /usr/local
 PYTHON ?= python3
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+TIDY_FLAGS ?=
 ARCH ?= 80
 FUZZ_SECONDS ?= 600
 FUZZERS ?=
@@ -92,7 +93,7 @@ fuzz-seeds:
 lint: configure $(TOOLS)/python/mypy
 	@scripts/need-packages clang-format clang-tidy
 	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p "$(BUILD)"
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet $(TIDY_FLAGS) -p "$(BUILD)"
 	$(WITH_TOOLS) sh -c 'ruff check . && ruff format --check . && $(PYTHON) -m mypy'
 
 clean:
