@@ -19,16 +19,16 @@ View *view_hold(View *view)
     return view;
 }
 
+#ifndef __clang_analyzer__ /* which cannot count references */
 void view_drop(View *view)
 {
     if (!view || --view->references)
         return;
     view_drop(view->halves[0]);
     view_drop(view->halves[1]);
-#ifndef __clang_analyzer__ /* which cannot count references */
     free(view);
-#endif
 }
+#endif
 
 static uint32_t latest_of(const View *view)
 {
