@@ -105,7 +105,7 @@ def test_inside_a_launcher(native, tool, job, merged, tmp_path, starter):
 
 @pytest.mark.parametrize("starter", STARTERS)
 def test_outside_a_launcher(warpsan, job, merged, starter):
-    run = warpsan("fp", "--device=cpu", *start(starter, job, PLANTED))
+    run = warpsan("fp", "--device=cpu", "--refresh=0", *start(starter, job, PLANTED))
     assert_rank_two_is_first(run.text, run.report, [0, 1, 3])
     assert merged("report.rank*.json").stdout == run.text
     assert [f["ranks"] for f in merged("report.rank1.json").report["findings"]] == [[1]]
@@ -222,8 +222,9 @@ def test_every_tool_s_ranks_add_up_as_its_processes_do(warpsan, job, merged, nam
         return [line for line in run.text.splitlines() if "|" in line or "SUMMARY" in line]
 
     ranked = start("srun", job, {0: steps, 1: steps}, 2)
-    plain = warpsan(name, "--device=cpu", "--seed=1", *ranked[:2], ranked[2].replace("SLURM", "X"))
-    run = warpsan(name, "--device=cpu", "--seed=1", *ranked)
+    options = ["--device=cpu", "--seed=1", "--refresh=0"]
+    plain = warpsan(name, *options, *ranked[:2], ranked[2].replace("SLURM", "X"))
+    run = warpsan(name, *options, *ranked)
     assert run.problems and all(finding["ranks"] == [0, 1] for finding in run.findings)
     assert [f["count"] for f in run.findings] == [f["count"] for f in plain.findings]
     assert name == "fence" or body(run) == body(plain)
