@@ -1,5 +1,6 @@
 #include "cli/cache.h"
 
+#include "base/folders.h"
 #include "base/vec.h"
 #include "cli/cli.h"
 
@@ -18,22 +19,17 @@ enum {
 /* Null without a home. */
 static char *folder_path(Job *job)
 {
-    const char *own = getenv("WARPSAN_CACHE_DIR"), *all = getenv("XDG_CACHE_HOME"),
-               *home = getenv("HOME");
-    return own && *own            ? job_format(job, "%s", own)
-           : all && *all == '/'   ? job_format(job, "%s/warpsan/kernels", all)
-           : home && *home == '/' ? job_format(job, "%s/.cache/warpsan/kernels", home)
-                                  : NULL;
+    const char *own = getenv("WARPSAN_CACHE_DIR");
+    if (own && *own)
+        return job_format(job, "%s", own);
+    const char *all = user_folder(job, "XDG_CACHE_HOME", ".cache");
+    return all ? job_format(job, "%s/warpsan/kernels", all) : NULL;
 }
 
 /* What it holds runs as the user's code, so nobody else may be able to write there. */
 static bool make_own_folder(char *path)
 {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
+    make_parent_folders(path);
     mkdir(path, 0700);
     struct stat status;
     return !stat(path, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&

@@ -1,5 +1,6 @@
 #include "cli/trust.h"
 
+#include "base/folders.h"
 #include "cli/gpus.h"
 #include "cli/selftest.h"
 #include "sass/insn.h"
@@ -14,9 +15,7 @@
 /* The file of one pass, which is empty until then; -1 where there is none of the user's own. */
 static int open_record(Job *job, const Device *device, const Gpu *gpu)
 {
-    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    if (!state || *state != '/')
-        state = home && *home == '/' ? job_format(job, "%s/.local/state", home) : NULL;
+    const char *state = user_folder(job, "XDG_STATE_HOME", ".local/state");
     if (!state)
         return -1;
     char *name = job_format(job, "%s sm_%u %.64s %d", gpu->name, gpu->sm,
@@ -24,11 +23,7 @@ static int open_record(Job *job, const Device *device, const Gpu *gpu)
     for (char *slash; (slash = strchr(name, '/'));)
         *slash = ' ';
     char *path = job_format(job, "%s/warpsan/selftest-" WARPSAN_VERSION "/%s", state, name);
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
+    make_parent_folders(path);
     int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
         file = open(path, O_RDWR | O_CREAT | flags, 0600);
     if (file < 0)
