@@ -4,9 +4,9 @@
 
 #include "agent/place_table.h"
 #include "agent/session.h"
+#include "base/threads.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 enum {
@@ -40,19 +40,6 @@ static void *answer(void *unused)
     return unused;
 }
 
-static bool start_answering(void)
-{
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = !pthread_create(&thread, NULL, answer, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
-        pthread_detach(thread);
-    return started;
-}
-
 static bool await_answer(void)
 {
     struct timespec deadline;
@@ -69,7 +56,7 @@ static void ask_for_names(PyObject *model)
     bool has_gil = PyGILState_Check();
     pthread_mutex_lock(&lock);
     if (request.timeouts < MOST_TIMEOUTS && (!request.busy || (!has_gil && await_answer())) &&
-        start_answering()) {
+        !start_unseen_thread(NULL, answer, NULL)) {
         request.busy = true;
         request.model = model;
         request.holds_reference = has_gil;

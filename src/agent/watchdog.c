@@ -5,10 +5,10 @@
 
 #include "agent/capture.h"
 #include "agent/session.h"
+#include "base/threads.h"
 #include "record/watch.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -73,16 +73,9 @@ static void *repeat(void *argument)
 /* The program's signals are not for these threads. */
 static void start_threads(Job *job, Watchdog *w)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = 0;
-    for (size_t i = 0; !error && i < COUNT(w->threads); i++) {
-        pthread_t thread;
-        if (!(error = pthread_create(&thread, NULL, repeat, &w->threads[i])))
-            pthread_detach(thread);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    for (size_t i = 0; !error && i < COUNT(w->threads); i++)
+        error = start_unseen_thread(NULL, repeat, &w->threads[i]);
     if (error)
         fail(job, REASON_OUT_OF_MEMORY, "the watchdog's threads cannot start: %s", strerror(error));
 }

@@ -1,5 +1,6 @@
 #include "stress/profile.h"
 
+#include "base/folders.h"
 #include "base/text_file.h"
 
 #include <errno.h>
@@ -7,7 +8,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -25,12 +25,10 @@ typedef struct {
 
 const char *profile_path(Job *job, const char *given)
 {
-    const char *folder = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     if (given)
         return given;
-    if (folder && *folder == '/')
-        return job_format(job, "%s/warpsan/profile.json", folder);
-    return home && *home ? job_format(job, "%s/.config/warpsan/profile.json", home) : NULL;
+    const char *folder = user_folder(job, "XDG_CONFIG_HOME", ".config");
+    return folder ? job_format(job, "%s/warpsan/profile.json", folder) : NULL;
 }
 
 static const char *fault_in(json_t *stress, StressPattern *pattern)
@@ -149,12 +147,9 @@ void profile_check_writable(Job *job, const char *given)
     const char *path = profile_path(job, given);
     if (!path)
         fail(job, REASON_INTERNAL, "HOME is not set, so --profile must name a file");
-    const char *folder = folder_of(job, path);
-    if (!given) {
-        mkdir(folder_of(job, folder), 0700);
-        mkdir(folder, 0777);
-    }
-    if (access(folder, W_OK | X_OK))
+    if (!given)
+        make_parent_folders(job_format(job, "%s", path));
+    if (access(folder_of(job, path), W_OK | X_OK))
         BAD_PROFILE(job, path, "cannot be written: %s", strerror(errno));
     json_decref(load(job, path, true, &(Contents){0}));
 }

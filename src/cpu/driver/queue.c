@@ -1,10 +1,10 @@
 #include "cpu/driver/queue.h"
 
 #include "base/clock.h"
+#include "base/threads.h"
 #include "cpu/driver/presence.h"
 #include "cpu/driver/stream.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 static _Atomic size_t unfinished_tasks;
@@ -106,16 +106,7 @@ static void *work(void *argument)
 /* With signals blocked, so that the program's handlers run on the program's threads. */
 static bool start_worker(CUstream stream)
 {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    stream->has_worker = !pthread_create(&thread, NULL, work, stream);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (stream->has_worker)
-        pthread_detach(thread);
+    stream->has_worker = !start_unseen_thread(NULL, work, stream);
     return stream->has_worker;
 }
 
