@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from architectures import IN_FULL
 
 SOURCES = Path(__file__).parent / "gpu/programs"
 STUDY = Path(__file__).parent.parent / "examples/port/study.py"
@@ -109,6 +110,7 @@ class DirectiveChecks:
             ("never-offloaded", name.removesuffix("-c"))
         ]
 
+    @pytest.mark.skipif(int(IN_FULL) < 80, reason="the study is built for sm_80")
     def test_study(self, warpsan, native, program, command, device, tmp_path):
         program("openacc-c")
         if not shutil.which("gcc"):

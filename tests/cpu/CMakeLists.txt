@@ -64,7 +64,7 @@ endforeach()
 add_custom_target(cpu-programs ALL DEPENDS ${outputs})
 
 # A job of many ranks or many launches.
-nvcc_output("${PROGRAMS_DIR}/job.cubin" "${here}/job.cu" -cubin -arch=sm_90 -lineinfo)
+nvcc_output("${PROGRAMS_DIR}/job.cubin" "${here}/job.cu" -cubin -arch=sm_${sm} -lineinfo)
 add_custom_target(job-kernels DEPENDS "${PROGRAMS_DIR}/job.cubin")
 function(job_program name)
   add_executable(${name} programs/job.c)
@@ -83,10 +83,14 @@ endif()
 execute_process(COMMAND gcc -print-prog-name=accel/nvptx-none/mkoffload
   OUTPUT_VARIABLE mkoffload OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_program(GFORTRAN gfortran)
+set(offload_sm 80) # the newest that GCC 12 knows
+if(sm LESS offload_sm)
+  set(offload_sm ${sm})
+endif()
 set(outputs "")
 function(directive_program name compiler source)
   add_custom_command(OUTPUT "${PROGRAMS_DIR}/${name}" DEPENDS "${gpu}/${source}" VERBATIM
-    COMMAND ${compiler} -O2 -no-pie -foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_80
+    COMMAND ${compiler} -O2 -no-pie -foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_${offload_sm}
       -foffload-options=-lm ${ARGN} "${gpu}/${source}" -o "${PROGRAMS_DIR}/${name}" -lm)
   set(outputs ${outputs} "${PROGRAMS_DIR}/${name}" PARENT_SCOPE)
 endfunction()

@@ -91,9 +91,12 @@ def register_differences(programs, cubin, listing):
     for section, offset, text, uses, defs in life_ranges(listing):
         exact, our_uses, our_defs = ours[section, offset]
         # nvdisasm adds all that a callee does to its call, leaves out the masked predicates of P2R
-        # and R2P, shows LDGSTS as writing the predicate that it reads, and skips dead code.
+        # and R2P, and skips dead code.
         if re.search(r"\b(CALL|RET|P2R|R2P)\b|LDGSTS.*P\d$", text) or not uses | defs:
             continue
+        # It shows a load, like LDGSTS, as writing its last predicate. The compiler overwrites that
+        # without waiting for the load.
+        defs -= set(re.findall(r"\bLDG\..*\], !?(P\d)$", text))
         if (uses, defs) != (our_uses, our_defs) and (exact or uses - our_uses or defs - our_defs):
             yield text, sorted(uses ^ our_uses), sorted(defs ^ our_defs)
 
