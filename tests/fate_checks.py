@@ -12,7 +12,7 @@ MARKS = defaultdict(dict)
 for number, text in enumerate(LINES, 1):
     for name, words in re.findall(r"// (\w+): ((?:error|warning|note)(?: \w[\w/]*)+)", text):
         severity, kind, format_, *fates = words.split()
-        MARKS[name][number, severity, kind, format_] = set(fates)
+        MARKS[name][number, severity, kind, format_] = {fate.replace("_", " ") for fate in fates}
 
 # The first architecture with instructions for a scenario's formats: bf16, f64 matrices, fp8, tf32.
 OLDEST = {"pairs": 80, "matrices": 80, "reused": 80, "quarters": 89, "conversions": 90}

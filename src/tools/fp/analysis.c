@@ -101,6 +101,12 @@ static bool moves_bits(const Insn *insn)
            (insn->op == OP_IMAD && factor->kind == OPERAND_IMMEDIATE && factor->value == 1 << 16);
 }
 
+static bool shifts_down(const Insn *insn)
+{
+    return insn->op == OP_PRMT || (insn->op == OP_SHF && insn_has(insn, "R")) ||
+           (insn->op == OP_LEA && insn_has(insn, "HI"));
+}
+
 static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpValue all)
 {
     const Insn *insn = &a->program->insns[index];
@@ -124,6 +130,7 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     if (moves_whole_words(insn))
         return all;
     all.stated = false;
+    all.recoded |= all.wide && shifts_down(insn);
     all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
     if (!moves_bits(insn)) {
         all.blind |= has_producer(all);
@@ -185,7 +192,8 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
     const FpRole *role = &a->roles[node];
     FpTag tag = role->has_site ? (FpTag){role->site.tag} : a->uses[node].tag;
     if (role->helper)
-        return (FpValue){role->helper, .computed = true, .stated = true, .fresh = true};
+        return (FpValue){role->helper, .computed = true, .stated = true, .wide = true,
+                         .fresh = true};
     if (insn->flow == FLOW_FAR_CALL)
         return passed;
     if (role->internal && insn->op == OP_FFMA && operand_is_zero(&insn->operands[1]))
@@ -200,6 +208,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         result.blind = all.blind && !is_integer;
         result.stated = result.format;
         result.tiled = all.tiled;
+        result.wide = result.computed && fp_layouts[result.format].bits == 32;
         return with_excuses(a, node, tag, all, result);
     }
     if (fp_matrix_format(insn))
@@ -209,6 +218,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
                          .fresh = true,
                          .masking = all.masking,
                          .stated = true,
+                         .wide = fp_layouts[fp_matrix_format(insn)].bits == 32,
                          .tiled =
                              all.tiled || all.blind || insn->op == OP_HGMMA || insn->op == OP_QGMMA,
                          .producer = node};

@@ -8,7 +8,7 @@
 typedef struct {
     uint8_t format;
     union {
-        uint16_t flags;
+        uint32_t flags;
         struct {
             bool computed : 1; /* floating-point arithmetic has an influence on it */
             bool loaded : 1;   /* it may have only been moved since a load from global memory */
@@ -19,6 +19,8 @@ typedef struct {
             bool stated : 1;   /* an instruction that made it names the format */
             bool tiled : 1;    /* it stems from a matrix product of shared memory */
             bool blind : 1;    /* it may come from a load that gets no site */
+            bool wide : 1;     /* it holds bits of an f32 or f64 result */
+            bool recoded : 1;  /* which integer code has shifted down, to some narrower format */
             /* For --screen: */
             bool disputed : 1;  /* the code also states another format, or gives it an integer */
             bool fresh : 1;     /* it may be an Inf or NaN that no minimum or maximum has taken */

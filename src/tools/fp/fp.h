@@ -28,6 +28,7 @@ typedef enum {
     FP_TEST, /* a compare that asks for Inf or NaN */
     FP_TO_INTEGER,
     FP_TO_BYTES,
+    FP_RECODE,  /* a store of what integer code has narrowed; the device does not look */
     FP_WIDEN,   /* changes no value, and so has no site */
     FP_WITNESS, /* a store to shared memory */
     /* A value enters or leaves the kernel. The inputs are its word, then an offset and an address.

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     FpSignal signal;
     FpFormat format;
-    uint16_t excuses; /* a mask of FpValue.flags */
+    uint32_t excuses; /* a mask of FpValue.flags */
 } Search;
 
 static const Insn *insn_at(const Screen *s, uint32_t index)
@@ -262,6 +262,43 @@ static void screen_store(Screen *s, const Site *site, uint32_t node)
         watch_upstream(s, input.source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
 }
 
+static void watch_before_recoding(Screen *s, uint32_t index, Source source, FpValue value)
+{
+    FpTag tag = {.bits = 0};
+    tag.operation = FP_RECODE;
+    FpSignal signal = value.tiled     ? SIGNAL_PADDING
+                      : value.masking ? SIGNAL_KILLED_MASK
+                                      : SIGNAL_KILLED;
+    watch(s, &(Site){index, insn_at(s, index)->guard, .blamed = index, .tag = tag.bits}, index,
+          (Input){reg(source.id), value.format, source, value}, signal);
+    FpValue excuses = {.masking = true};
+    if (signal == SIGNAL_KILLED_MASK)
+        watch_upstream(s, source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+}
+
+/* Walks back from a store to where integer code takes the results that it narrows. */
+static void screen_recoding(Screen *s, const Site *site)
+{
+    const FpAnalysis *a = s->analysis;
+    Indices work = {0};
+    *VEC_ADD(a->job, &work) = input_of(s, site, 0).source.node;
+    while (work.count) {
+        uint32_t node = work.items[--work.count];
+        if (!is_first_visit(s, node, 0, SIGNAL_NONE))
+            continue;
+        SOURCES_EACH (source, &a->values, node) {
+            FpValue value = fp_value(a, *source);
+            if (!value.wide || source->id >= RZ)
+                continue;
+            if (value.unsure)
+                *VEC_ADD(a->job, &work) = source->node;
+            else if (node < a->program->count &&
+                     can_watch_result(s, insn_at(s, node), value.format))
+                watch_before_recoding(s, node, *source, value);
+        }
+    }
+}
+
 /* Whether an Inf or NaN in this operand always gives one. */
 static bool passes_on(const Insn *insn, FpOperation operation, unsigned operand)
 {
@@ -316,6 +353,8 @@ static void screen_site(Screen *s, const Site *site, uint32_t node)
     } else if (operation == FP_LOAD) {
         if (!fp_atomic_format(insn_at(s, site->index)))
             screen_load(s, site, node);
+    } else if (operation == FP_RECODE) {
+        screen_recoding(s, site);
     } else if (operation < FP_WIDEN) {
         for (unsigned k = 0; k < fp_operand_count(operation); k++)
             if (site->watched >> (tag.source == FP_F64 ? 2 * k + 1 : k) & 1)

@@ -181,7 +181,8 @@ static void add_select(Picker *p, uint32_t index)
     tag.unsure = !format || a.unsure || b.unsure || a.loaded || b.loaded;
     if (insn->op == OP_FSEL && (!format || format == FP_ANY_FORMAT))
         format = FP_F32;
-    if (fp_layouts[format].bits < 16)
+    /* No check could read a recoded value, so its trail goes on as through a move. */
+    if (fp_layouts[format].bits < 16 || (insn->op == OP_SEL && (a.recoded || b.recoded)))
         return;
     tag.operation = FP_SELECT;
     tag.source = tag.result = format;
@@ -244,6 +245,17 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
     return tag;
 }
 
+/* The store's own site can only guess at the format, and may miss an Inf or NaN. */
+static void add_recoding(Picker *p, uint32_t index, Operand data, Source source)
+{
+    FpTag tag = {.bits = 0};
+    tag.operation = FP_RECODE;
+    tag.source = FP_INTEGER;
+    Site site = fp_site(p->analysis->program, index, tag, &data);
+    site.examining = EXAMINE_NEVER;
+    add_site(p, site, (FpWiring){index, {source.node, NO_NODE, NO_NODE}});
+}
+
 static void add_stores(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
@@ -258,6 +270,8 @@ static void add_stores(Picker *p, uint32_t index)
         p->selection.copies |= leaves && !tag.source && value.format != FP_F64_LOW &&
                                (value.loaded || value.blind || value.constant);
         p->watches_shared |= !leaves && tag.operation == FP_STORE;
+        if (leaves && value.recoded)
+            add_recoding(p, index, data, source);
         if (!tag.source)
             continue;
         add_arrival(p, index, tag, 0, data, source);

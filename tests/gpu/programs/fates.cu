@@ -1,5 +1,6 @@
 // What becomes of an Inf or NaN, in every format. A comment "SCENARIO: SEVERITY KIND FORMAT FATES"
-// marks each line that a scenario must blame; a fate is "memory" or the like, or "FATE/BY".
+// marks each line that a scenario must blame; a fate is "memory" or the like, or "FATE/BY"
+// with "_" for a space.
 #include "buffer.cuh"
 
 #include <cfloat>
@@ -77,6 +78,44 @@ static void quarters()
     quantise<<<1, 32>>>(x.data, q.data);
     dequantise<<<1, 32>>>(q.data, y.data);
     y.print();
+}
+
+// Narrow formats that integer code makes.
+
+__device__ unsigned short bfloat_of(float x)
+{
+    unsigned bits = __float_as_uint(x);
+    return (bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+__global__ void round_by_hand(const float *x, unsigned short *y)
+{
+    float root = __fsqrt_rn(x[I]); // by_hand: error nan f32 memory
+    y[I] = bfloat_of(root);
+}
+
+__global__ void pack_by_hand(const float *x, unsigned *y)
+{
+    float root = __fsqrt_rn(x[I]); // by_hand: warning nan f32 killed/integer_code
+    y[I] = __float_as_uint(root) >> 16 | __float_as_uint(x[I] + 1) & 0xffff0000;
+}
+
+__global__ void keep_exponent(const double *x, unsigned char *y)
+{
+    double square = x[I] * x[I]; // by_hand: warning inf f64 killed/integer_code
+    y[I] = __double2hiint(square) >> 23;
+}
+
+static void by_hand()
+{
+    auto x = filled(32, 4.f);
+    auto d = filled(32, 4.);
+    x.set(3, -1);
+    d.set(5, 1e200);
+    round_by_hand<<<1, 32>>>(x.data, filled<unsigned short>(32, 0).data);
+    pack_by_hand<<<1, 32>>>(x.data, filled(32, 0U).data);
+    keep_exponent<<<1, 32>>>(d.data, filled<unsigned char>(32, 0).data);
+    OK(cudaDeviceSynchronize());
 }
 
 __global__ void accumulate(float *f, double *d, __half2 *h, float scale)
@@ -547,7 +586,7 @@ static void flood()
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
-                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(atomics),
+                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(by_hand), SCENARIO(atomics),
                          SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),

@@ -82,6 +82,14 @@ static void tell_stop(Story *s, const Strand *strand, const End *end)
     endings_give(s->history, &strand->origins, ending, end->class);
 }
 
+static void tell_recoding(Story *s, const Strand *strand, const End *end)
+{
+    Ending ending = ending_at(s, end->site, FATE_KILLED);
+    ending.by = expression_killer(s->kernel->code, end->site);
+    ending.is_last_resort = true;
+    endings_give(s->history, &strand->origins, ending, end->class);
+}
+
 static void tell_turn(Story *s, const Strand *strand, const End *end)
 {
     VEC_EACH (sighting, &s->launch->sightings) {
@@ -122,6 +130,8 @@ void endings_tell(Story *s)
             if (end->kind != END_LEAVES && strand->origins.count)
                 (end->kind == END_STOPS ? tell_stop : tell_turn)(s, strand, end);
         }
+        VEC_EACH (end, &strand->spread.recodings)
+            tell_recoding(s, strand, end);
     }
     VEC_EACH (sighting, &s->launch->sightings) {
         if (operation_of(s, sighting) < FP_STORE)

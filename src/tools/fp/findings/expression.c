@@ -137,7 +137,8 @@ const char *expression_killer(const Code *code, uint32_t site)
         [FP_EXP] = "exp",
         [FP_SELECT] = "select",
         [FP_TO_INTEGER] = "conversion to an integer",
-        [FP_TO_BYTES] = "conversion to an integer"};
+        [FP_TO_BYTES] = "conversion to an integer",
+        [FP_RECODE] = "integer code"};
     FpOperation operation = site_tag(code, site).operation;
     Insn insn;
     if (others[operation] || !code_instruction(code, site, &insn))

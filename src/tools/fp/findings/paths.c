@@ -113,6 +113,10 @@ static void cross(Spread *spread, Indices *work, const FpEdge *edge, unsigned ma
         return;
     FpClass class = mark == CLASS_INF ? CLASS_INF : CLASS_NAN;
     FpOperation operation = site_tag(paths->code, edge->site).operation;
+    if (operation == FP_RECODE) {
+        *VEC_ADD(spread->job, &spread->recodings) = (End){END_LEAVES, edge->site, class};
+        return;
+    }
     for (FpClass result = CLASS_FINITE; result <= CLASS_NAN; result++) {
         if (!(paths->outcomes[edge->site] & fp_outcome(edge->operand, class, result)) ||
             operation == FP_WITNESS)

@@ -42,6 +42,7 @@ typedef struct {
     const Paths *paths;
     uint8_t *marks; /* by node */
     VEC(End) ends;
+    VEC(End) recodings; /* the stores that it may have reached in a format that is not known */
 } Spread;
 
 Spread spread_start(Job *job, const Paths *paths);
