@@ -101,10 +101,37 @@ static bool moves_bits(const Insn *insn)
            (insn->op == OP_IMAD && factor->kind == OPERAND_IMMEDIATE && factor->value == 1 << 16);
 }
 
-static bool shifts_down(const Insn *insn)
+static bool is_wide(const FpAnalysis *a, uint32_t index, const Operand *operand)
 {
-    return insn->op == OP_PRMT || (insn->op == OP_SHF && insn_has(insn, "R")) ||
-           (insn->op == OP_LEA && insn_has(insn, "HI"));
+    return fp_value(a, fp_source(a, index, operand, 0)).wide;
+}
+
+/* Other distances are those of index arithmetic, on a register that once held a result. */
+static bool is_narrowing(Operand shift, bool is_left)
+{
+    int64_t down = is_left ? 32 - shift.value : shift.value;
+    return shift.kind == OPERAND_IMMEDIATE && down >= 10 && down <= 24;
+}
+
+/* Whether it moves the sign and exponent of an f32 or f64 result to lower bits. The compiler's own
+   PRMTs name any register for the bytes that do not matter. */
+static bool shifts_result_down(const FpAnalysis *a, uint32_t index)
+{
+    const Insn *insn = &a->program->insns[index];
+    const Operand *operands = insn->operands;
+    if (insn->op == OP_SHF)
+        return insn_has(insn, "R") && is_narrowing(operands[2], false) &&
+               is_wide(a, index, &operands[3]);
+    if (insn->op == OP_LEA) /* its first source follows a predicate */
+        return insn_has(insn, "HI") && is_narrowing(operands[insn->operand_count - 1], true) &&
+               is_wide(a, index, &operands[2]);
+    for (unsigned byte = 0;
+         insn->op == OP_PRMT && operands[2].kind == OPERAND_IMMEDIATE && byte < 3; byte++) {
+        unsigned choice = operands[2].value >> 4 * byte & 15;
+        if ((choice == 3 || choice == 7) && is_wide(a, index, &operands[choice == 3 ? 1 : 3]))
+            return true;
+    }
+    return false;
 }
 
 static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpValue all)
@@ -130,7 +157,7 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     if (moves_whole_words(insn))
         return all;
     all.stated = false;
-    all.recoded |= all.wide && shifts_down(insn);
+    all.recoded |= all.wide && shifts_result_down(a, index);
     all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
     if (!moves_bits(insn)) {
         all.blind |= has_producer(all);
