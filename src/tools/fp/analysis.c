@@ -144,6 +144,7 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     for (unsigned i = 0; insn->op != OP_FSEL && i < insn->operand_count; i++)
         all.disputed |= is_integer_constant(&insn->operands[i]);
     all.unsure |= all.disputed;
+    all.returned = false;
     for (unsigned i = 1; moves_whole_words(insn) && insn->op != OP_SHFL && i < insn->operand_count;
          i++)
         all.constant |= insn->operands[i].kind == OPERAND_IMMEDIATE && insn->operands[i].value;
@@ -219,8 +220,8 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
     const FpRole *role = &a->roles[node];
     FpTag tag = role->has_site ? (FpTag){role->site.tag} : a->uses[node].tag;
     if (role->helper)
-        return (FpValue){role->helper, .computed = true, .stated = true, .wide = true,
-                         .fresh = true};
+        return (FpValue){role->helper, .computed = true, .stated = true,
+                         .wide = true, .fresh = true,    .returned = true};
     if (insn->flow == FLOW_FAR_CALL)
         return passed;
     if (role->internal && insn->op == OP_FFMA && operand_is_zero(&insn->operands[1]))
@@ -330,6 +331,7 @@ static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
     if (is_pair && result->width > 1)
         stored.format = FP_F64;
     stored.several = true;
+    stored.returned = false;
     return same_place ? stored
                       : (FpValue){stored.format, .computed = stored.computed, .unsure = true,
                                   .blind = true, .masking = stored.masking};

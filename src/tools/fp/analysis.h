@@ -24,6 +24,7 @@ typedef struct {
             /* For --screen: */
             bool disputed : 1;  /* the code also states another format, or gives it an integer */
             bool fresh : 1;     /* it may be an Inf or NaN that no minimum or maximum has taken */
+            bool returned : 1;  /* it may be as a helper left it, with no instruction since */
             bool masking : 1;   /* it may be Inf because a constant is */
             bool growing : 1;   /* or because an exponential is, which a division brings back */
             bool shrinking : 1; /* or on the way into an exponential */

@@ -104,6 +104,27 @@ static bool can_watch_result(const Screen *s, const Insn *insn, FpFormat format)
            !fp_store_spaces(insn) && can_tally(s, insn->guard, format);
 }
 
+/* No check can follow a call, so a helper's result is witnessed where it is read. */
+static bool witness_returned(Screen *s, uint32_t reader, Source source, Search search)
+{
+    FpValue value = fp_value(s->analysis, source);
+    if (search.signal != SIGNAL_WITNESSED || !value.returned || value.flags & search.excuses ||
+        value.tiled || source.id >= RZ || fp_layouts[value.format].bits < 32 ||
+        !can_watch_result(s, insn_at(s, reader), value.format))
+        return false;
+    FpTag tag = tag_for(s, reader, (FpTag){0}, search.signal, value.format);
+    add_tally(s,
+              (Site){reader,
+                     insn_at(s, reader)->guard,
+                     {reg(source.id)},
+                     1,
+                     .watched = 1,
+                     .blamed = reader,
+                     .tag = tag.bits},
+              reader);
+    return true;
+}
+
 /* Walks back from a value to where the search has no doubt about it, and watches it there. */
 static void watch_upstream(Screen *s, Source start, Search search)
 {
@@ -130,8 +151,10 @@ static void watch_upstream(Screen *s, Source start, Search search)
             s->witnesses_shared |= loads & FP_SHARED;
             s->witnesses_local |= loads & FP_LOCAL;
         } else if (!insn || !fp_matrix_format(insn)) {
-            SOURCES_EACH (earlier, &a->values, source.node)
-                *VEC_ADD(a->job, &work) = *earlier;
+            SOURCES_EACH (earlier, &a->values, source.node) {
+                if (!insn || !witness_returned(s, source.node, *earlier, search))
+                    *VEC_ADD(a->job, &work) = *earlier;
+            }
         }
     }
 }

@@ -118,6 +118,30 @@ static void by_hand()
     OK(cudaDeviceSynchronize());
 }
 
+// A helper's result goes straight to an instruction that leaves its format or its meaning in doubt.
+
+__global__ void signed_root(const float *x, float *y)
+{
+    float root = __fsqrt_rn(x[I]); // from_helpers: error nan f32 memory
+    y[I] = copysignf(root, x[I ^ 1]);
+}
+
+__global__ void masked_inverse(const float *x, float *y)
+{
+    float inverse = __frcp_rn(x[I ^ 1]); // from_helpers: error div0 f32 memory
+    y[I] = x[I] > 5 ? -INFINITY : inverse;
+}
+
+static void from_helpers()
+{
+    auto x = filled(32, 4.f), y = filled(32, 0.f), z = filled(32, 0.f);
+    x.set(3, -1);
+    x.set(7, 0);
+    signed_root<<<1, 32>>>(x.data, y.data);
+    masked_inverse<<<1, 32>>>(x.data, z.data);
+    OK(cudaDeviceSynchronize());
+}
+
 __global__ void accumulate(float *f, double *d, __half2 *h, float scale)
 {
     atomicAdd(f, scale * 2e37f); // atomics: error inf f32 memory host
@@ -586,7 +610,8 @@ static void flood()
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
-                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(by_hand), SCENARIO(atomics),
+                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(by_hand), SCENARIO(from_helpers),
+                         SCENARIO(atomics),
                          SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
