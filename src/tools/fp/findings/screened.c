@@ -9,6 +9,7 @@ typedef struct {
     Story *story;
     FpClass class;
     Sighting *seen[SIGNAL_COUNT]; /* the first with each signal */
+    bool has_witness;             /* of either class */
 } Signals;
 
 bool screened_together(const Code *code, uint32_t first, uint32_t site)
@@ -27,8 +28,8 @@ static bool is_sure(const Signals *signals, FpSignal signal)
     case SIGNAL_STORED_MASK:
     case SIGNAL_KILLED_MASK:
         return is_nan || is_witnessed;
-    case SIGNAL_STORED_UNSURE:
-        return is_witnessed || (is_nan && signals->seen[SIGNAL_LOADED]);
+    case SIGNAL_STORED_UNSURE: /* an Inf may have turned since, or a NaN hidden it in a tally */
+        return signals->has_witness || (is_nan && signals->seen[SIGNAL_LOADED]);
     case SIGNAL_PADDING:
         return is_witnessed && !tag_of(signals->story, signals->seen[signal]).unsure;
     default:
@@ -181,6 +182,7 @@ static Origins tell_class(Story *s, Launch *noted, FpClass class)
         FpSignal signal = tag_of(s, sighting).signal;
         if (sighting->event.outcomes & fp_signalled(signal, class) && !signals.seen[signal])
             signals.seen[signal] = sighting;
+        signals.has_witness |= signal == SIGNAL_WITNESSED;
     }
     Origins origins = find_origins(&signals, noted, s->launch->sightings.items);
     for (FpSignal signal = SIGNAL_STORED; signal < SIGNAL_COUNT; signal++) {
