@@ -70,7 +70,6 @@ static void *repeat(void *argument)
     return NULL;
 }
 
-/* The program's signals are not for these threads. */
 static void start_threads(Job *job, Watchdog *w)
 {
     int error = 0;

@@ -1,6 +1,7 @@
 /* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
    while those that it has are polling, since they may be waiting for a block that has not started.
  */
+#include "base/threads.h"
 #include "cpu/sched/scheduler.h"
 
 #include <sched.h>
@@ -276,7 +277,7 @@ Fault execute_grid(const Grid *grid)
     pthread_t threads[MAX_WORKERS];
     size_t started = 0;
     while (started + 1 < MIN(MIN(cores, launch.blocks), MAX_WORKERS) &&
-           !pthread_create(&threads[started], NULL, work, &launch))
+           !start_unseen_thread(&threads[started], work, &launch))
         started++;
     work(&launch);
     while (started)

@@ -103,16 +103,11 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* With signals blocked, so that the program's handlers run on the program's threads. */
-static bool start_worker(CUstream stream)
-{
-    stream->has_worker = !start_unseen_thread(NULL, work, stream);
-    return stream->has_worker;
-}
-
 CUresult queue_add(CUstream stream, Operation operation, Task *after)
 {
-    if (!stream->has_worker && !start_worker(stream)) {
+    if (!stream->has_worker)
+        stream->has_worker = !start_unseen_thread(NULL, work, stream);
+    if (!stream->has_worker) {
         operation_release(&operation);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }

@@ -104,6 +104,35 @@ static bool can_watch_result(const Screen *s, const Insn *insn, FpFormat format)
            !fp_store_spaces(insn) && can_tally(s, insn->guard, format);
 }
 
+static void watch_upstream(Screen *s, Source start, Search search);
+
+/* Watches a word that instruction `site->index` reads. */
+static void watch_input(Screen *s, const Site *site, uint32_t node, Operand word, Source source,
+                        FpTag tag)
+{
+    if (word.kind == OPERAND_UREG)
+        watch_upstream(s, source, (Search){tag.signal, tag.source});
+    if (word.kind != OPERAND_REG || word.reg == RZ)
+        return;
+    struct Seen now = {source.node, tag.block, tag.passes_nan << 12 | tag.signal << 8 | tag.source,
+                       word.suffix};
+    struct Seen *seen = &s->seen[word.reg];
+    if (source.node != NO_NODE && seen->node == now.node && seen->block == now.block &&
+        seen->shape == now.shape && seen->suffix == now.suffix && tag.operation != FP_TEST)
+        return;
+    if (is_true(site->guard))
+        *seen = now;
+    add_tally(s,
+              (Site){site->index,
+                     site->guard,
+                     {word},
+                     1,
+                     .watched = 1,
+                     .blamed = site->blamed,
+                     .tag = tag.bits},
+              node);
+}
+
 /* No check can follow a call, so a helper's result is witnessed where it is read. */
 static bool witness_returned(Screen *s, uint32_t reader, Source source, Search search)
 {
@@ -112,16 +141,9 @@ static bool witness_returned(Screen *s, uint32_t reader, Source source, Search s
         value.tiled || source.id >= RZ || fp_layouts[value.format].bits < 32 ||
         !can_watch_result(s, insn_at(s, reader), value.format))
         return false;
-    FpTag tag = tag_for(s, reader, (FpTag){0}, search.signal, value.format);
-    add_tally(s,
-              (Site){reader,
-                     insn_at(s, reader)->guard,
-                     {reg(source.id)},
-                     1,
-                     .watched = 1,
-                     .blamed = reader,
-                     .tag = tag.bits},
-              reader);
+    watch_input(s, &(Site){reader, insn_at(s, reader)->guard, .blamed = reader}, reader,
+                reg(source.id), source,
+                tag_for(s, reader, (FpTag){0}, search.signal, value.format));
     return true;
 }
 
@@ -157,33 +179,6 @@ static void watch_upstream(Screen *s, Source start, Search search)
             }
         }
     }
-}
-
-/* Watches a word that instruction `site->index` reads. */
-static void watch_input(Screen *s, const Site *site, uint32_t node, Operand word, Source source,
-                        FpTag tag)
-{
-    if (word.kind == OPERAND_UREG)
-        watch_upstream(s, source, (Search){tag.signal, tag.source});
-    if (word.kind != OPERAND_REG || word.reg == RZ)
-        return;
-    struct Seen now = {source.node, tag.block, tag.passes_nan << 12 | tag.signal << 8 | tag.source,
-                       word.suffix};
-    struct Seen *seen = &s->seen[word.reg];
-    if (source.node != NO_NODE && seen->node == now.node && seen->block == now.block &&
-        seen->shape == now.shape && seen->suffix == now.suffix && tag.operation != FP_TEST)
-        return;
-    if (is_true(site->guard))
-        *seen = now;
-    add_tally(s,
-              (Site){site->index,
-                     site->guard,
-                     {word},
-                     1,
-                     .watched = 1,
-                     .blamed = site->blamed,
-                     .tag = tag.bits},
-              node);
 }
 
 /* One operand of one of fp's sites. */
