@@ -1,4 +1,4 @@
-// Three kernels that diverge on mixed data. Each one's twin is the same code on the same items,
+// Four kernels that diverge on mixed data. Each one's twin is the same code on the same items,
 // sorted so that no warp diverges. `twins mixed|sorted [LAUNCHES [BLOCKS]]` prints for each kernel
 // the cycles that a launch takes, summed over all warp schedulers.
 #include <cstdio>
@@ -43,6 +43,21 @@ KERNEL(trip_counts)
 #pragma unroll 1
         for (int trip = 0; trip <= item; trip++)
             x = work<64>(x, 0.25f);
+        __syncwarp();
+    }
+    out[i] = x;
+}
+
+// Here a split is worth as much as a trip.
+KERNEL(short_trips)
+{
+    int i = blockIdx.x * THREADS + threadIdx.x, item = items[i];
+    float x = i;
+#pragma unroll 1
+    for (int round = 0; round < rounds; round++) {
+#pragma unroll 1
+        for (int trip = 0; trip <= item; trip++)
+            x = work<12>(x, 0.25f);
         __syncwarp();
     }
     out[i] = x;
@@ -114,7 +129,8 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*kernel)(float *, const int *, int);
-    } kernels[] = {{"two_sides", two_sides}, {"trip_counts", trip_counts}, {"four_cases", four_cases}};
+    } kernels[] = {{"two_sides", two_sides}, {"trip_counts", trip_counts}, {"short_trips", short_trips},
+                   {"four_cases", four_cases}};
     for (auto [name, kernel] : kernels) {
         constexpr long long SPIN = 5000000;
         auto launch = [&, kernel = kernel] { kernel<<<blocks, THREADS>>>(out, on_device, 16); };

@@ -14,7 +14,8 @@ def counts(entry):
 
 
 class DivergeChecks:
-    """Needs a fixture `under(tool, scenario, *options)`."""
+    """Needs a fixture `under(tool, scenario, *options)`, and `crowd`: how many warps share a
+    scheduler when 40 blocks of four run."""
 
     @pytest.fixture(autouse=True)
     def without_a_profile(self, monkeypatch, tmp_path):
@@ -45,8 +46,17 @@ class DivergeChecks:
         assert (finding["kind"], finding["severity"]) == ("divergence", "warning")
         assert finding["line"] == line(SOURCE, "sides")[1]
         assert counts(finding) == (executions, divergent, 32 * executions)
-        assert finding["count_exact"] and finding["overhead"] == SPLIT * divergent
+        crowd = 1 if scenario == "replayed" else self.crowd
+        assert finding["count_exact"] and finding["overhead"] == SPLIT * divergent / crowd
         assert finding["cost"] == finding["overhead"] + finding["serialised"]
+
+    @pytest.mark.parametrize(
+        ("scenario", "unhidden_splits"),
+        [("short_of_shared_memory", 4000 / 5), ("full_then_alone", 9600 / 16 + 4)],
+    )
+    def test_other_warps_hide_a_split(self, counted, scenario, unhidden_splits):
+        [finding] = counted(scenario).findings
+        assert finding["overhead"] == SPLIT * unhidden_splits
 
     def test_the_sides_of_a_branch_are_serialised(self, counted):
         [finding] = counted("sides").findings
@@ -100,7 +110,8 @@ class DivergeChecks:
         path = tmp_path / "costs.json"
         path.write_text(json.dumps({"version": 1, "devices": costs}))
         run = counted("sides", f"--profile={path}")
-        assert (run.findings[0]["overhead"], run.report["remarks"]) == (80 * 20.5, [])
+        assert run.findings[0]["overhead"] == 80 * 20.5 / self.crowd
+        assert run.report["remarks"] == []
 
 
 def check_stack(curves):

@@ -126,6 +126,7 @@ static void put_twin(Job *job, const Patch *patch, Twin *twin)
         params.blockDimY, params.blockDimZ,       params.sharedMemBytes, NULL,
         &clusters,        kernel->needs_residency};
     kernel->reserved = shake_plan(twin, variant, &config, &arguments);
+    kernel->crowd = launch_crowd(twin, shape, params.sharedMemBytes);
     params.func = variant->function;
     params.kern = NULL;
     params.kernelParams = arguments.pointers;

@@ -25,6 +25,7 @@ static LaunchRecord choose(CheckedGraph *checked, KernelNode *kernel, bool has_s
         .grid = {p->gridDimX, p->gridDimY, p->gridDimZ},
         .block = {p->blockDimX, p->blockDimY, p->blockDimZ},
         .shared_size = p->sharedMemBytes,
+        .crowd = kernel->crowd,
     };
 }
 

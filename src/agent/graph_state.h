@@ -9,6 +9,7 @@ typedef struct {
     FoundNode found; /* in the graph that was instantiated */
     bool needs_residency;
     unsigned reserved;     /* multiprocessors that stress must leave it */
+    unsigned crowd;        /* as in LaunchRecord */
     _Atomic bool is_fixed; /* it cannot be switched between replays */
     Profile *profile;
     CUDA_KERNEL_NODE_PARAMS original; /* but for the arguments, which are packed below */

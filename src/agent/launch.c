@@ -120,6 +120,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         .grid = {c->gridDimX, c->gridDimY, c->gridDimZ},
         .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
         .shared_size = c->sharedMemBytes,
+        .crowd = launch_crowd(twin, shape_of(launch), c->sharedMemBytes),
     };
     Choice choice = selection_choose(twin->profile, selection_has_started());
     record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;

@@ -5,6 +5,32 @@
 #include "agent/place.h"
 #include "agent/session.h"
 
+enum {
+    WARP = 32,
+    SCHEDULERS = 4
+};
+
+unsigned launch_crowd(const Twin *twin, LaunchShape shape, unsigned shared_size)
+{
+    if (!session_tool()->counts)
+        return 0;
+    int room = 1;
+    driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&room, twin->original, (int)shape.threads,
+                                                       shared_size);
+    uint64_t units = MAX(twin->context->multiprocessors, 1);
+    uint64_t blocks = MIN((uint64_t)room, (shape.blocks + units - 1) / units);
+    return (unsigned)MAX(blocks * ((shape.threads + WARP - 1) / WARP) / SCHEDULERS, 1);
+}
+
+static void count_warps(const LaunchRecord *launch, KernelEntry *entry)
+{
+    const unsigned *grid = launch->grid, *block = launch->block;
+    uint64_t warps = (uint64_t)grid[0] * grid[1] * grid[2] *
+                     ((block[0] * block[1] * block[2] + WARP - 1) / WARP);
+    atomic_fetch_add(&entry->warps, warps);
+    atomic_fetch_add(&entry->scheduler_shares, warps * WHOLE_SCHEDULER / launch->crowd);
+}
+
 LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place)
 {
     if (launch->state != LAUNCH_CHECKED || !launch->profile)
@@ -31,6 +57,8 @@ void tally_launch(const LaunchRecord *launch, const HostPlace *place)
 {
     KernelEntry *entry = launch->profile ? launch->profile->entry : NULL;
     kernel_count_launch(entry, launch->state, launch->failure);
+    if (entry && launch->state == LAUNCH_CHECKED && launch->crowd)
+        count_warps(launch, entry);
     if (!journal_is_kept())
         return;
     Note note = {.launch = launch->number,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/selection.h"
+#include "agent/twin.h"
 
 typedef struct {
     const Profile *profile;
@@ -11,7 +12,11 @@ typedef struct {
     Bytes parameters;
     unsigned grid[3], block[3], shared_size;
     uint64_t replay; /* 0 outside graphs */
+    unsigned crowd;  /* from launch_crowd */
 } LaunchRecord;
+
+/* How many warps would share a scheduler if the original ran. 0 if the tool has no use for it. */
+unsigned launch_crowd(const Twin *twin, LaunchShape shape, unsigned shared_size);
 
 /* For an observer, or a finding. It has no log unless the launch is to be checked. */
 LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place);

@@ -75,6 +75,10 @@ typedef struct {
     Journal journal;
 } ProcessEntry;
 
+enum {
+    WHOLE_SCHEDULER = 1 << 12
+};
+
 /* A kernel of one image in one process. */
 typedef struct {
     Entry entry;
@@ -85,6 +89,9 @@ typedef struct {
     _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
     /* Launches handed to an observer, and those of them that it has added to the counts above. */
     _Atomic uint64_t marked_launches, observed_launches;
+    /* For a tool that counts: the warps of the checked launches, and the sum of each one's share of
+       its scheduler, in parts of WHOLE_SCHEDULER. */
+    _Atomic uint64_t warps, scheduler_shares;
     Failure failure; /* why the first unchecked launch was */
     char name[];
 } KernelEntry;

@@ -7,6 +7,8 @@ from diverge_checks import DivergeChecks, check_stack, counts
 
 
 class TestDiverge(DivergeChecks):
+    crowd = 10
+
     @pytest.fixture
     def under(self, on_cpu):
         return lambda tool, name, *options: on_cpu("branches", name, tool=tool, options=options)

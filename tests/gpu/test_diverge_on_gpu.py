@@ -7,6 +7,8 @@ from diverge_checks import DivergeChecks, check_stack
 
 
 class TestDiverge(DivergeChecks):
+    crowd = 1
+
     @pytest.fixture
     def under(self, warpsan, programs):
         return lambda tool, name, *options: warpsan(tool, *options, programs / "branches", name)

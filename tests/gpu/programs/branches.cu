@@ -119,19 +119,34 @@ void cut_short()
     _exit(0);
 }
 
-void replayed()
+// Every warp splits.
+void replay(int times, int blocks, int threads, int shared)
 {
-    Buffer<> data(32);
-    auto sides = by_thread(32, [](int i) { return i & 1; });
+    Buffer<> data(blocks * threads);
+    auto sides = by_thread(blocks * threads, [](int i) { return i & 1; });
     cudaStream_t stream = new_stream();
     cudaGraph_t graph;
     cudaGraphExec_t ready;
     OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    two_sides<<<1, 32, 0, stream>>>(data.data, sides.data);
+    two_sides<<<blocks, threads, shared, stream>>>(data.data, sides.data);
     OK(cudaStreamEndCapture(stream, &graph));
     OK(cudaGraphInstantiate(&ready, graph));
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < times; i++)
         OK(cudaGraphLaunch(ready, stream));
+    data.print();
+}
+
+void replayed() { replay(5, 1, 32, 0); }
+
+// A multiprocessor holds five of these blocks.
+void short_of_shared_memory() { replay(1, 1000, 128, 40 << 10); }
+
+void full_then_alone()
+{
+    Buffer<> data(1200 * 256);
+    auto sides = by_thread(1200 * 256, [](int i) { return i & 1; });
+    two_sides<<<1200, 256>>>(data.data, sides.data);
+    two_sides<<<1, 128>>>(data.data, sides.data);
     data.print();
 }
 
@@ -157,5 +172,6 @@ int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
                         {SCENARIO(sides), SCENARIO(repeated), SCENARIO(reset), SCENARIO(cut_short),
-                         SCENARIO(replayed), SCENARIO(uniform), SCENARIO(shapes)});
+                         SCENARIO(replayed), SCENARIO(short_of_shared_memory), SCENARIO(full_then_alone),
+                         SCENARIO(uniform), SCENARIO(shapes)});
 }

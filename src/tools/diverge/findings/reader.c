@@ -64,6 +64,16 @@ static const BranchCost *measured_cost(const Reading *reading, const Code *code)
     return context ? branch_cost_for(&reading->settings->branch_costs, context->device_name) : NULL;
 }
 
+/* While a warp waits at a split, its scheduler issues for others. So the scheduler loses only that
+   warp's share of the wait. */
+static double scheduler_share(const Reading *reading, const Code *code)
+{
+    const KernelEntry *entry =
+        log_entry(reading->log, code->kernel, ENTRY_KERNEL, sizeof *entry, &(size_t){0});
+    uint64_t warps = entry ? entry->warps : 0;
+    return warps ? MIN((double)entry->scheduler_shares / WHOLE_SCHEDULER / (double)warps, 1) : 1;
+}
+
 static BranchCounts count_branch(const Stretch *stretch, SiteKind kind, double split_cycles)
 {
     const BranchCounters *counters = &stretch->counters;
@@ -89,7 +99,9 @@ static void add_branches(const Process *process, Code *code, const Map *map,
         tfind(&(FirstLaunch){code->kernel}, &process->launches, by_kernel);
     FirstLaunch first = known ? **known : (FirstLaunch){0};
     const BranchCost *measured = measured_cost(reading, code);
-    double split_cycles = measured ? measured->cycles : DEFAULT_BRANCH_CYCLES, cycles = 0;
+    double split_cycles =
+        (measured ? measured->cycles : DEFAULT_BRANCH_CYCLES) * scheduler_share(reading, code);
+    double cycles = 0;
     VEC_EACH (stretch, &map->blocks) {
         uint32_t site = stretch->block.site;
         cycles += stretch->traffic.warps * stretch->block.cycles;
