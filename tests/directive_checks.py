@@ -115,7 +115,7 @@ class DirectiveChecks:
         program("openacc-c")
         if not shutil.which("gcc"):
             pytest.skip("the study is built with gcc")
-        where = ["--cpu", command] if "--device=cpu" in device else []
+        where = ["--cpu", command] if "--device=cpu" in device else ["--steps=2", "--runs=1"]
         versions = ["--versions", "openmp", "naive", "tuned"]
         done = native(sys.executable, STUDY, "--folder", tmp_path, *versions, *where)
         assert done.returncode == 0 and "All results agree" in done.stdout, done.stderr

@@ -15,7 +15,7 @@ enum {
 
 bool journal_is_kept(void)
 {
-    return session_active() && session_tool()->probe.select && !session_observes();
+    return session_active() && session_settings()->reads_journal;
 }
 
 Note journal_note_here(void)

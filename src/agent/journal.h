@@ -3,7 +3,7 @@
 
 #include "record/record.h"
 
-/* False without a log, and under a tool that has no probes. The rest is then not to be called. */
+/* False without a log, and under a tool that reads none. The rest is then not to be called. */
 bool journal_is_kept(void);
 
 /* A note's `launch` and `place` for a call that is being made now. */

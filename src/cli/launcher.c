@@ -289,6 +289,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
     const Reader *reader = report->is_observed ? NULL : reader_of(request->tool);
+    run.log->settings.reads_journal = reader;
     run.collector = collector_open(reading, run.log, reader);
     int status = 0, error = start_and_wait(job, &run, &status);
     if (run.folder)

@@ -35,6 +35,7 @@ enum {
 typedef struct {
     uint32_t kinds;
     bool screen, flow, histogram, backtrace, poison;
+    bool reads_journal; /* else the agent must keep none, or would wait for room forever */
     /* After each launch the agent waits for it, and then for the launcher's verdict. */
     bool lockstep;
     bool exit_on_first_error;
