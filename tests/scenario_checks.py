@@ -94,6 +94,10 @@ class ScenarioChecks:
             True,
         )
 
+    def test_updated_graphs_keep_their_arguments(self, checked_here):
+        run = checked_here("launches", "many_updates")
+        assert (run.problems, run.coverage["launches"]) == ([], 30)
+
     def test_threads(self, checked_here):
         run = checked_here("launches", "threads")
         assert [summary(f) for f in run.problems] == [(*marked("launches", "scale"), "inf", 8)]

@@ -114,8 +114,11 @@ static void put_twin(Job *job, const Patch *patch, Twin *twin)
     VEC_EACH (copy, &variant->constants)
         *VEC_ADD(job, &kernel->constants) = *copy;
 
+    /* Not the node's own: the driver frees those before it copies a longer list over them. */
+    void *pointers[kernel->profile->parameter_count + 1];
+    arguments_unpack(pointers, kernel->profile, kernel->parameters.items);
     Arguments arguments;
-    if (!arguments_make(&arguments, twin, variant, params.kernelParams, params.extra))
+    if (!arguments_make(&arguments, twin, variant, pointers, NULL))
         fail(job, REASON_GRAPH, "the node's arguments cannot be read");
     arguments.parameter.base = checked->base;
     arguments.parameter.launch = (uint64_t)(kernel - checked->kernels.items) + 1;

@@ -109,6 +109,12 @@ cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *node, cudaGraph_t graph,
     return IN_CONTEXT(cuGraphAddChildGraphNode, node, graph, after, count, child);
 }
 
+cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                                 cudaGraph_t child)
+{
+    return IN_CONTEXT(cuGraphExecChildGraphNodeSetParams, exec, node, child);
+}
+
 cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                   const cudaGraphNode_t *after, size_t count)
 {

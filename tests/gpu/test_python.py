@@ -31,6 +31,15 @@ def test_planted_birth(checked, name, kind, format_, operands):
     assert sorted(finding["operands"]) == operands
 
 
+@needs("flax")
+@needs("optax")
+@pytest.mark.parametrize("options", [[], ["--screen"]])
+def test_training_in_jax_is_unchanged_and_silent(checked, options):
+    env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    run = checked(sys.executable, PROGRAMS / "frameworks.py", "flax", options=options, env=env)
+    assert (len(run.out.split()), run.problems) == (5, [])
+
+
 @needs("torch")
 def test_no_launch_escapes_the_agent(checked):
     run = checked(sys.executable, PROGRAMS / "frameworks.py", "profiled")

@@ -41,6 +41,39 @@ def jax():
     print(numpy.asarray(jax.jit(lambda v: v * 4)(x)).tolist())
 
 
+def flax():
+    """XLA replays each step as a graph, and updates its nodes and child graphs as buffers move."""
+    import jax
+    import optax
+    from flax import linen
+
+    class Model(linen.Module):
+        @linen.compact
+        def __call__(self, tokens):
+            x = linen.Embed(100, 64)(tokens)
+            x += linen.SelfAttention(4)(linen.LayerNorm()(x), mask=linen.make_causal_mask(tokens))
+            return linen.Dense(100)(linen.gelu(linen.Dense(128)(x)))
+
+    tokens = jax.random.randint(jax.random.key(0), (8, 33), 0, 100)
+    model, optimizer = Model(), optax.adamw(1e-3)
+
+    def loss_of(weights):
+        logits, targets = model.apply(weights, tokens), jax.numpy.roll(tokens, 1)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, targets).mean()
+
+    @jax.jit
+    def step(weights, state):
+        loss, gradients = jax.value_and_grad(loss_of)(weights)
+        updates, state = optimizer.update(gradients, state, weights)
+        return optax.apply_updates(weights, updates), state, loss
+
+    weights = jax.jit(model.init)(jax.random.key(1), tokens)
+    state = optimizer.init(weights)
+    for _ in range(5):
+        weights, state, loss = step(weights, state)
+        print(f"{loss:.4g}")  # XLA picks its kernels by their times, so the last digits vary
+
+
 def profiled():
     """Prints how many launches NVIDIA's profiler saw, for comparison with the agent's count."""
     import torch

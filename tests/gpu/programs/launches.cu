@@ -135,6 +135,51 @@ void child_graph()
     x.print();
 }
 
+template <int N> struct Terms {
+    float values[N];
+};
+
+template <int N> __global__ void add_terms(Terms<N> terms, float *x)
+{
+    for (int i = 0; i < N; i++)
+        x[threadIdx.x] += terms.values[i] * (i + 1);
+}
+
+template <int N> void launch_terms(float *x, int round, cudaStream_t stream)
+{
+    Terms<N> terms;
+    for (int i = 0; i < N; i++)
+        terms.values[i] = round + i % 3;
+    add_terms<<<1, 32, 0, stream>>>(terms, x);
+}
+
+// Every byte of the arguments counts, whatever their size, in updates of the whole and of a child.
+void many_updates()
+{
+    Buffer<> x(32);
+    auto adding = [&](int round) {
+        return capture_of([&](cudaStream_t stream) {
+            launch_terms<2>(x.data, round, stream);
+            launch_terms<30>(x.data, round, stream);
+            launch_terms<300>(x.data, round, stream);
+        });
+    };
+    cudaGraph_t parent;
+    cudaGraphNode_t child;
+    OK(cudaGraphCreate(&parent, 0));
+    OK(cudaGraphAddChildGraphNode(&child, parent, nullptr, 0, adding(0)));
+    cudaGraphExec_t whole = instantiate(adding(0)), nested = instantiate(parent);
+    for (int round = 1; round < 6; round++) {
+        cudaGraphExecUpdateResultInfo outcome;
+        OK(cudaGraphExecUpdate(whole, adding(round), &outcome));
+        OK(cudaGraphLaunch(whole, nullptr));
+        x.print();
+        OK(cudaGraphExecChildGraphNodeSetParams(nested, child, adding(-round)));
+        OK(cudaGraphLaunch(nested, nullptr));
+        x.print();
+    }
+}
+
 void conditional()
 {
     Buffer<> x(32);
@@ -299,6 +344,7 @@ int main(int argc, char **argv)
                          SCENARIO(graph_update),
                          SCENARIO(node_update),
                          SCENARIO(child_graph),
+                         SCENARIO(many_updates),
                          SCENARIO(conditional),
                          SCENARIO(graph_constants),
                          SCENARIO(graph_sets_constants),
