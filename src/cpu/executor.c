@@ -35,6 +35,7 @@ typedef struct {
     ThreadBlock *blocks[MAX_RESIDENT]; /* the first `resident` run; the rest are spare or null */
     unsigned resident;
     bool shuffles;
+    bool is_helper, retires; /* a helper that gets in the way starts only the blocks that it must */
     unsigned short random[3];
     jmp_buf stop;
 } Worker;
@@ -145,10 +146,10 @@ static void run_blocks(Job *job, void *argument)
     Worker *worker = argument;
     if (setjmp(worker->stop))
         return;
-    for (unsigned waited = 0;
-         !worker->launch->fault && (worker->resident || take_in(job, worker));) {
-        while (interleaves(worker->launch) && worker->resident < INTERLEAVED_BLOCKS &&
-               take_in(job, worker)) {
+    for (unsigned waited = 0; !worker->launch->fault &&
+                              (worker->resident || (!worker->retires && take_in(job, worker)));) {
+        while (interleaves(worker->launch) && !worker->retires &&
+               worker->resident < INTERLEAVED_BLOCKS && take_in(job, worker)) {
         }
         bool stuck = true, any_moved = false;
         for (unsigned i = 0; i < worker->resident; i++) {
@@ -159,6 +160,7 @@ static void run_blocks(Job *job, void *argument)
             stuck &= (block->polled || !moved) && block->live_warps;
             if (!block->live_warps) {
                 OBSERVE(worker->launch, block_ends, block);
+                worker->retires |= worker->is_helper && block->was_hindered;
                 worker->blocks[i--] = worker->blocks[--worker->resident];
                 worker->blocks[worker->resident] = block;
             }
@@ -172,9 +174,9 @@ static void run_blocks(Job *job, void *argument)
     }
 }
 
-static void *work(void *argument)
+static void work(Launch *launch, bool is_helper)
 {
-    Worker worker = {.launch = argument};
+    Worker worker = {.launch = launch, .is_helper = is_helper};
     const char *seed = getenv(SEED_VARIABLE);
     if (seed) {
         unsigned long long number = strtoull(seed, NULL, 10);
@@ -191,6 +193,11 @@ static void *work(void *argument)
         for (uint32_t i = 0; i < (*block)->warp_count; i++)
             *executed += (*block)->warps[i].executed;
     job_release(&worker.job);
+}
+
+static void *help(void *launch)
+{
+    work(launch, true);
     return NULL;
 }
 
@@ -277,9 +284,9 @@ Fault execute_grid(const Grid *grid)
     pthread_t threads[MAX_WORKERS];
     size_t started = 0;
     while (started + 1 < MIN(MIN(cores, launch.blocks), MAX_WORKERS) &&
-           !start_unseen_thread(&threads[started], work, &launch))
+           !start_unseen_thread(&threads[started], help, &launch))
         started++;
-    work(&launch);
+    work(&launch, false);
     while (started)
         pthread_join(threads[--started], NULL);
     OBSERVE(&launch, launch_ends, &launch);

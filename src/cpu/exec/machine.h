@@ -122,7 +122,8 @@ typedef struct ThreadBlock {
     Barrier barriers[BARRIERS];
     Region regions[KNOWN_REGIONS];
     unsigned next_region;
-    bool polled; /* since the scheduler last looked */
+    bool polled;       /* since the scheduler last looked */
+    bool was_hindered; /* its observer, at its end, found that it often waited for other workers */
     jmp_buf *stop;
     unsigned short *random; /* for nrand48(), where turns are shuffled; else null */
     void *observation;

@@ -84,8 +84,15 @@ static void close_block(BlockState *state)
 
 static void block_ends(ThreadBlock *block)
 {
-    if (block->observation)
-        close_block(block->observation);
+    enum {
+        FEWEST_WAITS = 8,
+        LOCKINGS_PER_WAIT = 8
+    };
+    BlockState *state = block->observation;
+    block->was_hindered =
+        state && state->waits >= MAX(FEWEST_WAITS, state->lockings / LOCKINGS_PER_WAIT);
+    if (state)
+        close_block(state);
 }
 
 static void launch_ends(Launch *launch)
@@ -172,7 +179,8 @@ static void access_begins(RunningWarp *warp, const Access *access)
         if (!is_in_shared(block, pointer) && !is_in_local(block, pointer))
             state->locked_stripes |= 1ULL << stripe_of((uintptr_t)pointer);
     }
-    shadow_lock(&state->launch->shadow, state->locked_stripes);
+    state->lockings++;
+    state->waits += shadow_lock(&state->launch->shadow, state->locked_stripes) != 0;
 }
 
 static void access_ends(RunningWarp *warp, const Access *access)

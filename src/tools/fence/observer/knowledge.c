@@ -38,7 +38,7 @@ static bool holds(const Knowledge *knowledge, uint32_t block, View *const views[
 static Knowledge *make(uint32_t block, View *const views[VIEWS], Knowledge *a, Knowledge *b)
 {
     bool is_a = holds(a, block, views), is_new = !is_a && !holds(b, block, views);
-    Knowledge *made = is_new ? race_alloc(1, sizeof *made) : NULL;
+    Knowledge *made = is_new ? race_alloc_unset(sizeof *made) : NULL;
     if (!made) {
         drop_views(views);
         return knowledge_hold(is_a ? a : b);

@@ -84,10 +84,17 @@ void shadow_close(Shadow *shadow, void (*last_look)(Line *line, void *context), 
 }
 
 /* Always from the lowest up, so that two threads cannot wait for each other. */
-void shadow_lock(Shadow *shadow, uint64_t stripes)
+unsigned shadow_lock(Shadow *shadow, uint64_t stripes)
 {
-    for (; stripes; stripes &= stripes - 1)
-        pthread_mutex_lock(&shadow->stripes[__builtin_ctzll(stripes)].lock);
+    unsigned waits = 0;
+    for (; stripes; stripes &= stripes - 1) {
+        pthread_mutex_t *lock = &shadow->stripes[__builtin_ctzll(stripes)].lock;
+        if (pthread_mutex_trylock(lock)) {
+            pthread_mutex_lock(lock);
+            waits++;
+        }
+    }
+    return waits;
 }
 
 void shadow_unlock(Shadow *shadow, uint64_t stripes)

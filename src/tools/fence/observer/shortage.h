@@ -16,3 +16,13 @@ static inline void *race_alloc(size_t count, size_t size)
         race_shortages++;
     return memory;
 }
+
+/* For small records that come and go: glibc's calloc skips its per-thread cache, and takes a lock.
+ */
+static inline void *race_alloc_unset(size_t size)
+{
+    void *memory = malloc(size);
+    if (!memory)
+        race_shortages++;
+    return memory;
+}

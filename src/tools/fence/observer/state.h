@@ -20,6 +20,7 @@ typedef struct BlockState {
     BlockOrder order;
     Handovers handovers;
     uint64_t locked_stripes;
+    uint64_t lockings, waits; /* its accesses that took stripes, and those that waited for one */
     size_t shared_lines;
     Line shared[];
 } BlockState;

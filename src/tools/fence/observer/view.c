@@ -38,7 +38,7 @@ static uint32_t latest_of(const View *view)
 /* Takes the references to the halves. */
 static View *make(uint64_t key, unsigned bits, uint32_t floor, View *low, View *high)
 {
-    View *view = race_alloc(1, sizeof *view);
+    View *view = race_alloc_unset(sizeof *view);
     if (!view) {
         view_drop(low);
         view_drop(high);
