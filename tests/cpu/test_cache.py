@@ -107,7 +107,8 @@ def test_the_oldest_entries_make_room(on_cpu, folder, monkeypatch):
 
 
 def test_ranks_share_it_while_they_fill_it(command, built, outcome, folder):
-    words = [command, "fp", "--device=cpu", "--refresh=0", built / "half_group_sum"]
+    # The seed fixes which block is the first to overflow, and so is named.
+    words = [command, "fp", "--device=cpu", "--seed=1", "--refresh=0", built / "half_group_sum"]
     ranks = [subprocess.Popen(words, stdout=-1, stderr=-1) for _ in range(6)]
     assert len({rank.communicate() for rank in ranks}) == 1
     stored = entries(folder)
