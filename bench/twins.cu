@@ -34,7 +34,7 @@ KERNEL(two_sides)
     out[i] = x;
 }
 
-KERNEL(trip_counts)
+template <int STEPS> __device__ __forceinline__ void take_trips(float *out, const int *items, int rounds)
 {
     int i = blockIdx.x * THREADS + threadIdx.x, item = items[i];
     float x = i;
@@ -42,26 +42,16 @@ KERNEL(trip_counts)
     for (int round = 0; round < rounds; round++) {
 #pragma unroll 1
         for (int trip = 0; trip <= item; trip++)
-            x = work<64>(x, 0.25f);
+            x = work<STEPS>(x, 0.25f);
         __syncwarp();
     }
     out[i] = x;
 }
 
+KERNEL(trip_counts) { take_trips<64>(out, items, rounds); }
+
 // Here a split is worth as much as a trip.
-KERNEL(short_trips)
-{
-    int i = blockIdx.x * THREADS + threadIdx.x, item = items[i];
-    float x = i;
-#pragma unroll 1
-    for (int round = 0; round < rounds; round++) {
-#pragma unroll 1
-        for (int trip = 0; trip <= item; trip++)
-            x = work<12>(x, 0.25f);
-        __syncwarp();
-    }
-    out[i] = x;
-}
+KERNEL(short_trips) { take_trips<12>(out, items, rounds); }
 
 KERNEL(four_cases)
 {

@@ -180,7 +180,7 @@ static void access_begins(RunningWarp *warp, const Access *access)
             state->locked_stripes |= 1ULL << stripe_of((uintptr_t)pointer);
     }
     state->lockings++;
-    state->waits += shadow_lock(&state->launch->shadow, state->locked_stripes) != 0;
+    state->waits += shadow_lock(&state->launch->shadow, state->locked_stripes);
 }
 
 static void access_ends(RunningWarp *warp, const Access *access)

@@ -84,17 +84,17 @@ void shadow_close(Shadow *shadow, void (*last_look)(Line *line, void *context), 
 }
 
 /* Always from the lowest up, so that two threads cannot wait for each other. */
-unsigned shadow_lock(Shadow *shadow, uint64_t stripes)
+bool shadow_lock(Shadow *shadow, uint64_t stripes)
 {
-    unsigned waits = 0;
+    bool has_waited = false;
     for (; stripes; stripes &= stripes - 1) {
         pthread_mutex_t *lock = &shadow->stripes[__builtin_ctzll(stripes)].lock;
         if (pthread_mutex_trylock(lock)) {
             pthread_mutex_lock(lock);
-            waits++;
+            has_waited = true;
         }
     }
-    return waits;
+    return has_waited;
 }
 
 void shadow_unlock(Shadow *shadow, uint64_t stripes)

@@ -101,8 +101,8 @@ void shadow_open(Shadow *shadow);
 /* Hands each line to `last_look` before it goes. */
 void shadow_close(Shadow *shadow, void (*last_look)(Line *line, void *context), void *context);
 
-/* `stripes` has a bit for each. Locking gives how many it had to wait for. */
-unsigned shadow_lock(Shadow *shadow, uint64_t stripes);
+/* `stripes` has a bit for each. Locking says whether it had to wait. */
+bool shadow_lock(Shadow *shadow, uint64_t stripes);
 void shadow_unlock(Shadow *shadow, uint64_t stripes);
 
 /* Needs the lock of the address's stripe. Null after a shortage. */
