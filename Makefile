@@ -10,7 +10,7 @@ FUZZERS ?=
 JOBS ?= $(shell nproc)
 
 PACKAGES = gcc g++ cmake python3 libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev libjansson-dev \
-	libunistring-dev libbz2-dev liblzma-dev libunwind8 libcmocka-dev
+	libunistring-dev libbz2-dev liblzma-dev libunwind-dev libcmocka-dev
 # Python tools go here, so that the tests still see the frameworks that $(PYTHON) has.
 TOOLS = $(abspath build/tools)
 CUDA_BIN = $(abspath $(BUILD))/cuda/nvidia/cu13/bin:/usr/local/cuda/bin

@@ -25,7 +25,7 @@ list(APPEND fixtures "${FIXTURES_DIR}/scripts.cubin")
 add_custom_target(fixtures ALL DEPENDS ${fixtures})
 
 foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus shake schedulers
-    diverge)
+    diverge unwind)
   add_executable(test_${name} unit/test_${name}.c)
   target_compile_definitions(test_${name} PRIVATE FIXTURES="${FIXTURES_DIR}")
   target_link_libraries(test_${name} PRIVATE executor ${REPORT_LIBRARIES} cmocka)
@@ -35,6 +35,8 @@ endforeach()
 target_link_libraries(test_litmus PRIVATE tune-parts)
 target_link_libraries(test_diverge PRIVATE tune-parts)
 target_sources(test_scan PRIVATE "${CMAKE_SOURCE_DIR}/src/agent/scan.c")
+target_sources(test_unwind PRIVATE "${CMAKE_SOURCE_DIR}/src/agent/unwind.c")
+set_tests_properties(unwind PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=${PRIVATE_DIR}")
 
 nvcc_output("${PROGRAMS_DIR}/bench-kernels.cubin" "${CMAKE_SOURCE_DIR}/bench/kernels.cu" -cubin -arch=sm_90)
 add_executable(bench-cpu "${CMAKE_SOURCE_DIR}/bench/cpu_device.c" "${PROGRAMS_DIR}/bench-kernels.cubin")

@@ -26,7 +26,6 @@ static void *find(void *library, const char *name, bool required)
 void driver_open(void)
 {
     void *library = dlopen(DRIVER_LINK, RTLD_LAZY);
-#define QUOTED(name) #name
 #define X(name) driver.name = find(library, QUOTED(name), true);
     DRIVER_FUNCTIONS(X)
 #undef X

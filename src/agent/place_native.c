@@ -2,34 +2,16 @@
 
 #include "agent/place_table.h"
 #include "agent/session.h"
+#include "agent/unwind.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 enum {
-    NEAR_FRAMES = 24,
-    ALL_FRAMES = 256
+    NEAR_FRAMES = 24
 };
-
-typedef int Backtrace(void **addresses, int most);
-
-/* libunwind takes 10 ns a frame where libgcc takes 200. It is kept out of the program's scope,
-   since it also defines the functions that throw C++ exceptions. */
-static Backtrace *unwinder(void)
-{
-    static Backtrace *_Atomic function;
-    static atomic_bool sought;
-    if (!sought) {
-        void *library = dlopen(UNWINDER_LINK, RTLD_NOW | RTLD_LOCAL);
-        function = library ? dlsym(library, "unw_backtrace") : NULL;
-        dlerror(); /* the program must not find ours */
-        sought = true;
-    }
-    return function;
-}
 
 typedef struct {
     uintptr_t address, bias;
@@ -88,12 +70,8 @@ static EntryId write_frames(void *const *returns, int count)
     return place_publish(&entry->entry, ENTRY_NATIVE_FRAMES);
 }
 
-EntryId native_frames(void)
+static EntryId entry_of(void *const *returns, int count)
 {
-    void *returns[ALL_FRAMES];
-    Backtrace *backtrace = unwinder();
-    int most = session_settings()->backtrace ? ALL_FRAMES : NEAR_FRAMES;
-    int count = backtrace ? backtrace(returns, most) : 0;
     uint64_t key = KEY_NATIVE_FRAMES;
     for (int i = 0; i < count; i++)
         key = key_mix(key, (uintptr_t)returns[i]);
@@ -101,4 +79,9 @@ EntryId native_frames(void)
     if (slot && !*slot)
         *slot = write_frames(returns, count);
     return slot ? (EntryId)*slot : 0;
+}
+
+EntryId native_frames(void)
+{
+    return unwind_here(session_settings()->backtrace ? MOST_RETURNS : NEAR_FRAMES, entry_of);
 }
