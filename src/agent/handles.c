@@ -1,40 +1,39 @@
 #include "agent/handles.h"
 
+#include "agent/place_table.h"
+
 #include <pthread.h>
-#include <search.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <sys/queue.h>
+
+enum {
+    BUCKETS = 1 << 12
+};
 
 typedef struct Known {
     HandleKey key;
     void *value;
     const void *owners[2];
-    LIST_ENTRY(Known) all;
+    LIST_ENTRY(Known) others;
 } Known;
 
+typedef LIST_HEAD(, Known) Bucket;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *tree;
-static LIST_HEAD(, Known) all_known;
+static Bucket buckets[BUCKETS]; /* each launch looks here, and a tree would miss the cache */
 
-static int order(uintptr_t a, uintptr_t b)
+static Bucket *bucket_of(HandleKey key)
 {
-    return (a > b) - (a < b);
-}
-
-static int compare(const void *left, const void *right)
-{
-    const HandleKey *a = left, *b = right;
-    if (a->handle != b->handle)
-        return order((uintptr_t)a->handle, (uintptr_t)b->handle);
-    return a->scope != b->scope ? order((uintptr_t)a->scope, (uintptr_t)b->scope)
-                                : order(a->kind, b->kind);
+    return &buckets[key_mix((uintptr_t)key.scope, (uintptr_t)key.handle) % BUCKETS];
 }
 
 static Known *find(HandleKey key)
 {
-    Known **node = tfind(&key, &tree, compare);
-    return node ? *node : NULL;
+    Known *known = LIST_FIRST(bucket_of(key));
+    while (known && (known->key.handle != key.handle || known->key.scope != key.scope ||
+                     known->key.kind != key.kind))
+        known = LIST_NEXT(known, others);
+    return known;
 }
 
 static void *forget(Known *known)
@@ -42,8 +41,7 @@ static void *forget(Known *known)
     if (!known)
         return NULL;
     void *value = known->value;
-    tdelete(known, &tree, compare);
-    LIST_REMOVE(known, all);
+    LIST_REMOVE(known, others);
     free(known);
     return value;
 }
@@ -62,15 +60,12 @@ bool handle_set(HandleKey key, void *value, const void *owner, const void *secon
     Known *known = malloc(sizeof *known);
     pthread_mutex_lock(&lock);
     forget(find(key));
-    if (known)
+    if (known) {
         *known = (Known){.key = key, .value = value, .owners = {owner, second_owner}};
-    bool added = known && tsearch(known, &tree, compare);
-    if (added)
-        LIST_INSERT_HEAD(&all_known, known, all);
-    else
-        free(known);
+        LIST_INSERT_HEAD(bucket_of(key), known, others);
+    }
     pthread_mutex_unlock(&lock);
-    return added;
+    return known;
 }
 
 void *handle_take(HandleKey key)
@@ -84,10 +79,12 @@ void *handle_take(HandleKey key)
 void handles_forget_owner(const void *owner)
 {
     pthread_mutex_lock(&lock);
-    for (Known *known = LIST_FIRST(&all_known), *next; known; known = next) {
-        next = LIST_NEXT(known, all);
-        if (known->owners[0] == owner || known->owners[1] == owner)
-            forget(known);
+    for (Bucket *bucket = buckets; bucket < buckets + BUCKETS; bucket++) {
+        for (Known *known = LIST_FIRST(bucket), *next; known; known = next) {
+            next = LIST_NEXT(known, others);
+            if (known->owners[0] == owner || known->owners[1] == owner)
+                forget(known);
+        }
     }
     pthread_mutex_unlock(&lock);
 }
