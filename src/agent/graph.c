@@ -172,20 +172,24 @@ static void patch_kernel(void (*change)(Job *, void *), Patch patch)
     patch.kernel->failure = job_try(job, change, &patch) ? (Failure){0} : job->failure;
 }
 
+static CUresult put_original(const CheckedGraph *checked, const KernelNode *kernel)
+{
+    void *pointers[kernel->profile->parameter_count + 1];
+    CUDA_KERNEL_NODE_PARAMS params = kernel->original;
+    params.kernelParams = arguments_unpack(pointers, kernel->profile, kernel->parameters.items);
+    return driver.cuGraphExecKernelNodeSetParams(checked->exec, kernel->found.node, &params);
+}
+
 /* Where part of a graph is hidden, what is kept of the rest may be out of date. */
 void graph_switch(CheckedGraph *checked, KernelNode *kernel, bool is_chosen)
 {
     if (is_chosen == kernel->is_chosen || kernel->is_fixed || checked->hidden.reason ||
         !kernel->profile || kernel->parameters.count != kernel->profile->parameter_size)
         return;
-    void *pointers[kernel->profile->parameter_count + 1];
-    Patch patch = {checked, kernel, INTO_EXEC, kernel->found.node, kernel->original};
-    patch.params.kernelParams =
-        arguments_unpack(pointers, kernel->profile, kernel->parameters.items);
     if (is_chosen)
-        patch_kernel(take_up_twin, patch);
-    else if (!kernel->failure.reason &&
-             driver.cuGraphExecKernelNodeSetParams(checked->exec, patch.node, &patch.params))
+        patch_kernel(take_up_twin,
+                     (Patch){checked, kernel, INTO_EXEC, kernel->found.node, kernel->original});
+    else if (!kernel->failure.reason && put_original(checked, kernel))
         return;
     else
         kernel->constants.count = 0;

@@ -120,10 +120,11 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         .grid = {c->gridDimX, c->gridDimY, c->gridDimZ},
         .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
         .shared_size = c->sharedMemBytes,
-        .crowd = launch_crowd(twin, shape_of(launch), c->sharedMemBytes),
     };
     Choice choice = selection_choose(twin->profile, selection_has_started());
     record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;
+    if (choice.is_taken)
+        record.crowd = launch_crowd(twin, shape_of(launch), c->sharedMemBytes);
     Lockstep lockstep = lockstep_begin(c->hStream, &record, 1);
     CUresult result = CUDA_SUCCESS;
     if (choice.is_taken && session_observes())

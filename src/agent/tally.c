@@ -4,29 +4,25 @@
 #include "agent/journal.h"
 #include "agent/place.h"
 #include "agent/session.h"
-
-enum {
-    WARP = 32,
-    SCHEDULERS = 4
-};
+#include "base/hardware.h"
 
 unsigned launch_crowd(const Twin *twin, LaunchShape shape, unsigned shared_size)
 {
-    if (!session_tool()->counts)
+    if (!session_tool()->weighs_crowds)
         return 0;
     int room = 1;
     driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&room, twin->original, (int)shape.threads,
                                                        shared_size);
     uint64_t units = MAX(twin->context->multiprocessors, 1);
     uint64_t blocks = MIN((uint64_t)room, (shape.blocks + units - 1) / units);
-    return (unsigned)MAX(blocks * ((shape.threads + WARP - 1) / WARP) / SCHEDULERS, 1);
+    return (unsigned)MAX(blocks * ((shape.threads + WARP_SIZE - 1) / WARP_SIZE) / SCHEDULERS, 1);
 }
 
 static void count_warps(const LaunchRecord *launch, KernelEntry *entry)
 {
     const unsigned *grid = launch->grid, *block = launch->block;
     uint64_t warps = (uint64_t)grid[0] * grid[1] * grid[2] *
-                     ((block[0] * block[1] * block[2] + WARP - 1) / WARP);
+                     ((block[0] * block[1] * block[2] + WARP_SIZE - 1) / WARP_SIZE);
     atomic_fetch_add(&entry->warps, warps);
     atomic_fetch_add(&entry->scheduler_shares, warps * WHOLE_SCHEDULER / launch->crowd);
 }

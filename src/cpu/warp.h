@@ -1,11 +1,12 @@
 /* A warp's registers, and the decoded steps that work on all its lanes at once. */
 #pragma once
 
+#include "base/hardware.h"
 #include "base/vec.h"
 #include "sass/insn.h"
 
 enum {
-    LANES = 32,
+    LANES = WARP_SIZE,
     CONSTANT_BANKS = 32
 };
 #define ALL_LANES UINT32_MAX

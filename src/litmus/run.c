@@ -1,9 +1,10 @@
 #include "litmus/run.h"
 
+#include "base/hardware.h"
+
 #include <stdlib.h>
 
 enum {
-    WARP = 32,
     GPU_WIDTH = 128,
     GPU_INSTANCES = 16384,
     CPU_TEAMS = 32,
@@ -31,8 +32,8 @@ Runner runner_open(Job *job, const char *library, bool is_cpu, const StressProfi
 static Shape choose_shape(const Runner *runner, const Plan *plan)
 {
     if (runner->is_cpu)
-        return (Shape){CPU_TEAMS, WARP, SPIN_LIMIT, .pauses = runner->stressed};
-    unsigned width = plan->seats * GPU_WIDTH <= THREADS_PER_MULTIPROCESSOR ? GPU_WIDTH : WARP;
+        return (Shape){CPU_TEAMS, WARP_SIZE, SPIN_LIMIT, .pauses = runner->stressed};
+    unsigned width = plan->seats * GPU_WIDTH <= THREADS_PER_MULTIPROCESSOR ? GPU_WIDTH : WARP_SIZE;
     unsigned resident = runner->driver->multiprocessors * THREADS_PER_MULTIPROCESSOR /
                         (plan->blocks * plan->seats * width);
     return (Shape){MAX(1, MIN(GPU_INSTANCES / width, resident)), width, SPIN_LIMIT};

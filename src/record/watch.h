@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/hardware.h"
 #include "record/record.h"
 
 enum {
     WATCHED_MULTIPROCESSORS = 256,
     WATCHED_WARPS = 64, /* of each */
     WARP_SLOTS = WATCHED_MULTIPROCESSORS * WATCHED_WARPS,
-    WARP_LANES = 32,
 };
 
 /* Milliseconds. */
@@ -41,7 +41,7 @@ typedef struct {
 /* Written by whichever warp has this place in a multiprocessor. A lane's note may be left from an
    earlier warp, but then it is not one of waiting. */
 typedef struct {
-    LaneNote lanes[WARP_LANES];
+    LaneNote lanes[WARP_SIZE];
     EntryId sites;
     uint32_t launch; /* its low word */
     uint32_t block[3], replay;

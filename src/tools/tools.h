@@ -24,6 +24,7 @@ typedef struct {
     bool observes;        /* on the CPU device it has an observer, and nothing is rewritten */
     bool watches;         /* its state is the watchdog's notes */
     bool counts;          /* its state is counters, which reach the launcher without any event */
+    bool weighs_crowds;   /* it needs to know how many warps share a scheduler */
     bool varies_by_run;   /* its code depends on more than the kernel, and is not cached */
     bool compares_copies; /* the journal has digests of what crosses the bus */
     /* Unless null, the journal has each launch's shape, with this mask for its kernel. */

@@ -114,4 +114,5 @@ const Tool tool_diverge = {
     .state_size = state_size,
     .gap_names = (const char *const[]){"branches within a warp's collective operation", NULL},
     .counts = true,
+    .weighs_crowds = true,
 };

@@ -1,12 +1,9 @@
 /* What diverge's probes and its findings share: the counters, and the control flow. */
 #pragma once
 
+#include "base/hardware.h"
 #include "record/counters.h"
 #include "rewrite/probe.h"
-
-enum {
-    WARP_SIZE = 32
-};
 
 /* A site's tag. Its inputs are the target of an indirect jump, then the conditions. */
 typedef enum {

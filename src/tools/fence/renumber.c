@@ -1,10 +1,7 @@
 #include "tools/fence/renumber.h"
 
+#include "base/hardware.h"
 #include "sass/operands.h"
-
-enum {
-    LANES = 32
-};
 
 static bool tells_no_id(unsigned special)
 {
@@ -81,7 +78,7 @@ Renumbering choose_renumbering(const uint32_t sizes[ID_COUNT], unsigned movable,
     uint32_t threads = 1; /* for each step of this id */
     for (unsigned id = 0; id < ID_COUNT; threads *= sizes[id++]) {
         /* The fewest steps that make whole warps. */
-        uint32_t unit = id < FIRST_BLOCK_ID ? LANES / lowest_bit(threads | LANES) : 1;
+        uint32_t unit = id < FIRST_BLOCK_ID ? WARP_SIZE / lowest_bit(threads | WARP_SIZE) : 1;
         if (movable >> id & 1)
             renumbering.ids[id] = choose_permutation(sizes[id], unit, &seed);
     }

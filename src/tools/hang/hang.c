@@ -64,7 +64,7 @@ static void find_notes(const Routine *routine)
     emit_logic(e, warp, warp, imm(WATCHED_WARPS - 1), reg(RZ), LUT_A & LUT_B);
     EMIT(e, "IMAD", slot, slot, imm(WATCHED_WARPS), warp);
     emit_logic(e, slot, slot, imm(WARP_SLOTS - 1), reg(RZ), LUT_A & LUT_B);
-    emit_logic(e, place, place, imm(WARP_LANES - 1), reg(RZ), LUT_A & LUT_B);
+    emit_logic(e, place, place, imm(WARP_SIZE - 1), reg(RZ), LUT_A & LUT_B);
     EMIT(e, "IMAD.WIDE.U32", reg(frame->address), slot, imm(sizeof(WarpNotes)),
          reg(frame->address));
     EMIT(e, "IMAD.WIDE.U32", reg(frame->result), place, imm(sizeof(LaneNote)), reg(frame->address));

@@ -7,7 +7,7 @@ enum {
 static uint32_t lanes_in(const WarpNotes *warp, LaneState state)
 {
     uint32_t lanes = 0;
-    for (unsigned i = 0; i < WARP_LANES; i++)
+    for (unsigned i = 0; i < WARP_SIZE; i++)
         lanes |= (uint32_t)(warp->lanes[i].state == state) << i;
     return lanes;
 }
@@ -49,7 +49,7 @@ static void take_warp(Job *job, Activity *activity, size_t index, uint64_t time)
     for (unsigned i = RECENT_COPIES - 1; i; i--)
         stirred[i] = is_new ? 0 : stirred[i - 1];
     stirred[0] = 0;
-    for (unsigned i = 0; i < WARP_LANES; i++)
+    for (unsigned i = 0; i < WARP_SIZE; i++)
         stirred[0] |= (uint32_t) !!memcmp(&warp->lanes[i], &before.lanes[i], sizeof(LaneNote)) << i;
     bool has_advanced = warp->advanced != before.advanced;
     if (!stirred[0] && !has_advanced && !lanes_in(warp, LANE_WAITS))

@@ -1,5 +1,6 @@
 #include "tools/port/findings/shapes.h"
 
+#include "base/hardware.h"
 #include "report/stack_entries.h"
 #include "tools/port/port.h"
 
@@ -7,8 +8,6 @@
 
 /* Of a multiprocessor. */
 enum {
-    WARP = 32,
-    SCHEDULERS = 4,
     RESIDENT_BLOCKS = 32,
     RESIDENT_WARPS = 64,
 };
@@ -48,14 +47,14 @@ static double share_despite(const Note *launch, Fault fault)
 {
     double blocks = volume(launch->grid), threads = volume(launch->block);
     double units = MAX(launch->multiprocessors, 1);
-    double warps = __builtin_ceil(threads / WARP);
+    double warps = __builtin_ceil(threads / WARP_SIZE);
     switch (fault) {
     case FAULT_ONE_LANE:
-        return launch->traits & TRAIT_ONE_LANE ? 1.0 / WARP : 1;
+        return launch->traits & TRAIT_ONE_LANE ? 1.0 / WARP_SIZE : 1;
     case FAULT_FEW_BLOCKS:
         return MIN(1, blocks * MIN(warps / SCHEDULERS, 1) / units);
     case FAULT_PART_WARPS:
-        return threads / (warps * WARP);
+        return threads / (warps * WARP_SIZE);
     default:
         return warps == 1 && blocks >= RESIDENT_BLOCKS * units
                    ? (double)RESIDENT_BLOCKS / RESIDENT_WARPS
