@@ -80,7 +80,12 @@ def program(tmp_path_factory, built):
     for name in names:
         inputs = [dice.choice(dice.choice([ORDINARY, ORDINARY, EXTREME])) for _ in range(INPUTS)]
         parts.append(f"run({name}, {{{', '.join(f'float({x})' for x in inputs)}}});")
-    source = tmp_path_factory.mktemp("screen") / "kernels.cu"
+    return compiled(tmp_path_factory.mktemp("screen"), parts)
+
+
+def compiled(folder, parts):
+    """The last of `parts` is within main."""
+    source = folder / "kernels.cu"
     source.write_text("\n".join([*parts, "return cudaDeviceSynchronize();}\n"]))
     flags = ["-w", GENCODE, "-lineinfo", "-cudart=shared"]
     subprocess.run([shutil.which("nvcc"), *flags, source, "-o", source.with_suffix("")], check=True)
@@ -104,6 +109,23 @@ def test_the_screen_flags_every_launch_that_fp_reports(warpsan, program):
 
 def masked_launches():
     return set(range(4, KERNELS + 1, 4))
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        "v = __uint_as_float(__float_as_uint(v) & 0xffffe000);",
+        "s[threadIdx.x] = v; __syncthreads(); v = s[1 - threadIdx.x];",
+    ],
+)
+def test_a_nan_of_a_mask_is_an_error_in_a_word_of_guessed_format(warpsan, tmp_path, disguise):
+    kernel = f"""__global__ void scale(const float *x, float *y, int n) {{
+        __shared__ float s[2]; float v;
+        {MASK.format(a="x[0]")} v *= x[1]; {disguise} y[threadIdx.x] = v;
+    }}"""
+    calls = "int main() { run(scale, {1, 2}); run(scale, {1, 0});"
+    run = warpsan("fp", "--screen", "--device=cpu", compiled(tmp_path, [PRELUDE, kernel, calls]))
+    assert [(f["kind"], f["severity"], f["launch"]) for f in run.problems] == [("nan", "error", 2)]
 
 
 @pytest.mark.parametrize("name", ENDING_CASES)

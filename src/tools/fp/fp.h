@@ -166,9 +166,10 @@ static inline uint32_t fp_birth(FpBirth kind)
 
 /* What --screen watches for. Its outcomes are two bits for each, told once in each launch. */
 typedef enum {
-    SIGNAL_NONE, /* a site that is only listed */
-    SIGNAL_LOADED,
+    SIGNAL_NONE,          /* a site that is only listed */
+    SIGNAL_WITNESSED_NAN, /* is told as the next, but only for a NaN: an Inf here may be a mask */
     SIGNAL_WITNESSED, /* on its way to a place where it could be taken for a mask or an integer */
+    SIGNAL_LOADED,
     SIGNAL_STORED,
     SIGNAL_STORED_MASK,   /* where an Inf may be meant */
     SIGNAL_STORED_UNSURE, /* where the format is a guess */
@@ -181,8 +182,13 @@ typedef enum {
 
 static inline uint32_t fp_signalled(FpSignal signal, FpClass class)
 {
-    _Static_assert(2 * (SIGNAL_COUNT - 1) <= FP_FIRST_BIRTH_BIT, "they are no births");
-    return signal && signal < SIGNAL_COUNT ? (uint32_t) class << 2 * (signal - 1) : 0;
+    _Static_assert(2 * (SIGNAL_COUNT - SIGNAL_WITNESSED) <= FP_FIRST_BIRTH_BIT,
+                   "they are no births");
+    if (signal == SIGNAL_WITNESSED_NAN && class == CLASS_NAN)
+        signal = SIGNAL_WITNESSED;
+    return signal >= SIGNAL_WITNESSED && signal < SIGNAL_COUNT
+               ? (uint32_t) class << 2 * (signal - SIGNAL_WITNESSED)
+               : 0;
 }
 
 /* What the device has told of a site: in one launch, or for launch 0 ever. */

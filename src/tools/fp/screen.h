@@ -17,8 +17,8 @@ typedef enum {
 
 static inline uint64_t screen_shape(FpSignal signal, FpFamily family)
 {
-    _Static_assert(SIGNAL_COUNT * FAMILY_COUNT <= 64, "a group has a bit for each");
-    return (uint64_t)signal * FAMILY_COUNT + family;
+    _Static_assert((SIGNAL_COUNT - 1) * FAMILY_COUNT <= 64, "a group has a bit for each");
+    return (uint64_t)(signal - 1) * FAMILY_COUNT + family;
 }
 
 /* The format of a tally's summary; none for one of doubles. */

@@ -18,9 +18,9 @@ typedef struct {
         uint32_t node, block;
         uint64_t shape;
         uint8_t suffix;
-    } * seen;             /* by register: the latest watch in all lanes */
-    uint32_t *loop_start; /* by instruction: that of the innermost loop around it, or 0 */
-    bool witnesses_shared, witnesses_local;
+    } * seen;                      /* by register: the latest watch in all lanes */
+    uint32_t *loop_start;          /* by instruction: that of the innermost loop around it, or 0 */
+    unsigned spaces[SIGNAL_COUNT]; /* the kinds of memory that the searches have led to */
 } Screen;
 
 /* Which values a sink doubts. */
@@ -29,6 +29,11 @@ typedef struct {
     FpFormat format;
     uint32_t excuses; /* a mask of FpValue.flags */
 } Search;
+
+static bool is_witness(FpSignal signal)
+{
+    return signal == SIGNAL_WITNESSED || signal == SIGNAL_WITNESSED_NAN;
+}
 
 static const Insn *insn_at(const Screen *s, uint32_t index)
 {
@@ -137,7 +142,7 @@ static void watch_input(Screen *s, const Site *site, uint32_t node, Operand word
 static bool witness_returned(Screen *s, uint32_t reader, Source source, Search search)
 {
     FpValue value = fp_value(s->analysis, source);
-    if (search.signal != SIGNAL_WITNESSED || !value.returned || value.flags & search.excuses ||
+    if (!is_witness(search.signal) || !value.returned || value.flags & search.excuses ||
         value.tiled || source.id >= RZ || fp_layouts[value.format].bits < 32 ||
         !can_watch_result(s, insn_at(s, reader), value.format))
         return false;
@@ -156,22 +161,23 @@ static void watch_upstream(Screen *s, Source start, Search search)
     while (work.count) {
         Source source = work.items[--work.count];
         FpValue value = fp_value(a, source);
-        bool is_witness = search.signal == SIGNAL_WITNESSED;
+        bool witnesses = is_witness(search.signal);
         bool is_predicate = source.id >= FIRST_PRED && source.id < FIRST_UREG;
         if (source.node == NO_NODE || is_predicate || value.format == FP_F64_LOW ||
-            (is_witness && !value.computed) ||
+            (witnesses && !value.computed) ||
+            (search.signal == SIGNAL_WITNESSED_NAN && !value.masking) ||
             !is_first_visit(s, source.node, source.id, search.signal))
             continue;
         const Insn *insn = source.node < a->program->count ? insn_at(s, source.node) : NULL;
         unsigned loads = insn ? fp_load_spaces(insn) : 0;
-        FpFormat format = is_witness ? value.format : search.format;
+        FpFormat format = witnesses ? value.format : search.format;
         if (insn && source.id < RZ && !(value.flags & search.excuses) &&
             can_watch_result(s, insn, format) && fp_layouts[format].bits >= 16) {
-            if (!is_witness || (value.fresh && (!value.tiled || format == FP_F16)))
+            if (!witnesses || (value.fresh && (!value.tiled || format == FP_F16)))
                 watch_result(s, source.node, source.id, search.signal, format);
         } else if (loads) {
-            s->witnesses_shared |= loads & FP_SHARED;
-            s->witnesses_local |= loads & FP_LOCAL;
+            s->spaces[witnesses ? search.signal : SIGNAL_WITNESSED] |=
+                loads & (FP_SHARED | FP_LOCAL);
         } else if (!insn || !fp_matrix_format(insn)) {
             SOURCES_EACH (earlier, &a->values, source.node) {
                 if (!insn || !witness_returned(s, source.node, *earlier, search))
@@ -179,6 +185,15 @@ static void watch_upstream(Screen *s, Source start, Search search)
             }
         }
     }
+}
+
+/* A NaN is no mask, so where the sink doubts the format one is witnessed behind the masks too. */
+static void witness(Screen *s, Source start, FpValue excuses, bool doubts_format)
+{
+    watch_upstream(s, start, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+    if (doubts_format)
+        watch_upstream(s, start,
+                       (Search){SIGNAL_WITNESSED_NAN, .excuses = (FpValue){.unsure = true}.flags});
 }
 
 /* One operand of one of fp's sites. */
@@ -275,9 +290,8 @@ static void screen_store(Screen *s, const Site *site, uint32_t node)
           is_unsure             ? SIGNAL_STORED_UNSURE
           : input.value.masking ? SIGNAL_STORED_MASK
                                 : SIGNAL_STORED);
-    FpValue excuses = {.unsure = true, .masking = true};
     if (is_unsure || input.value.masking)
-        watch_upstream(s, input.source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+        witness(s, input.source, (FpValue){.unsure = true, .masking = true}, is_unsure);
 }
 
 static void watch_before_recoding(Screen *s, uint32_t index, Source source, FpValue value)
@@ -289,9 +303,8 @@ static void watch_before_recoding(Screen *s, uint32_t index, Source source, FpVa
                                       : SIGNAL_KILLED;
     watch(s, &(Site){index, insn_at(s, index)->guard, .blamed = index, .tag = tag.bits}, index,
           (Input){reg(source.id), value.format, source, value}, signal);
-    FpValue excuses = {.masking = true};
     if (signal == SIGNAL_KILLED_MASK)
-        watch_upstream(s, source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+        witness(s, source, (FpValue){.masking = true}, false);
 }
 
 /* Walks back from a store to where integer code takes the results that it narrows. */
@@ -357,7 +370,7 @@ static void screen_operand(Screen *s, const Site *site, uint32_t node, unsigned 
                                                     : SIGNAL_KILLED;
     watch(s, site, node, input, signal);
     if (signal >= SIGNAL_KILLED_MASK && !is_tiled)
-        watch_upstream(s, input.source, (Search){SIGNAL_WITNESSED, .excuses = excuses.flags});
+        witness(s, input.source, excuses, is_doubted);
 }
 
 static void screen_site(Screen *s, const Site *site, uint32_t node)
@@ -381,12 +394,12 @@ static void screen_site(Screen *s, const Site *site, uint32_t node)
 }
 
 /* A value that goes through shared or local memory is witnessed on its way in. */
-static void witness_stores(Screen *s, unsigned spaces)
+static void witness_stores(Screen *s, FpSignal signal)
 {
     const FpAnalysis *a = s->analysis;
     for (uint32_t index = 0; index < a->program->count; index++) {
         const Insn *insn = insn_at(s, index);
-        if (!(fp_store_spaces(insn) & spaces) || fp_atomic_format(insn) ||
+        if (!(fp_store_spaces(insn) & s->spaces[signal]) || fp_atomic_format(insn) ||
             !a->program->blocks.items[a->program->block_of[index]].reachable)
             continue;
         const Operand *data = fp_stored(insn);
@@ -398,9 +411,10 @@ static void witness_stores(Screen *s, unsigned spaces)
                 input.word.suffix = FP_PICK_LOW;
             FpTag tag = {.bits = 0};
             tag.operation = FP_WITNESS;
-            if (input.value.computed && !input.value.unsure && !input.value.masking)
+            if (input.value.computed && !input.value.unsure &&
+                input.value.masking == (signal == SIGNAL_WITNESSED_NAN))
                 watch(s, &(Site){index, insn->guard, .blamed = index, .tag = tag.bits}, index,
-                      input, SIGNAL_WITNESSED);
+                      input, signal);
         }
     }
 }
@@ -440,7 +454,8 @@ Selection screen_select(Job *job, const Program *program, const Liveness *livene
         screen_site(&s, &sites->items[i], picks.wirings.items[i].node);
         sites->items[i].examining = EXAMINE_NEVER;
     }
-    witness_stores(&s, (s.witnesses_shared ? FP_SHARED : 0) | (s.witnesses_local ? FP_LOCAL : 0));
+    witness_stores(&s, SIGNAL_WITNESSED);
+    witness_stores(&s, SIGNAL_WITNESSED_NAN);
     if (s.watches.count)
         qsort(s.watches.items, s.watches.count, sizeof(Watch), by_place);
     VEC_EACH (watch, &s.watches) {

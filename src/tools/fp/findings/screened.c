@@ -180,6 +180,8 @@ static Origins tell_class(Story *s, Launch *noted, FpClass class)
     Signals signals = {s, class};
     VEC_EACH (sighting, &s->launch->sightings) {
         FpSignal signal = tag_of(s, sighting).signal;
+        if (signal == SIGNAL_WITNESSED_NAN)
+            signal = SIGNAL_WITNESSED;
         if (sighting->event.outcomes & fp_signalled(signal, class) && !signals.seen[signal])
             signals.seen[signal] = sighting;
         signals.has_witness |= signal == SIGNAL_WITNESSED;
