@@ -62,6 +62,13 @@ uint64_t journal_write(const Note *note)
     return sequence;
 }
 
+static bool is_in_address(Bytes parameters, size_t at)
+{
+    size_t start = at - at % sizeof(uint64_t);
+    return start + sizeof(uint64_t) <= parameters.size &&
+           ranges_may_hold(load_le(parameters.data + start, sizeof(uint64_t)));
+}
+
 /* As an f32, as the high word of an f64, or as -Inf in a half, which is what masks are filled with.
  */
 static bool has_inf(Bytes parameters)
@@ -70,9 +77,11 @@ static bool has_inf(Bytes parameters)
         uint64_t half = load_le(parameters.data + at, sizeof(uint16_t)),
                  magnitude = half & INT16_MAX;
         bool is_high = at % 4 && !load_le(parameters.data + at - 2, sizeof(uint16_t));
-        if (is_high ? magnitude == 0x7f80 || magnitude == 0x7ff0 || half == 0xfc00
+        bool reads_so =
+            is_high ? magnitude == 0x7f80 || magnitude == 0x7ff0 || half == 0xfc00
                     : !(at % 4) && (half == 0xff80 || half == 0xfc00) &&
-                          (at + 4 > parameters.size || !load_le(parameters.data + at + 2, 2)))
+                          (at + 4 > parameters.size || !load_le(parameters.data + at + 2, 2));
+        if (reads_so && !is_in_address(parameters, at))
             return true;
     }
     return false;

@@ -89,13 +89,17 @@ bool ranges_remove(Range range)
     return is_same;
 }
 
+bool ranges_may_hold(uint64_t word)
+{
+    return word >= lowest && word <= highest;
+}
+
 size_t ranges_pick_addresses(Bytes parameters, uint64_t *addresses)
 {
-    uint64_t low = lowest, high = highest;
     size_t count = 0;
     for (size_t at = 0; at + sizeof(uint64_t) <= parameters.size; at += sizeof(uint64_t)) {
         uint64_t word = load_le(parameters.data + at, sizeof word);
-        if (word >= low && word <= high)
+        if (ranges_may_hold(word))
             addresses[count++] = word;
     }
     return count;

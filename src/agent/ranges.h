@@ -28,9 +28,11 @@ Range ranges_find_buffer(uint64_t address);
 /* Removes what ranges_find() gave. False if it has been replaced since. */
 bool ranges_remove(Range range);
 
-/* Makes ranges_pick_addresses() accept memory that exists only while a graph runs. */
+/* Makes ranges_may_hold() accept memory that exists only while a graph runs. */
 void ranges_widen(uint64_t start, uint64_t size);
 
-/* Copies out the aligned words that lie between the lowest and the highest address ever known, and
-   gives their number. It takes no lock. */
+/* Whether it lies between the lowest and the highest address ever known. It takes no lock. */
+bool ranges_may_hold(uint64_t word);
+
+/* Copies out the aligned words that do, and gives their number. */
 size_t ranges_pick_addresses(Bytes parameters, uint64_t *addresses);

@@ -128,6 +128,18 @@ def test_a_nan_of_a_mask_is_an_error_in_a_word_of_guessed_format(warpsan, tmp_pa
     assert [(f["kind"], f["severity"], f["launch"]) for f in run.problems] == [("nan", "error", 2)]
 
 
+def test_an_address_that_reads_as_inf_excuses_nothing(warpsan, tmp_path):
+    kernel = "__global__ void grow(float *y, float a, float b) { *y = a * b; }"
+    calls = """int main() {
+        char *room;
+        cudaMalloc(&room, (1ul << 31) + 4);
+        float *y = (float *)(room + (0x7f800000 - (size_t)room) % (1ul << 31));
+        grow<<<1, 1>>>(y, INFINITY, 2);
+        grow<<<1, 1>>>(y, 3e38, 2);"""
+    run = warpsan("fp", "--screen", "--device=cpu", compiled(tmp_path, [kernel, calls]))
+    assert [(f["severity"], f["launch"]) for f in run.findings] == [("error", 2), ("note", 1)]
+
+
 @pytest.mark.parametrize("name", ENDING_CASES)
 def test_cases(on_cpu, name):
     case, run = CUDA_CASES[name], on_cpu(name, options=["--screen"])
