@@ -116,6 +116,7 @@ def masked_launches():
     [
         "v = __uint_as_float(__float_as_uint(v) & 0xffffe000);",
         "s[threadIdx.x] = v; __syncthreads(); v = s[1 - threadIdx.x];",
+        "s[threadIdx.x] = copysignf(v, x[0]); __syncthreads(); v = s[1 - threadIdx.x];",
     ],
 )
 def test_a_nan_of_a_mask_is_an_error_in_a_word_of_guessed_format(warpsan, tmp_path, disguise):

@@ -393,13 +393,12 @@ static void screen_site(Screen *s, const Site *site, uint32_t node)
     }
 }
 
-/* A value that goes through shared or local memory is witnessed on its way in. */
-static void witness_stores(Screen *s, FpSignal signal)
+static void witness_stores(Screen *s, unsigned spaces, FpSignal signal)
 {
     const FpAnalysis *a = s->analysis;
     for (uint32_t index = 0; index < a->program->count; index++) {
         const Insn *insn = insn_at(s, index);
-        if (!(fp_store_spaces(insn) & s->spaces[signal]) || fp_atomic_format(insn) ||
+        if (!(fp_store_spaces(insn) & spaces) || fp_atomic_format(insn) ||
             !a->program->blocks.items[a->program->block_of[index]].reachable)
             continue;
         const Operand *data = fp_stored(insn);
@@ -411,12 +410,22 @@ static void witness_stores(Screen *s, FpSignal signal)
                 input.word.suffix = FP_PICK_LOW;
             FpTag tag = {.bits = 0};
             tag.operation = FP_WITNESS;
-            if (input.value.computed && !input.value.unsure &&
-                input.value.masking == (signal == SIGNAL_WITNESSED_NAN))
+            FpValue excuses = {.unsure = true, .masking = signal == SIGNAL_WITNESSED};
+            if (input.value.flags & excuses.flags)
+                watch_upstream(s, input.source, (Search){signal, .excuses = excuses.flags});
+            else if (input.value.computed && (excuses.masking || input.value.masking))
                 watch(s, &(Site){index, insn->guard, .blamed = index, .tag = tag.bits}, index,
                       input, signal);
         }
     }
+}
+
+/* A value that goes through shared or local memory is witnessed on its way in. That way may lead
+   to the other of the two. */
+static void witness_memory(Screen *s, FpSignal signal)
+{
+    for (unsigned done = 0, next; (next = s->spaces[signal] & ~done); done |= next)
+        witness_stores(s, next, signal);
 }
 
 static uint32_t *find_loop_starts(Job *job, const Program *program)
@@ -454,8 +463,8 @@ Selection screen_select(Job *job, const Program *program, const Liveness *livene
         screen_site(&s, &sites->items[i], picks.wirings.items[i].node);
         sites->items[i].examining = EXAMINE_NEVER;
     }
-    witness_stores(&s, SIGNAL_WITNESSED);
-    witness_stores(&s, SIGNAL_WITNESSED_NAN);
+    witness_memory(&s, SIGNAL_WITNESSED);
+    witness_memory(&s, SIGNAL_WITNESSED_NAN);
     if (s.watches.count)
         qsort(s.watches.items, s.watches.count, sizeof(Watch), by_place);
     VEC_EACH (watch, &s.watches) {
