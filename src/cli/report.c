@@ -77,7 +77,7 @@ typedef struct {
 static void parse(Job *job, void *argument)
 {
     const Parse *work = argument;
-    report_read_apart(job, &work->input->coverage, work->text, &work->input->report);
+    report_read(job, &work->input->coverage, work->text, &work->input->report);
 }
 
 static void load(Job *scratch, void *argument)

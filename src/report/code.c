@@ -30,7 +30,6 @@ Code *code_open(Job *job, const LogHeader *log, EntryId id)
                    job_copy(job, entry->sites, sites_size),
                    head.count,
                    {job_copy(job, entry->sites + head.count, head.report_size), head.report_size},
-                   head.state,
                    .lines = head.lines,
                    .sources = NEW(job, SourceLine, head.count),
                    .has_source = NEW(job, bool, head.count),

@@ -12,7 +12,6 @@ typedef struct {
     const SiteRecord *sites;
     uint32_t site_count;
     Bytes for_report; /* from the tool's probes */
-    uint64_t state_address;
     EntryId lines;
     LineTable *table;
     SourceLine *sources; /* by site, once looked up */

@@ -200,7 +200,7 @@ static void read_document(Job *job, void *argument)
     }
 }
 
-void report_read_apart(Job *job, Job *coverage, Bytes text, Report *report)
+void report_read(Job *job, Job *coverage, Bytes text, Report *report)
 {
     size_t mark = strlen(BYTE_ORDER_MARK);
     if (text.size > LARGEST_SAVED_REPORT)
@@ -219,9 +219,4 @@ void report_read_apart(Job *job, Job *coverage, Bytes text, Report *report)
     json_decref(parsed.root);
     if (!was_read)
         fail_with(job, &job->failure);
-}
-
-void report_read(Job *job, Bytes text, Report *report)
-{
-    report_read_apart(job, job, text, report);
 }

@@ -10,8 +10,6 @@ enum {
     MOST_SAVED_PARTS = 1 << 12  /* in any list within one of those */
 };
 
-/* Fills `report`, all in the job's memory, or fails the job with the cause. */
-void report_read(Job *job, Bytes text, Report *report);
-
-/* The same with the coverage in a job of its own, which can be released sooner. */
-void report_read_apart(Job *job, Job *coverage, Bytes text, Report *report);
+/* Fills `report`, or fails the job with the cause. The coverage may lie in a job of its own, which
+ * can be released sooner. */
+void report_read(Job *job, Job *coverage, Bytes text, Report *report);

@@ -103,12 +103,6 @@ void suppressions_drop(Job *job, const Suppressions *suppressions, Report *repor
         report_drop_findings(job, report, drop);
 }
 
-void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report)
-{
-    suppressions_drop(job, suppressions, report);
-    suppressions_remark_on_unused(job, suppressions, report);
-}
-
 /* Without template arguments and parameters, which change from one release to the next. */
 static const char *kernel_stem(Job *job, const char *name)
 {

@@ -12,11 +12,10 @@ const Suppressions *suppressions_read(Job *job, const char *const *paths, size_t
    then on. Null stands for no rules. */
 bool suppressions_match(const Suppressions *suppressions, const Finding *finding);
 
-/* Drops and counts the findings that match, and remarks on rules that were never used. */
-void suppressions_apply(Job *job, const Suppressions *suppressions, Report *report);
-
-/* Its two halves, for several reports under one set of rules. */
+/* Drops and counts the findings that match. */
 void suppressions_drop(Job *job, const Suppressions *suppressions, Report *report);
+
+/* For after the last report under these rules. */
 void suppressions_remark_on_unused(Job *job, const Suppressions *suppressions, Report *report);
 
 /* Writes a suppression file that covers the report's errors and warnings, if it has any. */

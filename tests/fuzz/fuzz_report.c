@@ -29,11 +29,11 @@ void fuzz(Job *job, Bytes input)
 {
     Report alone, parts[MOST_PARTS];
     Bytes first = take_part(&input);
-    report_read(job, first, &alone);
+    report_read(job, job, first, &alone);
     render_all(job, &alone);
     size_t count = 0;
     while (count < 2 || (count < MOST_PARTS && input.size)) {
-        report_read(job, count && input.size ? take_part(&input) : first, &parts[count]);
+        report_read(job, job, count && input.size ? take_part(&input) : first, &parts[count]);
         count++;
     }
     if (!report_is_measurement(parts))

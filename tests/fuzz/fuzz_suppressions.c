@@ -40,5 +40,7 @@ void fuzz(Job *job, Bytes input)
 
     const char *path = fuzz_file(input);
     Report report = report_on(job, "void solver::pivot<float>(float*, int)", "/src/edge.cu");
-    suppressions_apply(job, suppressions_read(job, &path, 1), &report);
+    const Suppressions *rules = suppressions_read(job, &path, 1);
+    suppressions_drop(job, rules, &report);
+    suppressions_remark_on_unused(job, rules, &report);
 }

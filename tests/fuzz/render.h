@@ -11,7 +11,7 @@
 
 static inline void read_back(Job *job, void *text)
 {
-    report_read(job, *(const Bytes *)text, &(Report){0});
+    report_read(job, job, *(const Bytes *)text, &(Report){0});
 }
 
 static inline void check_saving(const Report *report)
@@ -32,7 +32,7 @@ static inline void check_saving(const Report *report)
 static inline void render_all(Job *job, Report *report)
 {
     report->show_notes = report->shows_stacks = true;
-    suppressions_apply(job, NULL, report);
+    suppressions_drop(job, NULL, report);
     suppressions_generate(job, report, fuzz_sink());
     report_write_text(report, fuzz_sink(), 0);
     check_saving(report);

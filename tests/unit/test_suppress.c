@@ -176,7 +176,8 @@ TEST(applying_drops_counts_and_remarks)
     for (const char *const *name = (const char *const[]){"a", "b", "a(int)", "c", NULL}; *name;
          name++)
         *VEC_ADD(&test_job, &report.findings) = with_defaults((Finding){.kernel = *name});
-    suppressions_apply(&test_job, rules, &report);
+    suppressions_drop(&test_job, rules, &report);
+    suppressions_remark_on_unused(&test_job, rules, &report);
     assert_int_equal(report.suppressed, 3);
     assert_int_equal(report.findings.count, 2);
     assert_string_equal(report.findings.items[0].kernel, "b");
