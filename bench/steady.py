@@ -14,6 +14,8 @@ import torch
 TYPES = ("float32", "bfloat16")
 GEMM_SIZE = 8192
 LAUNCHES = 200
+GEMM_SECONDS = 0.2
+STEP_SECONDS = 2  # the host limits a step, and its speed drifts by half within a second
 
 
 def show(name: str, figure: float, result: torch.Tensor | None = None) -> None:
@@ -21,15 +23,16 @@ def show(name: str, figure: float, result: torch.Tensor | None = None) -> None:
     print(f"{name} {figure:.4f} {zlib.crc32(data):08x} |", flush=True)
 
 
-def time_warm(name: str, work: Callable[[], torch.Tensor], times: int) -> None:
-    milliseconds = []
-    for _ in range(1 + times):
-        torch.cuda.synchronize()
+def time_warm(name: str, work: Callable[[], torch.Tensor], seconds: float) -> None:
+    result = work()
+    torch.cuda.synchronize()
+    milliseconds: list[float] = []
+    while sum(milliseconds) < 1000 * seconds:
         began = time.perf_counter()
         result = work()
         torch.cuda.synchronize()
         milliseconds.append(1000 * (time.perf_counter() - began))
-    show(name, statistics.median(milliseconds[1:]), result)
+    show(name, statistics.median(milliseconds), result)
 
 
 def load_step(dtype: str) -> tuple[torch.nn.Module, torch.Tensor]:
@@ -62,7 +65,7 @@ def main() -> None:
     torch.autograd.set_detect_anomaly("anomaly" in sys.argv)
     steps = {dtype: load_step(dtype) for dtype in TYPES}
     for dtype, (model, batch) in steps.items():
-        time_warm(f"step_{dtype}", partial(step, model, batch), 15)
+        time_warm(f"step_{dtype}", partial(step, model, batch), STEP_SECONDS)
     if torch.is_anomaly_enabled():  # it sees no GEMM outside a backward pass, and raises at a NaN
         return
     free, total = torch.cuda.mem_get_info()
@@ -70,9 +73,9 @@ def main() -> None:
     time_launches()
     for dtype in TYPES:
         a, b = torch.randn(2, GEMM_SIZE, GEMM_SIZE, device="cuda", dtype=getattr(torch, dtype))
-        time_warm(f"gemm_{dtype}", partial(torch.mm, a, b), 7)
+        time_warm(f"gemm_{dtype}", partial(torch.mm, a, b), GEMM_SECONDS)
     for dtype, (model, batch) in steps.items():
-        time_warm(f"flood_{dtype}", partial(step, model, batch.fill_(torch.nan)), 5)
+        time_warm(f"flood_{dtype}", partial(step, model, batch.fill_(torch.nan)), STEP_SECONDS)
 
 
 if __name__ == "__main__":
