@@ -15,7 +15,7 @@ TYPES = ("float32", "bfloat16")
 GEMM_SIZE = 8192
 LAUNCHES = 200
 GEMM_SECONDS = 0.2
-STEP_SECONDS = 2  # the host limits a step, and its speed drifts by half within a second
+HOST_SECONDS = 2  # for work that the host limits, whose speed drifts by half within a second
 
 
 def show(name: str, figure: float, result: torch.Tensor | None = None) -> None:
@@ -51,8 +51,10 @@ def step(model: torch.nn.Module, batch: torch.Tensor) -> torch.Tensor:
 
 def time_launches() -> None:
     """A round fits the driver's queue, so the host never waits for the device."""
-    small, seconds = torch.zeros(32, device="cuda"), []
-    for _ in range(100):
+    small = torch.empty(32, device="cuda")
+    seconds: list[float] = []
+    while sum(seconds) < HOST_SECONDS:
+        small.zero_()
         torch.cuda.synchronize()
         began = time.perf_counter()
         for _ in range(LAUNCHES):
@@ -65,7 +67,7 @@ def main() -> None:
     torch.autograd.set_detect_anomaly("anomaly" in sys.argv)
     steps = {dtype: load_step(dtype) for dtype in TYPES}
     for dtype, (model, batch) in steps.items():
-        time_warm(f"step_{dtype}", partial(step, model, batch), STEP_SECONDS)
+        time_warm(f"step_{dtype}", partial(step, model, batch), HOST_SECONDS)
     if torch.is_anomaly_enabled():  # it sees no GEMM outside a backward pass, and raises at a NaN
         return
     free, total = torch.cuda.mem_get_info()
@@ -75,7 +77,7 @@ def main() -> None:
         a, b = torch.randn(2, GEMM_SIZE, GEMM_SIZE, device="cuda", dtype=getattr(torch, dtype))
         time_warm(f"gemm_{dtype}", partial(torch.mm, a, b), GEMM_SECONDS)
     for dtype, (model, batch) in steps.items():
-        time_warm(f"flood_{dtype}", partial(step, model, batch.fill_(torch.nan)), STEP_SECONDS)
+        time_warm(f"flood_{dtype}", partial(step, model, batch.fill_(torch.nan)), HOST_SECONDS)
 
 
 if __name__ == "__main__":
