@@ -46,6 +46,9 @@ class FateChecks:
         born = [f for f in checked_here("fates", "flood").problems if f["origin"] == "born"]
         assert {f["kind"]: f["count"] for f in born} == {"inf": 3 * 8, "nan": 3}
 
+    def test_a_double_from_shared_memory_is_no_f32(self, checked_here):
+        assert checked_here("fates", "staged_masks").problems == []
+
     def test_subnormals_need_asking_for(self, checked_here):
         assert checked_here("fates", "subnormals").findings == []
 

@@ -6,6 +6,11 @@
 #include "agent/session.h"
 #include "base/hardware.h"
 
+static uint64_t warps_of(uint64_t blocks, uint64_t threads)
+{
+    return blocks * ((threads + WARP_SIZE - 1) / WARP_SIZE);
+}
+
 unsigned launch_crowd(const Twin *twin, LaunchShape shape, unsigned shared_size)
 {
     if (!session_tool()->weighs_crowds)
@@ -15,14 +20,14 @@ unsigned launch_crowd(const Twin *twin, LaunchShape shape, unsigned shared_size)
                                                        shared_size);
     uint64_t units = MAX(twin->context->multiprocessors, 1);
     uint64_t blocks = MIN((uint64_t)room, (shape.blocks + units - 1) / units);
-    return (unsigned)MAX(blocks * ((shape.threads + WARP_SIZE - 1) / WARP_SIZE) / SCHEDULERS, 1);
+    return (unsigned)MAX(warps_of(blocks, shape.threads) / SCHEDULERS, 1);
 }
 
 static void count_warps(const LaunchRecord *launch, KernelEntry *entry)
 {
     const unsigned *grid = launch->grid, *block = launch->block;
-    uint64_t warps = (uint64_t)grid[0] * grid[1] * grid[2] *
-                     ((block[0] * block[1] * block[2] + WARP_SIZE - 1) / WARP_SIZE);
+    uint64_t warps =
+        warps_of((uint64_t)grid[0] * grid[1] * grid[2], (uint64_t)block[0] * block[1] * block[2]);
     atomic_fetch_add(&entry->warps, warps);
     atomic_fetch_add(&entry->scheduler_shares, warps * WHOLE_SCHEDULER / launch->crowd);
 }

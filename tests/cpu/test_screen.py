@@ -15,6 +15,8 @@ KERNELS = int(os.environ.get("WARPSAN_TEST_KERNELS", 100))
 INPUTS, STEPS = 4, 7
 ORDINARY = ["1", "-1", "2", "-3", "0.5", "7"]
 EXTREME = ["0", "0", "3e38", "-3e38", "1e30", "1e-30", "300", "-200", "6e4"]
+GIVEN = {"given_inf": ["INFINITY", "-INFINITY"], "given_nan": ["NAN"]}
+FAMILIES = ["plain", "masked", "plain", "given_nan", "plain", "given_inf"]
 PRELUDE = """#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <initializer_list>
@@ -53,6 +55,10 @@ FORMS = [
 MASK = "v = threadIdx.x ? {a} : -INFINITY;"
 
 
+def family_of(launch):
+    return FAMILIES[launch % len(FAMILIES)]
+
+
 def write_kernel(name, dice, has_masks):
     values, unused = [f"x[{i}]" for i in range(INPUTS)], set()
     lines = [f'extern "C" __global__ void {name}(const float *x, float *y, int n) {{']
@@ -71,14 +77,16 @@ def write_kernel(name, dice, has_masks):
 @pytest.fixture(scope="module")
 def program(tmp_path_factory, built):
     dice = random.Random(SEED)
-    names = [f"{'masked' if i % 4 == 3 else 'plain'}{i}" for i in range(KERNELS)]
+    names = [f"{family_of(launch)}{launch}" for launch in range(1, KERNELS + 1)]
     parts = [
         PRELUDE,
         *(write_kernel(n, dice, n.startswith("masked")) for n in names),
         "int main() {",
     ]
-    for name in names:
+    for launch, name in enumerate(names, 1):
         inputs = [dice.choice(dice.choice([ORDINARY, ORDINARY, EXTREME])) for _ in range(INPUTS)]
+        if given := GIVEN.get(family_of(launch)):
+            inputs[dice.randrange(INPUTS)] = dice.choice(given)
         parts.append(f"run({name}, {{{', '.join(f'float({x})' for x in inputs)}}});")
     return compiled(tmp_path_factory.mktemp("screen"), parts)
 
@@ -96,19 +104,16 @@ def test_the_screen_flags_every_launch_that_fp_reports(warpsan, program):
     exact = warpsan("fp", "--device=cpu", "--strict", program)
     screened = warpsan("fp", "--screen", "--device=cpu", "--strict", program)
     assert (screened.status, screened.coverage["checked"]) == (0, KERNELS), screened.text
-    reported = {f["launch"]: f["kernel"] for f in exact.problems}
+    reported = {f["launch"] for f in exact.problems}
     assert KERNELS / 4 < len(reported) < KERNELS * 0.9
-    assert reported.keys() <= flagged(screened.findings)
+    assert reported <= flagged(screened.findings)
     # Only an Inf that may be a mask or a right limit is left to a note.
     nans = {f["launch"] for f in exact.problems if f["kind"] == "nan"}
     stored = {f["launch"] for f in exact.problems if f["severity"] == "error"}
-    sure = nans | {launch for launch in stored if reported[launch].startswith("plain")}
+    sure = nans | {launch for launch in stored if family_of(launch) == "plain"}
     assert sure <= flagged(screened.problems)
-    assert flagged(screened.problems) <= flagged(exact.findings) | masked_launches()
-
-
-def masked_launches():
-    return set(range(4, KERNELS + 1, 4))
+    needless = flagged(screened.problems) - flagged(exact.findings)
+    assert set(map(family_of, needless)) <= {"masked", "given_inf"}
 
 
 @pytest.mark.parametrize(
@@ -127,6 +132,15 @@ def test_a_nan_of_a_mask_is_an_error_in_a_word_of_guessed_format(warpsan, tmp_pa
     calls = "int main() { run(scale, {1, 2}); run(scale, {1, 0});"
     run = warpsan("fp", "--screen", "--device=cpu", compiled(tmp_path, [PRELUDE, kernel, calls]))
     assert [(f["kind"], f["severity"], f["launch"]) for f in run.problems] == [("nan", "error", 2)]
+
+
+def test_an_inf_that_a_division_may_have_is_still_an_error_where_it_is_stored(warpsan, tmp_path):
+    kernel = """__global__ void share(const float *x, float *y, int n) {
+        float v = __expf(x[0]); y[0] = __fdividef(x[1], v); y[1] = copysignf(v, x[1]);
+    }"""
+    calls = "int main() { run(share, {1, 2}); run(share, {300, 2});"
+    run = warpsan("fp", "--screen", "--device=cpu", compiled(tmp_path, [PRELUDE, kernel, calls]))
+    assert [(f["kind"], f["severity"], f["launch"]) for f in run.problems] == [("inf", "error", 2)]
 
 
 def test_an_address_that_reads_as_inf_excuses_nothing(warpsan, tmp_path):

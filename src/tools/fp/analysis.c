@@ -162,7 +162,7 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
     if (!moves_bits(insn)) {
         all.blind |= has_producer(all);
-        all.loaded = all.matrix = all.constant = false;
+        all.loaded = all.staged = all.matrix = all.constant = false;
     }
     return all;
 }
@@ -234,6 +234,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         bool divides = tag.operation == FP_TO_INTEGER || (role->internal && insn->op == OP_MUFU);
         result.computed |= !is_integer && !divides;
         result.blind = all.blind && !is_integer;
+        result.staged = all.staged && !is_integer;
         result.stated = result.format;
         result.tiled = all.tiled;
         result.wide = result.computed && fp_layouts[result.format].bits == 32;
@@ -317,11 +318,39 @@ static void mark_loaded_doubles(FpAnalysis *a, Solver *solver)
         FpUse use = a->uses[i];
         for (unsigned k = 0; use.tag.source == FP_F64 && k < fp_operand_count(use.tag.operation);
              k++) {
-            FpValue value = fp_value(a, fp_source(a, i, &use.operands[k], 1));
+            Source source = fp_source(a, i, &use.operands[k], 1);
+            FpValue value = fp_value(a, source);
             if (value.loaded && !value.matrix)
                 learn(a, solver, value.producer, (FpValue){FP_F64, .stated = true});
+            else if (value.staged && source.node < a->program->count &&
+                     fp_load_spaces(&a->program->insns[source.node]))
+                learn(a, solver, source.node, (FpValue){FP_F64});
         }
     }
+}
+
+static bool copies_to_shared(const FpAnalysis *a, uint32_t index)
+{
+    const Insn *insn = &a->program->insns[index];
+    for (unsigned word = 0; fp_store_spaces(insn) & FP_SHARED && word < fp_stored(insn)->width;
+         word++)
+        if (fp_value(a, fp_source(a, index, fp_stored(insn), word)).loaded)
+            return true;
+    return insn->op == OP_LDGSTS || insn->op == OP_UTMALDG || insn->op == OP_UBLKCP;
+}
+
+/* Matrix kernels leave anything in the padding of their tiles, and their results have sites. */
+static void mark_staged(FpAnalysis *a, Solver *solver)
+{
+    bool stages = false;
+    for (uint32_t i = 0; i < a->program->count; i++) {
+        if (a->known[i].matrix)
+            return;
+        stages |= copies_to_shared(a, i);
+    }
+    for (uint32_t i = 0; stages && i < a->program->count; i++)
+        if (fp_load_spaces(&a->program->insns[i]) == FP_SHARED)
+            learn(a, solver, i, (FpValue){.staged = true});
 }
 
 static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
@@ -396,6 +425,8 @@ FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness
     Solver solver = start_solver(&a);
     for (uint32_t node = a.values.count; node--;)
         enqueue(&a, &solver, node);
+    settle(&a, &solver);
+    mark_staged(&a, &solver);
     settle(&a, &solver);
     mark_loaded_doubles(&a, &solver);
     Cell *cells = NEW(job, Cell, FP_LOCAL_CELLS + 1);

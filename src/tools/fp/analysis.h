@@ -19,6 +19,7 @@ typedef struct {
             bool stated : 1;   /* an instruction that made it names the format */
             bool tiled : 1;    /* it stems from a matrix product of shared memory */
             bool blind : 1;    /* it may come from a load that gets no site */
+            bool staged : 1;   /* it may come from global memory, by way of a copy in shared */
             bool wide : 1;     /* it holds bits of an f32 or f64 result */
             bool recoded : 1;  /* which integer code has shifted down, to some narrower format */
             /* For --screen: */

@@ -239,15 +239,16 @@ typedef struct {
 
 enum {
     FP_CALLS_NODE = 0, /* stands in every section for what separate functions pass to one another */
-    FP_NO_SITE = (1 << 27) - 1
+    FP_NO_SITE = (1 << 26) - 1
 };
 
 typedef struct {
     uint32_t from, to;
-    unsigned site : 27; /* which sees the value go this way */
+    unsigned site : 26; /* which sees the value go this way */
     unsigned operand : 2;
     unsigned open : 1;    /* an Inf or NaN goes on here whether or not that is seen */
     unsigned control : 1; /* a predicate or an address, which only has an influence */
+    unsigned staged : 1;  /* a NaN that no site has seen arrive may stop here */
 } FpEdge;
 
 typedef enum {

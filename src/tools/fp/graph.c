@@ -55,7 +55,7 @@ static void link_nodes(Graph *g, uint32_t from, uint32_t to, FpEdge edge)
 {
     if (from == NO_NODE)
         return;
-    if (from < g->analysis->values.count && !g->analysis->known[from].computed &&
+    if (from < g->analysis->values.count && !g->analysis->known[from].computed && !edge.staged &&
         (edge.control || !g->analysis->known[from].loaded))
         return;
     edge.from = number_of(g, from);
@@ -74,9 +74,15 @@ static void link_site(Graph *g, const Site *site, uint32_t number, const FpWirin
     uint32_t node = number_of(g, wiring->node);
     if (wiring->only_watches)
         return;
-    for (unsigned k = 0; k < COUNT(wiring->sources); k++)
+    bool can_stop = !wiring->carries && operation != FP_SELECT && operation < FP_RECODE;
+    for (unsigned k = 0; k < COUNT(wiring->sources); k++) {
+        bool is_staged = fp_value(g->analysis, (Source){wiring->sources[k]}).staged;
         link_nodes(g, wiring->sources[k], wiring->node,
-                   (FpEdge){.site = number, .operand = k, .open = wiring->carries});
+                   (FpEdge){.site = number,
+                            .operand = k,
+                            .open = wiring->carries,
+                            .staged = can_stop && is_staged});
+    }
     if (operation == FP_LOAD || operation == FP_MATRIX)
         return;
     g->wired[wiring->node] = true;

@@ -10,10 +10,19 @@ typedef struct {
     uint32_t node, order;
 } Watch;
 
+/* Where the searches of one kind have been. One with fewer excuses stops sooner. */
+typedef struct {
+    FpSignal signal;
+    uint32_t excuses;
+    uint8_t *words; /* by node */
+} Trail;
+
+static const uint32_t WATCHED = UINT32_MAX; /* as excuses: the trail of the watches themselves */
+
 typedef struct {
     const FpAnalysis *analysis;
     VEC(Watch) watches;
-    uint8_t (*visited)[SIGNAL_COUNT]; /* by node and signal: the words that are already watched */
+    VEC(Trail) trails;
     struct Seen {
         uint32_t node, block;
         uint64_t shape;
@@ -84,8 +93,25 @@ static void add_tally(Screen *s, Site site, uint32_t node)
         add_site(s, site, node);
 }
 
+static bool is_first_visit(Screen *s, uint32_t node, unsigned word, FpSignal signal,
+                           uint32_t excuses)
+{
+    size_t i = 0;
+    while (i < s->trails.count &&
+           (s->trails.items[i].signal != signal || s->trails.items[i].excuses != excuses))
+        i++;
+    if (i == s->trails.count)
+        *VEC_ADD(s->analysis->job, &s->trails) =
+            (Trail){signal, excuses, NEW(s->analysis->job, uint8_t, s->analysis->values.count)};
+    uint8_t *words = &s->trails.items[i].words[node], before = *words;
+    *words |= (uint8_t)(1U << word % 8);
+    return *words != before;
+}
+
 static void watch_result(Screen *s, uint32_t index, unsigned id, FpSignal signal, FpFormat format)
 {
+    if (!is_first_visit(s, index, id, signal, WATCHED))
+        return;
     FpUse use = s->analysis->uses[index];
     FpTag tag = tag_for(s, index, use.tag, signal, format), own = use.tag;
     tag.last_element = use.operands && own.last_element; /* else the high half may be anything */
@@ -93,13 +119,6 @@ static void watch_result(Screen *s, uint32_t index, unsigned id, FpSignal signal
               (Site){index, insn_at(s, index)->guard, .result = (uint8_t)id,
                      .watched = 1 << WATCHED_RESULT, .blamed = index, .tag = tag.bits},
               index);
-}
-
-static bool is_first_visit(Screen *s, uint32_t node, unsigned word, FpSignal signal)
-{
-    uint8_t *words = &s->visited[node][signal], before = *words;
-    *words |= (uint8_t)(1U << word % 8);
-    return *words != before;
 }
 
 static bool can_watch_result(const Screen *s, const Insn *insn, FpFormat format)
@@ -166,7 +185,7 @@ static void watch_upstream(Screen *s, Source start, Search search)
         if (source.node == NO_NODE || is_predicate || value.format == FP_F64_LOW ||
             (witnesses && !value.computed) ||
             (search.signal == SIGNAL_WITNESSED_NAN && !value.masking) ||
-            !is_first_visit(s, source.node, source.id, search.signal))
+            !is_first_visit(s, source.node, source.id, search.signal, search.excuses))
             continue;
         const Insn *insn = source.node < a->program->count ? insn_at(s, source.node) : NULL;
         unsigned loads = insn ? fp_load_spaces(insn) : 0;
@@ -265,8 +284,7 @@ static void screen_load(Screen *s, const Site *site, uint32_t node)
     bool is_invariant = !input.value.several && input.value.producer < s->loop_start[site->index] &&
                         input.format == FP_F32 && input.source.node == input.value.producer;
     if (is_invariant && input.word.kind == OPERAND_REG && can_watch_result(s, load, input.format)) {
-        if (is_first_visit(s, input.value.producer, input.word.reg, SIGNAL_LOADED))
-            watch_result(s, input.value.producer, input.word.reg, SIGNAL_LOADED, input.format);
+        watch_result(s, input.value.producer, input.word.reg, SIGNAL_LOADED, input.format);
         return;
     }
     if (!input.value.computed) {
@@ -278,8 +296,7 @@ static void screen_load(Screen *s, const Site *site, uint32_t node)
         !can_watch_result(s, load, input.format))
         return;
     for (unsigned word = is_double; word < result->width; word += 1 + is_double)
-        if (is_first_visit(s, input.value.producer, result->reg + word, SIGNAL_LOADED))
-            watch_result(s, input.value.producer, result->reg + word, SIGNAL_LOADED, input.format);
+        watch_result(s, input.value.producer, result->reg + word, SIGNAL_LOADED, input.format);
 }
 
 static void screen_store(Screen *s, const Site *site, uint32_t node)
@@ -315,7 +332,7 @@ static void screen_recoding(Screen *s, const Site *site)
     *VEC_ADD(a->job, &work) = input_of(s, site, 0).source.node;
     while (work.count) {
         uint32_t node = work.items[--work.count];
-        if (!is_first_visit(s, node, 0, SIGNAL_NONE))
+        if (!is_first_visit(s, node, 0, SIGNAL_NONE, 0))
             continue;
         SOURCES_EACH (source, &a->values, node) {
             FpValue value = fp_value(a, *source);
@@ -353,7 +370,7 @@ static void screen_operand(Screen *s, const Site *site, uint32_t node, unsigned 
         return;
     /* Shared memory may hold anything where nothing was stored. */
     bool is_reloaded = value.blind && !value.stated;
-    if (is_reloaded && !value.computed && !value.loaded)
+    if (is_reloaded && !value.computed && !value.loaded && !value.staged)
         return;
     bool is_function = operation == FP_FUNCTION;
     bool divides = operation == FP_DIVIDE ||
@@ -364,10 +381,10 @@ static void screen_operand(Screen *s, const Site *site, uint32_t node, unsigned 
     bool is_tiled = value.tiled && input.format != FP_F16;
     bool is_doubted = is_reloaded && value.unsure && !value.loaded;
     excuses.unsure = is_doubted;
-    FpSignal signal = is_tiled || is_doubted        ? SIGNAL_PADDING
-                      : value.flags & excuses.flags ? SIGNAL_KILLED_MASK
-                      : compares                    ? SIGNAL_COMPARED
-                                                    : SIGNAL_KILLED;
+    FpSignal signal = is_tiled || (is_doubted && !value.staged) ? SIGNAL_PADDING
+                      : value.flags & excuses.flags             ? SIGNAL_KILLED_MASK
+                      : compares                                ? SIGNAL_COMPARED
+                                                                : SIGNAL_KILLED;
     watch(s, site, node, input, signal);
     if (signal >= SIGNAL_KILLED_MASK && !is_tiled)
         witness(s, input.source, excuses, is_doubted);
@@ -456,8 +473,8 @@ Selection screen_select(Job *job, const Program *program, const Liveness *livene
 {
     FpAnalysis analysis = fp_analyse(job, program, liveness);
     FpPicks picks = fp_pick_sites(&analysis, settings);
-    Screen s = {&analysis, .visited = job_alloc(job, analysis.values.count, sizeof *s.visited),
-                .seen = NEW(job, struct Seen, RZ), .loop_start = find_loop_starts(job, program)};
+    Screen s = {&analysis, .seen = NEW(job, struct Seen, RZ),
+                .loop_start = find_loop_starts(job, program)};
     Sites *sites = &picks.selection.sites;
     for (size_t i = 0; i < sites->count; i++) {
         screen_site(&s, &sites->items[i], picks.wirings.items[i].node);

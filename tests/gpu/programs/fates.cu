@@ -7,6 +7,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
+#include <cuda_pipeline.h>
 #include <mma.h>
 
 namespace wmma = nvcuda::wmma;
@@ -314,6 +315,77 @@ static void exchanged()
     out.print();
 }
 
+template <class T> __global__ void largest(const T *x, T *out)
+{
+    __shared__ T parts[64];
+    parts[I] = x[I];
+    for (unsigned half = 32; half; half /= 2) {
+        __syncthreads();
+        if (I < half)
+            parts[I] = fmax(parts[I], parts[I + half]); // staged: warning nan f32 killed/max // staged: warning nan f64 killed/max killed/select
+    }
+    if (I == 0)
+        *out = parts[0];
+}
+
+__global__ void count_peaks(const float *x, int *peaks)
+{
+    __shared__ float tile[64];
+    __pipeline_memcpy_async(&tile[I], &x[I], sizeof(float));
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    if (tile[I] > tile[I ^ 1]) // staged: warning nan f32 branch/compare
+        atomicAdd(peaks, 1);
+}
+
+static void staged()
+{
+    Buffer<> x(64), out(1);
+    Buffer<double> d(64), wide_out(1);
+    Buffer<int> peaks(1);
+    x.set(40, NAN);
+    d.set(3, NAN);
+    largest<<<1, 64>>>(x.data, out.data);
+    largest<<<1, 64>>>(d.data, wide_out.data);
+    count_peaks<<<1, 64>>>(x.data, peaks.data);
+    out.print();
+    wide_out.print();
+    peaks.print();
+}
+
+__global__ void spoil(float *x)
+{
+    x[I] = sqrtf(x[I] - 2); // staged_later: error nan f32 memory branch/compare
+}
+
+static void staged_later()
+{
+    Buffer<> x(64);
+    Buffer<int> peaks(1);
+    spoil<<<1, 64>>>(x.data);
+    count_peaks<<<1, 64>>>(x.data, peaks.data);
+    peaks.print();
+}
+
+// The high word of a large double reads as an f32 NaN, and the functions compare it as one.
+__global__ void weigh_neighbours(const double *x, double *out)
+{
+    __shared__ double tile[64];
+    tile[I] = x[I];
+    __syncthreads();
+    out[I] = exp(tile[I ^ 1]) + 1 / tile[I ^ 2] + atan(tile[I ^ 3]) + tanh(tile[I ^ 4]) + erf(tile[I ^ 5]);
+}
+
+static void staged_masks()
+{
+    auto x = filled(64, 1.), out = filled(64, 0.);
+    x.set(5, -INFINITY);
+    x.set(6, -1e308);
+    weigh_neighbours<<<1, 64>>>(x.data, out.data);
+    out.print();
+}
+
 __global__ void through_global(const float *x, volatile float *sums)
 {
     sums[I] = sqrtf(x[I] - 2); // read_back: error nan f32 memory
@@ -616,5 +688,6 @@ int main(int argc, char **argv)
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
                          SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed),
-                         SCENARIO(tiles), SCENARIO(flood), SCENARIO(padded)});
+                         SCENARIO(tiles), SCENARIO(flood), SCENARIO(padded), SCENARIO(staged), SCENARIO(staged_later),
+                         SCENARIO(staged_masks)});
 }

@@ -142,8 +142,10 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
     if (identity->origin == ORIGIN_CONSTANT)
         finding.operation = job_format(job, "%s from a constant, an argument or integer arithmetic",
                                        identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf");
-    if (identity->origin == ORIGIN_LOADED)
+    if (identity->origin == ORIGIN_LOADED) {
+        finding.format = format_name((FpTag){.source = tag.source});
         finding.came_from = describe_trace(reading, episode);
+    }
     const char *operands[3];
     size_t count = expression_operands(job, event, tag, operands);
     for (size_t i = 0; i < (tag.operation == FP_EXP ? MIN(count, 1) : count); i++)

@@ -76,6 +76,8 @@ static void tell_stop(Story *s, const Strand *strand, const End *end)
     ending.by = !steers ? killer : converts ? "index" : operation == FP_TEST ? "test" : "compare";
     ending.example = s->kernel->examples[end->site];
     ending.is_last_resort = effect == EFFECT_HIDES;
+    if (strand->may_be_stale)
+        ending.severity = SEVERITY_WARNING;
     /* Unless the value itself decides the select, the code has only computed more than it needs. */
     if (operation == FP_SELECT)
         ending.severity = SEVERITY_NOTE;
@@ -139,5 +141,11 @@ void endings_tell(Story *s)
         tell_store(s, sighting, CLASS_INF);
         tell_store(s, sighting, CLASS_NAN);
         sighting->is_traced = true;
+    }
+    /* After the stores, which every launch tells, so that one of them stays the origin. */
+    Strand staged = starts_of_staged(s);
+    VEC_EACH (end, &staged.spread.ends) {
+        if (end->kind == END_STOPS)
+            tell_stop(s, &staged, end);
     }
 }

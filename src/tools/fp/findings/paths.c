@@ -30,7 +30,7 @@ static bool read_section(Job *job, Bytes *rest, Paths *paths, Edges *edges, Buff
         FpEdge edge;
         memcpy(&edge, rest->data + sizeof header + i * sizeof edge, sizeof edge);
         if (MAX(edge.from, edge.to) >= header.nodes || edge.operand == FP_RESULT ||
-            (edge.site != FP_NO_SITE && edge.site >= header.sites))
+            ((edge.site != FP_NO_SITE || edge.staged) && edge.site >= header.sites))
             return false;
         edge.from += edge.from == FP_CALLS_NODE ? 0 : base;
         edge.to += edge.to == FP_CALLS_NODE ? 0 : base;

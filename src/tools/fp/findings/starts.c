@@ -238,6 +238,40 @@ static bool find_vanished(const Story *s, FpClass class, Origins *origins)
     return origins->count;
 }
 
+/* The sighting of a NaN that stops at the end of this edge, if the launch was the first to tell. */
+static const Sighting *find_stop(const Story *s, const FpEdge *edge)
+{
+    uint32_t stops = fp_outcome(edge->operand, CLASS_NAN, CLASS_FINITE) |
+                     fp_outcome(edge->operand, CLASS_NAN, CLASS_INF);
+    if (!(s->kernel->paths->outcomes[edge->site] & stops) ||
+        strands_reaching(s, edge->from, CLASS_NAN, false, &(Origins){0}))
+        return NULL;
+    VEC_EACH (sighting, &s->launch->sightings) {
+        if (sighting->event.site == edge->site && sighting->event.outcomes & stops)
+            return sighting;
+    }
+    return NULL;
+}
+
+Strand starts_of_staged(Story *s)
+{
+    const Paths *paths = s->kernel->paths;
+    Origins *origins = &s->launch->staged;
+    Spread spread = spread_start(&s->job, paths);
+    for (const FpEdge *edge = paths->edges; edge < paths->edges + paths->first[paths->node_count];
+         edge++) {
+        const Sighting *stop = edge->staged ? find_stop(s, edge) : NULL;
+        if (!stop)
+            continue;
+        spread_from(&spread, edge->from, CLASS_NAN);
+        if (origins->count)
+            continue;
+        Trace trace = memory_trace(s->history->memory, s->launch->number, 0, CLASS_NAN, true);
+        *origins = trace.is_linked ? trace.origins : start_loaded(s, stop, 0, CLASS_NAN, &trace);
+    }
+    return (Strand){*origins, spread, .may_be_stale = true};
+}
+
 Origins starts_of_stored(Story *s, const Sighting *sighting, FpClass class)
 {
     FpTag tag = tag_of(s, sighting);

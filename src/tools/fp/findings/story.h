@@ -25,6 +25,7 @@ typedef struct {
     uint64_t number;
     KnownKernel *kernel;
     VEC(Sighting) sightings;
+    Origins staged; /* of the NaNs that came through shared memory and stopped */
 } LaunchLog;
 
 /* What stays from launch to launch. */

@@ -8,6 +8,7 @@ typedef struct {
     Origins origins;
     Spread spread;
     bool was_born_here;
+    bool may_be_stale; /* nothing shows that the launch itself put it into shared memory */
 } Strand;
 
 typedef struct {
@@ -61,6 +62,9 @@ void starts_follow(Story *s);
 
 /* The origins of a stored value that no strand explains. */
 Origins starts_of_stored(Story *s, const Sighting *sighting, FpClass class);
+
+/* Follows the NaNs that stopped somewhere, having come through shared memory and by no strand. */
+Strand starts_of_staged(Story *s);
 
 /* Makes the first Inf among `origins` the cause of `episode`, which may be null. */
 void starts_set_cause(Story *s, Episode *episode, const Origins *origins);
