@@ -49,6 +49,11 @@ class FateChecks:
     def test_a_double_from_shared_memory_is_no_f32(self, checked_here):
         assert checked_here("fates", "staged_masks").problems == []
 
+    def test_a_division_of_zero_is_one_operation(self, checked_here):
+        run = checked_here("fates", "zero_dividend")
+        assert [(f["launch"], f["operands"]) for f in run.problems] == [(2, ["0", "0"])]
+        assert run.coverage["partly_checked"] == []
+
     def test_subnormals_need_asking_for(self, checked_here):
         assert checked_here("fates", "subnormals").findings == []
 

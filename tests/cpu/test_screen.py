@@ -100,6 +100,12 @@ def compiled(folder, parts):
     return source.with_suffix("")
 
 
+def is_bits(finding, lines):
+    """Whether integer code is the first to use a loaded value."""
+    line = lines[finding["line"] - 1]
+    return finding["origin"] == "loaded" and ("copysignf" in line or "__float_as_uint" in line)
+
+
 def test_the_screen_flags_every_launch_that_fp_reports(warpsan, program):
     exact = warpsan("fp", "--device=cpu", "--strict", program)
     screened = warpsan("fp", "--screen", "--device=cpu", "--strict", program)
@@ -107,8 +113,9 @@ def test_the_screen_flags_every_launch_that_fp_reports(warpsan, program):
     reported = {f["launch"] for f in exact.problems}
     assert KERNELS / 4 < len(reported) < KERNELS * 0.9
     assert reported <= flagged(screened.findings)
-    # Only an Inf that may be a mask or a right limit is left to a note.
-    nans = {f["launch"] for f in exact.problems if f["kind"] == "nan"}
+    # Only these are left to a note: a possible mask or right limit, and bits of unknown format.
+    lines = program.with_suffix(".cu").read_text().splitlines()
+    nans = {f["launch"] for f in exact.problems if f["kind"] == "nan" and not is_bits(f, lines)}
     stored = {f["launch"] for f in exact.problems if f["severity"] == "error"}
     sure = nans | {launch for launch in stored if family_of(launch) == "plain"}
     assert sure <= flagged(screened.problems)

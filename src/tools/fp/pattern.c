@@ -35,6 +35,19 @@ static int32_t identity_of(const Matcher *matcher, uint32_t index, unsigned numb
     return definition == NO_DEFINITION ? (int32_t)(name | 1U << 31) : definition;
 }
 
+/* Whether a factor of this instruction is itself a product with RZ. */
+static bool multiplies_zero(const Matcher *matcher, uint32_t index)
+{
+    for (unsigned number = 1; number <= 2; number++) {
+        int32_t made_at = identity_of(matcher, index, number);
+        const Insn *made = made_at < 0 ? NULL : &matcher->program->insns[made_at];
+        if (made && performs(made, 'm') &&
+            (operand_is_zero(&made->operands[1]) || operand_is_zero(&made->operands[2])))
+            return true;
+    }
+    return false;
+}
+
 /* `list` is what follows the step's opening bracket. */
 static bool match_operands(const Matcher *matcher, const char *list, uint32_t index, bool swapped,
                            Match *match)
@@ -42,7 +55,7 @@ static bool match_operands(const Matcher *matcher, const char *list, uint32_t in
     const Operand *operands = matcher->program->insns[index].operands;
     for (unsigned i = 0;; i++, list += 2) {
         unsigned number = 1 + (i < 2 ? i ^ swapped : i);
-        if (*list == 'A' && operand_is_zero(&operands[number]))
+        if (*list == 'A' && operand_is_zero(&operands[number]) && !multiplies_zero(matcher, index))
             return false;
         if (*list == 'A' || *list == 'B')
             match->captures[*list - 'A'] = operands[number];

@@ -3,8 +3,8 @@
    A pattern is a list of steps such as "z=f(s,d,q)", the first of which is the last instruction.
    The operations are f (a * b + c), m (a * b, fused or not), r (reciprocal) and q (reciprocal
    square root). Signs are ignored, and a and b may be swapped. A lower-case operand is the result
-   of the step of that name, or just the same value wherever it stands; A, which is not RZ, and B
-   are captured; _ is anything. */
+   of the step of that name, or just the same value wherever it stands; A and B are captured; _ is
+   anything. A is RZ only as the dividend in 0 / x, since a plain product also adds RZ. */
 #pragma once
 
 #include "sass/program.h"

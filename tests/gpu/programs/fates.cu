@@ -586,6 +586,23 @@ __global__ void round_outwards(float *x, double *d)
     x[32 + I] = __fsqrt_rz(x[32 + I] - 34); // directed: error nan f32 memory
 }
 
+// The compiler divides a constant 0 like any other number, but from its zero register.
+__global__ void divide_zero(const float *x, float *out)
+{
+    out[I] = 0 / x[I]; // zero_dividend: error nan f32 memory
+}
+
+static void zero_dividend()
+{
+    Buffer<> x(32), out(32);
+    x.set(0, INFINITY);
+    x.set(1, 1e-44f);
+    divide_zero<<<1, 32>>>(x.data, out.data);
+    x.set(2, 0);
+    divide_zero<<<1, 32>>>(x.data, out.data);
+    OK(cudaDeviceSynchronize());
+}
+
 static void directed()
 {
     round_outwards<<<1, 32>>>(Buffer<>(96).data, Buffer<double>(96).data);
@@ -689,5 +706,5 @@ int main(int argc, char **argv)
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
                          SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed),
                          SCENARIO(tiles), SCENARIO(flood), SCENARIO(padded), SCENARIO(staged), SCENARIO(staged_later),
-                         SCENARIO(staged_masks)});
+                         SCENARIO(staged_masks), SCENARIO(zero_dividend)});
 }
