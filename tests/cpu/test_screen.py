@@ -11,7 +11,7 @@ from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
 from screen_checks import flagged
 
 SEED = int(os.environ.get("WARPSAN_TEST_SEED", 20260102))
-KERNELS = int(os.environ.get("WARPSAN_TEST_KERNELS", 100))
+KERNELS = int(os.environ.get("WARPSAN_TEST_KERNELS", 150))
 INPUTS, STEPS = 4, 7
 ORDINARY = ["1", "-1", "2", "-3", "0.5", "7"]
 EXTREME = ["0", "0", "3e38", "-3e38", "1e30", "1e-30", "300", "-200", "6e4"]
