@@ -1,6 +1,7 @@
-/* Writes one kernel as a cubin of its own. Sections are renumbered. Symbols keep their numbers,
-   which attributes and relocations hold, and those that go become blanks. */
+/* Writes one kernel as a cubin of its own. Sections are renumbered. Symbols that go become blanks,
+   so that the numbers in attributes and relocations hold until the table is compacted. */
 #include "cubin/attributes.h"
+#include "cubin/compact.h"
 #include "cubin/elf_write.h"
 #include "cubin/kernel.h"
 
@@ -23,6 +24,8 @@ static const NewCode *new_code(const Extraction *x, uint32_t section)
 
 static bool keeps_section(const Extraction *x, const Section *section)
 {
+    if (section->owner && !new_code(x, section->owner))
+        return false;
     /* A second description of the old code, from which a driver could compile it again. */
     if (starts_with(section->name, ".nv.merc.") || starts_with(section->name, ".nv.capmerc."))
         return false;
@@ -308,6 +311,8 @@ Bytes kernel_extract(Job *job, const Kernel *kernel, const KernelChanges *change
         if (x.renumbered[i] && section_is_relocations(&cubin->sections.items[i]))
             kept(&x, i)->data = write_relocations(&x, &cubin->sections.items[i]);
     write_symbols(&x);
+    if (cubin->header.e_type != ET_REL) /* whose lists for the linker hold numbers too */
+        symbols_compact(job, x.sections.items, x.sections.count, x.renumbered[cubin->symbol_table]);
     Elf64_Ehdr header = cubin->header;
     header.e_shstrndx = (uint16_t)x.renumbered[header.e_shstrndx];
     return elf_write(job, &header, x.sections.items, x.sections.count, cubin->segments.items,

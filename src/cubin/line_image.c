@@ -40,6 +40,21 @@ static int by_offset(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+/* This runs for each kernel of a module, and compilers write them in one order or the other. */
+static void sort_by_offset(Relocation *items, size_t count)
+{
+    size_t rises = 0;
+    for (size_t i = 1; i < count; i++)
+        rises += items[i - 1].offset <= items[i].offset;
+    for (size_t i = 0; !rises && i < count / 2; i++) {
+        Relocation first = items[i];
+        items[i] = items[count - 1 - i];
+        items[count - 1 - i] = first;
+    }
+    if (rises && rises + 1 < count)
+        qsort(items, count, sizeof *items, by_offset);
+}
+
 static bool starts_sequence(Bytes table, Unit unit, const Relocation *relocation)
 {
     size_t lead = SET_ADDRESS_SIZE + sizeof end_of_sequence;
@@ -76,7 +91,7 @@ static Bytes kernel_units(Job *job, const Kernel *kernel, const Section *lines)
     size_t count = lines->relocations.count;
     Relocation *next = job_copy(job, lines->relocations.items, count * sizeof *next),
                *end = next + count;
-    qsort(next, count, sizeof *next, by_offset);
+    sort_by_offset(next, count);
     Buffer out = {0};
     for (Unit unit = {0}; next < end;) {
         if (next->offset >= unit.end) {

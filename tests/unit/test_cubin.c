@@ -77,6 +77,18 @@ TEST(an_extracted_kernel_gains_one_parameter_and_its_registers)
     }
 }
 
+TEST(an_extracted_kernel_keeps_only_its_own_symbols)
+{
+    Rewritten rewritten;
+    const Kernel *before = sample_kernel("variables"), *after = extracted(before, &rewritten);
+    const Cubin *cubin = after->cubin;
+    assert_true(cubin->symbols.count < before->cubin->symbols.count / 3);
+    assert_int_equal(cubin->sections.items[after->parts.items[0].section].header.sh_info & 0xffffff,
+                     after->symbol);
+    const Section *bank = &cubin->sections.items[cubin_find_section(cubin, ".nv.constant4")];
+    assert_string_equal(cubin->symbols.items[bank->relocations.items->symbol].name, "vprintf");
+}
+
 static Op op_at(const Kernel *kernel, uint32_t offset)
 {
     Insn insn;
@@ -266,6 +278,7 @@ int main(void)
         cmocka_unit_test(every_storage_gives_the_same_code),
         cmocka_unit_test(a_bare_cubin_knows_its_size),
         cmocka_unit_test(an_extracted_kernel_gains_one_parameter_and_its_registers),
+        cmocka_unit_test(an_extracted_kernel_keeps_only_its_own_symbols),
         cmocka_unit_test(listed_offsets_follow_their_instructions),
         cmocka_unit_test(variables_are_bound_to_the_programs_own),
         cmocka_unit_test(separately_compiled_callees_come_along_with_their_relocations),
