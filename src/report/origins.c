@@ -71,7 +71,8 @@ static bool launches_from(const LogHeader *log, const OriginEntry *entry, const 
     return false;
 }
 
-/* Kernels of one name may come from several programs. A wrong line is worse than none. */
+/* Kernels of one name, and generated files, may serve several functions. A wrong line is worse than
+   none. */
 typedef struct {
     Origin origin;
     bool voted, disputed;
@@ -80,6 +81,9 @@ typedef struct {
 static void cast_vote(Vote *vote, Origin origin)
 {
     vote->disputed |= vote->voted && !same_line(vote->origin.source, origin.source);
+    const char *module = vote->origin.module;
+    if (vote->voted && (!module || !origin.module || strcmp(module, origin.module) != 0))
+        origin.module = NULL;
     vote->voted = true;
     vote->origin = origin;
 }
@@ -96,14 +100,13 @@ Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *
     for (EntryId id = head ? head->latest : 0, previous;
          (entry = log_entry(log, id, ENTRY_ORIGIN, sizeof *entry, &size));
          previous = entry->previous, id = previous < id ? previous : 0) {
-        if (launches_from(log, entry, python))
-            return choose_operation(reader, entry, size);
-        if (!text_is(log, entry->name, kernel))
+        bool is_generated_line = launches_from(log, entry, python);
+        if (!is_generated_line && !text_is(log, entry->name, kernel))
             continue;
         Origin origin = choose_operation(reader, entry, size);
         SourceLine compiled_at = read_python_line(job, log, entry->compiled_at);
         /* A library's function is compiled at its first call, and then serves every line. */
-        if (same_line(origin.source, compiled_at))
+        if (!is_generated_line && same_line(origin.source, compiled_at))
             origin.source = called_at;
         cast_vote(&anywhere, origin);
         if (same_line(compiled_at, called_at))

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 # A framework's module, and the function of ours that gets it once it has been imported.
 HOOKS = {
     "torch": ("pytorch", "attach"),
-    "torch._inductor.graph": ("inductor", "attach_to_graph"),
-    "torch._inductor.scheduler": ("inductor", "attach_to_scheduler"),
+    "torch._inductor.output_code": ("inductor", "attach_to_output"),
+    "torch._inductor.compile_fx": ("inductor", "attach_to_compiler"),
+    "torch._functorch._aot_autograd.autograd_cache": ("inductor", "attach_to_cache"),
     "jax._src.compiler": ("xla", "attach"),
 }
 
