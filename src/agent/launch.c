@@ -46,7 +46,7 @@ static CUresult send_marked(const Launch *launch, LaunchMark mark)
 
 static CUresult send_shaken(const Launch *launch, Context *context, unsigned reserved)
 {
-    Shaking shaking = shake_begin(context, launch->config.hStream, reserved);
+    Shaking shaking = shake_begin_launch(context, &launch->config, reserved);
     CUresult result = send(launch);
     shake_end(&shaking);
     return result;

@@ -105,7 +105,7 @@ static bool has_stressor(Context *context)
     return context->stressor.leave;
 }
 
-Shaking shake_begin(Context *context, CUstream stream, unsigned reserved)
+static Shaking begin(Context *context, CUstream stream, unsigned reserved, bool is_dependent)
 {
     Shaking shaking = {NULL, stream};
     if (!context || !is_on())
@@ -115,13 +115,29 @@ Shaking shake_begin(Context *context, CUstream stream, unsigned reserved)
     if (has_stressor(context)) {
         shaking.context = context;
         /* A multiprocessor with stress may take no block that needs its shared memory. */
-        stressor_begin(&context->stressor, stream, context->multiprocessors - reserved,
-                       next_random(&seed), &shaking.bout);
+        StressedWork work = {stream, context->multiprocessors - reserved, next_random(&seed),
+                             is_dependent};
+        stressor_begin(&context->stressor, work, &shaking.bout);
     }
     if (context->window)
         context->window->shaken.launches++;
     context_leave(&visit);
     return shaking;
+}
+
+Shaking shake_begin(Context *context, CUstream stream, unsigned reserved)
+{
+    return begin(context, stream, reserved, false);
+}
+
+Shaking shake_begin_launch(Context *context, const CUlaunchConfig *config, unsigned reserved)
+{
+    bool is_dependent = false;
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
+        is_dependent |=
+            config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            config->attrs[i].value.programmaticStreamSerializationAllowed;
+    return begin(context, config->hStream, reserved, is_dependent);
 }
 
 void shake_end(Shaking *shaking)

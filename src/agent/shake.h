@@ -16,6 +16,8 @@ typedef struct {
     Bout bout;
 } Shaking;
 
-/* Call these around a launch whose code is loaded already, since loading waits for the stress. */
+/* Call these around a replay or a launch whose code is loaded already, since loading waits for the
+ * stress. */
 Shaking shake_begin(Context *context, CUstream stream, unsigned reserved);
+Shaking shake_begin_launch(Context *context, const CUlaunchConfig *config, unsigned reserved);
 void shake_end(Shaking *shaking);

@@ -81,7 +81,8 @@ void trial_run(Job *job, Trial *trial, uint32_t seed)
     launch(job, trial, trial->prepare, 1, 1);
     if (stressor->kind)
         driver_check(job, driver, "starting the stress",
-                     stressor_begin(stressor, runner->stream, stressor->blocks, seed, &bout));
+                     stressor_begin(stressor,
+                                    (StressedWork){runner->stream, stressor->blocks, seed}, &bout));
     launch(job, trial, trial->race, trial->plan->blocks, trial->plan->seats);
     if (stressor->kind)
         driver_check(job, driver, "ending the stress",

@@ -1,10 +1,14 @@
 // `stress` runs on a stream of its own. `enter` and `leave` stand before and after the work that it
-// disturbs. Every wait has a deadline, so nothing here depends on the host to end.
+// disturbs. Every wait has a deadline, so nothing here depends on the host to end. Work never waits
+// for other work, which would hide the races between the two.
 #include "parameters.h"
 
 namespace {
 
 constexpr uint64_t LONGEST_STRESS = 1000000000, LONGEST_WAIT = 500000; // nanoseconds
+// More than the host needs for a launch with its bout. It needs less for one without, so without
+// this pause, short launches in two streams would no longer meet.
+constexpr uint64_t GATHERING = 100000;
 constexpr int TURNS_PER_CHECK = 8;
 constexpr uint32_t PATCH_STEP = 37; // coprime to STRESS_PATCHES, so the chosen patches differ
 
@@ -16,14 +20,61 @@ __device__ uint64_t now()
 }
 
 // A later bout may have taken over the slot.
-__device__ bool has_reached(const volatile uint32_t &mark, const Bout &bout)
+__device__ bool has_reached(const volatile uint32_t &mark, uint32_t number)
 {
-    return int32_t(mark - bout.number) >= 0;
+    return int32_t(mark - number) >= 0;
+}
+
+__device__ volatile BoutBoard &board_of(const Bout &bout)
+{
+    return *reinterpret_cast<BoutBoard *>(bout.board);
+}
+
+__device__ volatile BoutSlot &slot_of(const Bout &bout, uint32_t number)
+{
+    return board_of(bout).slots[number % STRESS_SLOTS];
 }
 
 __device__ volatile BoutSlot &slot_of(const Bout &bout)
 {
-    return *reinterpret_cast<BoutSlot *>(bout.slot);
+    return slot_of(bout, bout.number);
+}
+
+__device__ void raise(volatile uint32_t &mark, const Bout &bout)
+{
+    atomicMax(const_cast<uint32_t *>(&mark), bout.number);
+}
+
+enum Prospect {
+    STRESS_RUNS,
+    STRESS_IS_COMING,
+    STRESS_IS_HELD_UP
+};
+
+// One stress runs at a time, in the order of the bouts, and it disturbs the work of them all.
+__device__ Prospect prospect_of(const Bout &bout)
+{
+    uint32_t served = board_of(bout).served;
+    uint32_t oldest = bout.number - min(bout.number - 1, STRESS_SLOTS - 1);
+    for (uint32_t number = max(served, oldest); number <= bout.number; number++) {
+        const volatile BoutSlot &slot = slot_of(bout, number);
+        if (has_reached(slot.is_over, number) || has_reached(slot.has_stopped, number))
+            continue;
+        if (number == served)
+            return STRESS_RUNS;
+        bool waits = has_reached(slot.is_at_gate, number) && !has_reached(slot.has_entered, number);
+        return waits ? STRESS_IS_COMING : STRESS_IS_HELD_UP;
+    }
+    return STRESS_IS_HELD_UP;
+}
+
+// Lets a programmatic dependent launch start beside the kernel before this one, as if this one were
+// not between them. It still ends after that kernel, for which the dependent one will wait.
+__device__ void stand_aside()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;\n griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 template <typename Turn> __device__ void repeat(const Bout &bout, Turn turn)
@@ -32,8 +83,10 @@ template <typename Turn> __device__ void repeat(const Bout &bout, Turn turn)
     do {
         for (int i = 0; i < TURNS_PER_CHECK; i++)
             turn();
-    } while (!__syncthreads_or(threadIdx.x == 0 &&
-                               (has_reached(slot_of(bout).is_over, bout) || now() > deadline)));
+    } while (!__syncthreads_or(
+        threadIdx.x == 0 && (has_reached(slot_of(bout).is_over, bout.number) || now() > deadline)));
+    if (threadIdx.x == 0 && blockIdx.x == 0)
+        raise(slot_of(bout).has_stopped, bout);
 }
 
 __device__ void add(uint64_t &total, uint64_t amount)
@@ -50,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(STRESS_THREADS) stress(Bout bout)
     uint32_t id = blockIdx.x * blockDim.x + threadIdx.x, threads = gridDim.x * blockDim.x;
     uint32_t value = 1;
     if (id == threads - 1)
-        slot_of(bout).has_started = bout.number;
+        board_of(bout).served = bout.number;
     if (bout.kind == STRESS_TUNED) {
         uint32_t patch = (id % bout.spread * PATCH_STEP + bout.seed) % STRESS_PATCHES;
         volatile uint32_t &word = words[patch * bout.patch_words];
@@ -83,19 +136,31 @@ extern "C" __global__ void __launch_bounds__(STRESS_THREADS) stress(Bout bout)
 
 extern "C" __global__ void enter(Bout bout)
 {
-    bool is_stressed = false;
-    for (uint64_t deadline = now() + LONGEST_WAIT;
-         bout.kind != STRESS_NONE && !is_stressed && now() < deadline;)
-        is_stressed = has_reached(slot_of(bout).has_started, bout);
-    if (bout.totals && is_stressed)
+    volatile BoutBoard &board = board_of(bout);
+    uint64_t arrival = now();
+    board.last_arrival = arrival;
+    raise(slot_of(bout).is_at_gate, bout);
+    Prospect prospect;
+    bool is_gathering;
+    do {
+        prospect = bout.kind == STRESS_NONE ? STRESS_IS_HELD_UP : prospect_of(bout);
+        is_gathering =
+            bout.has_company && board.running <= 0 && now() < board.last_arrival + GATHERING;
+    } while ((is_gathering || prospect == STRESS_IS_COMING) && now() < arrival + LONGEST_WAIT);
+    atomicAdd(const_cast<int32_t *>(&board.running), 1);
+    raise(slot_of(bout).has_entered, bout);
+    if (bout.totals && prospect == STRESS_RUNS)
         add(reinterpret_cast<StressTotals *>(bout.totals)->stressed_bouts, 1);
     slot_of(bout).entered = now();
+    stand_aside();
 }
 
 extern "C" __global__ void leave(Bout bout)
 {
+    stand_aside();
     uint64_t left = now();
-    atomicMax(&reinterpret_cast<BoutSlot *>(bout.slot)->is_over, bout.number);
+    raise(slot_of(bout).is_over, bout);
+    atomicAdd(const_cast<int32_t *>(&board_of(bout).running), -1);
     if (!bout.totals)
         return;
     auto &totals = *reinterpret_cast<StressTotals *>(bout.totals);

@@ -6,12 +6,13 @@
 #include "stress/parameters.h"
 
 #include <cuda.h>
+#include <stdbool.h>
 
 /* clang-format off */
 #define STRESS_CALLS(X)                                                                            \
     X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncLoad) X(cuMemAlloc) X(cuMemsetD8Async)      \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate)                 \
-    X(cuEventRecord) X(cuLaunchKernel) X(cuDeviceGetAttribute)
+    X(cuEventRecord) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuDeviceGetAttribute)
 /* clang-format on */
 
 typedef struct {
@@ -30,17 +31,24 @@ typedef struct {
     /* The rest is set by stressor_open(). */
     unsigned blocks; /* at most one for every other multiprocessor */
     CUfunction stress, enter, leave;
+    bool has_dependent_launches; /* the GPU has programmatic ones */
     CUstream stream;
     CUevent is_next;
-    CUdeviceptr scratchpad, slots;
-    uint32_t words, bouts;
+    CUdeviceptr scratchpad, board;
+    uint32_t words, bouts, company_until;
+    uintptr_t last_stream;
 } Stressor;
 
 /* Needs `calls` and `kind`. The kind may change later, but not to STRESS_CACHE. */
 CUresult stressor_open(Stressor *stressor, CUdevice device);
 
-/* Call these two around the work in `stream`. The stress takes at most `room` multiprocessors, and
-   the seed picks its patches. stressor_end() must follow even a failure. */
-CUresult stressor_begin(Stressor *stressor, CUstream stream, unsigned room, uint32_t seed,
-                        Bout *bout);
+typedef struct {
+    CUstream stream;
+    unsigned room;     /* the stress takes at most this many multiprocessors */
+    uint32_t seed;     /* picks its patches */
+    bool is_dependent; /* it may start before the kernel ahead of it in the stream has ended */
+} StressedWork;
+
+/* Call these two around the work. stressor_end() must follow even a failure. */
+CUresult stressor_begin(Stressor *stressor, StressedWork work, Bout *bout);
 CUresult stressor_end(const Stressor *stressor, CUstream stream, Bout *bout);

@@ -47,7 +47,7 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuGraphExecKernelNodeSetParams) X(cuGraphGetNodes) X(cuGraphKernelNodeGetAttribute)          \
     X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) X(cuGraphMemcpyNodeGetParams)      \
     X(cuGraphMemsetNodeGetParams) X(cuGraphNodeGetType) X(cuGraphUpload) X(cuKernelGetFunction)    \
-    X(cuLaunchCooperativeKernel) X(cuLaunchKernelEx) X(cuLinkAddData) X(cuLinkComplete)            \
+    X(cuLaunchCooperativeKernel) X(cuLinkAddData) X(cuLinkComplete)                                \
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64) X(cuStreamGetCaptureInfo)     \
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
@@ -320,5 +320,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     if (kernelParams && kernel->parameters.items[last].size == sizeof(ProbeParameter))
         record_inf(kernelParams[last]);
     return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    return run_stress(f, kernelParams) ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 /* NOLINTEND(misc-unused-parameters) */

@@ -13,6 +13,7 @@ gpu_program(kernels-debug "${here}/kernels.cu" ${sm90} -G)
 gpu_program(kernels-rdc "${here}/kernels.cu" ${sm90} -lineinfo -rdc=true)
 gpu_program(fates "${here}/fates.cu" ${sm90} -lineinfo)
 gpu_program(stalls "${here}/stalls.cu" ${sm90} -lineinfo)
+gpu_program(overlaps "${here}/overlaps.cu" ${sm90})
 gpu_program(functions "${here}/functions.cu" ${sm90} -lineinfo)
 gpu_program(launches "${here}/launches.cu" ${sm90} -lineinfo)
 gpu_program(launches-per-thread "${here}/launches.cu" ${sm90} -lineinfo
