@@ -88,9 +88,14 @@ def assert_saved_whole(command, path, words, text):
     copy = path.with_suffix(".again")
     again = run([command, "report", *shaping, "--json", copy, path])
     assert again.returncode == 0, again.stderr
+    documents, shown = [json.loads(each.read_text()) for each in (path, copy)], again.stdout
+    first, second = (set(document["incomplete_reasons"]) for document in documents)
+    if first < second <= first | {"missing-ranks", "idle-parts"}:  # it is judged as a whole job
+        text, shown = (re.sub("; INCOMPLETE: .*\n$", "\n", each) for each in (text, shown))
+        for document in documents:
+            del document["incomplete"], document["incomplete_reasons"]
     if "\\x" not in text:  # JSON cannot hold bytes that are not UTF-8
-        assert text[-len(again.stdout) :] == again.stdout
-    documents = [json.loads(each.read_text()) for each in (path, copy)]
+        assert text[-len(shown) :] == shown
     for document in documents:
         document.get("ranks", {}).pop("missing", None)
         for kernel in document["coverage"]["partly_checked"]:

@@ -131,8 +131,7 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     forms_write_text(job, &options, &report, stderr);
     fflush(stderr);
 
-    if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) ||
-                                   !report_checked_anything(&report) || report.is_incomplete))
+    if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) || report_lapses(&report)))
         return options.error_exitcode;
     if (report.was_stopped)
         return EXIT_FAILURE;

@@ -29,7 +29,7 @@ const char usage[] =
     "  --html FILE              also write it as one page that needs no other file\n"
     "  --sarif FILE             also write it as SARIF 2.1.0, for code scanning\n"
     "  --log-file FILE          also write the text report there\n"
-    "  --error-exitcode N       exit with N if there is an error, or if nothing was checked\n"
+    "  --error-exitcode N       exit with N if there is an error, or the report is incomplete\n"
     "  --exit-on-first-error    wait for each launch, and end the program at its first error\n"
     "  --max-errors N           the same at its Nth error\n"
     "  --print-limit N          print at most N findings (default 20; 0 for all)\n"

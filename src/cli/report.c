@@ -194,6 +194,17 @@ static Report read_all(Inputs *all)
     return all->first->report;
 }
 
+/* Ranks that one input lacks may have come with another. */
+static void judge_as_whole_job(Report *report, bool has_idle_input)
+{
+    report->ranks.is_for_all = true;
+    report->lapses &= ~(unsigned)LAPSE_MISSING_RANKS;
+    if (ranks_are_missing(&report->ranks))
+        report->lapses |= LAPSE_MISSING_RANKS;
+    if ((has_idle_input || report->ranks.unchecked.count) && report_checked_anything(report))
+        report->lapses |= LAPSE_IDLE_PARTS;
+}
+
 int command_report(Job *job, int argc, char **argv)
 {
     Options options = options_read_for_report(job, argc, argv);
@@ -204,16 +215,14 @@ int command_report(Job *job, int argc, char **argv)
     Report report = read_all(&all);
     report.show_notes = options.show_notes;
     report.shows_stacks |= options.settings.backtrace;
-    report.ranks.is_for_all = true;
+    judge_as_whole_job(&report, all.has_unchecked);
     suppressions_remark_on_unused(job, all.suppressions, &report);
 
     bool saved = forms_save(job, &forms, &report);
     forms_write_text(job, &options, &report, stdout);
     if (fflush(stdout) || ferror(stdout))
         WRONG_CALL(job, "cannot write the report: %s", strerror(errno));
-    if (options.error_exitcode &&
-        (report_count(&report, SEVERITY_ERROR) || all.has_unchecked || report.is_incomplete ||
-         report.is_cut_off || ranks_have_gaps(&report.ranks)))
+    if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) || report_lapses(&report)))
         return options.error_exitcode;
     return saved ? 0 : EXIT_WRONG_CALL;
 }

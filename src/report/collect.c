@@ -334,28 +334,34 @@ static void add_remarks(const Collector *c, Report *report, unsigned states)
         has_bounds |= !finding->count_is_exact;
     const struct {
         bool applies;
+        unsigned lapse;
         const char *text;
     } remarks[] = {
-        {has_bounds && states & ~(1U << COUNTS_EXACT),
+        {has_bounds && states & ~(1U << COUNTS_EXACT), 0,
          "counts marked \"at least\" are lower bounds: the program ended before they were read"},
-        {states >> COUNTS_BUSY & 1, "kernels were still running when the program ended; the "
-                                    "rest of their work was not checked"},
-        {states >> COUNTS_FAULTED & 1, "a kernel ended in a GPU fault; the rest of its work, "
-                                       "and the launches after it, were not checked"},
-        {c->dropped_events,
+        {states >> COUNTS_BUSY & 1, LAPSE_UNFINISHED_KERNELS,
+         "kernels were still running when the program ended; the "
+         "rest of their work was not checked"},
+        {states >> COUNTS_FAULTED & 1, LAPSE_UNFINISHED_KERNELS,
+         "a kernel ended in a GPU fault; the rest of its work, "
+         "and the launches after it, were not checked"},
+        {c->dropped_events, LAPSE_LOST_EVENTS,
          job_format(job,
                     "kernels told of more than warpsan could read in time, and %" PRIu64
                     " events were dropped; some findings or fates may be missing",
                     c->dropped_events)},
-        {c->log->overflowed, "the agent ran out of memory, or filled its log of 4 GiB; later "
-                             "kernels and processes may be neither checked nor counted"},
-        {c->damaged,
+        {c->log->overflowed, LAPSE_LOG_FULL,
+         "the agent ran out of memory, or filled its log of 4 GiB; later "
+         "kernels and processes may be neither checked nor counted"},
+        {c->damaged, LAPSE_LOG_DAMAGED,
          "the program overwrote part of warpsan's records; some findings may be missing"},
     };
-    for (size_t i = 0; i < COUNT(remarks); i++)
-        if (remarks[i].applies)
+    for (size_t i = 0; i < COUNT(remarks); i++) {
+        if (remarks[i].applies) {
             *VEC_ADD(job, &report->remarks) = remarks[i].text;
-    report->is_incomplete |= c->dropped_events || c->log->overflowed || c->damaged;
+            report->lapses |= remarks[i].lapse;
+        }
+    }
 }
 
 static void read_to_end(Collector *c)

@@ -198,7 +198,7 @@ json_t *report_json(const Report *report)
         number_or_null((uint64_t)report->signal), "coverage", coverage_json(report), "remarks",
         texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
         json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
-    json_object_set_new(root, "incomplete", json_boolean(report->is_incomplete));
+    lapses_add_to_json(report, root);
     json_object_set_new(root, "cut_off", json_boolean(report->is_cut_off));
     json_object_set_new(root, "processes", json_of_count(report->processes));
     json_object_set_new(root, "backtrace", json_boolean(report->shows_stacks));

@@ -262,7 +262,7 @@ static void add_outcome(Merger *m, const Report *part)
     whole->shows_stacks |= part->shows_stacks;
     whole->lists_branches |= part->lists_branches;
     whole->was_stopped |= part->was_stopped;
-    whole->is_incomplete |= part->is_incomplete;
+    whole->lapses |= part->lapses;
     whole->is_cut_off |= part->is_cut_off;
     whole->carries_sources &= part->carries_sources;
     whole->ranks.size = MAX(whole->ranks.size, part->ranks.size);

@@ -72,7 +72,7 @@ static void remark_on_missing(Job *job, Report *whole, JobRank own, JobRank inne
                        "report` merges the reports of all machines"
                      : "the missing ranks were NOT CHECKED: they ran on other machines, or never "
                        "started. Put warpsan inside the job's launcher to check every rank";
-    whole->is_incomplete |= !has_siblings;
+    whole->lapses |= has_siblings ? 0 : LAPSE_MISSING_RANKS;
 }
 
 void parts_join(Parts *parts, Retell *retell)
@@ -100,6 +100,7 @@ void parts_join(Parts *parts, Retell *retell)
         *VEC_ADD(job, &own.parts) = report;
     }
     *whole = merger_close(merger, retell);
+    whole->lapses |= own.lapses;
     whole->is_early = own.is_early;
     whole->interruption = own.interruption;
     whole->timed_out = own.timed_out;

@@ -3,6 +3,7 @@
 
 #include "base/inert.h"
 #include "record/finding.h"
+#include "report/lapses.h"
 
 #include <stdio.h>
 
@@ -233,8 +234,8 @@ typedef struct Report {
     VEC(Branch) branches;
     VEC(Workload) workloads;
     bool lists_branches;
-    bool was_stopped;   /* by --exit-on-first-error, or by a finding that ends the program */
-    bool is_incomplete; /* records were lost, so no error does not mean none */
+    bool was_stopped; /* by --exit-on-first-error, or by a finding that ends the program */
+    unsigned lapses;  /* those that nothing else here shows; report_lapses() has all */
     VEC(KernelCoverage) kernels;
     Unnamed unnamed;
     VEC(const char *) remarks; /* what limits the report as a whole */

@@ -147,7 +147,7 @@ static void read_run(Job *job, json_t *root, Report *report)
                             ? -1
                             : (int)(saved_number(job, root, "exit_code") & INT32_MAX);
     report->signal = (int)(saved_number(job, root, "signal") & INT32_MAX);
-    report->is_incomplete = saved_flag(job, root, "incomplete");
+    report->lapses = lapses_read(job, root);
     report->is_cut_off =
         json_object_get(root, "cut_off") ? saved_flag(job, root, "cut_off") : report->signal != 0;
     report->shows_stacks = saved_flag(job, root, "backtrace");
@@ -166,7 +166,7 @@ static void read_run(Job *job, json_t *root, Report *report)
     read_extras(job, root,
                 " schema tool device command exit_code signal coverage remarks findings suppressed "
                 "flow histograms incomplete cut_off processes backtrace ranks run part_of sources "
-                "branches series ",
+                "branches series incomplete_reasons ",
                 report);
 }
 

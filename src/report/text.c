@@ -418,11 +418,15 @@ static void write_summary(FILE *out, const Report *report)
 {
     size_t errors = report_count(report, SEVERITY_ERROR);
     size_t warnings = report_count(report, SEVERITY_WARNING);
-    bool is_clean = !warnings && !report->remarks.count && coverage_is_whole(report) &&
-                    !report->is_incomplete && !report->is_cut_off &&
+    unsigned lapses = report_lapses(report);
+    bool is_clean = !warnings && !report->remarks.count && coverage_is_whole(report) && !lapses &&
                     !ranks_have_gaps(&report->ranks);
     paint(out, errors ? PAINT_ERROR : is_clean ? PAINT_GOOD : PAINT_WARNING);
     fprintf(out, "ERROR SUMMARY: %zu errors, %zu warnings", errors, warnings);
+    Job job = {0};
+    if (lapses)
+        fprintf(out, "; INCOMPLETE: %s", lapses_text(&job, lapses));
+    job_release(&job);
     paint(out, PAINT_PLAIN);
     fputc('\n', out);
 }

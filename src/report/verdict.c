@@ -1,5 +1,6 @@
 #include "report/verdict.h"
 
+#include "report/lapses.h"
 #include "report/story.h"
 
 #define GAP(...) (*VEC_ADD(job, &verdict->gaps) = job_format(job, __VA_ARGS__))
@@ -63,12 +64,13 @@ static void judge_ranks(Job *job, const json_t *ranks, ReportVerdict *verdict)
 
 ReportVerdict verdict_of(Job *job, const json_t *document)
 {
-    ReportVerdict result = {.lost_findings = field_is_true(document, "incomplete")};
+    unsigned lapses = lapses_stated(document);
+    ReportVerdict result = {.lost_findings = lapses};
     ReportVerdict *verdict = &result;
     FIELD_EACH (finding, document, "findings")
         verdict->counts[finding_severity(finding)]++;
-    if (verdict->lost_findings)
-        GAP("The report is incomplete, so findings may be missing.");
+    if (lapses)
+        GAP("The report is incomplete: %s.", lapses_text(job, lapses));
     judge_coverage(job, document, verdict);
     judge_ranks(job, json_object_get(document, "ranks"), verdict);
     if (field_is_true(document, "cut_off") || field_count(document, "signal")) {

@@ -71,7 +71,7 @@ def test_streams_arguments_and_status_are_the_programs(command):
     run = subprocess.run(words, input="in\n", capture_output=True, text=True, check=False)
     assert (run.returncode, run.stdout) == (42, "in\n--json\n")
     assert "NOTHING WAS CHECKED" in run.stderr
-    assert run.stderr.endswith("ERROR SUMMARY: 0 errors, 0 warnings\n")
+    assert run.stderr.endswith("0 errors, 0 warnings; INCOMPLETE: nothing was checked\n")
 
 
 def test_report_files(command, native, tmp_path):

@@ -67,7 +67,7 @@ def test_the_first_release_s_report_opens_whole(merge):
         "kernels: 4 launched, 3 checked, 1 not checked\n"
         "  not checked within 1 of them: the results of results in 8-bit formats\n"
         "  not checked: gather, 2 of 2 launches (function-pointer: it calls through a pointer)\n"
-        "ERROR SUMMARY: 1 errors, 0 warnings\n"
+        "ERROR SUMMARY: 1 errors, 0 warnings; INCOMPLETE: kernels ran unchecked\n"
     )
 
 
@@ -213,7 +213,8 @@ def test_nothing_counts_twice(merge, tmp_path):
 def test_suppressions_apply_to_saved_reports(merge, tmp_path):
     (tmp_path / "rules").write_text(merge("--gen-suppressions", OLDEST).stdout.split("error:")[0])
     run = merge(f"--suppressions={tmp_path}/rules", "--error-exitcode=3", OLDEST)
-    assert (run.returncode, run.report["findings"], run.report["suppressed"]) == (0, [], 1)
+    assert (run.report["findings"], run.report["suppressed"]) == ([], 1)
+    assert (run.returncode, run.report["incomplete_reasons"]) == (3, ["unchecked-kernels"])
 
 
 def test_source_lines_come_from_the_report_alone(merge):

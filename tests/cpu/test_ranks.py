@@ -100,7 +100,8 @@ def test_inside_a_launcher(native, tool, job, merged, tmp_path, starter):
     assert files(tmp_path)[:5] == [*(f"log.rank{rank}" for rank in range(4)), "r.rank0.json"]
     run = merged()
     assert_rank_two_is_first(run.stdout, run.report, [0, 1, 3])
-    assert merged("r.rank1.json").stdout == (tmp_path / "log.rank1").read_text()
+    alone = (tmp_path / "log.rank1").read_text().rstrip("\n")
+    assert merged("r.rank1.json").stdout == f"{alone}; INCOMPLETE: ranks are missing\n"
 
 
 @pytest.mark.parametrize("starter", STARTERS)

@@ -68,7 +68,7 @@ static void take_stressed(Job *job, Report *report, Series *series, const RunRes
 {
     count(report, &series->stressed, run);
     coverage_add(job, report, &run->report);
-    report->is_incomplete |= run->report.is_incomplete;
+    report->lapses |= run->report.lapses;
     const Ranks *ranks = &run->report.ranks;
     report->ranks.size = MAX(report->ranks.size, ranks->size);
     report->ranks.is_for_all = ranks->is_for_all;
@@ -141,8 +141,9 @@ static void explain(Job *job, Report *report, const Series *series)
         REMARK("%" PRIu64 " of %" PRIu64 " launches began without stress: they left it no room, "
                "it came late, or the program ended first",
                series->launches - series->stressed_launches, series->launches);
-    report->is_incomplete |= series->stress != STRESS_NONE && !series->stressed_launches;
-    if (!report->findings.count && !report->is_incomplete && report_checked_anything(report))
+    if (series->stress != STRESS_NONE && !series->stressed_launches)
+        report->lapses |= LAPSE_NO_STRESS;
+    if (!report->findings.count && !report_lapses(report))
         REMARK("runs that pass are evidence, and no proof that no fence is missing");
 }
 
@@ -168,7 +169,7 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
     if (rerunner->interruption) {
         report->signal = rerunner->interruption;
         report->exit_code = 128 + report->signal;
-        report->is_incomplete = report->is_cut_off = true;
+        report->is_cut_off = true;
         REMARK("signal %d (%s) ended the runs early", report->signal, strsignal(report->signal));
     }
     explain(job, report, series);

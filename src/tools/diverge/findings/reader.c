@@ -144,7 +144,7 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
         add_branches(process, code, &map, serialised_cycles(&scratch, &map), is_final);
     } else {
         remark_once(process->reading, "some kernels' counts could not be read, and are missing");
-        process->reading->report->is_incomplete = true;
+        process->reading->report->lapses |= LAPSE_LOST_COUNTS;
     }
     job_release(&scratch);
 }
@@ -160,7 +160,7 @@ static void close_process(void *argument, bool has_finished)
     if (!has_finished && process->launches) {
         remark_once(process->reading, "a process ended before its last counts were read from the "
                                       "device, so divergent branches may be missing");
-        process->reading->report->is_incomplete = true;
+        process->reading->report->lapses |= LAPSE_LOST_COUNTS;
     }
     tdestroy(process->launches, keep);
 }

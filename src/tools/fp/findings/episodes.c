@@ -286,7 +286,8 @@ static void remark_on_dropped(const Episodes *episodes)
     Report *report = episodes->reading->report;
     const uint64_t *dropped = episodes->dropped;
     uint64_t notes = dropped[SEVERITY_NOTE] + dropped[DISCARDED];
-    report->is_incomplete |= dropped[SEVERITY_ERROR] || dropped[SEVERITY_WARNING];
+    if (dropped[SEVERITY_ERROR] || dropped[SEVERITY_WARNING])
+        report->lapses |= LAPSE_LOST_EVENTS;
     if (dropped[SEVERITY_ERROR] || dropped[SEVERITY_WARNING] || notes)
         *VEC_ADD(job, &report->remarks) =
             job_format(job,

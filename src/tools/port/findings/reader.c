@@ -121,8 +121,8 @@ static void close_process(void *argument, bool has_finished)
     bool was_checked = false;
     VEC_EACH (kernel, &process->kernels)
         was_checked |= (*kernel)->first.traits;
-    if (was_checked && !has_finished && !report->is_incomplete) {
-        report->is_incomplete = true;
+    if (was_checked && !has_finished && !(report->lapses & LAPSE_LOST_COUNTS)) {
+        report->lapses |= LAPSE_LOST_COUNTS;
         *VEC_ADD(from->reading->job, &report->remarks) =
             "a process ended before its counts were read in full; strides may be missing";
     }
