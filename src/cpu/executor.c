@@ -2,6 +2,7 @@
    while those that it has are polling, since they may be waiting for a block that has not started.
  */
 #include "base/threads.h"
+#include "cpu/decoded.h"
 #include "cpu/sched/scheduler.h"
 
 #include <sched.h>
@@ -249,7 +250,7 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
     launch->banks[0] = (Bytes){bank, sizeof memory->bank};
 }
 
-Fault execute_grid(const Grid *grid)
+static Fault run_grid(const Grid *grid)
 {
     const Function *function = grid->function;
     const char *strict = getenv(STRICT_VARIABLE);
@@ -295,4 +296,13 @@ Fault execute_grid(const Grid *grid)
             &launch, launch.fault ? &(Failure){REASON_UNFINISHED, "it ended in a fault"} : NULL);
     memory_remove((uint64_t)&memory);
     return launch.fault;
+}
+
+Fault execute_grid(const Grid *grid)
+{
+    if (!decoded_hold(grid->function))
+        return FAULT_RESOURCES;
+    Fault fault = run_grid(grid);
+    decoded_release(grid->function);
+    return fault;
 }

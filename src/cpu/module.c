@@ -1,4 +1,5 @@
 /* Linking a cubin in host memory, and decoding a function's code once. */
+#include "cpu/decoded.h"
 #include "cpu/exec/machine.h"
 #include "cubin/attributes.h"
 
@@ -103,6 +104,7 @@ void module_unload(Module *module)
 {
     VEC_EACH (start, &module->regions)
         memory_remove(*start);
+    decoded_free(module);
     job_release(&module->job);
     free(module);
 }
@@ -225,9 +227,16 @@ static void classify(Node *node)
                           op != OP_STL && op != OP_QSPC && op != OP_CCTL;
 }
 
+typedef struct {
+    Module *module;
+    uint32_t section;
+} Decoding;
+
 /* A step that nothing prepares has no handler, and faults only if it is reached. */
-static void decode_section(Job *job, Module *module, uint32_t index)
+static void decode_section(Job *job, void *argument)
 {
+    Module *module = ((const Decoding *)argument)->module;
+    uint32_t index = ((const Decoding *)argument)->section;
     const Section *section = &module->cubin->sections.items[index];
     uint32_t count = (uint32_t)(section->data.size / INSN_SIZE);
     uint8_t *text = job_copy(job, section->data.data, section->data.size);
@@ -265,7 +274,19 @@ static void decode_section(Job *job, Module *module, uint32_t index)
         if (arch->sm < 80)
             mark_head_count(&nodes[i]);
     }
-    module->routines[index] = (DecodedSection){nodes, count};
+    size_t size = (count + 1) * sizeof *nodes;
+    Node *kept = malloc(size);
+    if (!kept)
+        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+    module->routines[index] = (DecodedSection){memcpy(kept, nodes, size), count};
+}
+
+bool module_decode(Module *module, uint32_t section)
+{
+    Job scratch = {0};
+    bool is_decoded = job_try(&scratch, decode_section, &(Decoding){module, section});
+    job_release(&scratch);
+    return is_decoded;
 }
 
 static void read_limits(Job *job, const Cubin *cubin, Function *function)
@@ -313,8 +334,9 @@ static void open_function(Job *job, void *argument)
         uint16_t home = symbol->header.st_shndx;
         bool is_separate = !symbol->header.st_value && !(symbol->header.st_other & STO_CUDA_ENTRY);
         if (symbol_is_function(symbol) && section_is_code(symbol_section(cubin, symbol)) &&
-            (symbol == own || is_separate) && !module->routines[home].nodes)
-            decode_section(job, module, home);
+            (symbol == own || is_separate) && !module->routines[home].nodes &&
+            !module_decode(module, home))
+            fail(job, REASON_DAMAGED_IMAGE, "its code cannot be decoded");
     }
     module->functions[opening->symbol] = function;
 }

@@ -4,6 +4,7 @@
 #include "cpu/driver/stream.h"
 #include "cubin/fatbin.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -122,10 +123,18 @@ CUresult cuModuleLoad(CUmodule *module, const char *path)
     return result;
 }
 
+static int by_code(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const struct CUfunc_st *)left)->code;
+    uintptr_t b = (uintptr_t)((const struct CUfunc_st *)right)->code;
+    return (a > b) - (a < b);
+}
+
 static void destroy(CUmodule module)
 {
     for (CUfunction function = module->functions, next; function; function = next) {
         next = function->next;
+        tdelete(function, &module->by_code, by_code);
         object_delete(&function->object);
     }
     module_unload(module->loaded);
@@ -161,10 +170,11 @@ CUresult cuModuleGetFunction(CUfunction *handle, CUmodule module, const char *na
     REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
     const Function *code = module_function(module->loaded, name);
     REQUIRE(code, CUDA_ERROR_NOT_FOUND);
-    CUfunction function = module->functions;
-    while (function && function->code != code)
-        function = function->next;
-    *handle = function ? function : function_handle_new(module, code);
+    CUfunction *known = tfind(&(struct CUfunc_st){.code = code}, &module->by_code, by_code);
+    if (!known)
+        known = tsearch(function_handle_new(module, code), &module->by_code, by_code);
+    REQUIRE(known, CUDA_ERROR_OUT_OF_MEMORY);
+    *handle = *known;
     return CUDA_SUCCESS;
 }
 

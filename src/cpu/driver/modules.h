@@ -9,6 +9,7 @@ struct CUmod_st {
     CUmodule next;
     Module *loaded;
     CUfunction functions; /* those asked for so far */
+    void *by_code;        /* the same, as a search tree */
 };
 
 struct CUfunc_st {
