@@ -22,10 +22,10 @@ static const struct {
 } keys[KEY_COUNT] = {
     [KEY_KIND] = {"kind"},
     [KEY_FORMAT] = {"format"},
-    [KEY_KERNEL] = {"kernel", "void ", {"(*", "<*"}},
+    [KEY_KERNEL] = {"kernel", RETURN_TYPE, {"(*", "<*"}},
     [KEY_FILE] = {"file", "*/"},
     [KEY_LINE] = {"line"},
-    [KEY_HOST_FUNCTION] = {"host-function", "void ", {"(*", "<*"}},
+    [KEY_HOST_FUNCTION] = {"host-function", RETURN_TYPE, {"(*", "<*"}},
     [KEY_HOST_FILE] = {"host-file", "*/"},
     [KEY_MODULE] = {"module", NULL, {".*"}},
 };
@@ -142,8 +142,29 @@ const char *rule_literal(Job *job, const char *text, size_t length)
     return (const char *)value.items;
 }
 
+static void find_plain_parts(const Reader *r, RuleKey key, const char *pattern)
+{
+    char *first = NEW(r->job, char, strlen(pattern) + 1), *longest = first, *part = first;
+    size_t most = 0;
+    for (char *end = first; *pattern; pattern++, end++) {
+        if (*pattern == '*' || *pattern == '?') {
+            part = end + 1;
+            continue;
+        }
+        *end = *(pattern += *pattern == '\\');
+        if ((size_t)(end + 1 - part) > most) {
+            most = (size_t)(end + 1 - part);
+            longest = part;
+        }
+    }
+    r->rule->plain_parts[key] = longest;
+    if (key == KEY_KERNEL)
+        r->rule->kernel_start = first;
+}
+
 static void add_patterns(const Reader *r, RuleKey key, const char *pattern)
 {
+    find_plain_parts(r, key, pattern);
     const char *before[] = {"", keys[key].before};
     const char *after[] = {"", keys[key].after[0], keys[key].after[1]};
     for (size_t i = 0; i < COUNT(before) && before[i]; i++)
@@ -240,7 +261,8 @@ static void start_rule(Reader *r, char *line)
     if (*without_comment(close + 1))
         REJECT(r, "a rule's name ends at the first ], and only a comment may follow it");
     r->rule = VEC_ADD(r->job, r->rules);
-    *r->rule = (Rule){.name = trimmed(line + 1), .path = r->path, .written_at = r->line};
+    *r->rule = (Rule){
+        .name = trimmed(line + 1), .path = r->path, .written_at = r->line, .kernel_start = ""};
 }
 
 static void read_line(Reader *r, char *line)

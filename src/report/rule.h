@@ -4,6 +4,7 @@
 #include "base/vec.h"
 
 #define SUPPRESSIONS_VERSION "1"
+#define RETURN_TYPE "void " /* which a rule may leave out */
 
 typedef enum {
     KEY_KIND,
@@ -22,6 +23,9 @@ typedef struct {
     unsigned written_at;
     /* For fnmatch(), each with the longer forms that it also stands for. Empty if not given. */
     VEC(const char *) patterns[KEY_COUNT];
+    /* Without wildcards: the longest part of each value, and the start of the kernel's. Whatever
+       matches holds them, which is quick to test. */
+    const char *plain_parts[KEY_COUNT], *kernel_start;
     unsigned first_line, last_line; /* 0 for any */
     bool used;
 } Rule;

@@ -5,6 +5,8 @@
 #include "report/lines.h"
 #include "report/stack_entries.h"
 
+#include <zlib.h>
+
 enum {
     BUCKETS = 4096
 };
@@ -124,7 +126,8 @@ HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kern
                                SourceLine in_kernel, Does does)
 {
     kernel = kernel ? kernel : "";
-    Described **bucket = &stacks->buckets[place.stack % BUCKETS], *known = *bucket;
+    uLong hash = crc32(place.stack, (const Bytef *)kernel, (uInt)strlen(kernel));
+    Described **bucket = &stacks->buckets[hash % BUCKETS], *known = *bucket;
     while (known && (known->stack != place.stack || known->does != does ||
                      strcmp(known->kernel, kernel) != 0))
         known = known->next;

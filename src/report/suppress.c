@@ -3,6 +3,8 @@
 #include "report/rule.h"
 
 #include <fnmatch.h>
+#include <search.h>
+#include <stdlib.h>
 
 enum {
     UNUSED_RULES_NAMED = 10
@@ -10,31 +12,46 @@ enum {
 
 struct Suppressions {
     Rules rules;
+    Rule **sorted; /* by the start of their kernels */
 };
+
+static int by_kernel(const void *left, const void *right)
+{
+    return strcmp((*(Rule *const *)left)->kernel_start, (*(Rule *const *)right)->kernel_start);
+}
 
 const Suppressions *suppressions_read(Job *job, const char *const *paths, size_t count)
 {
     Suppressions *suppressions = NEW(job, Suppressions, 1);
     for (size_t i = 0; i < count; i++)
         rules_read(job, paths[i], &suppressions->rules);
+    size_t rules = suppressions->rules.count;
+    suppressions->sorted = NEW(job, Rule *, rules);
+    for (size_t i = 0; i < rules; i++)
+        suppressions->sorted[i] = &suppressions->rules.items[i];
+    qsort(suppressions->sorted, rules, sizeof(Rule *), by_kernel);
     return suppressions;
 }
 
 /* What a finding lacks, which is null, meets no condition. */
 static bool meets(const Rule *rule, RuleKey key, const char *text)
 {
+    if (!rule->patterns[key].count)
+        return true;
+    if (!text || !strstr(text, rule->plain_parts[key]))
+        return false;
     VEC_EACH (pattern, &rule->patterns[key]) {
-        if (text && !fnmatch(*pattern, text, 0))
+        if (!fnmatch(*pattern, text, 0))
             return true;
     }
-    return !rule->patterns[key].count;
+    return false;
 }
 
 static bool meets_line(const Rule *rule, SourceLine source)
 {
-    return meets(rule, KEY_FILE, source.file) &&
-           (!rule->first_line ||
-            (source.line >= rule->first_line && source.line <= rule->last_line));
+    return (!rule->first_line ||
+            (source.line >= rule->first_line && source.line <= rule->last_line)) &&
+           meets(rule, KEY_FILE, source.file);
 }
 
 static bool meets_stack(const Rule *rule, const HostFrames *stack)
@@ -51,22 +68,50 @@ static bool meets_stack(const Rule *rule, const HostFrames *stack)
 static bool covers(const Rule *rule, const Finding *finding)
 {
     const HostCall *call = &finding->call;
-    return meets(rule, KEY_KIND, finding->kind) && meets(rule, KEY_FORMAT, finding->format) &&
-           meets(rule, KEY_KERNEL, finding->kernel) && meets(rule, KEY_MODULE, call->module) &&
-           (meets_line(rule, finding->source) || meets_line(rule, call->source) ||
+    return (meets_line(rule, finding->source) || meets_line(rule, call->source) ||
             meets_line(rule, call->forward)) &&
-           meets_stack(rule, &call->stack);
+           meets(rule, KEY_KERNEL, finding->kernel) && meets(rule, KEY_MODULE, call->module) &&
+           meets_stack(rule, &call->stack) && meets(rule, KEY_KIND, finding->kind) &&
+           meets(rule, KEY_FORMAT, finding->format);
+}
+
+/* Among rules that agree before `at`: the first whose byte there is at least `byte`. */
+static Rule **first_from(Rule **first, Rule **end, size_t at, unsigned byte)
+{
+    while (first < end) {
+        Rule **middle = first + (end - first) / 2;
+        if ((uint8_t)(*middle)->kernel_start[at] < byte)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+/* Tries the rules whose kernels start as `name` does. */
+static bool match_by_name(const Suppressions *suppressions, const Finding *finding,
+                          const char *name)
+{
+    bool matched = false;
+    Rule **first = suppressions->sorted, **end = first + suppressions->rules.count;
+    for (size_t at = 0; first < end; at++) {
+        for (; first < end && !(*first)->kernel_start[at]; first++)
+            if (covers(*first, finding))
+                matched = (*first)->used = true;
+        first = first_from(first, end, at, (uint8_t)name[at]);
+        end = first_from(first, end, at, (uint8_t)name[at] + 1U);
+    }
+    return matched;
 }
 
 bool suppressions_match(const Suppressions *suppressions, const Finding *finding)
 {
     if (!suppressions)
         return false;
-    bool matched = false;
-    VEC_EACH (rule, &suppressions->rules) {
-        if (covers(rule, finding))
-            matched = rule->used = true;
-    }
+    const char *name = finding->kernel ? finding->kernel : "";
+    bool matched = match_by_name(suppressions, finding, name);
+    if (!strncmp(name, RETURN_TYPE, strlen(RETURN_TYPE)))
+        matched |= match_by_name(suppressions, finding, name + strlen(RETURN_TYPE));
     return matched;
 }
 
@@ -143,23 +188,31 @@ static const char *rule_for(Job *job, const Finding *finding)
                       conditions);
 }
 
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+static void keep_text(void *text)
+{
+    (void)text;
+}
+
 void suppressions_generate(Job *job, const Report *report, FILE *out)
 {
-    VEC(const char *) written = {0};
+    void *written = NULL; /* a search tree */
     VEC_EACH (finding, &report->findings) {
         if (finding->severity == SEVERITY_NOTE)
             continue;
-        const char *rule = rule_for(job, finding);
-        bool is_new = true;
-        VEC_EACH (earlier, &written)
-            is_new &= strcmp(*earlier, rule) != 0;
-        if (!is_new)
-            continue;
-        if (!written.count)
+        if (!written)
             fputs("# warpsan suppressions\nversion = " SUPPRESSIONS_VERSION "\n", out);
-        fprintf(out, "\n%s", rule);
-        *VEC_ADD(job, &written) = rule;
+        const char *rule = rule_for(job, finding), **known = tsearch(rule, &written, by_text);
+        if (!known)
+            fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+        if (*known == rule)
+            fprintf(out, "\n%s", rule);
     }
-    if (written.count)
+    if (written)
         fputs("\n# end of suppressions\n", out);
+    tdestroy(written, keep_text);
 }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,11 +14,19 @@ typedef struct {
 } Answer;
 
 typedef struct {
+    uint64_t start, size;
+    const char *name;
+    unsigned strength; /* of its binding */
+    int number;
+} NamedRange;
+
+typedef struct {
     const char *path;
     uint32_t modified;
     Dwfl *session;
-    Dwfl_Module *module; /* null if the file cannot be read */
-    VEC(Answer) answers; /* a search of a large library's symbols takes milliseconds */
+    Dwfl_Module *module;    /* null if the file cannot be read */
+    VEC(NamedRange) ranges; /* sorted, since libdw reads all symbols for each address */
+    void *answers;          /* a search tree */
 } Object;
 
 struct Symbols {
@@ -32,10 +41,59 @@ Symbols *symbols_open(Job *job)
     return symbols;
 }
 
+static void keep_answer(void *answer)
+{
+    (void)answer;
+}
+
 void symbols_close(Symbols *symbols)
 {
-    VEC_EACH (object, &symbols->objects)
+    VEC_EACH (object, &symbols->objects) {
         dwfl_end(object->session);
+        tdestroy(object->answers, keep_answer);
+    }
+}
+
+/* Of several names for one address, the first with the strongest binding comes last. */
+static int by_start(const void *left, const void *right)
+{
+    const NamedRange *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start > b->start ? 1 : -1;
+    return a->strength != b->strength ? (int)(a->strength - b->strength) : b->number - a->number;
+}
+
+static void read_ranges(Job *job, Object *object)
+{
+    int count = dwfl_module_getsymtab(object->module);
+    object->ranges.items = NEW(job, NamedRange, object->ranges.capacity = (size_t)MAX(count, 0));
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name =
+            dwfl_module_getsym_info(object->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || !*name || !symbol.st_size || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) == STT_TLS || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+            continue;
+        unsigned binding = GELF_ST_BIND(symbol.st_info);
+        *VEC_ADD(job, &object->ranges) = (NamedRange){
+            start, symbol.st_size, name, (binding != STB_LOCAL) + (binding == STB_GLOBAL), i};
+    }
+    qsort(object->ranges.items, object->ranges.count, sizeof(NamedRange), by_start);
+}
+
+static const char *name_at(const Object *object, uint64_t address)
+{
+    size_t low = 0, high = object->ranges.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (object->ranges.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const NamedRange *range = low ? &object->ranges.items[low - 1] : NULL;
+    return range && address - range->start < range->size ? range->name : NULL;
 }
 
 static void read_object(Object *object)
@@ -64,6 +122,8 @@ static Object *object_at(Symbols *symbols, const char *path, uint32_t modified)
     Object *object = VEC_ADD(symbols->job, &symbols->objects);
     *object = (Object){job_format(symbols->job, "%s", path), modified};
     read_object(object);
+    if (object->module)
+        read_ranges(symbols->job, object);
     return object;
 }
 
@@ -138,13 +198,7 @@ static void add_inlined(Job *job, Dwarf_Die *unit, Dwarf_Addr address, HostFrame
 static HostFrames frames_at(Job *job, const Object *object, uint64_t address)
 {
     HostFrames frames = {0};
-    HostFrame frame = {.object = object->path};
-    GElf_Off offset = 0;
-    GElf_Sym symbol = {0};
-    const char *name =
-        dwfl_module_addrinfo(object->module, address, &offset, &symbol, NULL, NULL, NULL);
-    if (offset < symbol.st_size)
-        frame.function = function_name(job, name);
+    HostFrame frame = {function_name(job, name_at(object, address)), object->path};
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = object->module ? dwfl_module_addrdie(object->module, address, &bias) : NULL;
     if (unit && dwarf_haspc(unit, address - bias) > 0) {
@@ -155,14 +209,20 @@ static HostFrames frames_at(Job *job, const Object *object, uint64_t address)
     return frames;
 }
 
+static int by_address(const void *left, const void *right)
+{
+    uint64_t a = ((const Answer *)left)->address, b = ((const Answer *)right)->address;
+    return (a > b) - (a < b);
+}
+
 HostFrames symbols_find(Symbols *symbols, const char *path, uint32_t modified, uint64_t address)
 {
     Object *object = object_at(symbols, path, modified);
-    VEC_EACH (answer, &object->answers) {
-        if (answer->address == address)
-            return answer->frames;
-    }
-    Answer answer = {address, frames_at(symbols->job, object, address)};
-    *VEC_ADD(symbols->job, &object->answers) = answer;
-    return answer.frames;
+    Answer *const *known = tfind(&(Answer){address}, &object->answers, by_address);
+    if (known)
+        return (*known)->frames;
+    Answer *answer = NEW(symbols->job, Answer, 1);
+    *answer = (Answer){address, frames_at(symbols->job, object, address)};
+    tsearch(answer, &object->answers, by_address);
+    return answer->frames;
 }

@@ -5,6 +5,7 @@
 #include "tools/fp/findings/histogram.h"
 #include "tools/fp/findings/story.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -29,7 +30,7 @@ typedef struct {
 
 typedef struct {
     History history;
-    VEC(Kernel *) kernels;
+    void *kernels; /* a search tree */
     OpenLaunch launches[OPEN_LAUNCHES];
     OpenLaunch *latest;
     Note copies[WAITING_COPIES]; /* to the host, in order */
@@ -45,13 +46,21 @@ static void *open_process(const Reading *reading, uint32_t pid)
     return process;
 }
 
-static Kernel *find_kernel(const Process *process, const Code *code)
+static int by_code(const void *left, const void *right)
 {
-    VEC_EACH (kernel, &process->kernels) {
-        if ((*kernel)->known.code == code)
-            return *kernel;
-    }
-    return NULL;
+    EntryId a = ((const Kernel *)left)->known.code->id, b = ((const Kernel *)right)->known.code->id;
+    return (a > b) - (a < b);
+}
+
+static Kernel *find_kernel(const Process *process, Code *code)
+{
+    Kernel *const *known = tfind(&(Kernel){{code}}, &process->kernels, by_code);
+    return known ? *known : NULL;
+}
+
+static void keep_kernel(void *kernel)
+{
+    (void)kernel;
 }
 
 static Kernel *open_kernel(Process *process, Code *code)
@@ -61,12 +70,12 @@ static Kernel *open_kernel(Process *process, Code *code)
     Paths *paths = kernel ? NULL : paths_open(job, code);
     if (!paths)
         return kernel;
-    kernel = *VEC_ADD(job, &process->kernels) = NEW(job, Kernel, 1);
+    kernel = NEW(job, Kernel, 1);
     *kernel =
         (Kernel){{code, paths, job_alloc(job, code->site_count, sizeof *kernel->known.counters),
                   NEW(job, const Event *, code->site_count)},
                  NEW(job, uint32_t, code->site_count)};
-    return kernel;
+    return tsearch(kernel, &process->kernels, by_code) ? kernel : NULL;
 }
 
 static void show_flow(const Process *process, const OpenLaunch *launch)
@@ -237,6 +246,7 @@ static void close_process(void *argument, bool has_finished)
     for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
          launch++)
         job_release(&launch->job);
+    tdestroy(process->kernels, keep_kernel);
 }
 
 const Reader fp_reader = {open_process,  take_note,  take_event,    settle,
