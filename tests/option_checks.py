@@ -230,6 +230,8 @@ class OptionChecks:
         run = scenario(way, f"--dump-on-error={folder}", *["--exit-on-first-error"] * exits)
         path, index, load = load_dump(folder)
         assert f"the parameters and buffers of launch 7 are in {path}" in run.report["remarks"]
+        assert {each.stat().st_mode & 0o777 for each in (folder, path)} == {0o700}
+        assert {each.stat().st_mode & 0o777 for each in path.iterdir()} == {0o600}
         assert (index["kernel"], index["launch"], index["first_launch"]) == (SCALE, 7, 7)
         assert (index["grid"], index["block"]) == ([1, 1, 1], [64, 1, 1])
         assert index["replay"] == (None if way == "rounds" else 4)

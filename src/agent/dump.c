@@ -5,6 +5,7 @@
 #include "base/demangle.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,9 +37,15 @@ static void require(Job *job, Dump *dump, bool worked)
     fail(job, REASON_INTERNAL, "a file could not be written");
 }
 
+/* For its owner alone, since it holds the program's weights and data. */
 static FILE *create(Job *job, Dump *dump, const char *name)
 {
-    FILE *file = fopen(job_format(job, "%s/%s", dump->folder, name), "wbe");
+    int descriptor = open(job_format(job, "%s/%s", dump->folder, name),
+                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    require(job, dump, descriptor >= 0);
+    FILE *file = fdopen(descriptor, "wb");
+    if (!file)
+        close(descriptor);
     require(job, dump, file);
     return file;
 }
@@ -175,7 +182,7 @@ static void save(Job *job, void *argument)
     dump->stage = job_alloc(job, STAGE_SIZE, 1);
     Pieces pieces = pieces_of(job, dump->launch, 1, DUMP_LIMIT);
     /* Process ids repeat, as in containers, and an older dump must not mix with this one. */
-    require(job, dump, !mkdir(dump->folder, 0777));
+    require(job, dump, !mkdir(dump->folder, 0700));
     dump->index = create(job, dump, "index.json");
     fputs("{\n", dump->index);
     write_launch(dump);

@@ -6,6 +6,7 @@
 #include "cli/launcher.h"
 #include "cli/live.h"
 #include "cli/prepare.h"
+#include "cli/streams.h"
 #include "cli/trust.h"
 #include "stress/profile.h"
 
@@ -90,11 +91,15 @@ static void take_early(Job *job, Report *report, void *argument)
 
 int command_check(Job *job, ToolId tool, int argc, char **argv)
 {
+    streams_outlast_readers();
     Options options = options_read(job, tool, argc, argv);
     RunRequest request = {options.command, options.settings.screen ? TOOL_SCREEN : tool,
                           device_for(job, tool, &options), NULL, options.settings};
     request.suppressions =
         suppressions_read(job, options.suppressions.items, options.suppressions.count);
+    request.settings.rank = rank_from_environment();
+    Destination to = {forms_open(job, &options, request.settings.rank), request.suppressions,
+                      live_open(job, options.print_limit)};
     if (options.dump_folder)
         prepare_dump_folder(job, &request.settings, options.dump_folder);
     cache_prepare(job, &request.settings);
@@ -104,9 +109,6 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         request.settings.branch_costs = profile_read_costs(job, options.profile);
     trust_establish(job, &request.device, &request.settings);
     bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
-    request.settings.rank = rank_from_environment();
-    Destination to = {forms_open(job, &options, request.settings.rank), request.suppressions,
-                      live_open(job, options.print_limit)};
     if (!reruns) {
         request.refresh = options.refresh;
         request.take_early = take_early;
@@ -125,11 +127,13 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
         return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     }
 
-    signal(SIGPIPE, SIG_IGN);
+    streams_outlast_readers(); /* again, since the runs of fence had a handler of their own */
     bool saved = save(job, &to, &report);
     gather_stderr();
+    clearerr(stderr);
     forms_write_text(job, &options, &report, stderr);
-    fflush(stderr);
+    if ((fflush(stderr) || ferror(stderr)) && !forms_are_asked_for(&options))
+        saved = !report_count(&report, SEVERITY_ERROR) && !report_count(&report, SEVERITY_WARNING);
 
     if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) || report_lapses(&report)))
         return options.error_exitcode;

@@ -1,23 +1,58 @@
 #include "cli/forms.h"
 
+#include "cli/cli.h"
+#include "cli/guard.h"
 #include "cli/refresh.h"
 #include "report/html/html.h"
 #include "report/sarif.h"
 #include "report/suppress.h"
+#include "stress/profile.h"
 
 #include <jansson.h>
 
+static Guard guard_inputs(Job *job, const Options *options)
+{
+    Guard guard = {0};
+    if (options->words)
+        guard_command(job, &guard, options->command);
+    for (char **path = options->command; !options->words && *path; path++)
+        guard_input(job, &guard, "an input", *path);
+    if (options->fence.check)
+        guard_command(job, &guard,
+                      (char *[]){"sh", "-c", job_format(job, "%s", options->fence.check), NULL});
+    VEC_EACH (path, &options->suppressions)
+        guard_input(job, &guard, "a file of suppressions", *path);
+    const char *profile = options->profile ? options->profile : options->fence.profile;
+    guard_input(job, &guard, "the profile", profile_path(job, profile));
+    return guard;
+}
+
 Forms forms_open(Job *job, const Options *options, JobRank rank)
 {
-    const char *const patterns[FORM_COUNT] = {
-        [FORM_JSON] = options->json,
-        [FORM_TEXT] = options->log_file,
-        [FORM_HTML] = options->html,
-        [FORM_SARIF] = options->sarif,
+    const struct {
+        const char *option, *pattern;
+        Contents contents;
+    } asked[FORM_COUNT] = {
+        [FORM_JSON] = {"--json", options->json, CONTENTS_JSON},
+        [FORM_TEXT] = {"--log-file", options->log_file, CONTENTS_TEXT},
+        [FORM_HTML] = {"--html", options->html, CONTENTS_HTML},
+        [FORM_SARIF] = {"--sarif", options->sarif, CONTENTS_SARIF},
     };
+    bool runs_program = options->words;
+    Guard guard = guard_inputs(job, options);
     Forms forms = {options, .errors = shared_with_copies(job, FORM_COUNT * sizeof(int))};
-    for (Form form = 0; form < FORM_COUNT; form++)
-        forms.files[form] = output_open_as(job, patterns[form], rank);
+    for (Form form = 0; form < FORM_COUNT; form++) {
+        forms.files[form] = output_open_as(job, asked[form].pattern, rank);
+        guard_output(job, &guard, asked[form].option, &forms.files[form], asked[form].contents,
+                     runs_program);
+    }
+    /* As in `report --json r.rank*.json`, where the first rank's file is taken for the output. */
+    const Output *json = &forms.files[FORM_JSON];
+    if (!runs_program && json->target && contents_are_one_ranks(json->target))
+        WRONG_CALL(job,
+                   "--json would replace %.120s, which holds a rank's own report; name another "
+                   "file, or remove it",
+                   json->path);
     return forms;
 }
 
@@ -25,6 +60,11 @@ void forms_abandon(Forms *forms)
 {
     for (Form form = 0; form < FORM_COUNT; form++)
         output_abandon(&forms->files[form]);
+}
+
+bool forms_are_asked_for(const Options *options)
+{
+    return options->json || options->log_file || options->html || options->sarif;
 }
 
 void forms_write_text(Job *job, const Options *options, const Report *report, FILE *out)

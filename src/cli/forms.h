@@ -19,8 +19,11 @@ typedef struct {
     int *errors; /* by form: why its last saving failed */
 } Forms;
 
+/* Ends the launcher with a message if a file cannot be written, or would replace what it must not.
+ */
 Forms forms_open(Job *job, const Options *options, JobRank rank);
 void forms_abandon(Forms *forms);
+bool forms_are_asked_for(const Options *options);
 
 /* Saves the report and those of its parts. False, after a message, if a file could not be saved.
    An early report goes only to files that can be replaced, and repeats no message. */

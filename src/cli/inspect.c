@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/device.h"
 #include "cli/forms.h"
+#include "cli/streams.h"
 #include "cubin/fatbin.h"
 #include "report/coverage.h"
 #include "report/report.h"
@@ -226,6 +227,9 @@ int command_inspect(Job *job, int argc, char **argv)
     CodeEntries all = code_in_file(job, map_file(job, path));
     if (!all.count)
         WRONG_CALL(job, "%.160s holds no cubin or fatbin", path);
+    if (forms_are_asked_for(&files))
+        streams_outlast_readers();
+    files.command = argv + optind;
     Forms forms = forms_open(job, &files, rank_from_environment());
 
     Report report = {

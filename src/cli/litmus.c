@@ -1,9 +1,11 @@
 /* Starts the bundled programs behind `litmus` and `tune`, and saves their reports. */
 #include "cli/cli.h"
+#include "cli/guard.h"
 #include "cli/launcher.h"
 #include "cli/output.h"
 #include "litmus/child.h"
 #include "report/html/html.h"
+#include "stress/profile.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -106,6 +108,17 @@ static bool save_page(FILE *report, Output *output)
     return output_finish(output, written);
 }
 
+static void guard_files(Job *job, const ChildOptions *options, const Output *json,
+                        const Output *page)
+{
+    Guard guard = {0};
+    guard_input(job, &guard, "the profile", profile_path(job, options->profile));
+    for (size_t i = 0; i < options->file_count; i++)
+        guard_input(job, &guard, "a litmus test", options->files[i]);
+    guard_output(job, &guard, "--json", json, CONTENTS_JSON, false);
+    guard_output(job, &guard, "--html", page, CONTENTS_HTML, false);
+}
+
 static int run_child(Job *job, const char *name, const ChildOptions *options, Device device)
 {
     FILE *json = tmpfile();
@@ -114,6 +127,7 @@ static int run_child(Job *job, const char *name, const ChildOptions *options, De
     /* The program opens the driver itself, since no agent may touch a test's code. */
     RunRequest request = {make_command(job, name, options, device, json), TOOL_NONE};
     Output output = output_open(job, options->json), page = output_open(job, options->html);
+    guard_files(job, options, &output, &page);
     Report run;
     int error = run_program(job, &request, &run), status = error ? EXIT_WRONG_CALL : run.exit_code;
     if (error)

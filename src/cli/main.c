@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include "cli/streams.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -157,6 +159,7 @@ static int dispatch(Job *job, int argc, char **argv)
 int main(int argc, char **argv)
 {
     static Job job;
+    streams_reserve_closed();
     if (argc < 2) {
         fputs(usage, stderr);
         return EXIT_WRONG_CALL;

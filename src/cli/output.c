@@ -74,8 +74,7 @@ static bool is_stream(const char *path)
            (!stat(path, &status) && (!S_ISREG(status.st_mode) || is_standard_stream(&status)));
 }
 
-/* A link stays, and what it leads to is replaced. */
-static const char *follow_links(Job *job, const char *path)
+const char *output_follow_links(Job *job, const char *path)
 {
     enum {
         MOST_LINKS = 40
@@ -90,7 +89,7 @@ static const char *follow_links(Job *job, const char *path)
 
 static Output replaceable(Job *job, const char *path, uint64_t drawn)
 {
-    const char *target = follow_links(job, path);
+    const char *target = output_follow_links(job, path);
     return (Output){
         path, target,
         job_format(job, "%.*s.warpsan-%016lx.tmp", (int)(basename(target) - target), target, drawn),
@@ -160,6 +159,12 @@ Output output_of_rank(Job *job, const Output *whole, uint32_t rank)
     if (!whole->target)
         return (Output){0};
     return replaceable(job, with_mark(job, whole->path, "rank", rank), whole->drawn);
+}
+
+bool output_is_appended(const Output *output)
+{
+    struct stat status;
+    return output->stream && !fstat(fileno(output->stream), &status) && is_standard_stream(&status);
 }
 
 FILE *output_start(Output *output)

@@ -28,6 +28,12 @@ Output output_open_as(Job *job, const char *pattern, JobRank rank);
 /* The file beside `whole` for one of its ranks. There is none beside a stream. */
 Output output_of_rank(Job *job, const Output *whole, uint32_t rank);
 
+/* A link stays, and what it leads to is replaced. That need not exist. */
+const char *output_follow_links(Job *job, const char *path);
+
+/* Whether it goes to stdout or stderr, after what is there. */
+bool output_is_appended(const Output *output);
+
 /* Where to write the new contents, or null if no file was asked for. */
 FILE *output_start(Output *output);
 

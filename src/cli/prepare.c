@@ -12,7 +12,7 @@
 void prepare_dump_folder(Job *job, Settings *settings, const char *pattern)
 {
     const char *path = output_expand(job, pattern);
-    if ((mkdir(path, 0777) && errno != EEXIST) ||
+    if ((mkdir(path, 0700) && errno != EEXIST) ||
         access(job_format(job, "%s/.", path), W_OK | X_OK) ||
         !realpath(path, settings->dump_folder))
         WRONG_CALL(job, "--dump-on-error cannot write into %.160s: %s", path, strerror(errno));

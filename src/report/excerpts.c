@@ -49,13 +49,13 @@ static int by_place(const void *left, const void *right)
     return difference ? difference : (a->first > b->first) - (a->first < b->first);
 }
 
-/* A saved report without its own lines must not get a key or a password onto a page. */
-static bool is_named_like_source(const char *path)
+bool is_named_like_source(const char *path)
 {
     return !fnmatch("*.@(c|cc|cpp|cxx|cu|cuh|cuf|h|hh|hpp|hxx|inc|inl|ptx|py|f|f[0-9][0-9])", path,
                     FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
+/* A saved report without its own lines must not get a key or a password onto a page. */
 static FILE *open_source(const Report *report, const char *path)
 {
     if (report->is_saved && !is_named_like_source(path))

@@ -18,3 +18,5 @@ char *excerpt_line(const Report *report, SourceLine source);
 
 /* The order of a report's `sources`. */
 int saved_lines_compare(const void *left, const void *right);
+
+bool is_named_like_source(const char *path);

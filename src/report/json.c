@@ -3,6 +3,7 @@
 #include "report/excerpts.h"
 #include "report/measurements.h"
 #include "report/ranks.h"
+#include "report/secrets.h"
 #include "report/series.h"
 
 #include <inttypes.h>
@@ -178,26 +179,32 @@ static json_t *histogram_json(const Histogram *histogram)
 }
 /* clang-format on */
 
+static json_t *command_json(char *const *command)
+{
+    Job job = {0};
+    json_t *words = json_array();
+    for (char **word = secrets_mask(&job, command); *word; word++)
+        json_array_append_new(words, json_of_text(*word));
+    job_release(&job);
+    return words;
+}
+
 json_t *report_json(const Report *report)
 {
     if (report_is_measurement(report))
         return with_extras(&report->extras,
                            json_pack("{si ss ss?}", "schema", REPORT_SCHEMA, "tool", report->tool,
                                      "device", report->device));
-    size_t words = 0;
-    while (report->command[words])
-        words++;
     ARRAY_OF(findings, finding, &report->findings, finding_json(finding));
     ARRAY_OF(flow, step, &report->flow, step_json(step));
     ARRAY_OF(histograms, histogram, &report->histograms, histogram_json(histogram));
     json_t *root = json_pack(
         "{si ss so so so so so so so so so so}", "schema", REPORT_SCHEMA, "tool", report->tool,
-        "device", json_of_text(report->device), "command",
-        texts((const char *const *)report->command, words), "exit_code",
-        report->exit_code < 0 ? json_null() : json_integer(report->exit_code), "signal",
-        number_or_null((uint64_t)report->signal), "coverage", coverage_json(report), "remarks",
-        texts(report->remarks.items, report->remarks.count), "findings", findings, "suppressed",
-        json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
+        "device", json_of_text(report->device), "command", command_json(report->command),
+        "exit_code", report->exit_code < 0 ? json_null() : json_integer(report->exit_code),
+        "signal", number_or_null((uint64_t)report->signal), "coverage", coverage_json(report),
+        "remarks", texts(report->remarks.items, report->remarks.count), "findings", findings,
+        "suppressed", json_of_count(report->suppressed), "flow", flow, "histograms", histograms);
     lapses_add_to_json(report, root);
     json_object_set_new(root, "cut_off", json_boolean(report->is_cut_off));
     json_object_set_new(root, "processes", json_of_count(report->processes));

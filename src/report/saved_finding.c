@@ -1,8 +1,10 @@
 #include "report/saved_finding.h"
 
+#include "base/shell.h"
 #include "report/ranks.h"
 #include "report/saved.h"
 #include "report/saved_fields.h"
+#include "report/secrets.h"
 
 #include <stdlib.h>
 
@@ -136,6 +138,24 @@ static void read_own_fields(Job *job, json_t *object, Finding *finding)
     }
 }
 
+/* Not every version has masked the command, which also ends one of the sentences. */
+static void mask_rerun(Job *job, const json_t *object, Finding *finding)
+{
+    const char *old = json_string_value(json_object_get(object, "rerun"));
+    char **words = shell_split(job, old ? old : "");
+    const char *masked = shell_join(job, secrets_mask(job, words));
+    if (!old || !strcmp(masked, shell_join(job, words)))
+        return;
+    VEC_EACH (detail, &finding->details) {
+        const char *at = detail->text ? strstr(detail->text, old) : NULL;
+        if (at)
+            detail->text =
+                job_format(job, "%.*s%s", (int)(at - detail->text), detail->text, masked);
+        if (detail->name && !strcmp(detail->name, "rerun"))
+            detail->value = masked;
+    }
+}
+
 static double read_weight(Job *job, const json_t *object)
 {
     return saved_real(job, object,
@@ -200,5 +220,6 @@ Finding finding_read(Job *job, json_t *object)
                                                     saved_text(job, place, "instruction"),
                                                     saved_text(job, place, "sass")};
     read_own_fields(job, object, &finding);
+    mask_rerun(job, object, &finding);
     return finding;
 }

@@ -3,6 +3,7 @@
 #include "base/shell.h"
 #include "cli/cli.h"
 #include "report/report.h"
+#include "report/secrets.h"
 
 #include <stdlib.h>
 
@@ -36,14 +37,6 @@ static const Sign *find_sign(void)
     return first && strcmp(first->launcher, "srun") != 0 ? first : NULL;
 }
 
-static void write_quoted(const char *word)
-{
-    Job job = {0};
-    fputc(' ', stderr);
-    write_inert(stderr, shell_quote(&job, word));
-    job_release(&job);
-}
-
 void refuse_within_mpi(char *const *words, char *const *program)
 {
     const Sign *sign = find_sign();
@@ -55,13 +48,16 @@ void refuse_within_mpi(char *const *words, char *const *program)
             "set).\nPut it around the launcher instead, with the launcher's own options:\n"
             "    warpsan",
             sign->variable);
+    Job job = {0};
+    char **shown = secrets_mask(&job, words);
     for (; *words; words++) {
         if (words == program && size_in(sign))
             fprintf(stderr, " %s -n %ld", sign->launcher, size_in(sign));
         else if (words == program)
             fprintf(stderr, " %s -n RANKS", sign->launcher);
-        write_quoted(*words);
+        print_inert(stderr, " %s", shell_quote(&job, *shown++));
     }
     fputc('\n', stderr);
+    job_release(&job);
     exit(EXIT_WRONG_CALL);
 }

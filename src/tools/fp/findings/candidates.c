@@ -1,5 +1,6 @@
 /* What the screen says in the place of a birth. */
 #include "base/shell.h"
+#include "report/secrets.h"
 #include "tools/fp/findings/screened.h"
 
 #include <inttypes.h>
@@ -88,13 +89,11 @@ static const char *exact_command(const Reading *reading, const Episode *episode)
     Job *job = reading->job;
     const Report *report = reading->report;
     uint64_t skipped = episode->identity.origin == ORIGIN_LOADED ? 0 : episode->launch - 1;
-    const char *command = job_format(
-        job, "warpsan fp%s%s --launch-skip %" PRIu64 " --launch-count %" PRIu64,
-        report->device && !strcmp(report->device, "cpu") ? " --device cpu" : "",
-        reading->settings->poison ? " --poison" : "", skipped, episode->launch - skipped);
-    for (char *const *word = report->command; word && *word; word++)
-        command = job_format(job, "%s %s", command, shell_quote(job, *word));
-    return command;
+    return job_format(job, "warpsan fp%s%s --launch-skip %" PRIu64 " --launch-count %" PRIu64 " %s",
+                      report->device && !strcmp(report->device, "cpu") ? " --device cpu" : "",
+                      reading->settings->poison ? " --poison" : "", skipped,
+                      episode->launch - skipped,
+                      report->command ? shell_join(job, secrets_mask(job, report->command)) : "");
 }
 
 void screened_describe(const Reading *reading, const Episode *episode, Finding *finding)
