@@ -68,6 +68,12 @@ def test_a_program_that_always_fails_is_not_blamed_on_stress(warpsan, script, en
     assert "need not be a fence" in run.text
 
 
+def test_runs_that_fail_less_under_stress_say_so(warpsan, script, env):
+    run = warpsan("fence", "--runs=2", *script('[ -n "$WARPSAN_LOG" ]'), env=env)
+    assert "0 of 2 runs failed with stress and 2 of 2 without" in run.text
+    assert "less often under stress" in run.text and "--repair" not in run.text
+
+
 def test_a_program_without_kernels_runs_twice_and_is_not_clean(warpsan, env):
     run = warpsan("fence", "--error-exitcode=9", "echo", "ran", env=env)
     assert (run.status, run.out, run.findings) == (9, "ran\n" * 2, [])

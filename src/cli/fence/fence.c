@@ -111,20 +111,34 @@ static void run_series(Job *job, Rerunner *rerunner, const Options *options, Rep
     }
 }
 
+/* By their rates, since an interruption can leave one more run without stress. */
+static void compare_failures(Job *job, const Series *series, Finding *finding)
+{
+    const RunCounts *plain = &series->plain, *stressed = &series->stressed;
+    uint64_t without = (uint64_t)failed_runs(plain) * stressed->runs;
+    uint64_t with = (uint64_t)failed_runs(stressed) * plain->runs;
+    finding->title = with > without ? "runs fail under stress" : "runs fail";
+    finding->operation =
+        job_format(job, "%u of %u runs failed with stress and %u of %u without, so %s",
+                   failed_runs(stressed), stressed->runs, failed_runs(plain), plain->runs,
+                   with > without ? "a fence may be missing"
+                   : with == without
+                       ? "the cause need not be a fence"
+                       : "they failed less often under stress, and the cause need not be a fence");
+}
+
 static void add_failure(Job *job, Report *report, const Series *series, uint64_t seed)
 {
     unsigned plain = failed_runs(&series->plain), stressed = failed_runs(&series->stressed);
-    Finding finding = {"race", stressed > plain ? "runs fail under stress" : "runs fail",
+    Finding finding = {"race",
                        .kernel = report->kernels.count == 1 ? report->kernels.items->name : "",
                        .count = plain + stressed, .count_is_exact = true};
-    finding.operation = stressed > plain
-                            ? "a fence may be missing"
-                            : "they fail as often without stress, so the cause need not be a fence";
+    compare_failures(job, series, &finding);
     if (stressed)
         *VEC_ADD(job, &finding.details) =
             (Detail){"seed", job_format(job, "%" PRIu64, seed),
                      job_format(job, "the first to fail under stress had --seed %" PRIu64, seed)};
-    if (!series->repair.outcome)
+    if (stressed && !series->repair.outcome)
         *VEC_ADD(job, &finding.details) =
             (Detail){.text = "--repair searches for the lines that need a fence"};
     *VEC_ADD(job, &report->findings) = finding;
