@@ -34,10 +34,15 @@ static void count_warps(const LaunchRecord *launch, KernelEntry *entry)
 
 LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place)
 {
-    if (launch->state != LAUNCH_CHECKED || !launch->profile)
+    if (!launch->profile)
         return (LaunchMark){0};
-    return (LaunchMark){session_log(), launch->profile->entry, launch->number, launch->replay,
-                        place};
+    return (LaunchMark){session_log(),
+                        launch->profile->entry,
+                        launch->number,
+                        launch->replay,
+                        place,
+                        launch->state,
+                        launch->state == LAUNCH_CHECKED && session_observes()};
 }
 
 static void note_shape(const LaunchRecord *launch, const KernelEntry *entry, Note note)

@@ -18,7 +18,7 @@ typedef struct {
 /* How many warps would share a scheduler if the original ran. 0 if the tool has no use for it. */
 unsigned launch_crowd(const Twin *twin, LaunchShape shape, unsigned shared_size);
 
-/* For an observer, or a finding. It has no log unless the launch is to be checked. */
+/* For the CPU device, which tells of faults and runs the observers. */
 LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place);
 
 /* For a launch that the driver has accepted. `place` is null for that of this call. */

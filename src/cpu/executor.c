@@ -252,6 +252,7 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
 
 static Fault run_grid(const Grid *grid)
 {
+    static const Failure out_of_memory = {REASON_UNFINISHED, "the CPU device ran out of memory"};
     const Function *function = grid->function;
     const char *strict = getenv(STRICT_VARIABLE);
     Launch launch = {
@@ -265,13 +266,15 @@ static Fault run_grid(const Grid *grid)
         .strict = strict && *strict == '1' && grid->scheduling.kind == SCHEDULER_INDEPENDENT,
         .scheduling = grid->scheduling,
         .scheduler = scheduler_of(grid->scheduling.kind),
-        .observer = grid->observer   ? grid->observer
-                    : grid->mark.log ? observer_of_tool(grid->mark.log)
-                                     : NULL,
+        .observer = grid->observer           ? grid->observer
+                    : grid->mark.is_observed ? observer_of_tool(grid->mark.log)
+                                             : NULL,
     };
     LaunchMemory memory = {0};
-    if (!memory_add((Region){(uint64_t)&memory, sizeof memory}))
+    if (!memory_add((Region){(uint64_t)&memory, sizeof memory})) {
+        observed_outcome(&launch, &out_of_memory);
         return FAULT_RESOURCES;
+    }
     fill_banks(&launch, &memory);
 
     if (launch.scheduler == &stack_scheduler)
@@ -290,6 +293,10 @@ static Fault run_grid(const Grid *grid)
     work(&launch, false);
     while (started)
         pthread_join(threads[--started], NULL);
+    if (launch.fault == FAULT_RESOURCES)
+        launch.shortfall = out_of_memory;
+    if (launch.shortfall.reason)
+        observed_outcome(&launch, &launch.shortfall);
     OBSERVE(&launch, launch_ends, &launch);
     if (launch.observer)
         observed_outcome(

@@ -28,7 +28,7 @@ typedef struct {
     Bytes parameters;           /* packed at the kernel's offsets */
     _Atomic uint64_t *executed; /* unless null, gains the number of thread-instructions */
     Scheduling scheduling;
-    LaunchMark mark;                  /* with a log, that log's tool observes the launch */
+    LaunchMark mark;                  /* with a log, faults are told there */
     const struct Observer *observer;  /* unless null, in the place of the tool's */
     const Surroundings *surroundings; /* for the tool's observer */
 } Grid;
@@ -45,5 +45,5 @@ typedef enum {
 } Fault;
 
 /* Blocks until the grid has ended, on all cores. Several threads may call it at once. A fault has
-   been described on stderr, with its kernel and thread, when this returns. */
+   been described, in the mark's log or else on stderr, when this returns. */
 Fault execute_grid(const Grid *grid);

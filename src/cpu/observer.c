@@ -22,9 +22,9 @@ static void publish_all_lines(Job *job, void *argument)
         lines->log, kernel_line_image(job, kernel_open(job, alone->cubin, alone->symbol)));
 }
 
-CodeReference observed_code(const Launch *launch, const Node *node)
+CodeReference code_reference(LogHeader *log, const Function *function, const Node *node)
 {
-    Lines lines = {(Function *)launch->grid->function, launch->grid->mark.log};
+    Lines lines = {(Function *)function, log};
     Module *module = lines.function->module;
     Job job = {0};
     pthread_mutex_lock(&module->lock);
@@ -37,6 +37,11 @@ CodeReference observed_code(const Launch *launch, const Node *node)
     if (node->offset + INSN_SIZE <= text.size)
         memcpy(code.instruction, text.data + node->offset, INSN_SIZE);
     return code;
+}
+
+CodeReference observed_code(const Launch *launch, const Node *node)
+{
+    return code_reference(launch->grid->mark.log, launch->grid->function, node);
 }
 
 FindingEntry *observed_finding(Launch *launch, const Draft *draft)
@@ -52,9 +57,10 @@ void observed_outcome(Launch *launch, const Failure *failure)
     if (launch->is_counted || !kernel)
         return;
     launch->is_counted = true;
-    kernel->observed_launches++;
-    if (!failure)
+    if (failure) {
+        launch_count_unfinished(&launch->grid->mark, failure);
+    } else {
+        kernel->observed_launches++;
         kernel->checked_launches++;
-    else if (!kernel->unchecked_launches++)
-        kernel->failure = *failure;
+    }
 }

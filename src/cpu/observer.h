@@ -80,10 +80,11 @@ typedef struct Observer {
 /* In tools/: the observer of LogHeader.tool, or null. */
 const Observer *observer_of_tool(const LogHeader *log);
 
-/* What observers tell the launcher. These three need Grid.mark.log. */
+/* What observers tell the launcher. These need Grid.mark.log. */
 
 /* A place for a finding, with the way to its source line. */
 CodeReference observed_code(const Launch *launch, const Node *node);
+CodeReference code_reference(LogHeader *log, const Function *function, const Node *node);
 
 /* finding_publish() for this launch. With an error it counts as checked, even if it never ends. */
 FindingEntry *observed_finding(Launch *launch, const Draft *draft);

@@ -1,4 +1,5 @@
 #include "cudart/runtime.h"
+#include "record/refusal.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,8 @@ cudaError_t unsupported(const char *call)
             "warpsan: the CPU device does not support %s; avoid that call, or run on a GPU with "
             "--device gpu\n",
             call);
+    if (cuWarpsanNoteRefusal)
+        cuWarpsanNoteRefusal(call);
     return remember(cudaErrorNotSupported);
 }
 

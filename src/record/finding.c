@@ -65,13 +65,39 @@ FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft)
     return entry;
 }
 
-void log_publish_remark(LogHeader *log, const char *text)
+static void publish_remark(LogHeader *log, const char *text, bool is_refusal)
 {
     RemarkEntry *entry = (RemarkEntry *)log_append(log, sizeof *entry);
     if (entry) {
         entry->text = publish_text(log, text);
+        entry->is_refusal = is_refusal;
         log_publish(&entry->entry, ENTRY_REMARK);
     }
+}
+
+void log_publish_remark(LogHeader *log, const char *text)
+{
+    publish_remark(log, text, false);
+}
+
+void log_publish_refusal(LogHeader *log, const char *text)
+{
+    publish_remark(log, text, true);
+}
+
+void launch_count_unfinished(const LaunchMark *launch, const Failure *failure)
+{
+    KernelEntry *kernel = launch->kernel;
+    if (!kernel || launch->state == LAUNCH_UNCHECKED)
+        return;
+    if (!kernel->unchecked_launches++)
+        kernel->failure = *failure;
+    if (launch->is_observed)
+        kernel->observed_launches++;
+    else if (launch->state == LAUNCH_CHECKED)
+        kernel->checked_launches--;
+    else
+        kernel->skipped_launches--;
 }
 
 EntryId log_publish_lines(LogHeader *log, Bytes image)

@@ -8,10 +8,12 @@
 
 /* Which launch it is, as only the agent knows. */
 typedef struct {
-    LogHeader *log;      /* null for a launch that is not checked */
+    LogHeader *log;      /* null for a launch that the agent does not know */
     KernelEntry *kernel; /* null for a finding about no kernel */
     uint64_t number, replay;
     HostPlace place;
+    LaunchState state; /* as the agent counts it */
+    bool is_observed;  /* the tool's observer is to check it */
 } LaunchMark;
 
 typedef struct {
@@ -74,12 +76,17 @@ typedef struct {
 typedef struct {
     Entry entry;
     EntryId text;
+    uint32_t is_refusal; /* of a call that the CPU device lacks */
 } RemarkEntry;
 
 /* Null if the log is full. Where the finding may end the program, this waits for the launcher. */
 FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft);
 
 void log_publish_remark(LogHeader *log, const char *text);
+void log_publish_refusal(LogHeader *log, const char *text);
+
+/* Counts a launch that did not run to its end as unchecked, whatever the agent took it for. */
+void launch_count_unfinished(const LaunchMark *launch, const Failure *failure);
 
 /* Takes the result of kernel_line_image(). 0 if that is empty or the log is full. */
 EntryId log_publish_lines(LogHeader *log, Bytes image);

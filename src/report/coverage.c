@@ -127,7 +127,10 @@ const char *coverage_why_nothing(const Report *report)
         return "NOTHING WAS CHECKED: the program launched no kernel";
     if (!totals.unchecked_launches)
         return "NOTHING WAS CHECKED: the options left out every launch";
-    if (report->is_observed)
+    bool is_unfinished = false;
+    VEC_EACH (kernel, &report->kernels)
+        is_unfinished |= kernel->failure.reason == REASON_UNFINISHED;
+    if (report->is_observed || is_unfinished)
         return "NOTHING WAS CHECKED: no launch was followed to its end";
     return totals.skipped_launches ? "NOTHING WAS CHECKED: no selected kernel could be rewritten"
                                    : "NOTHING WAS CHECKED: no launched kernel could be rewritten";

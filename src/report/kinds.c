@@ -40,6 +40,10 @@ const KindInfo kind_infos[] = {
     {"launch", "PoorLaunch", "Launches leave the device idle, or take too long",
      "A launch has a shape that cannot fill the device, or work did not end in time.",
      "The finding's text names the cause.", SEVERITY_WARNING},
+    {"fault", "Fault", "A kernel ends in a fault",
+     "A thread used an address that it may not, failed an assertion or trapped, which ended its "
+     "launch.",
+     "Look at the index or the condition in this line, for the thread that the finding names."},
     {"other", "Other", "A finding of another kind", "This warpsan does not know the kind.",
      "The finding's text names the cause."},
 };

@@ -9,6 +9,7 @@
     X(NOTHING_CHECKED, "nothing-checked", "nothing was checked")                                   \
     X(UNCHECKED_KERNELS, "unchecked-kernels", "kernels ran unchecked")                             \
     X(UNFINISHED_KERNELS, "unfinished-kernels", "kernels did not finish")                          \
+    X(UNSUPPORTED_CALLS, "unsupported-calls", "the CPU device refused calls")                      \
     X(UNCHECKED_PROCESSES, "unchecked-processes", "processes ran unchecked")                       \
     X(RUNNING_PROCESSES, "running-processes", "processes were still running")                      \
     X(CUT_OFF, "cut-off", "the run was cut off")                                                   \

@@ -84,6 +84,8 @@ void published_remark(const Reading *reading, EntryId id)
     const RemarkEntry *entry =
         log_entry(reading->log, id, ENTRY_REMARK, sizeof *entry, &(size_t){0});
     const char *text = entry ? text_of(reading, entry->text) : NULL;
+    if (entry && entry->is_refusal)
+        reading->report->lapses |= LAPSE_UNSUPPORTED_CALLS;
     VEC_EACH (known, &reading->report->remarks) {
         if (text && !strcmp(*known, text))
             return;

@@ -30,8 +30,8 @@ static const struct {
     [KEY_MODULE] = {"module", NULL, {".*"}},
 };
 
-static const char *const kinds[] = {"nan",  "inf",        "div0",     "subnormal", "race",
-                                    "hang", "divergence", "transfer", "stride",    "launch"};
+static const char *const kinds[] = {"nan",        "inf",      "div0",   "subnormal", "race", "hang",
+                                    "divergence", "transfer", "stride", "launch",    "fault"};
 
 typedef struct {
     Job *job;
@@ -226,8 +226,8 @@ static void read_condition(const Reader *r, const char *name, char *value)
     const char *pattern = as_pattern(r, value), *colon = strrchr(value, ':');
     if (key == KEY_KIND && !names_a_kind(pattern))
         REJECT(r,
-               "kind is nan, inf, div0, subnormal, race, hang, divergence, transfer, stride or "
-               "launch, not '%.40s'",
+               "kind is nan, inf, div0, subnormal, race, hang, divergence, transfer, stride, "
+               "launch or fault, not '%.40s'",
                value);
     if (key == KEY_FILE && colon && colon > value && colon[-1] != '\\' && is_line_suffix(colon))
         REJECT(r, "give the line by itself, as 'line = %.20s'", colon + 1);

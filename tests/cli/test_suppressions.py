@@ -60,7 +60,7 @@ def test_a_bad_file_stops_the_run_before_it_starts(check, saved):
     assert (run.status, run.out, run.report) == (2, "", None)
     assert (
         "rules.supp:4: kind is nan, inf, div0, subnormal, race, hang, divergence, transfer, "
-        "stride or launch, "
+        "stride, launch or fault, "
         "not 'overflow'" in run.text
     )
 

@@ -29,6 +29,7 @@ cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
 cpu_program(steps "${here}/steps.cu" ${shared} "-I${gpu}")
+cpu_program(faults "${here}/faults.cu" ${shared} "-I${gpu}")
 cpu_program(shaken "${gpu}/shaken.cu" ${EXAMPLE_FLAGS})
 cpu_program(branches "${gpu}/branches.cu" ${shared})
 cpu_program(collatz "${CMAKE_SOURCE_DIR}/examples/collatz.cu" ${shared})

@@ -110,6 +110,8 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
     const KernelCall *call = &operation->kernel;
     if (!kernel_call_is_loaded(call)) {
         tell_user("a kernel's module was unloaded before the kernel ran");
+        launch_count_unfinished(
+            &call->mark, &(Failure){REASON_UNFINISHED, "its module was unloaded before it ran"});
         return CUDA_ERROR_LAUNCH_FAILED;
     }
     Grid grid = {
@@ -118,7 +120,8 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
         .stack_limit = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE],
         .cooperative = call->cooperative,
         .parameters = {operation->data, operation->data_size},
-        .scheduling = call->mark.log ? call->mark.log->settings.scheduling : (Scheduling){0},
+        .scheduling =
+            call->mark.is_observed ? call->mark.log->settings.scheduling : (Scheduling){0},
         .mark = call->mark,
         .surroundings = &driver_surroundings,
     };

@@ -33,7 +33,9 @@ static void await_launches_at_exit(void)
 CUresult cuWarpsanMarkLaunches(const LaunchMark *given, size_t count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, await_launches_at_exit);
+    for (size_t i = 0; i < count; i++)
+        if (given[i].is_observed)
+            pthread_once(&once, await_launches_at_exit);
     marks = given;
     mark_count = count;
     return CUDA_SUCCESS;

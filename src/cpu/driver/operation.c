@@ -29,6 +29,10 @@ CUresult host_operation(Operation *operation, const CUDA_HOST_NODE_PARAMS *host)
 CUresult operation_run(const Operation *operation, CUcontext context)
 {
     CUresult fault = context->fault;
+    if (fault && operation->kind == DO_KERNEL && operation->kernel.mark.state == LAUNCH_CHECKED)
+        launch_count_unfinished(
+            &operation->kernel.mark,
+            &(Failure){REASON_UNFINISHED, "an earlier launch stopped the device"});
     /* A callback is the one kind that is told of a fault. */
     if (fault && operation->kind != DO_CALLBACK)
         return fault;

@@ -1,6 +1,7 @@
 #include "cpu/driver/state.h"
 
 #include "base/inert.h"
+#include "record/refusal.h"
 
 #include <search.h>
 #include <stdarg.h>
@@ -117,5 +118,7 @@ void tell_user(const char *format, ...)
 CUresult not_supported(const char *feature)
 {
     tell_user("the CPU device does not support %s; run this program on a GPU", feature);
+    if (cuWarpsanNoteRefusal)
+        cuWarpsanNoteRefusal(feature);
     return CUDA_ERROR_NOT_SUPPORTED;
 }

@@ -1,5 +1,6 @@
-/* Tells the user where a launch stopped, in terms of the code that they built. */
-#include "cpu/exec/machine.h"
+/* Tells the user where a launch stopped, in terms of the code that they built. The program's own
+   fault is a finding. What the device lacks leaves the launch unchecked. */
+#include "cpu/observer.h"
 #include "cubin/line_image.h"
 #include "report/lines.h"
 
@@ -8,23 +9,35 @@
 
 typedef struct {
     const RunningWarp *warp;
-    const Node *node;
     unsigned lane;
-    bool blames_rewritten_code;
+    Fault fault;
+    const Function *function;
+    const Node *node;
     char cause[400];
+    bool is_published;
 } Stop;
 
-static const DecodedSection *own_routine(const Function *function)
+static const DecodedSection *routine_named(const Module *module, const char *name)
 {
-    return &function->module->routines[function->kernel->parts.items[0].section];
+    for (size_t i = 0; i < module->cubin->sections.count; i++)
+        if (!strcmp(module->cubin->sections.items[i].name, name))
+            return &module->routines[i];
+    return NULL;
 }
 
-/* A twin begins with a jump for each original instruction, to the code that stands for it. */
+/* Each routine of a twin begins with a jump for each original instruction, to the code that stands
+   for it. */
 static const Node *original_node(const Function *twin, const Node *node)
 {
-    const DecodedSection *rewritten = own_routine(twin), *original = own_routine(twin->original);
+    const DecodedSection *rewritten = &twin->module->routines[node->section];
+    const DecodedSection *original = routine_named(
+        twin->original->module, twin->module->cubin->sections.items[node->section].name);
     const Node *found = NULL;
     int64_t nearest = -1;
+    if (!original || !original->nodes)
+        return NULL;
+    if (original->count == rewritten->count) /* it has no probes */
+        return &original->nodes[node->offset / INSN_SIZE];
     for (uint32_t i = 0; i < MIN(original->count, rewritten->count); i++) {
         const Operand *target = insn_operand(&rewritten->nodes[i].step.insn, OPERAND_TARGET);
         if (target && target->value <= node->offset && target->value > nearest) {
@@ -35,39 +48,99 @@ static const Node *original_node(const Function *twin, const Node *node)
     return found;
 }
 
-static SourceLine source_of(Job *job, const Function *function, const Node *node)
+static SourceLine source_of(Job *job, const Stop *stop)
 {
-    LineTable *table = line_table_open(job, kernel_line_image(job, function->kernel));
-    SourceLine source = line_table_find(job, table, node->section, node->offset);
+    LineTable *table = line_table_open(job, kernel_line_image(job, stop->function->kernel));
+    SourceLine source = line_table_find(job, table, stop->node->section, stop->node->offset);
     line_table_close(table);
     return source;
+}
+
+static const char *thread_of(Job *job, const Stop *stop)
+{
+    const uint32_t *block = stop->warp->block->index;
+    return job_format(job, "block (%u,%u,%u), thread (%u,%u,%u)", block[0], block[1], block[2],
+                      thread_coordinate(stop->warp, stop->lane, 0),
+                      thread_coordinate(stop->warp, stop->lane, 1),
+                      thread_coordinate(stop->warp, stop->lane, 2));
+}
+
+static void instruction_of(const Stop *stop, char text[INSN_TEXT_SIZE])
+{
+    const Node *node = stop->node;
+    snprintf(text, INSN_TEXT_SIZE, "(unknown)");
+    if (node->step.insn.form)
+        insn_print(stop->function->kernel->arch, &node->step.insn, node->offset, text);
 }
 
 static void print_place(Job *job, void *argument)
 {
     const Stop *stop = argument;
-    const ThreadBlock *block = stop->warp->block;
-    const Function *function = block->launch->grid->function;
-    const Node *node = stop->node, *original = NULL;
-    if (function->original && !stop->blames_rewritten_code &&
-        node->section == function->kernel->parts.items[0].section)
-        original = original_node(function, node);
-    if (original) {
-        function = function->original;
-        node = original;
-    }
-    char text[INSN_TEXT_SIZE] = "(unknown)";
-    if (node->step.insn.form)
-        insn_print(function->kernel->arch, &node->step.insn, node->offset, text);
-    print_inert(stderr, "  in %s, block (%u,%u,%u), thread (%u,%u,%u)\n  at offset 0x%x%s: %s\n",
-                demangle(job, function->name), block->index[0], block->index[1], block->index[2],
-                thread_coordinate(stop->warp, stop->lane, 0),
-                thread_coordinate(stop->warp, stop->lane, 1),
-                thread_coordinate(stop->warp, stop->lane, 2), node->offset,
-                function->original ? " of the rewritten code" : "", text);
-    SourceLine source = source_of(job, function, node);
+    char text[INSN_TEXT_SIZE];
+    instruction_of(stop, text);
+    print_inert(stderr, "  in %s, %s\n  at offset 0x%x%s: %s\n",
+                demangle(job, stop->function->name), thread_of(job, stop), stop->node->offset,
+                stop->function->original ? " of the rewritten code" : "", text);
+    SourceLine source = source_of(job, stop);
     if (source.file)
         print_inert(stderr, "  at %s:%u\n", source.file, source.line);
+}
+
+static void publish(Job *job, void *argument)
+{
+    static const struct {
+        const char *name, *title;
+    } faults[] = {
+        [FAULT_ADDRESS] = {"address", "illegal address"},
+        [FAULT_MISALIGNED] = {"alignment", "misaligned address"},
+        [FAULT_ASSERT] = {"assertion", "failed assertion"},
+        [FAULT_TRAP] = {"trap", "trap"},
+        [FAULT_HAZARD] = {"hazard", "register hazard"},
+    };
+    Stop *stop = argument;
+    const ThreadBlock *block = stop->warp->block;
+    const LaunchMark *mark = &block->launch->grid->mark;
+    Draft draft = {"fault", faults[stop->fault].title, SEVERITY_ERROR};
+    *VEC_ADD(job, &draft.places) =
+        (DraftPlace){code_reference(mark->log, stop->function, stop->node), "faults",
+                     job_format(job, "%s, in %s", stop->cause, thread_of(job, stop))};
+    *VEC_ADD(job, &draft.details) = (Detail){"fault", faults[stop->fault].name};
+    for (unsigned axis = 0; axis < 3; axis++) {
+        draft.block[axis] = block->index[axis];
+        draft.thread[axis] = thread_coordinate(stop->warp, stop->lane, axis);
+    }
+    stop->is_published = finding_publish(mark, &draft);
+}
+
+static void note_shortfall(const Stop *stop, Failure *shortfall)
+{
+    char text[INSN_TEXT_SIZE];
+    instruction_of(stop, text);
+    shortfall->reason = REASON_UNFINISHED;
+    snprintf(shortfall->message, sizeof shortfall->message,
+             "the CPU device cannot run %.100s, at offset 0x%x", text, stop->node->offset);
+}
+
+static void tell(Stop *stop)
+{
+    Launch *launch = stop->warp->block->launch;
+    const Node *original = stop->function->original && stop->fault != FAULT_HAZARD
+                               ? original_node(stop->function, stop->node)
+                               : NULL;
+    if (original) {
+        stop->function = stop->function->original;
+        stop->node = original;
+    }
+    Job job = {0};
+    if (stop->fault == FAULT_UNSUPPORTED)
+        note_shortfall(stop, &launch->shortfall);
+    else if (launch->grid->mark.log)
+        job_try(&job, publish, stop);
+    if (!stop->is_published) {
+        complain("%s", stop->cause);
+        job_try(&job, print_place, stop);
+    }
+    job_release(&job);
 }
 
 void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault fault,
@@ -76,15 +149,12 @@ void raise_fault(const RunningWarp *warp, const Step *step, unsigned lane, Fault
     const ThreadBlock *block = warp->block;
     if (atomic_compare_exchange_strong(&block->launch->fault, &(Fault){FAULT_NONE}, fault) &&
         !block->launch->is_sandbox) {
-        Stop stop = {warp, (const Node *)step, lane, fault == FAULT_HAZARD};
+        Stop stop = {warp, lane, fault, block->launch->grid->function, (const Node *)step};
         va_list arguments;
         va_start(arguments, format);
         vsnprintf(stop.cause, sizeof stop.cause, format, arguments);
         va_end(arguments);
-        complain("%s", stop.cause);
-        Job job = {0};
-        job_try(&job, print_place, &stop);
-        job_release(&job);
+        tell(&stop);
     }
     longjmp(*block->stop, 1);
 }

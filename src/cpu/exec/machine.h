@@ -71,7 +71,8 @@ typedef struct {
     _Atomic Fault fault;
     const struct Observer *observer; /* may be null */
     void *observation;
-    bool is_counted; /* in its kernel's coverage */
+    bool is_counted;   /* in its kernel's coverage */
+    Failure shortfall; /* what the device lacked, if that stopped it */
 } Launch;
 
 typedef enum {

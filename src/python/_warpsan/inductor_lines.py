@@ -88,8 +88,9 @@ class Traced:
     def match_lines(self, old: list[Written]) -> None:
         """Both compute the same, so lines that were edited in place still correspond."""
         new = list(self.by_line)
-        texts = [[line.text for line in lines] for lines in (old, new)]
-        for _, i, end, j, new_end in difflib.SequenceMatcher(None, *texts, False).get_opcodes():
+        before, after = ([line.text for line in lines] for lines in (old, new))
+        matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
+        for _, i, end, j, new_end in matcher.get_opcodes():
             if end - i == new_end - j:
                 self.moved.update(zip(old[i:end], new[j:new_end]))
             elif new_end - j == 1:
