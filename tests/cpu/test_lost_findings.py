@@ -60,3 +60,36 @@ def test_the_program_finds_its_streams_as_they_were(command, unread_pipe):
     subprocess.run([*closed, "[ ! -e /proc/$$/fd/0 -a ! -e /proc/$$/fd/2 ]"], check=True)
     run = subprocess.run([*words, "echo"], stdout=unread_pipe, check=False)
     assert run.returncode == -signal.SIGPIPE
+
+
+@pytest.fixture
+def crowded(warpsan, built):
+    """The findings of a scenario, without the many that make it crowded."""
+
+    def call(scenario):
+        run = warpsan("fp", "--device=cpu", built / "origins", scenario)
+        assert (run.status, run.report["incomplete"]) == (0, False), run.text
+        [crowd] = [f for f in run.findings if f["kernel"].startswith("mask")]
+        assert (crowd["severity"], crowd["count"], crowd["count_exact"]) == ("note", 19200, True)
+        return [finding for finding in run.findings if finding is not crowd]
+
+    return call
+
+
+def test_a_value_reaches_the_host_after_thousands_of_other_origins(crowded):
+    [inf] = crowded("late_copy")
+    assert (inf["severity"], inf["fates"][-1]["fate"]) == ("error", "host")
+
+
+def test_an_inf_causes_a_nan_after_thousands_of_other_origins(crowded):
+    inf, nan = crowded("late_nan")
+    assert (nan["cause"]["finding"], inf["fates"][-1]["fate"]) == (0, "host")
+
+
+def test_launches_that_overtake_one_another_add_up(crowded):
+    assert [(f["count"], f["count_exact"]) for f in crowded("one_finding")] == [(34, True)]
+
+
+def test_a_count_that_cannot_be_shared_out_is_a_lower_bound(crowded):
+    counts = [(f["severity"], f["count"], f["count_exact"]) for f in crowded("two_findings")]
+    assert counts == [("error", 2, False), ("note", 1, False)]

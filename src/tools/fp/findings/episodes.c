@@ -4,9 +4,12 @@
 
 #include <inttypes.h>
 #include <search.h>
+#include <stdlib.h>
 
 enum {
-    OPEN_EPISODES = 1 << 13,
+    RECENT_EPISODES = 1 << 13,
+    LONGEST_STEP = 1 << 16, /* in episodes that wait for a loss scaler */
+    SWEEP = 1 << 10,
     MOST_TALLIES = 1 << 14, /* of NaNs, and as many of the rest */
     ENDINGS_OF_A_KIND = 3,
     /* What an episode comes to: a severity, or this. */
@@ -27,9 +30,11 @@ typedef struct {
 struct Episodes {
     const Reading *reading;
     uint32_t pid;
-    uint64_t latest, closed;
-    Episode open[OPEN_EPISODES];
-    void *tallies; /* a search tree */
+    uint64_t latest;
+    Episode recent[RECENT_EPISODES];
+    VEC(Episode) older; /* that are still open, by id */
+    size_t kept;        /* of those, by the last sweep */
+    void *tallies;      /* a search tree */
     unsigned tally_counts[2];
     Tally spare; /* stands for those that found no room */
     uint64_t dropped[VERDICTS];
@@ -46,16 +51,38 @@ Episodes *episodes_open(const Reading *reading, uint32_t pid)
     return episodes;
 }
 
-Episode *episodes_find(Episodes *episodes, uint64_t id)
+static int by_id(const void *left, const void *right)
 {
-    return id > episodes->closed && id <= episodes->latest ? &episodes->open[id % OPEN_EPISODES]
-                                                           : NULL;
+    uint64_t a = *(const uint64_t *)left, b = ((const Episode *)right)->id;
+    return (a > b) - (a < b);
 }
 
-uint64_t episodes_latest(const Episodes *episodes)
+Episode *episodes_find(Episodes *episodes, uint64_t id)
 {
-    return episodes->latest;
+    if (id && episodes->latest - id < RECENT_EPISODES)
+        return &episodes->recent[id % RECENT_EPISODES];
+    return episodes->older.count
+               ? bsearch(&id, episodes->older.items, episodes->older.count, sizeof(Episode), by_id)
+               : NULL;
 }
+
+static size_t open_count(const Episodes *episodes)
+{
+    return MIN(episodes->latest, RECENT_EPISODES) + episodes->older.count;
+}
+
+Episode *episodes_recent(Episodes *episodes, size_t age)
+{
+    if (age >= open_count(episodes))
+        return NULL;
+    return age < RECENT_EPISODES ? &episodes->recent[(episodes->latest - age) % RECENT_EPISODES]
+                                 : &episodes->older.items[open_count(episodes) - 1 - age];
+}
+
+/* From the oldest on. */
+#define EACH_OPEN(episode, episodes)                                                               \
+    for (size_t age = open_count(episodes); age--;)                                                \
+        for (Episode *episode = episodes_recent(episodes, age); episode; episode = NULL)
 
 static bool is_same_text(const char *a, const char *b)
 {
@@ -131,64 +158,118 @@ static void note_verdict(Episodes *episodes, Tally *tally, unsigned verdict)
     tally->told |= 1U << verdict;
 }
 
-static void close_oldest(Episodes *episodes)
+/* The summary describes the earliest, which need not be the first to be closed. */
+static void add_to_summary(Episode *summary, const Episode *episode)
+{
+    Episode later = episode->id < summary->id ? *summary : *episode;
+    if (episode->id < summary->id)
+        *summary = *episode;
+    summary->count += later.count;
+    summary->launches += later.launches;
+    summary->count_is_exact &= later.count_is_exact;
+    summary->counter = summary->counter ? summary->counter : later.counter;
+    for (unsigned i = 0; i < later.ending_count; i++)
+        episode_add_ending(summary, &later.endings[i]);
+}
+
+static void close_episode(Episodes *episodes, const Episode *episode)
 {
     Job *job = episodes->reading->job;
-    const Episode *episode = &episodes->open[++episodes->closed % OPEN_EPISODES];
     Tally *tally = tally_of(episodes, &episode->identity);
     unsigned verdict = verdict_on(episode);
     Episode **summary = &tally->summaries[verdict];
     note_verdict(episodes, tally, verdict);
-    if (tally == &episodes->spare) {
+    if (tally == &episodes->spare)
         episodes->dropped[verdict]++;
-    } else if (!*summary) {
+    else if (!*summary)
         *VEC_ADD(job, &episodes->summaries) = *summary = job_copy(job, episode, sizeof *episode);
-    } else {
-        (*summary)->count += episode->count;
-        (*summary)->count_is_exact &= episode->count_is_exact;
-        for (unsigned i = 0; i < episode->ending_count; i++)
-            episode_add_ending(*summary, &episode->endings[i]);
-    }
+    else
+        add_to_summary(*summary, episode);
     if (episode->counter && episode->counter->latest == episode->id)
         episode->counter->summary = *summary;
+    if (episode->counter && !*summary)
+        episode->counter->is_divided = true;
 }
 
 Episode *episodes_add(Episodes *episodes, const Episode *episode)
 {
-    if (episodes->latest - episodes->closed == OPEN_EPISODES)
-        close_oldest(episodes);
-    Episode *added = &episodes->open[++episodes->latest % OPEN_EPISODES];
+    Episode *added = &episodes->recent[++episodes->latest % RECENT_EPISODES];
+    if (added->id)
+        *VEC_ADD(episodes->reading->job, &episodes->older) = *added;
     *added = *episode;
     added->id = episodes->latest;
-    added->count = 1;
+    added->count = added->launches = 1;
     return added;
 }
 
-void episodes_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact)
+static bool awaits_scaler(const Episode *episode, uint64_t step)
+{
+    return episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
+}
+
+bool episodes_are_crowded(const Episodes *episodes)
+{
+    return episodes->older.count >= 2 * episodes->kept + SWEEP;
+}
+
+void episodes_keep(Episodes *episodes, const Origins *origins)
+{
+    for (unsigned i = 0; i < origins->count; i++) {
+        Episode *episode = episodes_find(episodes, origins->episodes[i]);
+        if (episode && episodes->latest - episode->id >= RECENT_EPISODES)
+            episode->is_wanted = true;
+    }
+}
+
+void episodes_close_unwanted(Episodes *episodes, uint64_t step)
+{
+    episodes->kept = 0;
+    VEC_EACH (episode, &episodes->older) {
+        bool stays = episode->is_wanted || (awaits_scaler(episode, step) &&
+                                            episodes->latest - episode->id < LONGEST_STEP);
+        episode->is_wanted = false;
+        if (stays)
+            episodes->older.items[episodes->kept++] = *episode;
+        else
+            close_episode(episodes, episode);
+    }
+    episodes->older.count = episodes->kept;
+}
+
+/* Credits the counter's latest episode with what the device has counted since it started. */
+static void count_up_to(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact)
 {
     Episode *episode = episodes_find(episodes, counter->latest);
     if (!episode)
         episode = counter->summary;
     uint64_t more = total - MIN(total, counter->total);
     counter->total += more;
+    /* Those before the first launch that told are a later one's. */
+    counter->is_mixed |= more && !counter->launch;
     if (!episode)
         return;
     episode->count += more;
     episode->count_is_exact = is_exact;
 }
 
-void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact)
+void episodes_start_count(Episodes *episodes, Counter *counter, uint64_t launch, uint32_t before,
+                          Episode *episode)
 {
-    /* Launches that ran at the same time have each been given some of the others' births. */
-    for (uint64_t id = episodes->latest;
-         is_exact && counter->total > total && id > episodes->closed; id--) {
-        Episode *episode = episodes_find(episodes, id);
-        uint64_t excess =
-            episode->counter == counter ? MIN(counter->total - total, episode->count - 1) : 0;
-        episode->count -= excess;
-        counter->total -= excess;
-    }
-    episodes_count(episodes, counter, total, is_exact);
+    int32_t since = (int32_t)(before - (uint32_t)counter->total);
+    count_up_to(episodes, counter, counter->total + (uint32_t)MAX(since, 0), true);
+    counter->is_mixed |= since < 0 || launch < counter->launch;
+    counter->is_divided |= !episode;
+    counter->total += since >= 0;
+    counter->launch = launch;
+    counter->latest = episode ? episode->id : 0;
+    counter->summary = NULL;
+}
+
+void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_final)
+{
+    counter->is_mixed |= total > counter->total + UINT32_MAX; /* its low word may have wrapped */
+    counter->is_final = is_final;
+    count_up_to(episodes, counter, total, is_final);
 }
 
 static bool is_asked_for(const Episodes *episodes, const Episode *episode)
@@ -218,15 +299,9 @@ static bool is_new_error(Episodes *episodes, const Episode *episode)
     return true;
 }
 
-static bool awaits_scaler(const Episode *episode, uint64_t step)
-{
-    return episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
-}
-
 bool episodes_have_news(Episodes *episodes, uint64_t step)
 {
-    for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
-        const Episode *episode = episodes_find(episodes, id);
+    EACH_OPEN (episode, episodes) {
         unsigned verdict = verdict_on(episode);
         if (verdict < SEVERITY_NOTE && !awaits_scaler(episode, step))
             note_verdict(episodes, tally_of(episodes, &episode->identity), verdict);
@@ -238,8 +313,7 @@ bool episodes_have_news(Episodes *episodes, uint64_t step)
 
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
 {
-    for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
-        const Episode *episode = episodes_find(episodes, id);
+    EACH_OPEN (episode, episodes) {
         if (verdict_on(episode) == SEVERITY_ERROR && !awaits_scaler(episode, step) &&
             is_new_error(episodes, episode) &&
             episodes->errors.count > episodes->reading->settings->tolerated_errors)
@@ -274,8 +348,7 @@ static void keep_node(void *tally)
 
 void episodes_cut_off(Episodes *episodes, uint64_t launch)
 {
-    for (uint64_t id = episodes->closed + 1; id <= episodes->latest; id++) {
-        Episode *episode = episodes_find(episodes, id);
+    EACH_OPEN (episode, episodes) {
         episode->is_cut_off = episode->launch == launch && !episode->ending_count;
     }
 }
@@ -296,12 +369,37 @@ static void remark_on_dropped(const Episodes *episodes)
                        MOST_TALLIES, dropped[SEVERITY_ERROR], dropped[SEVERITY_WARNING], notes);
 }
 
+/* For the report's last finding. `counter` may be null. */
+static void note_finding(Counter *counter, const Report *report)
+{
+    const Finding *findings = report->findings.items;
+    if (counter && !counter->finding)
+        counter->finding = report->findings.count;
+    else if (counter)
+        counter->is_divided |= !findings_share_place(&findings[counter->finding - 1],
+                                                     &findings[report->findings.count - 1]);
+}
+
+/* Of a mixed counter, only the sum is known, and that each launch had a birth. */
+static void settle_count(const Episode *summary, Report *report, size_t number)
+{
+    const Counter *counter = summary->counter;
+    Finding *finding = &report->findings.items[number - 1];
+    if (!counter || !counter->is_mixed)
+        return;
+    finding->count_is_exact = counter->is_final && !counter->is_divided && !counter->lacks_some;
+    if (counter->is_divided)
+        finding->count = summary->launches;
+    else /* the report adds them up */
+        finding->count = number == counter->finding ? MAX(counter->total, 1) : 0;
+}
+
 void episodes_close(Episodes *episodes, uint64_t step)
 {
     Job *job = episodes->reading->job;
     Report *report = episodes->reading->report;
-    while (episodes->closed < episodes->latest)
-        close_oldest(episodes);
+    EACH_OPEN (episode, episodes)
+        close_episode(episodes, episode);
     remark_on_dropped(episodes);
     for (int pass = 0; pass < 2; pass++) { /* the second can name causes */
         VEC_EACH (summary, &episodes->summaries) {
@@ -318,8 +416,12 @@ void episodes_close(Episodes *episodes, uint64_t step)
                 finding.is_provisional = episode->is_cut_off || awaits_scaler(episode, step);
                 *VEC_ADD(job, &report->findings) = finding;
                 tally->findings[verdict] = report->findings.count;
+                note_finding(episode->counter, report);
             }
-            if (!pass || !tally->findings[verdict] || !episode->cause.code)
+            if (!pass || !tally->findings[verdict])
+                continue;
+            settle_count(episode, report, tally->findings[verdict]);
+            if (!episode->cause.code)
                 continue;
             const size_t *causes = tally_of(episodes, &episode->cause)->findings;
             size_t *cause = &report->findings.items[tally->findings[verdict] - 1].cause;

@@ -1,5 +1,6 @@
-/* An episode is one origin of an Inf or NaN in one launch, with what became of it. A bounded number
-   stay open; older ones are summed up by their place in the code and on the host. */
+/* An episode is one origin of an Inf or NaN in one launch, with what became of it. The latest stay
+   open, and so do those whose value may still get a fate. The others are summed up by their place
+   in the code and on the host. */
 #pragma once
 
 #include "report/collect.h"
@@ -54,22 +55,28 @@ typedef struct Episode {
     uint64_t launch;
     HostPlace place;
     Trace trace; /* of one that was loaded */
-    uint64_t count;
+    uint64_t count, launches;
     bool count_is_exact;
     Ending endings[MAX_FATES];
     unsigned ending_count;
-    bool is_cut_off;
+    bool is_cut_off, is_wanted;
     /* A loss scaler lets gradients overflow, looks for that, and then does not use them. */
     bool may_be_discarded, is_kept;
     uint64_t tested_in; /* the launch that looked, or 0 */
     struct Counter *counter;
 } Episode;
 
-/* One of a site's counters on the device, which its episodes share out. */
+/* One of a site's counters on the device. A launch tells its value at its first birth, so launches
+   that run one after another can share it out exactly. */
 typedef struct Counter {
-    uint64_t total; /* given out so far, with the one that each episode starts with */
-    uint64_t latest;
-    Episode *summary; /* which holds the latest, once that is closed */
+    uint64_t total;          /* the device has counted at least so many */
+    uint64_t launch, latest; /* the last launch that told its value, and its episode or 0 */
+    Episode *summary;        /* which holds the latest, once that is closed */
+    bool is_final;
+    bool is_mixed;   /* launches may have been given some of each other's births */
+    bool is_divided; /* its counts belong to more than one finding, or some to none */
+    bool lacks_some; /* a thread with two kinds of birth counts only the graver */
+    size_t finding;  /* 1 + the index in the report of its first */
 } Counter;
 
 typedef struct Episodes Episodes;
@@ -81,15 +88,24 @@ Episode *episodes_add(Episodes *episodes, const Episode *episode);
 
 /* Null once it is closed. */
 Episode *episodes_find(Episodes *episodes, uint64_t id);
-uint64_t episodes_latest(const Episodes *episodes);
+
+/* The open ones from the latest backwards, and then null. */
+Episode *episodes_recent(Episodes *episodes, size_t age);
+
+/* When it is crowded, name every origin that may still get a fate, and then close the others. */
+bool episodes_are_crowded(const Episodes *episodes);
+void episodes_keep(Episodes *episodes, const Origins *origins);
+void episodes_close_unwanted(Episodes *episodes, uint64_t step);
 
 void episode_add_ending(Episode *episode, const Ending *ending);
 
-/* Credits the counter's latest episode with what the device has counted since it started. */
-void episodes_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact);
+/* Takes a launch's first birth, before which the counter's low word was `before`. `episode` is null
+   if the launch's counts are no births. */
+void episodes_start_count(Episodes *episodes, Counter *counter, uint64_t launch, uint32_t before,
+                          Episode *episode);
 
-/* The same with the last reading of the counter. */
-void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_exact);
+/* Takes the last reading of the counter. */
+void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total, bool is_final);
 
 /* The launch of the first error that is certain in training step `step` and not tolerated, or 0. */
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step);

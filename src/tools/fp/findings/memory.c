@@ -83,6 +83,11 @@ uint64_t memory_latest_launch(const Memory *memory)
     return memory->latest_launch;
 }
 
+const Origins *memory_origins(const Memory *memory, size_t number)
+{
+    return number < memory->spoil_count ? &memory->spoils[number].origins : NULL;
+}
+
 void memory_take_note(Memory *memory, const Note *note)
 {
     if (note->kind == NOTE_LAUNCH) {

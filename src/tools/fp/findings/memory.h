@@ -57,6 +57,9 @@ void memory_take_note(Memory *memory, const Note *note);
 Launch *memory_launch(const Memory *memory, uint64_t number);
 uint64_t memory_latest_launch(const Memory *memory);
 
+/* The origins of the stored values that it knows, from 0 on, and then null. */
+const Origins *memory_origins(const Memory *memory, size_t number);
+
 bool memory_same_buffer(Memory *memory, uint64_t launch, uint64_t a, uint64_t b);
 
 /* In these, an address of 0 is unknown, and the launch's pointers then stand for it. */

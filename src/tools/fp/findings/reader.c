@@ -122,6 +122,26 @@ static void learn_from_companions(const Process *process, const OpenLaunch *laun
     }
 }
 
+/* A value can still get a fate while it lies in memory, or its launch may tell more. */
+static void close_finished_episodes(Process *process)
+{
+    Episodes *episodes = process->history.episodes;
+    const Origins *stored;
+    for (size_t i = 0; (stored = memory_origins(process->history.memory, i)); i++)
+        episodes_keep(episodes, stored);
+    for (const OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
+         launch++) {
+        episodes_keep(episodes, &launch->log.staged);
+        VEC_EACH (sighting, &launch->log.sightings) {
+            for (FpBirth kind = 0; kind < FP_BIRTH_KINDS; kind++)
+                episodes_keep(episodes, &(Origins){{sighting->born[kind]}, 1});
+            for (size_t i = 0; i < COUNT(sighting->origins); i++)
+                episodes_keep(episodes, &sighting->origins[i]);
+        }
+    }
+    episodes_close_unwanted(episodes, process->step);
+}
+
 /* Tells the stories of the launches before `end`. */
 static void tell_until(Process *process, uint64_t end)
 {
@@ -140,6 +160,8 @@ static void tell_until(Process *process, uint64_t end)
         learn_from_companions(process, next);
         story_tell(&process->history, &next->log);
         next->told = next->log.sightings.count;
+        if (episodes_are_crowded(process->history.episodes))
+            close_finished_episodes(process);
     }
 }
 

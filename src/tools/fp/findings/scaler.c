@@ -27,10 +27,9 @@ static void see_test(History *history, Episode *episode, uint64_t launch)
     Episodes *episodes = history->episodes;
     episode->tested_in = launch;
     Episode *other;
-    for (uint64_t id = episodes_latest(episodes);
-         episode->place.step && (other = episodes_find(episodes, id)) &&
-         other->place.step >= episode->place.step;
-         id--)
+    for (size_t age = 0; episode->place.step && (other = episodes_recent(episodes, age)) &&
+                         other->place.step >= episode->place.step;
+         age++)
         if (other->place.step == episode->place.step)
             other->tested_in = launch;
     history->tested_step = episode->place.step;

@@ -41,14 +41,13 @@ static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Episod
 {
     Counter *counter = &s->kernel->counters[sighting->event.site][kind];
     uint32_t gravest = 31U - (uint32_t)__builtin_clz(sighting->event.outcomes & FP_BIRTHS);
-    if (fp_birth(kind) != 1U << gravest)
-        return;
-    /* Launches that ran at the same time may have read the counter in any order. */
-    int32_t since = (int32_t)(sighting->event.count_before - (uint32_t)counter->total);
-    episodes_count(s->history->episodes, counter, counter->total + (uint32_t)MAX(since, 0), true);
-    *counter = (Counter){counter->total + 1, episode ? episode->id : 0};
     if (episode)
         episode->counter = counter;
+    if (fp_birth(kind) == 1U << gravest)
+        episodes_start_count(s->history->episodes, counter, s->launch->number,
+                             sighting->event.count_before, episode);
+    else /* the launch may yet raise this counter, and does not tell from where on */
+        counter->is_mixed = counter->lacks_some = true;
 }
 
 /* Whether the sum in memory was already not finite, or another thread made it so. */
