@@ -98,8 +98,9 @@ def read_sarif(path):
             plain = re.sub(r"\{\{|\}\}", "", value["text"])
             assert not re.search(r"[{}]|(?<!\\)(\\\\)*\]\(", plain)
     rules = run["tool"]["driver"]["rules"]
-    prints = {json.dumps(result["partialFingerprints"]) for result in run["results"]}
+    prints = {result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}
     assert len(prints) == len(run["results"])
+    assert all(len(rule["fullDescription"]["text"]) <= 1024 for rule in rules)
     for result in run["results"]:
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
         assert result["message"]["text"] and result["locations"][0]["physicalLocation"]

@@ -5,6 +5,7 @@
 #include "report/uri.h"
 #include "report/verdict.h"
 
+#include <stdlib.h>
 #include <zlib.h>
 
 #define SCHEMA_URI                                                                                 \
@@ -13,6 +14,8 @@
 
 enum {
     MOST_RESULTS = 25000, /* GitHub refuses a run with more */
+    /* It takes 10 MB after gzip, and an upload makes a third more of that by base64. */
+    MOST_COMPRESSED_BYTES = 7000000,
     MOST_NOTIFICATIONS = 1000,
     MOST_FRAMES = 100,
     LONGEST_TEXT = 8192
@@ -22,6 +25,7 @@ typedef struct {
     Job *job;
     const json_t *document;
     json_t *seen; /* how often each fingerprint has come */
+    size_t most_results;
 } Sarif;
 
 static const char *inert(Job *job, const char *text)
@@ -204,7 +208,9 @@ static json_t *fingerprint(const Sarif *s, const json_t *finding)
     const char *key = job_format(s->job, "%08lx", hash);
     uint64_t number = field_count(s->seen, key) + 1;
     json_object_set_new(s->seen, key, json_of_count(number));
-    return json_pack("{ss}", "warpsanPlace/v1", job_format(s->job, "%s:%lu", key, number));
+    const char *value = job_format(s->job, "%s:%lu", key, number);
+    /* GitHub reads only the second. */
+    return json_pack("{ss ss}", "warpsanPlace/v1", value, "primaryLocationLineHash", value);
 }
 
 /* The finding's numbers, under their names in the report. */
@@ -245,7 +251,8 @@ static json_t *results_json(const Sarif *s)
     json_t *results = json_array();
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         FIELD_EACH (finding, s->document, "findings") {
-            if (finding_severity(finding) != severity || json_array_size(results) == MOST_RESULTS)
+            if (finding_severity(finding) != severity ||
+                json_array_size(results) == s->most_results)
                 continue;
             Job scratch = {0};
             json_array_append_new(results, result_json(&(Sarif){&scratch, s->document, s->seen},
@@ -259,20 +266,23 @@ static json_t *results_json(const Sarif *s)
 static void notify(Job *job, json_t *all, const char *id, const char *level, const char *text)
 {
     if (text && json_array_size(all) < MOST_NOTIFICATIONS)
-        json_array_append_new(all, json_pack("{s{ss} ss so}", "descriptor", "id", id, "level",
-                                             level, "message", message(job, text)));
+        json_array_append_new(all,
+                              json_pack("{s{ss} ss so}", "descriptor", "id", id, "level", level,
+                                        "message", message(job, job_format(job, "%.2000s", text))));
 }
 
-static json_t *notifications(Job *job, const json_t *document, const ReportVerdict *verdict)
+static json_t *notifications(const Sarif *s, const ReportVerdict *verdict)
 {
+    Job *job = s->job;
+    const json_t *document = s->document;
     const json_t *coverage = json_object_get(document, "coverage");
     size_t findings = field_length(document, "findings");
     json_t *all = json_array();
     if (!verdict->checked_anything)
         notify(job, all, "nothing-checked", "error", "Nothing was checked.");
-    if (findings > MOST_RESULTS)
+    if (findings > s->most_results)
         notify(job, all, "results-left-out", "warning",
-               job_format(job, "Only the gravest %d of %zu findings are listed.", MOST_RESULTS,
+               job_format(job, "Only the gravest %zu of %zu findings are listed.", s->most_results,
                           findings));
     VEC_EACH (gap, &verdict->gaps)
         notify(job, all, "gap", "warning", *gap);
@@ -318,20 +328,53 @@ static json_t *run_json(const Sarif *s)
         "automationDetails", "id", inert(s->job, category),
         "originalUriBaseIds", ROOT_ID, "uri", root, "description", "text", "The checkout",
         "invocations", "executionSuccessful", verdict.checked_anything && !verdict.lost_findings,
-            "toolExecutionNotifications", notifications(s->job, s->document, &verdict),
+            "toolExecutionNotifications", notifications(s, &verdict),
         "results", results_json(s));
 }
 /* clang-format on */
 
-bool sarif_write(const json_t *document, FILE *out)
+/* The text for the caller to free, or null. */
+static char *sarif_text(const json_t *document, size_t most_results, size_t *size)
 {
     Job job = {0};
-    Sarif s = {&job, document, json_object()};
+    Sarif s = {&job, document, json_object(), most_results};
     json_t *log =
         json_pack("{ss ss s[o]}", "$schema", SCHEMA_URI, "version", "2.1.0", "runs", run_json(&s));
-    bool written = write_json(log, out);
+    char *text = NULL;
+    FILE *out = open_memstream(&text, size);
+    bool written = out && write_json(log, out);
+    if ((out && fclose(out)) || !written) {
+        free(text);
+        text = NULL;
+    }
     json_decref(log);
     json_decref(s.seen);
     job_release(&job);
+    return text;
+}
+
+/* At the fastest level, since an upload's is at least as thorough. */
+static size_t compressed_size(const char *text, size_t size)
+{
+    uLongf length = compressBound(size);
+    Bytef *packed = malloc(length);
+    if (!packed || compress2(packed, &length, (const Bytef *)text, size, Z_BEST_SPEED) != Z_OK)
+        length = size;
+    free(packed);
+    return length;
+}
+
+bool sarif_write(const json_t *document, FILE *out)
+{
+    size_t results = MIN(field_length(document, "findings"), MOST_RESULTS), size, packed;
+    char *text;
+    while ((text = sarif_text(document, results, &size)) && results &&
+           size > MOST_COMPRESSED_BYTES &&
+           (packed = compressed_size(text, size)) > MOST_COMPRESSED_BYTES) {
+        free(text);
+        results = results * (MOST_COMPRESSED_BYTES - MOST_COMPRESSED_BYTES / 20) / packed;
+    }
+    bool written = text && fwrite(text, 1, size, out) == size;
+    free(text);
     return written;
 }

@@ -1,5 +1,6 @@
 """The page and SARIF as functions of a report, also of a damaged or hostile one."""
 
+import gzip
 import json
 import random
 import subprocess
@@ -146,6 +147,26 @@ def test_a_long_report_is_cut_and_says_so(render):
     [run] = json.loads(log.read_text())["runs"]
     assert (len(run["results"]), run["results"][0]["ruleId"]) == (25000, "inf")
     assert notes(run) == ["Only the gravest 25000 of 25001 findings are listed."]
+
+
+def test_sarif_stays_within_the_size_that_code_scanning_takes(render):
+    chance = random.Random(0)
+    findings = [
+        {"kind": "nan", "severity": "warning", "details": [chance.randbytes(4000).hex()]}
+        for _ in range(2500)
+    ]
+    text = render(samples.report([*findings, {"kind": "inf"}]))[1].read_bytes()
+    [run] = json.loads(text)["runs"]
+    assert 5e6 < len(gzip.compress(text, 1)) < 10e6 * 3 / 4
+    assert run["results"][0]["ruleId"] == "inf"
+    assert notes(run) == [f"Only the gravest {len(run['results'])} of 2501 findings are listed."]
+
+
+def test_a_result_has_no_more_places_than_code_scanning_shows(sarif):
+    places = [{"fate": "memory", "role": "r", "file": "a.cu", "line": n} for n in range(1, 2000)]
+    findings = [samples.finding(fates=places), samples.finding(format=None, related=places)]
+    for result in sarif(samples.report(findings))["results"]:
+        assert 10 < len(result["relatedLocations"]) < 100
 
 
 @pytest.mark.parametrize("sample", samples.ALL)
