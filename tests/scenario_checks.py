@@ -98,6 +98,10 @@ class ScenarioChecks:
         run = checked_here("launches", "many_updates")
         assert (run.problems, run.coverage["launches"]) == ([], 30)
 
+    def test_a_disabled_node_is_no_launch(self, checked_here):
+        run = checked_here("launches", "disabled_node")
+        assert ([f["replay"] for f in run.problems], run.coverage["launches"]) == ([3], 4)
+
     def test_threads(self, checked_here):
         run = checked_here("launches", "threads")
         assert [summary(f) for f in run.problems] == [(*marked("launches", "scale"), "inf", 8)]
@@ -112,5 +116,8 @@ class ScenarioChecks:
     )
     def test_a_bad_end_keeps_its_status_and_its_report(self, checked_here, scenario, status):
         run = checked_here("launches", scenario, status=status)
-        assert [summary(f) for f in run.problems] == [(*marked("launches", "scale"), "inf", 1)]
+        births = [f for f in run.problems if f["kind"] != "fault"]
+        assert [summary(f) for f in births] == [(*marked("launches", "scale"), "inf", 1)]
+        sees_fault = scenario == "faults" and run.report["device"] == "cpu"
+        assert len(run.problems) == 1 + sees_fault
         assert "at least 1 time" in run.text

@@ -382,3 +382,18 @@ void graph_set_transfer(CUgraphExec exec, CUgraphNode node, Transfer transfer)
         if (checked->memory.items[i].found.node == node)
             checked->memory.items[i].transfer = transfer;
 }
+
+void graph_set_enabled(CUgraphExec exec, CUgraphNode node, bool is_enabled)
+{
+    CheckedGraph *checked = graph_find(exec);
+    if (!checked)
+        return;
+    VEC_EACH (kernel, &checked->kernels) {
+        if (kernel->found.node == node)
+            kernel->found.is_disabled = !is_enabled;
+    }
+    VEC_EACH (memory, &checked->memory) {
+        if (memory->found.node == node)
+            memory->found.is_disabled = !is_enabled;
+    }
+}

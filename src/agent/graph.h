@@ -18,6 +18,9 @@ void graph_set_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE
 /* After the program has set a copy or a fill of `exec`. */
 void graph_set_transfer(CUgraphExec exec, CUgraphNode node, Transfer transfer);
 
+/* After the program has enabled or disabled a node of `exec`. */
+void graph_set_enabled(CUgraphExec exec, CUgraphNode node, bool is_enabled);
+
 /* Runs `launch`, after what the graph's twins need in `stream`. */
 CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream));
 

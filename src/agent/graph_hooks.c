@@ -169,6 +169,14 @@ HOOK(cuGraphExecNodeSetParams, CUgraphExec exec, CUgraphNode node, CUgraphNodePa
     return kernel_set(result, exec, node, &params->kernel, sizeof(CUDA_KERNEL_NODE_PARAMS));
 }
 
+HOOK(cuGraphNodeSetEnabled, CUgraphExec exec, CUgraphNode node, unsigned is_enabled)
+{
+    CUresult result = real_cuGraphNodeSetEnabled(exec, node, is_enabled);
+    if (!result)
+        graph_set_enabled(exec, node, is_enabled);
+    return result;
+}
+
 static CUresult added(CUresult result, const CUgraphNode *node, const CUgraphNodeParams *params)
 {
     if (result == CUDA_SUCCESS && params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)

@@ -12,6 +12,10 @@
 static LaunchRecord choose(CheckedGraph *checked, KernelNode *kernel, bool has_started)
 {
     static const Failure stuck = {REASON_GRAPH, "its node cannot be changed between replays"};
+    if (kernel->found.is_disabled) {
+        kernel->choice = (Choice){0};
+        return (LaunchRecord){.state = LAUNCH_SKIPPED};
+    }
     kernel->choice = selection_choose(kernel->profile, has_started);
     graph_switch(checked, kernel, kernel->choice.is_taken);
     const CUDA_KERNEL_NODE_PARAMS *p = &kernel->original;
@@ -48,6 +52,8 @@ static CUresult prepare_twins(const CheckedGraph *checked, LaunchBase base, CUst
 static void note_memory_node(const MemoryNode *node, Note call, CUstream stream)
 {
     uint64_t start = node->transfer.to.start;
+    if (node->found.is_disabled)
+        return;
     if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         memory_note_allocation(call, (Range){start, node->transfer.width}, node->is_poisoned);
     else if (node->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
@@ -67,6 +73,8 @@ static void tally_replay(const CheckedGraph *checked, LaunchBase base, CUstream 
             note_memory_node(&checked->memory.items[next++], call, stream);
         if (i == checked->kernels.count)
             break;
+        if (checked->kernels.items[i].found.is_disabled)
+            continue;
         HostPlace place = place_in_replay(checked->kernels.items[i].place, here);
         tally_launch(&checked->launches[i], &place);
     }
@@ -112,14 +120,14 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
     }
     Lockstep lockstep = lockstep_begin(stream, checked->launches, count);
     CUresult result = prepare_twins(checked, base, stream);
-    if (session_observes())
-        mark_replay(checked);
     Shaking shaking = shake_replay(checked, stream);
+    if (driver.mark_launches)
+        mark_replay(checked);
     if (!result)
         result = launch(exec, stream);
-    shake_end(&shaking);
-    if (session_observes())
+    if (driver.mark_launches)
         driver.mark_launches(NULL, 0);
+    shake_end(&shaking);
     if (!result) {
         checked->replays++;
         tally_replay(checked, base, stream);

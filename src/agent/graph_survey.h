@@ -7,6 +7,7 @@
 typedef struct {
     CUgraphNode node;
     CUgraphNode child; /* the top-level node that it lies in, or null */
+    bool is_disabled;  /* in the executable graph */
 } FoundNode;
 
 /* A copy, a fill, an allocation or a free. */

@@ -20,9 +20,10 @@ typedef struct {
     CUlaunchConfig config;
     CUfunction function;
     void **pointers, **extra;
+    const LaunchRecord *record; /* null for a launch that is not counted */
 } Launch;
 
-static CUresult send(const Launch *launch)
+static CUresult call_driver(const Launch *launch)
 {
     const CUlaunchConfig *c = &launch->config;
     if (launch->call == CALL_EXTENDED)
@@ -36,10 +37,13 @@ static CUresult send(const Launch *launch)
                                  c->hStream, launch->pointers, launch->extra);
 }
 
-static CUresult send_marked(const Launch *launch, LaunchMark mark)
+static CUresult send(const Launch *launch)
 {
+    if (!driver.mark_launches || !launch->record)
+        return call_driver(launch);
+    LaunchMark mark = launch_mark(launch->record, place_here());
     driver.mark_launches(&mark, 1);
-    CUresult result = send(launch);
+    CUresult result = call_driver(launch);
     driver.mark_launches(NULL, 0);
     return result;
 }
@@ -77,8 +81,8 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
     if (arguments_make(&arguments, twin, variant, launch->pointers, launch->extra)) {
         arguments.parameter.launch = number;
         unsigned reserved = shake_plan(twin, variant, &launch->config, &arguments);
-        Launch checked = {launch->call, launch->config, variant->function, arguments.pointers,
-                          NULL};
+        Launch checked = {launch->call,       launch->config, variant->function,
+                          arguments.pointers, NULL,           launch->record};
         context_note_launch(twin->context->entry);
         result = copy_constants(&variant->constants, launch->config.hStream);
         if (!result)
@@ -107,7 +111,7 @@ static Twin *twin_for(CUfunction function, CUstream stream, bool *is_captured)
     return context ? twin_find(function, context) : NULL;
 }
 
-static CUresult run_in_stream(const Launch *launch, Twin *twin)
+static CUresult run_in_stream(Launch *launch, Twin *twin)
 {
     const CUlaunchConfig *c = &launch->config;
     uint8_t packed[twin->profile->parameter_size + 1];
@@ -121,6 +125,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
         .shared_size = c->sharedMemBytes,
     };
+    launch->record = &record;
     Choice choice = selection_choose(twin->profile, selection_has_started());
     record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;
     if (choice.is_taken)
@@ -128,7 +133,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
     Lockstep lockstep = lockstep_begin(c->hStream, &record, 1);
     CUresult result = CUDA_SUCCESS;
     if (choice.is_taken && session_observes())
-        result = send_marked(launch, launch_mark(&record, place_here()));
+        result = send(launch);
     else if (choice.is_taken && !send_twin(launch, twin, record.number, &failure))
         record.state = LAUNCH_UNCHECKED;
     if (record.state == LAUNCH_UNCHECKED)
@@ -143,6 +148,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         selection_undo(twin->profile, choice);
     }
     lockstep_end(&lockstep, !result);
+    launch->record = NULL;
     return result;
 }
 
@@ -153,7 +159,7 @@ static CUresult run(Launch launch)
     if (twin && !is_captured && !place_is_trial())
         return run_in_stream(&launch, twin);
     CUresult result = send(&launch);
-    if (!result && is_captured && (journal_is_kept() || session_observes()))
+    if (!result && is_captured && (journal_is_kept() || driver.mark_launches))
         place_keep_captured(launch.config.hStream);
     return result;
 }

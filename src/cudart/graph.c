@@ -204,6 +204,17 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t exec, cudaStream_t stream)
     return IN_CONTEXT(cuGraphLaunch, exec, stream);
 }
 
+cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node, unsigned is_enabled)
+{
+    return IN_CONTEXT(cuGraphNodeSetEnabled, exec, node, is_enabled);
+}
+
+cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                    unsigned *is_enabled)
+{
+    return IN_CONTEXT(cuGraphNodeGetEnabled, exec, node, is_enabled);
+}
+
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t exec)
 {
     return IN_CONTEXT(cuGraphExecDestroy, exec);

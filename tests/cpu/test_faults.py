@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parent / "programs/faults.cu"
-TOOLS = ["hang", "fence"]
+TOOLS = ["fp", "fp --screen", "hang", "fence", "diverge", "port", "none"]
 
 
 @pytest.fixture
@@ -61,3 +61,9 @@ def test_a_fault_can_be_suppressed_by_its_kind(on_cpu, tmp_path):
     run = on_cpu("faults", "trap", tool="hang", options=["--gen-suppressions"])
     path.write_text(run.text.partition("# end of suppressions")[0])
     assert errors(on_cpu("faults", "trap", tool="hang", options=[f"--suppressions={path}"])) == []
+
+
+@pytest.mark.parametrize("scenario", ["address", "instruction"])
+def test_a_kernel_that_was_left_out_still_stops_the_program(stopped, scenario):
+    run = stopped(scenario, "fp", "--kernel-name=healthy")
+    assert len(errors(run)) == (scenario == "address") and run.report["incomplete"]

@@ -48,7 +48,7 @@ def test_algorithms(checked_on_cpu, scenario):
 def test_a_bad_access_is_reported_and_its_error_stays(on_cpu, scenario, error):
     run = on_cpu("runtime", scenario)
     assert (run.status, run.out) == (0, f"{error}\n" * 2), run.text
-    assert re.search(r"store\(int\*, long long\)|_Z5storePix", run.text)
+    assert [f["kernel"] for f in run.findings] == ["store(int*, long long)"]
     assert "thread" in run.text
     assert f"runtime.cu:{STORE_LINE}" in run.text
 

@@ -27,8 +27,9 @@ struct CUgraphNode_st {
     uint64_t original_id; /* of the node that it is a clone of */
     Nodes after;
     Operation operation;
-    CUgraph child;   /* runs in place of the operation */
-    void **pointers; /* to a kernel's parameters, once the program has asked for them */
+    CUgraph child;    /* runs in place of the operation */
+    void **pointers;  /* to a kernel's parameters, once the program has asked for them */
+    bool is_disabled; /* only in an executable graph */
 };
 
 CUgraph graph_new(void);

@@ -117,8 +117,10 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
     TRY(capture_forbid(stream));
     TRY(queue_add(stream, (Operation){0}, exec->last));
     mark_kernels(exec->graph, 0);
-    VEC_EACH (node, &exec->order)
-        TRY(queue_add(stream, operation_clone(&(*node)->operation), NULL));
+    VEC_EACH (node, &exec->order) {
+        if (!(*node)->is_disabled)
+            TRY(queue_add(stream, operation_clone(&(*node)->operation), NULL));
+    }
     task_drop(exec->last);
     exec->last = task_hold(stream->last);
     return CUDA_SUCCESS;
@@ -162,6 +164,29 @@ CUresult cuGraphExecHostNodeSetParams(CUgraphExec exec, CUgraphNode node,
 {
     TRY(find(exec, &node));
     return cuGraphHostNodeSetParams(node, params);
+}
+
+static bool can_be_disabled(CUgraphNode node)
+{
+    return node_is(node, CU_GRAPH_NODE_TYPE_KERNEL) || node_is(node, CU_GRAPH_NODE_TYPE_MEMCPY) ||
+           node_is(node, CU_GRAPH_NODE_TYPE_MEMSET);
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned is_enabled)
+{
+    TRY(find(exec, &node));
+    LOCKED;
+    VALID(can_be_disabled(node));
+    node->is_disabled = !is_enabled;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetEnabled(CUgraphExec exec, CUgraphNode node, unsigned *is_enabled)
+{
+    TRY(find(exec, &node));
+    LOCKED;
+    VALID(can_be_disabled(node));
+    return ANSWER(is_enabled, !node->is_disabled);
 }
 
 /* Changing all nodes, which correspond by the order of their creation */

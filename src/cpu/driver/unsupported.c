@@ -35,7 +35,7 @@ MISSING(cuGraphNodeSetParams) MISSING(cuGraphExecNodeSetParams) MISSING(cuGraphA
 MISSING(cuGraphAddEventWaitNode) MISSING(cuGraphAddMemAllocNode) MISSING(cuGraphAddMemFreeNode)
 MISSING(cuGraphMemAllocNodeGetParams) MISSING(cuGraphMemFreeNodeGetParams)
 MISSING(cuGraphConditionalHandleCreate) MISSING(cuGraphRemoveDependencies)
-MISSING(cuGraphDestroyNode) MISSING(cuGraphDebugDotPrint) MISSING(cuGraphNodeSetEnabled)
+MISSING(cuGraphDestroyNode) MISSING(cuGraphDebugDotPrint)
 MISSING(cuUserObjectCreate) MISSING(cuOccupancyMaxActiveClusters)
 MISSING(cuOccupancyMaxPotentialClusterSize) MISSING(cuOccupancyAvailableDynamicSMemPerBlock)
     /* clang-format on */

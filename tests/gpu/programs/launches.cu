@@ -124,6 +124,22 @@ void node_update()
     x.print();
 }
 
+// Three replays, of which only the last runs the second node and its birth.
+void disabled_node()
+{
+    Buffer<> x(32);
+    cudaGraph_t graph = scaling_graph(x.data, 1, TOO_MUCH);
+    cudaGraphExec_t exec = instantiate(graph);
+    cudaGraphNode_t nodes[2];
+    size_t count = 2;
+    OK(cudaGraphGetNodes(graph, nodes, &count));
+    for (bool is_enabled : {false, false, true}) {
+        OK(cudaGraphNodeSetEnabled(exec, nodes[1], is_enabled));
+        OK(cudaGraphLaunch(exec, nullptr));
+        x.print();
+    }
+}
+
 void child_graph()
 {
     Buffer<> x(32);
@@ -343,6 +359,7 @@ int main(int argc, char **argv)
                          SCENARIO(beside_capture),
                          SCENARIO(graph_update),
                          SCENARIO(node_update),
+                         SCENARIO(disabled_node),
                          SCENARIO(child_graph),
                          SCENARIO(many_updates),
                          SCENARIO(conditional),
