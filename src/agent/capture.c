@@ -46,7 +46,14 @@ static CUresult ended(CUresult result)
     return result;
 }
 
+#undef cuStreamBeginCapture /* the header would rename it to its latest version */
+
 #define CAPTURE_HOOKS(suffix)                                                                      \
+    HOOK(cuStreamBeginCapture##suffix, CUstream stream)                                            \
+    {                                                                                              \
+        count(1);                                                                                  \
+        return began(real_cuStreamBeginCapture##suffix(stream));                                   \
+    }                                                                                              \
     HOOK(cuStreamBeginCapture_v2##suffix, CUstream stream, CUstreamCaptureMode mode)               \
     {                                                                                              \
         count(1);                                                                                  \
@@ -59,6 +66,13 @@ static CUresult ended(CUresult result)
         count(1);                                                                                  \
         return began(                                                                              \
             real_cuStreamBeginCaptureToGraph##suffix(stream, graph, nodes, edges, length, mode));  \
+    }                                                                                              \
+    HOOK(cuStreamBeginRecaptureToGraph##suffix, CUstream stream, CUstreamCaptureMode mode,         \
+         CUgraph graph, void *callback, void *argument)                                            \
+    {                                                                                              \
+        count(1);                                                                                  \
+        return began(                                                                              \
+            real_cuStreamBeginRecaptureToGraph##suffix(stream, mode, graph, callback, argument));  \
     }                                                                                              \
     HOOK(cuStreamEndCapture##suffix, CUstream stream, CUgraph *graph)                              \
     {                                                                                              \

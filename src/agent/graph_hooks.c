@@ -195,3 +195,9 @@ HOOK(cuGraphAddNode_v2, CUgraphNode *node, CUgraph graph, const CUgraphNode *aft
 {
     return added(real_cuGraphAddNode_v2(node, graph, after, edges, count, params), node, params);
 }
+
+HOOK(cuGraphAddNode_v3, CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+     const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params)
+{
+    return added(real_cuGraphAddNode_v3(node, graph, after, edges, count, params), node, params);
+}

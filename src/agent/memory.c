@@ -150,13 +150,50 @@ HOOK(cuIpcGetMemHandle, CUipcMemHandle *handle, CUdeviceptr address)
     return shared(real_cuIpcGetMemHandle(handle, address), address);
 }
 
+HOOK(cuMemPoolExportPointer, CUmemPoolPtrExportData *data, CUdeviceptr address)
+{
+    return shared(real_cuMemPoolExportPointer(data, address), address);
+}
+
+/* For memory that another process, or another API, may write too. */
+static CUresult imported(CUresult result, const CUdeviceptr *address)
+{
+    size_t size = 0;
+    if (result || !address)
+        return result;
+    driver.cuMemGetAddressRange(NULL, &size, *address);
+    return shared(lent(result, address, size), *address);
+}
+
+HOOK(cuIpcOpenMemHandle, CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
+{
+    return imported(real_cuIpcOpenMemHandle(address, handle, flags), address);
+}
+
 HOOK(cuIpcOpenMemHandle_v2, CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
 {
-    CUresult result = real_cuIpcOpenMemHandle_v2(address, handle, flags);
-    size_t size = 0;
-    if (!result)
-        driver.cuMemGetAddressRange(NULL, &size, *address);
-    return shared(lent(result, address, size), result ? 0 : *address);
+    return imported(real_cuIpcOpenMemHandle_v2(address, handle, flags), address);
+}
+
+HOOK(cuMemPoolImportPointer, CUdeviceptr *address, CUmemoryPool pool, CUmemPoolPtrExportData *data)
+{
+    return imported(real_cuMemPoolImportPointer(address, pool, data), address);
+}
+
+HOOK(cuExternalMemoryGetMappedBuffer, CUdeviceptr *address, CUexternalMemory memory,
+     const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *buffer)
+{
+    return imported(real_cuExternalMemoryGetMappedBuffer(address, memory, buffer), address);
+}
+
+/* The mapping ends without a call that names its address, so no range is kept for it. */
+HOOK(cuGraphicsResourceGetMappedPointer_v2, CUdeviceptr *address, size_t *size,
+     CUgraphicsResource resource)
+{
+    CUresult result = real_cuGraphicsResourceGetMappedPointer_v2(address, size, resource);
+    if (!result && address && journal_is_kept())
+        ranges_widen(*address, size ? *size : 0);
+    return result;
 }
 
 HOOK(cuIpcCloseMemHandle, CUdeviceptr address)

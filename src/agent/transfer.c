@@ -10,6 +10,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* No memory is there, so a value that was copied from it has no earlier history. */
+#define NO_SOURCE (1ULL << 63)
+
 /* The driver does not know a graph's own memory until the graph runs, just as it does not know
    pageable memory. But the host cannot read the former. */
 static bool is_unreadable(uint64_t address)
@@ -116,8 +119,7 @@ static void note_to_host(const Transfer *transfer, Note note, CUstream stream, b
 void transfer_note(const Transfer *transfer, Note call, CUstream stream, bool is_done)
 {
     MemoryKind to = transfer->to.memory, from = transfer->from.memory;
-    if (!transfer->width || !transfer->height || !transfer->depth || to == MEMORY_ARRAY ||
-        from == MEMORY_ARRAY)
+    if (!transfer->width || !transfer->height || !transfer->depth || to == MEMORY_ARRAY)
         return;
     if (session_tool()->compares_copies) {
         crossing_note(transfer, call, stream, is_done);
@@ -128,11 +130,11 @@ void transfer_note(const Transfer *transfer, Note call, CUstream stream, bool is
             note_to_host(transfer, call, stream, is_done);
         return;
     }
-    call.kind = transfer->is_fill ? NOTE_FILL : from == MEMORY_DEVICE ? NOTE_COPY : NOTE_FROM_HOST;
+    call.kind = transfer->is_fill ? NOTE_FILL : from >= MEMORY_DEVICE ? NOTE_COPY : NOTE_FROM_HOST;
     call.address = transfer->to.start;
     call.size = bounding_size(transfer, transfer->to);
     if (call.kind == NOTE_COPY)
-        call.source = transfer->from.start;
+        call.source = from == MEMORY_ARRAY ? NO_SOURCE : transfer->from.start;
     else
         call.pattern = transfer->pattern;
     journal_write(&call);

@@ -78,6 +78,36 @@ static void note_volume_batch(Order order, const CUDA_MEMCPY3D_BATCH_OP *copies,
              order);
 }
 
+/* For data that no address holds as it arrives: an array's, or what was decompressed. */
+static void note_arrival(Order order, uint64_t to, size_t size)
+{
+    note((Transfer){false, transfer_side(to, 0, 0), {MEMORY_ARRAY}, size, 1, 1}, order);
+}
+
+static void note_decompressed(Order order, const CUmemDecompressParams *list, size_t count)
+{
+    for (const CUmemDecompressParams *each = list; each < list + count; each++) {
+        note_arrival(order, (uintptr_t)each->dst, each->dstNumBytes);
+        note_arrival(order, (uintptr_t)each->dstActBytes, sizeof *each->dstActBytes);
+    }
+}
+
+static void note_value(Order order, CUdeviceptr to, uint64_t value, size_t size)
+{
+    uint64_t pattern = size == sizeof value ? value : value << 32 | value;
+    note((Transfer){true, transfer_side(to, 0, 0), {0}, size, 1, 1, pattern}, order);
+}
+
+static void note_values(Order order, const CUstreamBatchMemOpParams *list, size_t count)
+{
+    for (const CUstreamBatchMemOpParams *each = list; each < list + count; each++) {
+        if (each->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
+            note_value(order, each->writeValue.address, each->writeValue.value, sizeof(uint32_t));
+        if (each->operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
+            note_value(order, each->writeValue.address, each->writeValue.value64, sizeof(uint64_t));
+    }
+}
+
 #define LIST(...) __VA_ARGS__
 
 /* `noting` is a statement about `order` and the parameters. Both lists come in parentheses. */
@@ -108,6 +138,9 @@ static void note_volume_batch(Order order, const CUDA_MEMCPY3D_BATCH_OP *copies,
 /* The header would rename these to their latest version. */
 #undef cuMemcpyBatchAsync
 #undef cuMemcpy3DBatchAsync
+#undef cuStreamWriteValue32
+#undef cuStreamWriteValue64
+#undef cuStreamBatchMemOp
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* clang-format off */
@@ -147,6 +180,40 @@ STREAM_HOOKS(cuMemcpy3DBatchAsync, NEVER_WAITS,
 STREAM_HOOKS(cuMemcpy3DBatchAsync_v2, NEVER_WAITS,
              (size_t count, CUDA_MEMCPY3D_BATCH_OP *list, unsigned long long flags),
              (count, list, flags), note_volume_batch(order, list, count))
+
+/* A program may be built with a later toolkit than the agent, whose header may lack these two. */
+STREAM_HOOKS(cuMemcpyWithAttributesAsync, NEVER_WAITS,
+             (CUdeviceptr to, CUdeviceptr from, size_t size, CUmemcpyAttributes *hints),
+             (to, from, size, hints), note_linear(order, to, from, size))
+STREAM_HOOKS(cuMemcpy3DWithAttributesAsync, NEVER_WAITS,
+             (CUDA_MEMCPY3D_BATCH_OP *copy, unsigned long long flags), (copy, flags),
+             note_volume_batch(order, copy, 1))
+
+WAITING_HOOKS(cuMemcpyAtoD_v2, (CUdeviceptr to, CUarray from, size_t offset, size_t size),
+              (to, from, offset, size), note_arrival(order, to, size))
+
+/* For calls whose stream is not the last parameter. */
+#define ORDERED_HOOKS(name, ...)                                                                   \
+    TRANSFER_HOOK(name, legacy_stream(stream), NEVER_WAITS, __VA_ARGS__)                           \
+    TRANSFER_HOOK(name##_ptsz, per_thread_stream(stream), NEVER_WAITS, __VA_ARGS__)
+
+STREAM_HOOKS(cuMemBatchDecompressAsync, NEVER_WAITS,
+             (CUmemDecompressParams *list, size_t count, unsigned flags, size_t *failed),
+             (list, count, flags, failed), note_decompressed(order, list, count))
+
+#define VALUE_HOOK(name, Value)                                                                    \
+    ORDERED_HOOKS(name, (CUstream stream, CUdeviceptr to, Value value, unsigned flags),            \
+                  (stream, to, value, flags), note_value(order, to, value, sizeof value))
+#define VALUE_HOOKS(version)                                                                       \
+    VALUE_HOOK(cuStreamWriteValue32##version, cuuint32_t)                                          \
+    VALUE_HOOK(cuStreamWriteValue64##version, cuuint64_t)                                          \
+    ORDERED_HOOKS(cuStreamBatchMemOp##version,                                                     \
+                  (CUstream stream, unsigned count, CUstreamBatchMemOpParams *list,                \
+                   unsigned flags),                                                                \
+                  (stream, count, list, flags), note_values(order, list, count))
+
+VALUE_HOOKS()
+VALUE_HOOKS(_v2)
 
 #define FILL_HOOKS(bits, Value)                                                                    \
     ALL_HOOKS(cuMemsetD##bits##_v2, cuMemsetD##bits##Async,                                        \

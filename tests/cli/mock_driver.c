@@ -53,7 +53,8 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
     X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)    \
     X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2) X(nvmlDeviceGetHandleByPciBusId_v2)\
-    X(cuMemAllocManaged) X(cuMemAdvise)
+    X(cuMemcpyAtoD) X(cuMemBatchDecompressAsync) X(cuStreamWriteValue32) X(cuStreamBatchMemOp)     \
+    X(cuMemAllocManaged) X(cuMemAdvise) X(cuMemcpyWithAttributesAsync)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \
