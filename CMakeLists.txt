@@ -7,6 +7,7 @@ endif()
 
 option(WARPSAN_WERROR "Treat warnings as errors" OFF)
 option(WARPSAN_SANITIZE "Build with ASan and UBSan" OFF)
+option(WARPSAN_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(WARPSAN_FUZZ "Build the fuzzers, with clang's libFuzzer and WARPSAN_SANITIZE" OFF)
 set(WARPSAN_TEST_ARCH 90 CACHE STRING "The architecture of the examples and the CPU device's tests")
 
@@ -28,6 +29,10 @@ if(WARPSAN_SANITIZE)
   # -O1 and -g1 only shorten the build.
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(WARPSAN_SANITIZE_THREADS)
+  add_compile_options(-O1 -g1 -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 if(WARPSAN_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -21,7 +21,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install release test-release demo test test-gpu test-arch bench bench-stress bench-twins bench-merge bench-soak bench-growth fuzz fuzz-seeds lint clean
+.PHONY: product everything configure install release test-release demo test test-threads test-gpu test-arch bench bench-stress bench-twins bench-merge bench-soak bench-growth fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -54,6 +54,15 @@ test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif
 	-@scripts/need-packages chromium-headless-shell
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
 	$(PYTEST) -n 3
+
+# Only the agent and the program are sanitized, so that the mock driver orders none of their threads.
+test-threads: product $(TOOLS)/python/pytest
+	$(BUILD_TARGETS) fixtures mock-driver
+	$(WITH_TOOLS) cmake -S . -B build-threads -DWARPSAN_SANITIZE_THREADS=ON
+	cmake --build build-threads -j $(JOBS) --target agent mock-threads
+	install -D "$(BUILD)/bin/warpsan" build-threads/bin/warpsan
+	$(WITH_TOOLS) WARPSAN=build-threads/bin/warpsan WARPSAN_TEST_PROGRAMS="$(BUILD)/programs" \
+		$(PYTHON) -m pytest $(PYTEST_FLAGS) tests/cli/test_threads.py
 
 test-gpu: everything $(TOOLS)/python/pytest
 	$(PYTEST) tests/gpu

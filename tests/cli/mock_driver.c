@@ -5,6 +5,7 @@
    follows the kernel's first store. It also stands in for NVML. */
 #include "cubin/fatbin.h"
 #include "cubin/kernel.h"
+#include "mock_contexts.h"
 #include "record/record.h"
 #include "tools/fp/fp.h"
 
@@ -21,6 +22,7 @@
 struct CUmod_st {
     Job job;
     const Cubin *cubin;
+    Life life;
 };
 
 struct CUfunc_st {
@@ -28,8 +30,15 @@ struct CUfunc_st {
     const Kernel *kernel;
 };
 
-static Job memory;
-static int context;
+static Job memories[64];
+
+/* Each thread has its own, and none is given back. */
+static Job *own_memory(void)
+{
+    static _Atomic size_t taken;
+    static _Thread_local Job *own;
+    return own ? own : (own = &memories[taken++]);
+}
 
 /* For calls of which the agent needs only success. */
 __attribute__((used)) static CUresult succeed(void)
@@ -39,22 +48,19 @@ __attribute__((used)) static CUresult succeed(void)
 
 #define QUOTED(name) #name
 /* clang-format off */
-#define SUCCEEDING_CALLS(X)                                                                            \
-    X(cuInit) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxRecordEvent) X(cuCtxDestroy)           \
-    X(cuDevicePrimaryCtxGetState) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)         \
-    X(cuEventCreate) X(cuEventQuery) X(cuFuncLoad) X(cuFuncSetAttribute) X(cuGetErrorName)         \
-    X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphDestroy)                             \
-    X(cuGraphExecKernelNodeSetParams) X(cuGraphGetNodes) X(cuGraphKernelNodeGetAttribute)          \
-    X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) X(cuGraphMemcpyNodeGetParams)      \
-    X(cuGraphMemsetNodeGetParams) X(cuGraphNodeGetType) X(cuGraphUpload) X(cuKernelGetFunction)    \
-    X(cuLaunchCooperativeKernel) X(cuLinkAddData) X(cuLinkComplete)                                \
-    X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)  \
-    X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64) X(cuStreamGetCaptureInfo)     \
-    X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc) X(cuMemGetAddressRange)               \
-    X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams)    \
-    X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2) X(nvmlDeviceGetHandleByPciBusId_v2)\
-    X(cuMemcpyAtoD) X(cuMemBatchDecompressAsync) X(cuStreamWriteValue32) X(cuStreamBatchMemOp)     \
-    X(cuMemAllocManaged) X(cuMemAdvise) X(cuMemcpyWithAttributesAsync)
+#define SUCCEEDING_CALLS(X)                                                                        \
+    X(cuInit) X(cuCtxRecordEvent) X(cuEventCreate) X(cuEventQuery) X(cuFuncLoad)                   \
+    X(cuFuncSetAttribute) X(cuGetErrorName) X(cuGraphChildGraphNodeGetGraph)                       \
+    X(cuGraphKernelNodeGetAttribute) X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams)   \
+    X(cuGraphUpload) X(cuKernelGetFunction) X(cuLaunchCooperativeKernel) X(cuLinkAddData)          \
+    X(cuLinkComplete) X(cuLinkCreate) X(cuLinkDestroy) X(cuMemHostRegister) X(cuMemcpyDtoDAsync)   \
+    X(cuMemsetD8Async) X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamWriteValue64)            \
+    X(cuStreamGetCaptureInfo) X(cuThreadExchangeStreamCaptureMode) X(cuLaunchHostFunc)             \
+    X(cuMemGetAddressRange) X(cuPointerGetAttributes) X(cuGraphMemAllocNodeGetParams)              \
+    X(cuGraphMemFreeNodeGetParams) X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2)            \
+    X(nvmlDeviceGetHandleByPciBusId_v2) X(cuMemcpyAtoD) X(cuMemBatchDecompressAsync)               \
+    X(cuStreamWriteValue32) X(cuStreamBatchMemOp) X(cuMemAllocManaged) X(cuMemAdvise)              \
+    X(cuMemcpyWithAttributesAsync)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \
@@ -66,7 +72,7 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
                           CUdriverProcAddressQueryResult *symbolStatus)
 {
     Dl_info self;
-    dladdr(&context, &self);
+    dladdr(&memories, &self);
     *pfn = dlsym(dlopen(self.dli_fname, RTLD_LAZY), symbol);
     return CUDA_SUCCESS;
 }
@@ -77,17 +83,6 @@ CUresult cuDriverGetVersion(int *driverVersion)
     const char *chosen = getenv("MOCK_VERSION");
     *driverVersion = chosen ? (int)strtol(chosen, NULL, 10) : CUDA_VERSION;
     return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetCurrent(CUcontext *pctx)
-{
-    *pctx = (CUcontext)&context;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
-{
-    return cuCtxGetCurrent(pctx);
 }
 
 CUresult cuCtxGetDevice(CUdevice *device)
@@ -131,7 +126,7 @@ CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
-    *dptr = (CUdeviceptr)job_alloc(&memory, bytesize, 1);
+    *dptr = (CUdeviceptr)job_alloc(own_memory(), bytesize, 1);
     return CUDA_SUCCESS;
 }
 
@@ -154,7 +149,8 @@ static bool is_twin(const Cubin *cubin)
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
-    Job *job = &(*module = NEW(&memory, struct CUmod_st, 1))->job;
+    Job *job = &(*module = NEW(own_memory(), struct CUmod_st, 1))->job;
+    (*module)->life = life_of_current();
     Bytes code = code_unpack(job, code_in_image(job, image).items);
     (*module)->cubin = cubin_read(job, (Bytes){job_copy(job, code.data, code.size), code.size});
     return is_twin((*module)->cubin) && getenv("MOCK_REFUSE") ? CUDA_ERROR_INVALID_IMAGE
@@ -165,6 +161,30 @@ CUresult cuModuleUnload(CUmodule hmod)
 {
     job_release(&hmod->job);
     return CUDA_SUCCESS;
+}
+
+/* A library is a module that belongs to no context. */
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions,
+                           void **jitOptionsValues, unsigned numJitOptions,
+                           CUlibraryOption *libraryOptions, void **libraryOptionValues,
+                           unsigned numLibraryOptions)
+{
+    CUmodule module;
+    CUresult result = cuModuleLoadData(&module, code);
+    module->life = (Life){0};
+    *library = (CUlibrary)module;
+    return result;
+}
+
+CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)
+{
+    *pMod = (CUmodule)library;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryUnload(CUlibrary library)
+{
+    return cuModuleUnload((CUmodule)library);
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
@@ -178,9 +198,9 @@ CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, cons
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
-    *hfunc = NEW(&hmod->job, struct CUfunc_st, 1);
+    *hfunc = NEW(own_memory(), struct CUfunc_st, 1);
     **hfunc = (struct CUfunc_st){
-        hmod, kernel_open(&hmod->job, hmod->cubin, cubin_find_kernel(hmod->cubin, name))};
+        hmod, kernel_open(own_memory(), hmod->cubin, cubin_find_kernel(hmod->cubin, name))};
     return CUDA_SUCCESS;
 }
 
@@ -220,7 +240,7 @@ static void record_inf(const ProbeParameter *probe)
     while (log->magic != LOG_MAGIC) /* both start on a page of one mapping */
         log = (const LogHeader *)((const uint8_t *)log - getpagesize());
     const SitesEntry *sites = log_entry(log, probe->sites, ENTRY_SITES, 0, &(size_t){0});
-    uint32_t *cursor = (uint32_t *)probe->cursor;
+    _Atomic uint32_t *cursor = (_Atomic uint32_t *)probe->cursor;
     bool is_born = false;
     for (uint32_t site = 0; site < sites->count; site++) {
         FpOperation operation = (FpTag){sites->sites[site].tag}.operation;
@@ -228,7 +248,8 @@ static void record_inf(const ProbeParameter *probe)
                        .sites = probe->sites};
         if (operation <= FP_FMA && !is_born) {
             event.outcomes = fp_birth(FP_BORN_INF);
-            event.count_before = (uint32_t)((FpState *)probe->state)[site].births[FP_BORN_INF]++;
+            event.count_before = (uint32_t)__atomic_fetch_add(
+                &((FpState *)probe->state)[site].births[FP_BORN_INF], 1, __ATOMIC_RELAXED);
             memcpy(event.inputs, (const uint32_t[]){0x7f61b1e6, 0x40000000}, 2 * sizeof(uint32_t));
             is_born = true;
         } else if (operation < FP_SELECT) {
@@ -263,7 +284,7 @@ int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *millij
 }
 
 /* The last kernel's. A launch takes 1 ms, and as much again for each. */
-static unsigned fences;
+static _Thread_local unsigned fences;
 
 static bool has_fence_after_store(const Kernel *kernel, const char *scope)
 {
@@ -307,6 +328,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         void **extra)
 {
     const Kernel *kernel = f->kernel;
+    if (life_is_over(f->module->life))
+        return CUDA_ERROR_INVALID_HANDLE;
     if (!arch_resident_blocks(kernel->registers, blockDimX))
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     if (run_stress(f, kernelParams))
