@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096,
     MEMORY_STEP = 2 << 20
 };
 #define LAST_WAIT_SECONDS 2.0
@@ -105,8 +104,6 @@ CUdeviceptr context_allocate(Job *job, Context *context, size_t size)
         CHECK(job, cuMemAlloc, &fresh.address, fresh.size);
         CHECK(job, cuMemsetD8Async, fresh.address, 0, fresh.size, context->stream);
         CHECK(job, cuStreamSynchronize, context->stream);
-        fresh.copy = session_append(job, sizeof *fresh.copy + fresh.size);
-        fresh.copy->address = fresh.address;
         if (!(reserve = malloc(sizeof *reserve)))
             fail(job, REASON_OUT_OF_MEMORY, "out of memory");
         *reserve = fresh;
@@ -143,6 +140,25 @@ static bool has_counts(const Context *context)
     return context->window->has_events || session_settings()->histogram || session_tool()->counts;
 }
 
+/* A copy that has become too small is left empty. */
+static bool make_room_for_copy(const Context *context, Reserve *reserve, size_t size)
+{
+    if (size <= reserve->copy_room)
+        return true;
+    size_t room = MAX(size, 2 * reserve->copy_room);
+    StateEntry *copy = (StateEntry *)log_append(session_log(), sizeof *copy + room);
+    if (!copy)
+        return false;
+    copy->context = session_id(context->entry);
+    copy->address = reserve->address + reserve->own;
+    log_publish(&copy->entry, ENTRY_STATE);
+    if (reserve->copy)
+        reserve->copy->size = 0;
+    reserve->copy = copy;
+    reserve->copy_room = room;
+    return true;
+}
+
 /* Counters live on the device, so that a flood of events costs no traffic to the host. */
 static void copy_counts(Context *context)
 {
@@ -150,13 +166,16 @@ static void copy_counts(Context *context)
         return;
     Visit visit = context_enter(context);
     CUresult waited = context_wait(context, LAST_WAIT_SECONDS), copied = CUDA_SUCCESS;
-    for (Reserve *each = context->reserves; has_counts(context) && !copied && each;
+    bool has_room = true;
+    for (Reserve *each = context->reserves; has_counts(context) && !copied && has_room && each;
          each = each->next) {
+        size_t size = each->used - each->own;
+        has_room = make_room_for_copy(context, each, size);
+        if (!size || !has_room)
+            continue;
         copied =
-            driver.cuMemcpyDtoHAsync(each->copy->bytes, each->address, each->used, context->stream);
-        each->copy->size = each->used;
-        each->copy->context = session_id(context->entry);
-        log_publish(&each->copy->entry, ENTRY_STATE);
+            driver.cuMemcpyDtoHAsync(each->copy->bytes, each->copy->address, size, context->stream);
+        each->copy->size = copied ? each->copy->size : size;
     }
     if (!copied)
         copied = driver.cuStreamSynchronize(context->stream);
@@ -164,7 +183,7 @@ static void copy_counts(Context *context)
                        : waited || copied             ? COUNTS_FAULTED
                                                       : COUNTS_EXACT;
     atomic_store(&context->entry->counts,
-                 copied == CUDA_ERROR_DEINITIALIZED ? COUNTS_STALE : state);
+                 copied == CUDA_ERROR_DEINITIALIZED || !has_room ? COUNTS_STALE : state);
     context_leave(&visit);
 }
 
@@ -187,6 +206,26 @@ static void copy_counts_at_exit(void)
     atexit(copy_all_counts);
 }
 
+static CUdeviceptr allocate_own(Job *job, Context *context, size_t size)
+{
+    CUdeviceptr address = context_allocate(job, context, size);
+    context->reserves->own = context->reserves->used;
+    return address;
+}
+
+static void open_window(Job *job, Context *context)
+{
+    if (!context->window_entry)
+        context->window_entry = session_append(job, sizeof(WindowEntry));
+    DeviceWindow *window = &context->window_entry->window;
+    if (!context->window)
+        CHECK(job, cuMemHostRegister, window, align_up(sizeof *window, LOG_PAGE),
+              CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    context->window = window;
+    CHECK(job, cuMemHostGetDevicePointer, &context->device_window, window, 0);
+    log_publish(&context->window_entry->entry, ENTRY_WINDOW);
+}
+
 void context_prepare(Job *job, Context *context)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -195,21 +234,17 @@ void context_prepare(Job *job, Context *context)
     driver_check(job, context_open_stream(context), "cuStreamCreate");
     if (!context->idle)
         CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
-    context->cursor = context_allocate(job, context, SHARED_STATE + session_tool()->shared_size);
-    context->bases = context_allocate(job, context, GRAPH_BASES * sizeof(LaunchBase));
+    context->cursor = allocate_own(job, context, SHARED_STATE + session_tool()->shared_size);
+    context->bases = allocate_own(job, context, GRAPH_BASES * sizeof(LaunchBase));
     if (session_tool()->watches && !context->watchdog)
         context->watchdog = watchdog_start(job, context->handle, context->stream);
-    size_t size = align_up(sizeof(DeviceWindow), PAGE);
-    ContextEntry *entry = session_append(job, sizeof *entry + PAGE + size);
-    entry->window_offset = (uint32_t)(align_up((uintptr_t)(entry + 1), PAGE) - (uintptr_t)entry);
+    open_window(job, context);
+    ContextEntry *entry = session_append(job, sizeof *entry);
+    entry->window = session_id(context->window_entry);
     entry->process = session_id(session_process());
     entry->counts = COUNTS_EXACT;
     if (session_tool()->counts)
         CHECK(job, cuDeviceGetName, entry->device_name, DEVICE_NAME_SIZE, context->device);
-    context->window = (DeviceWindow *)((uint8_t *)entry + entry->window_offset);
-    CHECK(job, cuMemHostRegister, context->window, size,
-          CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
-    CHECK(job, cuMemHostGetDevicePointer, &context->device_window, context->window, 0);
     session_watch(job, context->window);
     log_publish(&entry->entry, ENTRY_CONTEXT);
     context->entry = entry;
@@ -233,6 +268,10 @@ static void forget(CUcontext handle)
     /* The driver has freed all that the context held. */
     twins_forget_context(context);
     images_forget_context(handle);
+    if (context && context->entry && session_active()) {
+        session_unwatch(context->window);
+        context->entry->has_ended = true;
+    }
     for (Reserve *next, *reserve = context ? context->reserves : NULL; reserve; reserve = next) {
         next = reserve->next;
         free(reserve);

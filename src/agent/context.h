@@ -15,7 +15,9 @@ enum {
 typedef struct Reserve {
     CUdeviceptr address;
     size_t size, used;
-    StateEntry *copy;
+    size_t own;       /* the bytes at its start that the launcher has no use for */
+    StateEntry *copy; /* of the rest; null until the first is made */
+    size_t copy_room;
     struct Reserve *next;
 } Reserve;
 
@@ -26,6 +28,7 @@ typedef struct Context {
     pthread_mutex_t lock; /* over making twins here, and all below */
 
     ContextEntry *entry; /* null until context_prepare() */
+    WindowEntry *window_entry;
     DeviceWindow *window;
     CUdeviceptr device_window, cursor;
     CUdeviceptr bases; /* LaunchBases; the first stays 0, for launches outside graphs */

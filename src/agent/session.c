@@ -1,19 +1,19 @@
 #include "agent/session.h"
 
 #include "agent/driver.h"
+#include "record/room.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct Watched {
-    const DeviceWindow *window;
+    const DeviceWindow *_Atomic window; /* null for a place that is free */
     struct Watched *next;
 } Watched;
 
@@ -24,6 +24,7 @@ static LogHeader *shared_log;
 static ino_t log_inode;
 static ProcessEntry *process;
 static Watched *_Atomic watched;
+static _Atomic bool had_events; /* in a context that has ended */
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 
 /* A child that is forked before any device code is loaded joins as a process of its own. After
@@ -55,15 +56,15 @@ static void sign_roster(JobRank rank)
 {
     JobRank own;
     uint32_t size = rank.size + 1;
-    off_t sizes = ROSTER_OFFSET + offsetof(Roster, sizes) + rank.starter * sizeof size;
-    off_t place = ROSTER_OFFSET + offsetof(Roster, has_started) +
-                  (size_t)rank.starter * MOST_RANKS + rank.number;
+    off_t sizes = (off_t)(offsetof(LogHeader, roster.sizes) + rank.starter * sizeof size);
+    off_t place = (off_t)(offsetof(LogHeader, roster.has_started) +
+                          (size_t)rank.starter * MOST_RANKS + rank.number);
     int file = rank.starter ? open_own_log(O_RDWR) : -1;
     if (file < 0)
         return;
     /* Past a limit on the size of files, writing would end the program. */
     struct rlimit limit;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= LOG_SIZE &&
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= sizeof(LogHeader) &&
         pread(file, &own, sizeof own, offsetof(LogHeader, settings.rank)) == sizeof own &&
         !rank_is_same(own, rank) && pwrite(file, &size, sizeof size, sizes) > 0)
         (void)!pwrite(file, &(uint8_t){1}, 1, place);
@@ -106,25 +107,26 @@ static ino_t inode_of_log(void)
 static void open_log(void)
 {
     int file = open_own_log(O_RDWR);
-    void *mapping = MAP_FAILED;
-    if (file >= 0) {
-        mapping = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, 0);
-        close(file);
-    }
-    if (mapping == MAP_FAILED) {
+    shared_log = file < 0 ? NULL : log_map(file);
+    if (!shared_log) {
         fprintf(stderr,
                 "warpsan: process %d cannot reach the launcher (%s: %m) and runs unchecked\n",
                 getpid(), log_path);
+        close(file);
         return;
     }
-    madvise(mapping, LOG_SIZE, MADV_DONTDUMP);
-    shared_log = mapping;
+    shared_log->view.writer = ++shared_log->writers;
+    /* The lock needs the file kept open, where no standard stream can come to lie. */
+    bool holds_lock = log_lock_byte(file, shared_log->view.writer) &&
+                      fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) >= 0;
+    close(file);
     log_inode = inode_of_log();
     if (shared_log->magic == LOG_MAGIC)
         process = (ProcessEntry *)log_append(shared_log, sizeof *process);
     if (process) {
         process->pid = (uint32_t)getpid();
         process->rank = rank_of_process();
+        process->holds_lock = holds_lock;
         log_publish(&process->entry, ENTRY_PROCESS);
         pthread_atfork(NULL, NULL, leave_to_parent);
     }
@@ -199,12 +201,24 @@ bool session_has_begun(void)
 
 void session_watch(Job *job, const DeviceWindow *window)
 {
+    for (Watched *each = watched; each; each = each->next)
+        if (atomic_compare_exchange_strong(&each->window, &(const DeviceWindow *){NULL}, window))
+            return;
     Watched *added = malloc(sizeof *added);
     if (!added)
         fail(job, REASON_OUT_OF_MEMORY, "the agent ran out of memory");
     *added = (Watched){window, watched};
     while (!atomic_compare_exchange_weak(&watched, &added->next, added)) {
     }
+}
+
+void session_unwatch(const DeviceWindow *window)
+{
+    if (window->has_events)
+        had_events = true;
+    for (Watched *each = watched; each; each = each->next)
+        if (each->window == window)
+            each->window = NULL;
 }
 
 bool session_may_have_events(void)
@@ -214,10 +228,12 @@ bool session_may_have_events(void)
 
 bool session_has_events(void)
 {
-    for (const Watched *each = watched; each; each = each->next)
-        if (each->window->has_events)
+    for (const Watched *each = watched; each; each = each->next) {
+        const DeviceWindow *window = each->window;
+        if (window && window->has_events)
             return true;
-    return false;
+    }
+    return had_events;
 }
 
 uint64_t session_count_launches(uint64_t count)

@@ -29,8 +29,9 @@ LogHeader *session_log(void);
 /* Whether the session is active already. Asking does not begin it, so a fork stays free to. */
 bool session_has_begun(void);
 
-/* Adds a context's window to those that the next two ask. They take no lock. */
+/* Adds a context's window to those that the last two ask. They take no lock. */
 void session_watch(Job *job, const DeviceWindow *window);
+void session_unwatch(const DeviceWindow *window);
 bool session_may_have_events(void);
 bool session_has_events(void);
 

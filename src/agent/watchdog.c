@@ -26,7 +26,30 @@ struct Watchdog {
     WatchEntry *entry;
     bool has_ended;
     Ticker threads[2];
+    Watchdog *next_ended;
 };
+
+static pthread_mutex_t ended_lock = PTHREAD_MUTEX_INITIALIZER;
+static Watchdog *ended;
+
+/* An entry is large, so that of a context that has ended serves the next. */
+static WatchEntry *take_entry(Job *job)
+{
+    pthread_mutex_lock(&ended_lock);
+    const Watchdog *last = ended;
+    ended = last ? last->next_ended : NULL;
+    pthread_mutex_unlock(&ended_lock);
+    return last ? last->entry : session_append(job, sizeof(WatchEntry));
+}
+
+static void leave_entry(Watchdog *w)
+{
+    w->entry->busy_since = 0;
+    pthread_mutex_lock(&ended_lock);
+    w->next_ended = ended;
+    ended = w;
+    pthread_mutex_unlock(&ended_lock);
+}
 
 static void ask_driver(Watchdog *w)
 {
@@ -88,7 +111,7 @@ Watchdog *watchdog_start(Job *job, CUcontext context, CUstream stream)
           device);
     if (!can_read)
         fail(job, REASON_DRIVER, "this system cannot read managed memory while a kernel runs");
-    Watchdog fresh = {context, .entry = session_append(job, sizeof(WatchEntry))};
+    Watchdog fresh = {context, .entry = take_entry(job)};
     CHECK(job, cuEventCreate, &fresh.event, CU_EVENT_DISABLE_TIMING);
     CHECK(job, cuMemAllocManaged, &fresh.notes, sizeof fresh.entry->warps, CU_MEM_ATTACH_GLOBAL);
     /* Or the driver would answer the host's reads by leaving the pages with the host. */
@@ -124,6 +147,8 @@ void watchdog_resume(Watchdog *watchdog, bool goes_on)
 {
     if (!watchdog)
         return;
+    if (!goes_on && !watchdog->has_ended && session_has_begun())
+        leave_entry(watchdog);
     watchdog->has_ended |= !goes_on;
     for (size_t i = 0; i < COUNT(watchdog->threads); i++)
         pthread_mutex_unlock(&watchdog->threads[i].lock);

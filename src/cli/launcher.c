@@ -8,6 +8,7 @@
 #include "cli/stall.h"
 #include "cli/title.h"
 #include "cpu/executor.h"
+#include "record/room.h"
 #include "record/stack.h"
 #include "tools/diverge/findings.h"
 #include "tools/fp/findings.h"
@@ -16,6 +17,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -70,11 +72,11 @@ static void remove_private_folder(Job *job, const char *folder)
 static LogHeader *create_log(Job *job, const RunRequest *request, int *file)
 {
     *file = memfd_create("warpsan", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    LogHeader *log = MAP_FAILED;
+    LogHeader *log = NULL;
     if (*file >= 0 && !ftruncate(*file, LOG_SIZE) &&
         !fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
-        log = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, *file, 0);
-    if (log == MAP_FAILED)
+        log = log_map(*file);
+    if (!log)
         WRONG_CALL(job, "cannot map memory to share with the program: %s", strerror(errno));
     if (getrandom(&log->run, sizeof log->run, 0) < 0)
         WRONG_CALL(job, "cannot draw a random number: %s", strerror(errno));
@@ -132,7 +134,8 @@ typedef struct {
 
 static void add_remarks(Job *job, const Run *run, Report *report)
 {
-    remark_on_settings(job, report, &run->request->settings, run->log);
+    remark_on_settings(job, report, &run->request->settings, run->log,
+                       collector_summaries(run->collector));
     remark_on_ending(job, report, &run->request->settings);
     report->exit_code = report->is_early ? -1 : report->exit_code;
 }
@@ -197,7 +200,9 @@ static int wait_for(Job *job, pid_t child, const sigset_t *signals, Run *run)
             family_kill(child);
         }
         if (run->folder)
-            title_update(report->tool, run->log, clock_seconds() - start);
+            title_update(report->tool, run->collector, clock_seconds() - start);
+        if (!run->refresh.copy)
+            collector_reclaim(run->collector, run->log_file);
         refresh_report(job, run);
         siginfo_t info;
         int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
@@ -282,6 +287,9 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .is_observed = tool->observes && request->device.is_cpu &&
                                       !request->settings.uses_watchdog,
                        .command = request->command};
+    /* Each process gets large tables and touches little of them. By default malloc stops mapping such
+       blocks afresh once one is freed, and then clears them in full. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 18);
     Run run = {request, .report = report};
     run.log = create_log(job, request, &run.log_file);
     report->run = job_format(job, "%016lx", run.log->run);
@@ -291,6 +299,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     const Reader *reader = report->is_observed ? NULL : reader_of(request->tool);
     run.log->settings.reads_journal = reader;
     run.collector = collector_open(reading, run.log, reader);
+    collector_set_gleaner(run.collector, request->gleaner);
     int status = 0, error = start_and_wait(job, &run, &status);
     if (run.folder)
         remove_private_folder(job, run.folder);
@@ -298,9 +307,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
 
     finish_report(job, &run);
-    if (request->read_log)
-        request->read_log(job, run.log, request->argument);
-    munmap(run.log, LOG_SIZE);
+    log_unmap(run.log);
     close(run.log_file);
     return error;
 }

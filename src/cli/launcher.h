@@ -14,9 +14,8 @@ typedef struct {
     Settings settings;
     const Suppressions *suppressions; /* may be null */
     FILE *input;                      /* replaces the program's stdin, unless null */
-    double timeout; /* seconds after which the program and its children are killed; 0 for never */
-    /* Unless null, it gets the log once the program has ended. */
-    void (*read_log)(Job *job, const LogHeader *log, void *argument);
+    double timeout;  /* seconds after which the program and its children are killed; 0 for never */
+    Gleaner gleaner; /* may be empty */
     void *argument;
     double refresh; /* the seconds that a new finding may wait for an early report; 0 for ever */
     /* Called with each early report, in a forked copy of the launcher. Unless it is null, SIGTERM

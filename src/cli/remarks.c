@@ -7,13 +7,13 @@
 #define REMARK(...) (*VEC_ADD(job, &report->remarks) = job_format(job, __VA_ARGS__))
 
 static void remark_on_dump(Job *job, Report *report, const Settings *settings,
-                           const ProcessEntry *process)
+                           const ProcessSummary *process)
 {
     unsigned long long launch = process->outcome.dumped_launch;
     int error = process->outcome.dump_error;
     if (!launch)
         return;
-    JobRank rank = log_rank(process);
+    JobRank rank = process->rank;
     const char *path = dump_path(job, settings->dump_folder, rank.starter ? rank : settings->rank,
                                  process->pid, launch);
     if (error)
@@ -47,16 +47,14 @@ static void remark_on_poison(Job *job, Report *report, uint32_t flags)
         REMARK("--poison: some allocations could not be filled");
 }
 
-void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log)
+void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log,
+                        const ProcessSummaries *processes)
 {
     uint32_t flags = 0;
     uint64_t last_step = 0;
-    for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
-        const ProcessEntry *process =
-            log_entry(log, id, ENTRY_PROCESS, sizeof *process, &(size_t){0});
-        JobRank rank = log_rank(process);
-        if (!process ||
-            (report->part_of && (!rank.starter || rank.number != report->ranks.reported.items[0])))
+    VEC_EACH (process, processes) {
+        JobRank rank = process->rank;
+        if (report->part_of && (!rank.starter || rank.number != report->ranks.reported.items[0]))
             continue;
         flags |= process->outcome.flags;
         last_step = MAX(last_step, process->outcome.last_step);

@@ -1,10 +1,10 @@
 /* What the report must say about the options of a run, and about its end. */
 #pragma once
 
-#include "record/record.h"
-#include "report/report.h"
+#include "report/collect.h"
 
 /* `settings` are the launcher's own, since the program can write to those in the log. */
-void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log);
+void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log,
+                        const ProcessSummaries *processes);
 
 void remark_on_ending(Job *job, Report *report, const Settings *settings);

@@ -1,8 +1,9 @@
 /* The layout of the mapping that the launcher shares with every process of the program.
 
-   It is a log: a header, then entries that are appended without locks and never move. An entry is
-   named by its offset in units of LOG_UNIT, so 0 names none. Kernels write events straight into
-   it, which is why a report survives the program. */
+   It is a log: a header, then slabs that each process claims and fills with entries, which never
+   move. An entry is named by its offset in units of LOG_UNIT, so 0 names none. Kernels write events
+   straight into it, which is why a report survives the program. Once the launcher has read all of a
+   process that has ended, its slabs are free again. */
 #pragma once
 
 #include "base/job.h"
@@ -11,6 +12,7 @@
 #include "record/roster.h"
 #include "record/settings.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 /* How a process finds the log, and the name under which it finds the real driver. */
@@ -20,10 +22,13 @@
 
 #define LOG_MAGIC 0x316e617370726177ULL
 #define LOG_SIZE (4ULL << 30) /* of address space; only what is written takes memory */
-#define ROSTER_OFFSET (LOG_SIZE - sizeof(Roster))
 
 enum {
     LOG_UNIT = 16,
+    LOG_PAGE = 4096,
+    SLAB_SIZE = 1 << 16,
+    SLAB_UNITS = SLAB_SIZE / LOG_UNIT,
+    LOG_SLABS = LOG_SIZE / SLAB_SIZE,
     EVENT_CAPACITY = 1 << 16, /* of each context's ring */
     EVENT_INPUTS = 6,
     SHARED_STATE = 128,
@@ -31,14 +36,40 @@ enum {
 
 typedef uint32_t EntryId;
 
+/* A slab's word in the header is 0 while it is free. */
+enum {
+    SLAB_IS_TAKEN = 1,
+    SLAB_STARTS_ENTRY = 2, /* else one that began in an earlier slab goes on here */
+    SLAB_WRITER = 4        /* times the number of the process that has it */
+};
+
+/* What a process keeps for itself about the log. */
+typedef struct {
+    pthread_mutex_t lock;
+    uint64_t unmapped; /* bytes at the log's end */
+    uint32_t writer;   /* its number */
+    EntryId next;      /* in the slab that it is filling, or 0 */
+} LogView;
+
 typedef struct {
     uint64_t magic;
     uint32_t tool;
-    _Atomic EntryId next;        /* no entry starts before this one that has no size */
     _Atomic uint32_t overflowed; /* an entry found no room */
     uint64_t run; /* drawn at random, since another machine may have a log at the same path */
+    _Atomic uint32_t writers, slabs_end;
+    _Atomic uint32_t claims, releases; /* they rise when slabs change hands */
+    _Atomic uint32_t lacks_room;       /* so the launcher is to free all that it can */
+    _Atomic uint32_t reclaimings;      /* how often it has looked for slabs to free */
     _Alignas(LOG_UNIT) Settings settings;
+    Roster roster;
+    _Atomic uint32_t slabs[LOG_SLABS];
+    /* Each process maps a private page here, which the agent and the CPU device both find. */
+    _Alignas(LOG_PAGE) LogView view;
 } LogHeader;
+
+enum {
+    FIRST_SLAB = sizeof(LogHeader) / SLAB_SIZE + 1
+};
 
 typedef enum {
     ENTRY_UNFINISHED,
@@ -57,10 +88,12 @@ typedef enum {
     ENTRY_WATCH,   /* in watch.h */
     ENTRY_FINDING, /* this and the next are laid out in finding.h */
     ENTRY_REMARK,
+    ENTRY_WINDOW,
+    ENTRY_FILLER, /* the rest of a slab */
 } EntryKind;
 
 typedef struct {
-    _Atomic uint32_t units; /* its size; setting it claims the place */
+    _Atomic uint32_t units; /* its size */
     _Atomic uint32_t kind;  /* set last */
 } Entry;
 
@@ -70,6 +103,7 @@ typedef struct {
     uint32_t pid;
     JobRank rank;                /* none if it is the launcher's own */
     _Atomic uint32_t has_exited; /* by exit(), so it was not killed */
+    uint32_t holds_lock;         /* on its byte of the log's file */
     _Atomic uint64_t launches;
     Outcome outcome;
     Journal journal;
@@ -149,12 +183,19 @@ typedef struct {
     uint32_t sequence; /* within the context, from 1 */
 } Event;
 
-/* The part of a context's entry that its device can reach. */
+/* What a context's device can reach of the log. */
 typedef struct {
     _Atomic uint32_t has_events; /* a kernel sets it */
     _Alignas(LOG_UNIT) Event events[EVENT_CAPACITY];
     Shaken shaken;
 } DeviceWindow;
+
+/* It has slabs of its own, which are freed when its context has ended. */
+typedef struct {
+    Entry entry;
+    uint8_t to_next_page[LOG_PAGE - sizeof(Entry)];
+    DeviceWindow window;
+} WindowEntry;
 
 /* A copy of device memory that holds the tool's state, as it was when the context was left. */
 typedef struct {
@@ -175,7 +216,8 @@ typedef struct {
     Entry entry;
     EntryId process;
     _Atomic uint32_t counts;
-    uint32_t window_offset;             /* from the entry; it starts on a page */
+    EntryId window;
+    _Atomic uint32_t has_ended;
     char device_name[DEVICE_NAME_SIZE]; /* under a tool that counts */
 } ContextEntry;
 
@@ -207,7 +249,7 @@ static inline EntryId log_id(const LogHeader *log, const void *entry)
 
 static inline const Roster *log_roster(const LogHeader *log)
 {
-    return (const Roster *)((const uint8_t *)log + ROSTER_OFFSET);
+    return &log->roster;
 }
 
 /* For a reader: the process's rank if that makes sense, else none. `process` may be null. */
@@ -216,6 +258,9 @@ JobRank log_rank(const ProcessEntry *process);
 /* For a reader, who trusts nothing in the log: the entry `id` if it is of `kind` and has at least
    `least` bytes, else null. *size gets the bytes that may be read. */
 const void *log_entry(const LogHeader *log, EntryId id, EntryKind kind, size_t least, size_t *size);
+
+/* The size of the entry `id` in units, or 0 if there is none. */
+uint32_t log_units(const LogHeader *log, EntryId id);
 
 /* The entry after `id`, the first for 0, or 0 at the end. */
 EntryId log_next(const LogHeader *log, EntryId id);

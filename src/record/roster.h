@@ -1,6 +1,5 @@
 /* The ranks that have started under this launcher, whether or not they use a device. It tells a
-   rank with nothing to check from one on another machine. It lies at the end of the shared mapping.
- */
+   rank with nothing to check from one on another machine. */
 #pragma once
 
 #include "record/rank.h"

@@ -16,13 +16,15 @@ typedef struct {
     Stacks *stacks;
     Report *report;
     const Suppressions *suppressions; /* may be null */
+    Job *scratch; /* it lasts until the reader has closed the process; no finding may point there */
 } Reading;
 
 /* How long a watched process has been held up. */
 typedef struct {
     bool is_overdue; /* it has work on a GPU that has lasted beyond the timeout */
     bool has_launched;
-    uint64_t idle; /* milliseconds since it had work there */
+    bool has_slow_launch; /* one that is long enough to be taken for a hang */
+    uint64_t idle;        /* milliseconds since it had work there */
 } Delay;
 
 /* How a tool makes findings of what one process has done. Its probes write either events, for
@@ -50,6 +52,21 @@ typedef struct {
     bool (*has_news)(void *process);
 } Reader;
 
+/* What stays known of a process that loaded device code. */
+typedef struct {
+    uint32_t pid;
+    JobRank rank;
+    Outcome outcome;
+} ProcessSummary;
+
+typedef VEC(ProcessSummary) ProcessSummaries;
+
+/* Gets each entry of the log once its writer is done with it, and before it is freed. */
+typedef struct {
+    void (*take)(Job *scratch, const LogHeader *log, EntryId id, void *argument);
+    void *argument;
+} Gleaner;
+
 typedef struct Collector Collector;
 
 /* `reader` is null for a tool without findings. */
@@ -57,6 +74,18 @@ Collector *collector_open(Reading reading, LogHeader *log, const Reader *reader)
 
 /* Reads what has come since the last call. False if that was nothing. */
 bool collector_poll(Collector *collector);
+
+void collector_set_gleaner(Collector *collector, Gleaner gleaner);
+
+/* Closes processes and contexts that have ended, and frees their parts of the log, whose file this
+   is. No forked copy of the launcher may be reading. */
+void collector_reclaim(Collector *collector, int file);
+
+/* How many of the processes that loaded device code have not ended. */
+size_t collector_living(Collector *collector, int file);
+
+/* Of all processes so far. */
+uint64_t collector_launches(const Collector *collector);
 
 /* The id of a process that waits to be ended, or 0. It has had its first error under
    --exit-on-first-error, or a finding that ends the program. */
@@ -71,3 +100,6 @@ bool collector_has_news(Collector *collector);
 /* Adds coverage, findings and remarks to the report, which says how the program has ended. For an
    early report it leaves the log as it is, so that a forked copy of the launcher can call it. */
 void collector_close(Collector *collector);
+
+/* After that. */
+const ProcessSummaries *collector_summaries(const Collector *collector);

@@ -69,12 +69,21 @@ void coverage_merge(Report *report)
 
 void coverage_add(Job *job, Report *report, const Report *run)
 {
+    size_t sorted = report->kernels.count;
     VEC_EACH (kernel, &run->kernels) {
+        KernelCoverage *known =
+            sorted ? bsearch(kernel, report->kernels.items, sorted, sizeof *kernel, kernels_compare)
+                   : NULL;
+        if (known) {
+            kernel_absorb(known, kernel);
+            continue;
+        }
         KernelCoverage *added = VEC_ADD(job, &report->kernels);
         *added = *kernel;
         added->name = job_format(job, "%s", kernel->name);
     }
-    coverage_merge(report);
+    if (report->kernels.count > sorted)
+        coverage_merge(report);
 }
 
 typedef struct {

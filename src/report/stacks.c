@@ -38,6 +38,11 @@ Stacks *stacks_open(Job *job, const LogHeader *log)
     return stacks;
 }
 
+void stacks_forget(Stacks *stacks)
+{
+    memset(stacks->buckets, 0, sizeof stacks->buckets);
+}
+
 void stacks_close(Stacks *stacks)
 {
     symbols_close(stacks->symbols);

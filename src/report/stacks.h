@@ -18,3 +18,6 @@ HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kern
                                SourceLine in_kernel, Does does);
 
 void stacks_close(Stacks *stacks);
+
+/* For when the log's entries have been freed, and others may get their numbers. */
+void stacks_forget(Stacks *stacks);

@@ -32,6 +32,7 @@ static bool write_some(LogHeader *log, Bytes *rest)
         size_t offset = load_le(rest->data, 4), stated = load_le(rest->data + 4, 2);
         size_t size = MIN(stated, rest->size - WRITE_HEADER);
         memcpy((uint8_t *)log + offset, rest->data + WRITE_HEADER, MIN(size, LOG_SIZE - offset));
+        memset(&log->view, 0, sizeof log->view); /* the launcher's is private */
         *rest = (Bytes){rest->data + WRITE_HEADER + size, rest->size - WRITE_HEADER - size};
         if (!stated)
             return true;
@@ -78,7 +79,7 @@ void fuzz(Job *job, Bytes input)
         collector_idle_time(collector);
     }
     collector_close(collector);
-    remark_on_settings(job, &report, &settings, log);
+    remark_on_settings(job, &report, &settings, log, collector_summaries(collector));
     remark_on_ending(job, &report, &settings);
     render_all(job, &report);
 }

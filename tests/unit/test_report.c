@@ -11,7 +11,7 @@ typedef struct {
     LogHeader *log;
     ContextEntry *context;
     Event *events;
-    uint8_t *starts[2], *ends[2]; /* what is in use, around the process's journal */
+    uint8_t *starts[3], *ends[3]; /* what is in use: the process, small entries, and events */
 } Sample;
 
 static void *append(LogHeader *log, EntryKind kind, size_t size)
@@ -64,7 +64,8 @@ static Sample sample(const char *name)
     KernelEntry *kernel = append(log, ENTRY_KERNEL, sizeof *kernel + strlen(name) + 1);
     SitesEntry *sites = append_sites(log);
     StateEntry *state = append(log, ENTRY_STATE, sizeof *state + 2 * sizeof(FpState));
-    ContextEntry *context = append(log, ENTRY_CONTEXT, 64 + sizeof(DeviceWindow));
+    ContextEntry *context = append(log, ENTRY_CONTEXT, sizeof *context);
+    WindowEntry *window = append(log, ENTRY_WINDOW, sizeof *window);
     memcpy(kernel->name, name, strlen(name));
     kernel->checked_launches = process->launches = 9;
     sites->kernel = log_id(log, kernel);
@@ -74,12 +75,12 @@ static Sample sample(const char *name)
     memcpy(state->bytes, &(FpState){.births = {[FP_BORN_INF] = 5, [FP_BORN_NAN] = 1}},
            sizeof(FpState));
     context->process = log_id(log, process);
-    context->window_offset = 64;
+    context->window = log_id(log, window);
     context->counts = COUNTS_EXACT;
     Note *notes = process->journal.notes;
     notes[0] = (Note){1, NOTE_ALLOCATE, .address = 0x2000, .size = 64};
     notes[1] = (Note){2, NOTE_LAUNCH, 1, 7, .kernel = sites->kernel, .pointers = {0x2000}};
-    Event *events = ((DeviceWindow *)((uint8_t *)context + 64))->events;
+    Event *events = window->window.events;
     events[0] = (Event){0, fp_birth(FP_BORN_INF), .result = 0xff800000,
                         .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7};
     events[1] =
@@ -94,8 +95,8 @@ static Sample sample(const char *name)
     return (Sample){log,
                     context,
                     events,
-                    {(uint8_t *)process, (uint8_t *)kernel},
-                    {(uint8_t *)(notes + 2), (uint8_t *)(events + 4)}};
+                    {(uint8_t *)process, (uint8_t *)kernel, (uint8_t *)events},
+                    {(uint8_t *)(notes + 2), (uint8_t *)(context + 1), (uint8_t *)(events + 4)}};
 }
 
 static const char *render(const Sample *s, bool as_json)
@@ -196,7 +197,7 @@ static FindingEntry *publish_hang(Sample *s)
     log_publish_remark(s->log, "a remark");
     log_publish_remark(s->log, "a remark");
     s->starts[1] = (uint8_t *)entry;
-    s->ends[1] = (uint8_t *)s->log + (size_t)s->log->next * LOG_UNIT;
+    s->ends[1] = (uint8_t *)s->log + (size_t)s->log->view.next * LOG_UNIT;
     return entry;
 }
 
@@ -229,7 +230,7 @@ TEST(a_log_that_the_program_overwrote_still_gives_a_report)
         if (round >= 1500)
             publish_hang(&s);
         for (uint32_t count = 1 + random_below(12); count; count--) {
-            unsigned part = random_below(4) != 0;
+            unsigned part = (random_below(5) + 2) / 3;
             s.starts[part][random_below((size_t)(s.ends[part] - s.starts[part]))] =
                 (uint8_t)(random_below(2) ? random_below(256) : 0xff);
         }

@@ -159,9 +159,10 @@ TEST(a_log_that_the_program_overwrote_still_gives_a_place)
 {
     for (int round = 0; round < 3000; round++) {
         HostPlace at = compiled_backward();
-        size_t used = (size_t)shared->next * LOG_UNIT - sizeof *shared;
+        size_t start = (size_t)FIRST_SLAB * SLAB_SIZE,
+               used = (size_t)shared->view.next * LOG_UNIT - start;
         for (uint32_t count = 1 + random_below(24); count; count--)
-            ((uint8_t *)(shared + 1))[random_below(used)] =
+            ((uint8_t *)shared)[start + random_below(used)] =
                 (uint8_t)(random_below(2) ? random_below(256) : 0xff);
         assert_in_range(describe(at, "k", (SourceLine){0}, DOES_ADD).stack.count, 0, 513);
     }

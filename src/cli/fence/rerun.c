@@ -63,19 +63,14 @@ static void add_shaken(Shaken *sum, Shaken shaken)
     memcpy(sum->pci, shaken.pci, sizeof sum->pci);
 }
 
-static void read_log(Job *scratch, const LogHeader *log, void *argument)
+static void glean(Job *scratch, const LogHeader *log, EntryId id, void *argument)
 {
     const Harvest *harvest = argument;
-    for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
-        size_t size;
-        const ContextEntry *entry = log_entry(log, id, ENTRY_CONTEXT, sizeof *entry, &size);
-        size_t offset = entry ? entry->window_offset : 0;
-        if (entry && !(offset % LOG_UNIT) && offset + sizeof(DeviceWindow) <= size)
-            add_shaken(harvest->sum,
-                       ((const DeviceWindow *)((const uint8_t *)entry + offset))->shaken);
-    }
-    if (harvest->places)
-        places_collect(harvest->job, scratch, harvest->places, log);
+    const WindowEntry *entry = log_entry(log, id, ENTRY_WINDOW, sizeof *entry, &(size_t){0});
+    if (entry)
+        add_shaken(harvest->sum, entry->window.shaken);
+    else if (harvest->places)
+        places_take(harvest->job, scratch, harvest->places, log, id);
 }
 
 static RunRequest *make_request(Rerunner *rerunner, const RunOrder *order)
@@ -159,8 +154,7 @@ bool rerun(Job *job, Rerunner *rerunner, const RunOrder *order, RunResult *resul
     RunRequest *request = make_request(rerunner, order);
     Harvest harvest = {job, order->places, &result->shaken};
     result->seed = request->settings.shake.seed;
-    request->read_log = read_log;
-    request->argument = &harvest;
+    request->gleaner = (Gleaner){glean, &harvest};
     input_begin(job, &rerunner->input);
     request->input = rerunner->input.pipe;
     request->output = rerunner->options->check ? open_capture(job) : NULL;

@@ -17,6 +17,7 @@ enum {
     WORDS = LANES * LANES
 };
 
+static const char *cubin;
 static CUmodule module;
 static CUdeviceptr data;
 static float host[WORDS];
@@ -46,6 +47,26 @@ static void fetch(void)
     require(cuMemcpyDtoH(host, data, sizeof host));
 }
 
+static void start(void)
+{
+    CUcontext context;
+    require(cuDevicePrimaryCtxRetain(&context, 0));
+    require(cuCtxSetCurrent(context));
+    require(cuModuleLoad(&module, cubin));
+    require(cuMemAlloc(&data, sizeof host));
+    send(1);
+}
+
+static void restart(long times)
+{
+    for (long i = 0; i < times; i++) {
+        launch("halve", 1, LANES);
+        require(cuCtxSynchronize());
+        require(cuDevicePrimaryCtxReset(0));
+        start();
+    }
+}
+
 /* Like training that keeps diverging: a birth, its spread, a copy to the host and a new buffer. */
 static void soak(long launches)
 {
@@ -69,6 +90,8 @@ static void take_step(const char *name, long number)
 {
     if (!strcmp(name, "soak")) {
         soak(number);
+    } else if (!strcmp(name, "restart")) {
+        restart(number);
     } else if (!strcmp(name, "reset") || !strcmp(name, "receive")) {
         send(strcmp(name, "reset") ? NAN : 1);
 #ifdef WITH_MPI
@@ -100,18 +123,14 @@ static void take_step(const char *name, long number)
 int main(int argc, char **argv)
 {
     int rank = 0;
-    CUcontext context;
     setvbuf(stdout, NULL, _IOLBF, 0);
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 #endif
     require(cuInit(0));
-    require(cuDevicePrimaryCtxRetain(&context, 0));
-    require(cuCtxSetCurrent(context));
-    require(cuModuleLoad(&module, argv[1]));
-    require(cuMemAlloc(&data, sizeof host));
-    send(1);
+    cubin = argv[1];
+    start();
     for (int i = 2; i < argc; i++) {
         const char *number = strchr(argv[i], ':'), *only = strchr(argv[i], '@');
         argv[i][strcspn(argv[i], ":@")] = '\0';

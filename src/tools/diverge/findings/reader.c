@@ -29,7 +29,7 @@ static void remark_once(const Reading *reading, const char *text)
 
 static void *open_process(const Reading *reading, uint32_t pid)
 {
-    Process *process = NEW(reading->job, Process, 1);
+    Process *process = NEW(reading->scratch, Process, 1);
     *process = (Process){reading, pid};
     return process;
 }
@@ -47,7 +47,7 @@ static void take_note(void *argument, const Note *note)
         return;
     FirstLaunch first = {note->kernel, note->launch, note->place};
     if (!tfind(&first, &process->launches, by_kernel))
-        tsearch(job_copy(process->reading->job, &first, sizeof first), &process->launches,
+        tsearch(job_copy(process->reading->scratch, &first, sizeof first), &process->launches,
                 by_kernel);
 }
 

@@ -54,15 +54,13 @@ static bool was_launched(const LogHeader *log, EntryId sites_id)
     return kernel && kernel->checked_launches;
 }
 
-void places_collect(Job *job, Job *scratch, FencePlaces *places, const LogHeader *log)
+void places_take(Job *job, Job *scratch, FencePlaces *places, const LogHeader *log, EntryId id)
 {
-    for (EntryId id = log_next(log, 0); id; id = log_next(log, id)) {
-        Code *code = was_launched(log, id) ? code_open(scratch, log, id) : NULL;
-        if (!code)
-            continue;
-        add_code(job, scratch, places, log, code);
-        code_close(code);
-    }
+    Code *code = was_launched(log, id) ? code_open(scratch, log, id) : NULL;
+    if (!code)
+        return;
+    add_code(job, scratch, places, log, code);
+    code_close(code);
 }
 
 static void add_mark(FenceMark *marks, size_t *count, FenceMark mark)

@@ -25,8 +25,8 @@ typedef struct {
     VEC(FencedAccess) accesses; /* by rising mark */
 } FencePlaces;
 
-/* Adds the accesses that had a fence in the kernels that a run launched. */
-void places_collect(Job *job, Job *scratch, FencePlaces *places, const LogHeader *log);
+/* Adds the accesses that had a fence, if the entry has the sites of a kernel that was launched. */
+void places_take(Job *job, Job *scratch, FencePlaces *places, const LogHeader *log, EntryId id);
 
 /* The rest take the fence of each place. */
 

@@ -45,7 +45,7 @@ struct Episodes {
 
 Episodes *episodes_open(const Reading *reading, uint32_t pid)
 {
-    Episodes *episodes = NEW(reading->job, Episodes, 1);
+    Episodes *episodes = NEW(reading->scratch, Episodes, 1);
     episodes->reading = reading;
     episodes->pid = pid;
     return episodes;
@@ -145,7 +145,7 @@ static Tally *tally_of(Episodes *episodes, const Identity *identity)
     if (*count == MOST_TALLIES)
         return &episodes->spare;
     ++*count;
-    Tally *tally = NEW(episodes->reading->job, Tally, 1);
+    Tally *tally = NEW(episodes->reading->scratch, Tally, 1);
     tally->identity = *identity;
     if (!tsearch(tally, &episodes->tallies, by_identity))
         fail(episodes->reading->job, REASON_OUT_OF_MEMORY, "out of memory");
@@ -174,7 +174,7 @@ static void add_to_summary(Episode *summary, const Episode *episode)
 
 static void close_episode(Episodes *episodes, const Episode *episode)
 {
-    Job *job = episodes->reading->job;
+    Job *job = episodes->reading->scratch;
     Tally *tally = tally_of(episodes, &episode->identity);
     unsigned verdict = verdict_on(episode);
     Episode **summary = &tally->summaries[verdict];
@@ -195,7 +195,7 @@ Episode *episodes_add(Episodes *episodes, const Episode *episode)
 {
     Episode *added = &episodes->recent[++episodes->latest % RECENT_EPISODES];
     if (added->id)
-        *VEC_ADD(episodes->reading->job, &episodes->older) = *added;
+        *VEC_ADD(episodes->reading->scratch, &episodes->older) = *added;
     *added = *episode;
     added->id = episodes->latest;
     added->count = added->launches = 1;
@@ -295,7 +295,7 @@ static bool is_new_error(Episodes *episodes, const Episode *episode)
         if (findings_share_place(known, &finding))
             return false;
     }
-    *VEC_ADD(reading->job, &episodes->errors) = finding;
+    *VEC_ADD(reading->scratch, &episodes->errors) = finding;
     return true;
 }
 

@@ -40,9 +40,9 @@ typedef struct {
 
 static void *open_process(const Reading *reading, uint32_t pid)
 {
-    Process *process = NEW(reading->job, Process, 1);
-    process->history =
-        (History){reading, memory_open(reading->job, reading->log), episodes_open(reading, pid)};
+    Process *process = NEW(reading->scratch, Process, 1);
+    process->history = (History){reading, memory_open(reading->scratch, reading->log),
+                                 episodes_open(reading, pid)};
     return process;
 }
 
@@ -65,7 +65,7 @@ static void keep_kernel(void *kernel)
 
 static Kernel *open_kernel(Process *process, Code *code)
 {
-    Job *job = process->history.reading->job;
+    Job *job = process->history.reading->scratch;
     Kernel *kernel = find_kernel(process, code);
     Paths *paths = kernel ? NULL : paths_open(job, code);
     if (!paths)

@@ -12,7 +12,7 @@ void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event
     if (operation == FP_WITNESS)
         kernel->witnessed |= event->outcomes;
     if (event->outcomes & stops && operation < FP_WITNESS && !kernel->examples[event->site])
-        kernel->examples[event->site] = job_copy(reading->job, event, sizeof *event);
+        kernel->examples[event->site] = job_copy(reading->scratch, event, sizeof *event);
 }
 
 void story_tell(History *history, LaunchLog *launch)

@@ -22,9 +22,9 @@ typedef struct {
 
 static void *open_process(const Reading *reading, uint32_t pid)
 {
-    Process *process = NEW(reading->job, Process, 1);
+    Process *process = NEW(reading->scratch, Process, 1);
     process->scene = (Scene){reading, pid};
-    process->launches = NEW(reading->job, KnownLaunch, KEPT_LAUNCHES);
+    process->launches = NEW(reading->scratch, KnownLaunch, KEPT_LAUNCHES);
     return process;
 }
 
@@ -34,7 +34,8 @@ static void take_note(void *argument, const Note *note)
     Scene *scene = &process->scene;
     process->busy_at = clock_milliseconds();
     if (note->kind == NOTE_SHARE && scene->shared.count < MOST_SHARED)
-        *VEC_ADD(scene->reading->job, &scene->shared) = (SharedRange){note->address, note->size};
+        *VEC_ADD(scene->reading->scratch, &scene->shared) =
+            (SharedRange){note->address, note->size};
     for (size_t i = 0; note->kind == NOTE_FREE && i < scene->shared.count; i++)
         if (scene->shared.items[i].address == note->address)
             scene->shared.items[i--] = scene->shared.items[--scene->shared.count];
@@ -49,7 +50,7 @@ static void take_note(void *argument, const Note *note)
 static void take_watch(void *argument, WatchEntry *entry)
 {
     Process *process = argument;
-    *VEC_ADD(process->scene.reading->job, &process->contexts) = (Activity){entry};
+    *VEC_ADD(process->scene.reading->scratch, &process->contexts) = (Activity){entry};
 }
 
 static void settle(void *argument, bool is_idle)
@@ -57,7 +58,7 @@ static void settle(void *argument, bool is_idle)
     (void)is_idle;
     Process *process = argument;
     VEC_EACH (context, &process->contexts) {
-        activity_update(process->scene.reading->job, context);
+        activity_update(process->scene.reading->scratch, context);
         if (watch_is_stalled(context->entry))
             process->busy_at = clock_milliseconds();
         VEC_EACH (launch, &context->launches) {
@@ -92,8 +93,10 @@ static Delay delay(void *argument)
         uint64_t allowed = MAX(timeout, 2 * (uint64_t)WATCH_SHORTEST) *
                            (context->entry->is_asking ? BUSY_HOST_FACTOR : 1);
         found.is_overdue |= unseen_time(context) >= allowed;
-        VEC_EACH (launch, &context->launches)
+        VEC_EACH (launch, &context->launches) {
             found.is_overdue |= running_time(launch) >= MAX(timeout, WATCH_SHORTEST);
+            found.has_slow_launch |= running_time(launch) >= WATCH_SHORTEST;
+        }
     }
     return found;
 }

@@ -25,8 +25,8 @@ typedef struct {
 
 static void *open_process(const Reading *reading, uint32_t pid)
 {
-    Process *process = NEW(reading->job, Process, 1);
-    *process = (Process){{reading, pid}, transfers_open(reading->job)};
+    Process *process = NEW(reading->scratch, Process, 1);
+    *process = (Process){{reading, pid}, transfers_open(reading->scratch)};
     return process;
 }
 
@@ -38,7 +38,7 @@ static int by_id(const void *a, const void *b)
 
 static Launched *kernel_of(Process *process, EntryId id)
 {
-    Job *job = process->from.reading->job;
+    Job *job = process->from.reading->scratch;
     Launched *const *known = tfind(&id, &process->by_id, by_id);
     if (known)
         return *known;
@@ -63,7 +63,7 @@ static void take_launch(Process *process, const Note *note)
             alike = known;
     }
     if (!alike)
-        *(alike = VEC_ADD(process->from.reading->job, &kernel->faulty)) = (Launches){faults};
+        *(alike = VEC_ADD(process->from.reading->scratch, &kernel->faulty)) = (Launches){faults};
     launches_add(alike, note);
 }
 
@@ -76,7 +76,7 @@ static void take_note(void *argument, const Note *note)
     else if (note->kind == NOTE_DIRECTIVES)
         process->from.directives = (unsigned)note->pattern;
     else
-        transfers_take(process->from.reading->job, process->transfers, note);
+        transfers_take(process->from.reading->scratch, process->transfers, note);
 }
 
 static void settle(void *process, bool is_idle)

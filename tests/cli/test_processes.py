@@ -1,0 +1,78 @@
+"""Whatever a job does with its processes, a finding in them is reported or the report says why not."""
+
+import pytest
+
+# The log's memory, as the job's last act.
+TELL_MEGABYTES = 'echo $(($(stat -Lc %b "$WARPSAN_LOG") / 2048)) >&2'
+
+
+@pytest.fixture
+def env(programs):
+    return {"LD_LIBRARY_PATH": str(programs / "mock")}
+
+
+@pytest.fixture
+def program(programs):
+    return [programs / "mock-program", programs / "fixtures/samples.cubin"]
+
+
+@pytest.fixture
+def job(warpsan, program, env):
+    """Runs a shell script, whose "$@" starts the program."""
+
+    def call(script, *options):
+        words = ["--error-exitcode=9", *options, "sh", "-c", script, "sh", *program]
+        return warpsan("fp", *words, env=env)
+
+    return call
+
+
+def assert_found(run, count=1):
+    assert (run.status, run.report["incomplete_reasons"]) == (9, []), run.text
+    found = [(f["kernel"], f["count"], f["count_exact"]) for f in run.findings]
+    assert found == [("first", count, True)]
+
+
+def test_every_process_of_a_long_job_is_checked(job):
+    loop = 'for i in $(seq 200); do "$@" first; done'
+    run = job(f'{loop} & {loop}; wait; "$@" divide_integers; {TELL_MEGABYTES}')
+    assert_found(run, 400)
+    assert (run.report["processes"], run.coverage["launches"]) == (401, 401)
+    assert int(run.text.split()[0]) < 50
+
+
+def test_every_context_of_a_process_is_checked(job):
+    run = job('"$@" $(for i in $(seq 300); do echo first destroy; done); ' + TELL_MEGABYTES)
+    assert_found(run, 300)
+    assert int(run.text.split()[0]) < 150
+
+
+def test_a_process_waits_for_a_launcher_that_lags(job):
+    contexts = "$(for i in $(seq 700); do echo first destroy; done)"
+    wake = "head -n 600 >/dev/null; sleep 0.3; kill -CONT $PPID; cat >/dev/null"
+    assert_found(job(f'kill -STOP $PPID; "$@" {contexts} | ({wake})'), 700)
+
+
+def test_processes_that_were_read_early_keep_their_ranks_and_gaps(job):
+    rank = 'PMI_RANK=$((i % 2)) PMI_SIZE=2 "$@"'
+    run = job(f"i=1; MOCK_REFUSE=1 {rank} inlined; for i in $(seq 40); do {rank} first; done")
+    assert [(f["count"], f["ranks"]) for f in run.findings] == [(40, [0, 1])]
+    assert [kernel["kernel"] for kernel in run.coverage["unchecked"]] == ["inlined"]
+
+
+@pytest.fixture
+def limit(programs):
+    if not (programs / "cpu").is_dir():
+        pytest.skip("the sanitizer needs more address space")
+    return "ulimit -v 3000000"
+
+
+def test_a_child_with_little_address_space_is_checked(job, limit):
+    assert_found(job(f'{limit}; "$@" $(for i in $(seq 50); do echo first destroy; done)'), 50)
+
+
+def test_warpsan_itself_needs_little_address_space(command, native, program, env, limit):
+    script = 'for i in $(seq 20); do "$@" first & done; wait'
+    words = [command, "fp", "sh", "-c", script, "sh", *program]
+    run = native("sh", "-c", f'{limit}; exec "$@"', "sh", *words, env=env)
+    assert ", 20 times\n" in run.stderr and run.stderr.endswith("1 errors, 0 warnings\n")
