@@ -20,26 +20,30 @@ enum {
     X(unw_get_reg)                                                                                 \
     X(unw_get_save_loc)
 
-static struct {
-#define X(name) __typeof__(name) *_Atomic(name);
+typedef struct {
+#define X(name) __typeof__(name) *(name);
     UNWINDER_FUNCTIONS(X)
 #undef X
-} unwinder;
+} Unwinder;
+
+static const Unwinder *_Atomic unwinder;
 
 /* libunwind takes 10 ns a frame where libgcc takes 200. It is kept out of the program's scope,
-   since it also defines the functions that throw C++ exceptions. */
+   since it also defines the functions that throw C++ exceptions. No thread waits for another here,
+   because it may be in a library's constructor and hold the loader's lock. */
 static bool has_unwinder(void)
 {
-    static atomic_bool sought;
-    if (!sought) {
+    Unwinder *found = unwinder ? NULL : malloc(sizeof *found);
+    if (found) {
         void *library = dlopen(UNWINDER_LINK, RTLD_NOW | RTLD_LOCAL);
-#define X(name) unwinder.name = library ? dlsym(library, QUOTED(name)) : NULL;
+#define X(name) found->name = library ? dlsym(library, QUOTED(name)) : NULL;
         UNWINDER_FUNCTIONS(X)
 #undef X
         dlerror(); /* the program must not find ours */
-        sought = true;
+        if (!atomic_compare_exchange_strong(&unwinder, &(const Unwinder *){NULL}, found))
+            free(found);
     }
-    return unwinder.unw_backtrace;
+    return unwinder && unwinder->unw_backtrace;
 }
 
 typedef struct {
@@ -86,7 +90,7 @@ static const Memo *_Atomic *search(uintptr_t bottom, const Memo **found)
 static uintptr_t value_of(unw_cursor_t *cursor, int name)
 {
     unw_word_t value = 0;
-    unwinder.unw_get_reg(cursor, name, &value);
+    unwinder->unw_get_reg(cursor, name, &value);
     return value;
 }
 
@@ -94,9 +98,9 @@ static uintptr_t value_of(unw_cursor_t *cursor, int name)
 static bool note_frame(unw_cursor_t *cursor, Memo *memo)
 {
     unw_save_loc_t saved_base = {UNW_SLT_NONE};
-    unwinder.unw_get_save_loc(cursor, UNW_X86_64_RBP, &saved_base);
+    unwinder->unw_get_save_loc(cursor, UNW_X86_64_RBP, &saved_base);
     uintptr_t base = value_of(cursor, UNW_X86_64_RBP);
-    if (unwinder.unw_step(cursor) < 0)
+    if (unwinder->unw_step(cursor) < 0)
         return false;
     const uintptr_t *way_back = (const uintptr_t *)value_of(cursor, UNW_REG_SP) - 1;
     /* A frame whose size varies is found by its base, which a callee has saved. */
@@ -119,7 +123,7 @@ static void remember(const Memo *_Atomic *slot, unw_context_t *registers, int fr
         return;
     *memo = (Memo){bottom, entry};
     unw_cursor_t cursor;
-    bool is_whole = !unwinder.unw_init_local(&cursor, registers);
+    bool is_whole = !unwinder->unw_init_local(&cursor, registers);
     for (int i = 1; is_whole && i < frames; i++)
         is_whole = note_frame(&cursor, memo);
     if (!is_whole)
@@ -136,10 +140,10 @@ EntryId unwind_here(int most, StackNamer *name)
     if (memo && memo->entry)
         return memo->entry;
     void *returns[MOST_RETURNS];
-    int count = has_unwinder() ? unwinder.unw_backtrace(returns, most) : 0;
+    int count = has_unwinder() ? unwinder->unw_backtrace(returns, most) : 0;
     EntryId entry = name(returns, count);
     unw_context_t registers;
-    if (slot && !memo && count && !unwinder.unw_tdep_getcontext(&registers))
+    if (slot && !memo && count && !unwinder->unw_tdep_getcontext(&registers))
         remember(slot, &registers, count, bottom, entry);
     return entry;
 }
