@@ -1,6 +1,7 @@
 #include "agent/context.h"
 
 #include "agent/capture.h"
+#include "agent/context_end.h"
 #include "agent/handles.h"
 #include "agent/session.h"
 #include "agent/twin.h"
@@ -43,10 +44,8 @@ static Context *create(CUcontext handle)
     CUresult result = driver.cuCtxGetDevice(&device);
     driver.cuCtxPopCurrent(&(CUcontext){0});
     Context *context = result ? NULL : malloc(sizeof *context);
-    if (!context || !handle_set(key_of(handle), context, handle, NULL)) {
-        free(context);
+    if (!context)
         return NULL;
-    }
     *context = (Context){
         .handle = handle,
         .device = device,
@@ -55,7 +54,11 @@ static Context *create(CUcontext handle)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .next = contexts,
     };
-    return contexts = context;
+    /* Other threads can find it from here on. */
+    if (handle_set(key_of(handle), context, handle, NULL))
+        return contexts = context;
+    free(context);
+    return NULL;
 }
 
 Context *context_get(CUcontext handle)
@@ -160,10 +163,11 @@ static bool make_room_for_copy(const Context *context, Reserve *reserve, size_t 
 }
 
 /* Counters live on the device, so that a flood of events costs no traffic to the host. */
-static void copy_counts(Context *context)
+bool context_copy_counts(Context *context, bool even_without_events)
 {
-    if (!context->entry || atomic_load(&context->entry->counts) == COUNTS_EXACT)
-        return;
+    if (!context || !context->entry || !session_active() ||
+        context->entry->counts == COUNTS_EXACT || !(even_without_events || has_counts(context)))
+        return false;
     Visit visit = context_enter(context);
     CUresult waited = context_wait(context, LAST_WAIT_SECONDS), copied = CUDA_SUCCESS;
     bool has_room = true;
@@ -185,19 +189,24 @@ static void copy_counts(Context *context)
     atomic_store(&context->entry->counts,
                  copied == CUDA_ERROR_DEINITIALIZED || !has_room ? COUNTS_STALE : state);
     context_leave(&visit);
+    return true;
 }
 
 static void copy_all_counts(void)
 {
     if (!session_active())
         return;
+    contexts_hold();
     pthread_mutex_lock(&list_lock);
-    for (Context *context = contexts; context; context = context->next) {
-        copy_counts(context);
-        watchdog_pause(context->watchdog);
-        watchdog_resume(context->watchdog, false);
-    }
+    Context *first = contexts; /* the rest of the list changes only when a context ends */
     pthread_mutex_unlock(&list_lock);
+    for (Context *context = first; context; context = context->next) {
+        context_copy_counts(context, true);
+        Watchdog *watchdog = context->watchdog;
+        watchdog_pause(watchdog);
+        watchdog_resume(watchdog, false);
+    }
+    contexts_release();
 }
 
 /* Handlers run in reverse, so this one comes before those with which the runtime shuts down. */
@@ -251,12 +260,15 @@ void context_prepare(Job *job, Context *context)
     pthread_once(&once, copy_counts_at_exit);
 }
 
-/* The end of a context */
+Context *context_find(CUcontext handle)
+{
+    return handle_find(key_of(handle));
+}
 
-static void forget(CUcontext handle)
+void context_forget(CUcontext handle)
 {
     pthread_mutex_lock(&list_lock);
-    Context *context = handle_find(key_of(handle));
+    Context *context = context_find(handle);
     handles_forget_owner(handle);
     for (Context **link = &contexts; *link; link = &(*link)->next) {
         if (*link == context) {
@@ -265,87 +277,10 @@ static void forget(CUcontext handle)
         }
     }
     pthread_mutex_unlock(&list_lock);
-    /* The driver has freed all that the context held. */
     twins_forget_context(context);
-    images_forget_context(handle);
-    if (context && context->entry && session_active()) {
-        session_unwatch(context->window);
-        context->entry->has_ended = true;
-    }
     for (Reserve *next, *reserve = context ? context->reserves : NULL; reserve; reserve = next) {
         next = reserve->next;
         free(reserve);
     }
     free(context);
-}
-
-static CUresult destroy(CUresult (*real)(CUcontext), CUcontext handle)
-{
-    Context *context = handle_find(key_of(handle));
-    if (context && session_active())
-        copy_counts(context);
-    Watchdog *watchdog = context ? context->watchdog : NULL;
-    watchdog_pause(watchdog);
-    CUresult result = real(handle);
-    watchdog_resume(watchdog, result != CUDA_SUCCESS);
-    if (result == CUDA_SUCCESS)
-        forget(handle);
-    return result;
-}
-
-static bool primary_is_active(CUdevice device)
-{
-    int active = 0;
-    return !driver.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &active) && active;
-}
-
-/* Nothing says beforehand whether a release is the last. So that the others cost no wait, counts
-   are copied here only if there is an event. */
-static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool resets)
-{
-    CUcontext handle;
-    if (!primary_is_active(device) || driver.cuDevicePrimaryCtxRetain(&handle, device))
-        return real(device);
-    Context *context = handle_find(key_of(handle));
-    if (context && context->entry && session_active() && (resets || has_counts(context)))
-        copy_counts(context);
-    driver.cuDevicePrimaryCtxRelease(device);
-    Watchdog *watchdog = context ? context->watchdog : NULL;
-    watchdog_pause(watchdog);
-    CUresult result = real(device);
-    bool goes_on = primary_is_active(device);
-    watchdog_resume(watchdog, goes_on);
-    if (!goes_on)
-        forget(handle);
-    return result;
-}
-
-HOOK(cuCtxDestroy, CUcontext handle)
-{
-    return destroy(real_cuCtxDestroy, handle);
-}
-
-HOOK(cuCtxDestroy_v2, CUcontext handle)
-{
-    return destroy(real_cuCtxDestroy_v2, handle);
-}
-
-HOOK(cuDevicePrimaryCtxRelease, CUdevice device)
-{
-    return end_primary(real_cuDevicePrimaryCtxRelease, device, false);
-}
-
-HOOK(cuDevicePrimaryCtxRelease_v2, CUdevice device)
-{
-    return end_primary(real_cuDevicePrimaryCtxRelease_v2, device, false);
-}
-
-HOOK(cuDevicePrimaryCtxReset, CUdevice device)
-{
-    return end_primary(real_cuDevicePrimaryCtxReset, device, true);
-}
-
-HOOK(cuDevicePrimaryCtxReset_v2, CUdevice device)
-{
-    return end_primary(real_cuDevicePrimaryCtxReset_v2, device, true);
 }

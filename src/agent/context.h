@@ -27,7 +27,7 @@ typedef struct Context {
     unsigned sm, multiprocessors;
     pthread_mutex_t lock; /* over making twins here, and all below */
 
-    ContextEntry *entry; /* null until context_prepare() */
+    ContextEntry *_Atomic entry; /* null until context_prepare() */
     WindowEntry *window_entry;
     DeviceWindow *window;
     CUdeviceptr device_window, cursor;
@@ -40,12 +40,22 @@ typedef struct Context {
     CUdeviceptr snapshot; /* room for one, under --dump-on-error */
     Stressor stressor;
     bool lacks_stressor; /* for good */
-    Watchdog *watchdog;
+    Watchdog *_Atomic watchdog;
+    _Atomic unsigned attachments; /* each takes one more cuCtxDetach */
     struct Context *next;
 } Context;
 
 /* The record of `handle`, made on first sight. Null if the driver does not know it. */
 Context *context_get(CUcontext handle);
+
+/* Null if there is no record. */
+Context *context_find(CUcontext handle);
+
+/* Brings the counts in the log up to date. False if there was no need. `context` may be null. */
+bool context_copy_counts(Context *context, bool even_without_events);
+
+/* Drops the record and its twins, with no call of the driver. Only for context_end.c. */
+void context_forget(CUcontext handle);
 
 /* That of this thread's current context, or null. */
 Context *context_current(void);

@@ -23,7 +23,7 @@ enum {
     } while (0)
 
 static char image[1 << 20];
-static pthread_barrier_t start;
+static pthread_barrier_t start, end;
 static CUmodule shared_module;
 
 static CUmodule load(void)
@@ -50,9 +50,9 @@ static void replay(const CUDA_KERNEL_NODE_PARAMS *params)
     OK(cuGraphLaunch(exec, NULL));
     OK(cuGraphExecKernelNodeSetParams(exec, node, params));
     OK(cuGraphExecUpdate(exec, graph, &(CUgraphExecUpdateResultInfo){0}));
+    OK(cuGraphLaunch(exec, NULL));
     OK(cuGraphDestroyNode(node));
     OK(cuGraphDestroy(graph));
-    OK(cuGraphLaunch(exec, NULL));
     OK(cuGraphExecDestroy(exec));
 }
 
@@ -149,11 +149,14 @@ typedef struct {
     void (*run)(void);
 } Scenario;
 
+/* It never returns: libunwind cleans up after a thread later than ThreadSanitizer does. */
 static void *repeat(void *scenario)
 {
     pthread_barrier_wait(&start);
     for (int round = 0; round < ROUNDS; round++)
         ((const Scenario *)scenario)->run();
+    pthread_barrier_wait(&end);
+    pause();
     return NULL;
 }
 
@@ -171,11 +174,10 @@ int main(int argc, char **argv)
     CUlibrary library;
     OK(cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0));
     OK(cuLibraryGetModule(&shared_module, library));
-    pthread_t threads[THREADS];
     OK(pthread_barrier_init(&start, NULL, THREADS));
+    OK(pthread_barrier_init(&end, NULL, THREADS + 1));
     for (int i = 0; i < THREADS; i++)
-        OK(pthread_create(&threads[i], NULL, repeat, scenario));
-    for (int i = 0; i < THREADS; i++)
-        OK(pthread_join(threads[i], NULL));
+        OK(pthread_create(&(pthread_t){0}, NULL, repeat, scenario));
+    pthread_barrier_wait(&end);
     return 0;
 }

@@ -88,6 +88,6 @@ def test_in_every_format(command, program, tmp_path, tool):
 def test_in_a_listing_a_fault_and_a_refusal(command, program, tmp_path):
     assert SHOWN in run(command, "inspect", program, "", "--sass", f"--html={tmp_path}/page")
     assert SHOWN in Page(tmp_path / "page").text
-    assert f"  in </script>{SHOWN}" in run(command, "none", program, "crash")
+    assert f"illegal address in </script>{SHOWN}" in run(command, "none", program, "crash")
     for tool in ("fp", "inspect"):
         assert SHOWN in run(command, tool, program.with_name("missing"), "")
