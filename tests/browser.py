@@ -32,6 +32,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]
         for domain in ("Page", "Log", "Runtime", "Network"):
             self.call(f"{domain}.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
 
     def close(self):
         os.close(self.writer)
@@ -69,8 +70,12 @@ class Browser:
         self.call("Emulation.setEmulatedMedia", media=media, features=features)
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.told("Page.loadEventFired"):
+        loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
+        # On a slow start, the blank page may tell of its own load only now.
+        while not any(
+            (event["name"], event["loaderId"]) == ("load", loader)
+            for event in self.told("Page.lifecycleEvent")
+        ):
             self.receive()
 
     @property

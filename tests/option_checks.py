@@ -7,8 +7,10 @@ import json
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
+from waiting import wait_until
 
 SCALE, SHIFT = "scale(float*, float)", "void shift<int>(int*, int)"
 F32_INF, F32_NAN = 1 << 4, 1 << 5
@@ -205,6 +207,8 @@ class OptionChecks:
         with start("on_demand", "--start-on-signal") as launcher:
             launcher.stdout.readline()
             launcher.send_signal(signal.SIGUSR1)
+            status = Path(f"/proc/{launcher.pid}/status")
+            wait_until(lambda: f"ShdPnd:\t{0:016}" in status.read_text())
             for _ in range(20):
                 time.sleep(0.05)
                 print(file=launcher.stdin, flush=True)

@@ -8,3 +8,12 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return value
+
+
+def with_patience(start):
+    """For a program that gives up by the clock. `start` gets a factor for its time, which rises
+    while the machine is too busy to find anything so soon."""
+    for factor in (1, 4, 16):
+        if (run := start(factor)).findings:
+            break
+    return run

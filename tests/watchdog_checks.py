@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from case_checks import CUDA_CASES
+from waiting import with_patience
 
 SOURCE = Path(__file__).parent / "gpu/programs/stalls.cu"
 HANG_CASES = [name for name, case in CUDA_CASES.items() if case.hangs]
@@ -31,11 +32,13 @@ class WatchdogChecks:
         own, other = (int(re.search(r"line (\d+)", case.stated(k))[1]) for k in ("expect", "pairs"))
         assert case.line_of(finding) == own
         assert [case.line_of(place) for place in finding["related"]] == [other]
-        fixed = watched(f"{name}-fixed")
+        fixed = watched(f"{name}-fixed", timeout=None)
         assert (fixed.status, fixed.out, fixed.findings) == (0, case.stated("fixed") + "\n", [])
 
     def test_a_program_that_gives_up_first_is_described(self, watched):
-        run = watched("hang_role_barrier", "2", timeout=None)
+        run = with_patience(
+            lambda factor: watched("hang_role_barrier", str(2 * factor), timeout=None)
+        )
         only_finding(run, "hang", "error", "stuck")
         assert (run.status, run.out) == (3, "hung\n")
 

@@ -119,5 +119,5 @@ def test_fence_counts_its_runs(on_terminal, program):
 def test_a_running_program_s_progress_is_in_the_title(on_terminal, program):
     words = ["fp", "sh", "-c", '"$@"; sleep 2', "sh", *program]
     written = on_terminal(*words)
-    assert re.search("\x1b\\[22;2t\x1b]2;warpsan fp: 0:00:0., 1 launch\a", written)
+    assert re.search("\x1b\\[22;2t\x1b]2;warpsan fp: 0:00:.., 1 launch\a", written)
     assert written.rindex("\x1b]2;") < written.index("\x1b[23;2t") < written.index("ERROR SUMMARY")

@@ -9,6 +9,7 @@ import progress
 import pytest
 from architectures import IN_FULL
 from case_checks import CUDA_CASES, ENDING_CASES, FIXED_CASES
+from waiting import with_patience
 
 SOURCE = Path(__file__).parent / "programs/hangs.cu"
 SCHEDULERS = ["independent", "stack", "fair"]
@@ -58,7 +59,9 @@ def test_a_barrier_that_one_role_never_reaches(hang, scheduler):
 
 
 def test_a_hang_stands_when_the_program_gives_up(hang):
-    run = hang("hang_lock_in_warp", "1", options="--exit-on-first-error")
+    run = with_patience(
+        lambda seconds: hang("hang_lock_in_warp", str(seconds), options="--exit-on-first-error")
+    )
     assert places(only(run, "program", "unfinished")) == [(12, "spins"), (16, "waits")]
     assert "thread 0 of block (0,0,0) waits for threads 1-31 of the same warp" in run.text
     assert (run.status, run.out) == (3, "hung\n")
