@@ -75,7 +75,8 @@ void remark_on_settings(Job *job, Report *report, const Settings *settings, cons
 
 static bool starts_remote_ranks(const char *program)
 {
-    static const char *const names[] = {"srun", "mpirun", "mpiexec", "orterun", "prterun", "aprun"};
+    static const char *const names[] = {"srun",    "mpirun", "mpiexec", "orterun",
+                                        "prterun", "aprun",  "flux"};
     const char *name = basename(program);
     for (size_t i = 0; i < COUNT(names); i++)
         if (strcspn(name, ".") == strlen(names[i]) && !strncmp(name, names[i], strlen(names[i])))

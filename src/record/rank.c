@@ -18,6 +18,7 @@ static const Sign signs[] = {
     {STARTER_MVAPICH, "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
     {STARTER_PMI, "PMI_RANK", "PMI_SIZE"},
     {STARTER_PMI, "PALS_RANKID"},
+    {STARTER_FLUX, "FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
     {STARTER_SLURM, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS"},
     {STARTER_PMI, "PMIX_RANK"},
     {STARTER_SLURM, "SLURM_PROCID", "SLURM_NTASKS"},
@@ -44,19 +45,49 @@ static bool is_slurms_only_task(void)
            (tasks < 0 && number_in("SLURM_PROCID") == 0 && kind && !strcmp(kind, "BATCH"));
 }
 
-JobRank rank_from_environment(void)
+/* Its launcher sets no RANK. Beyond the first node, the number of devices on each must be known. */
+static JobRank rank_under_lightning(void)
+{
+    long local = number_in("LOCAL_RANK"), node = number_in("NODE_RANK");
+    long size = number_in("WORLD_SIZE"), devices = node ? number_in("LOCAL_WORLD_SIZE") : size;
+    if (local < 0 || node < 0 || size < 2 || local >= devices || node * devices + local >= size)
+        return (JobRank){0};
+    return (JobRank){STARTER_FRAMEWORK, (uint32_t)(node * devices + local), (uint32_t)size};
+}
+
+static JobRank rank_from_variables(void)
 {
     bool is_alone = false; /* so a sign without a size says nothing new */
     for (const Sign *sign = signs; sign < signs + COUNT(signs); sign++) {
         long number = number_in(sign->rank), size = number_in(sign->size);
         if (number < 0 || number == MOST_RANKS || (sign->proof && !getenv(sign->proof)))
             continue;
+        /* Flux may itself run under Slurm, whose variables then say nothing of this job. */
+        if (sign->starter == STARTER_FLUX && size == 1)
+            break;
         if (!number && (size == 1 || (sign->starter == STARTER_SLURM && is_slurms_only_task())))
             is_alone = true;
         else if (number || size > 1 || !is_alone)
             return (JobRank){sign->starter, (uint32_t)number, size > number ? (uint32_t)size : 0};
     }
-    return (JobRank){0};
+    return rank_under_lightning();
+}
+
+static JobRank frameworks;
+
+void rank_take_from_framework(uint32_t number, uint32_t size)
+{
+    if (size > 1 && size <= MOST_RANKS && number < size)
+        frameworks = (JobRank){STARTER_FRAMEWORK, number, size};
+}
+
+/* Where the two agree, the framework has read the variables of a launcher. */
+JobRank rank_from_environment(void)
+{
+    JobRank rank = rank_from_variables();
+    bool agrees = rank.starter && rank.number == frameworks.number &&
+                  (!rank.size || rank.size == frameworks.size);
+    return frameworks.starter && !agrees ? frameworks : rank;
 }
 
 bool rank_is_told_by(JobRank rank, const char *variable)

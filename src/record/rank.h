@@ -8,10 +8,12 @@
 /* From the innermost to the outermost where they nest. */
 typedef enum {
     STARTER_NONE,
+    STARTER_FRAMEWORK, /* Lightning, or jax.distributed */
     STARTER_TORCHRUN,
     STARTER_OPEN_MPI,
     STARTER_MVAPICH,
     STARTER_PMI,
+    STARTER_FLUX,
     STARTER_SLURM,
     STARTER_BY_HAND, /* RANK and WORLD_SIZE alone */
     STARTER_COUNT
@@ -28,6 +30,9 @@ typedef struct {
 
 /* A job of one rank has no starter. */
 JobRank rank_from_environment(void);
+
+/* From now on this counts before the variables. */
+void rank_take_from_framework(uint32_t number, uint32_t size);
 
 /* A script may copy its rank into the variables of another starter. */
 static inline bool rank_is_same(JobRank a, JobRank b)

@@ -61,12 +61,14 @@ void parts_complete(Parts *parts)
     }
 }
 
-/* torchrun starts ranks only on its own machine, so the others have a warpsan of their own. */
+/* torchrun and the frameworks start no rank on another machine, so the others have a warpsan of
+ * their own. */
 static void remark_on_missing(Job *job, Report *whole, JobRank own, JobRank inner)
 {
     if (whole->is_early || !ranks_are_missing(&whole->ranks))
         return;
-    bool has_siblings = own.starter || inner.starter == STARTER_TORCHRUN;
+    bool has_siblings =
+        own.starter || inner.starter == STARTER_TORCHRUN || inner.starter == STARTER_FRAMEWORK;
     *VEC_ADD(job, &whole->remarks) =
         has_siblings ? "the missing ranks are not on this machine, or never started; `warpsan "
                        "report` merges the reports of all machines"
@@ -86,7 +88,7 @@ void parts_join(Parts *parts, Retell *retell)
         return;
     }
     Merger *merger = merger_open(job);
-    if (own.kernels.count || own.findings.count)
+    if (own.kernels.count || own.findings.count || own.flow.count)
         merger_add(merger, &own, NULL);
     for (size_t i = 1; i < parts->all.count; i++) {
         Part *part = parts->all.items[i];

@@ -23,12 +23,21 @@ void writer_add_slab(Writer *writer, uint32_t slab)
     *VEC_ADD(&writer->scratch, &writer->cursors) = slab * SLAB_UNITS;
 }
 
+/* A framework may tell the rank after the process has begun. */
+static void find_part(Writer *w)
+{
+    JobRank rank = log_rank(w->entry);
+    if (w->part && rank.number == w->part->rank.number && !rank.starter == !w->part->rank.starter)
+        return;
+    w->part = parts_find(&w->all->parts, rank);
+    w->reading.report = w->part->reading.report;
+}
+
 static void join(Writer *w, ProcessEntry *entry)
 {
     w->entry = entry;
     w->pid = entry->pid;
-    w->part = parts_find(&w->all->parts, log_rank(entry));
-    w->reading.report = w->part->reading.report;
+    find_part(w);
     w->findings = w->all->reader ? w->all->reader->open(&w->reading, w->pid) : NULL;
 }
 
@@ -175,6 +184,8 @@ static bool read_window(Writer *w, Window *window, bool is_last)
 /* Stops after a question. */
 void writer_read_notes(Writer *w)
 {
+    if (w->entry)
+        find_part(w);
     w->told = w->read;
     w->is_asking = false;
     for (unsigned count = 0; w->findings && !w->is_asking && count < JOURNAL_CAPACITY; count++) {

@@ -137,6 +137,7 @@ def test_an_interruption_reports_the_runs_so_far(command, script, env):
         ({"OMPI_COMM_WORLD_SIZE": "4"}, "mpirun -n 4"),
         ({"SLURM_STEP_NUM_TASKS": "1", "PMI_SIZE": "2"}, "mpiexec -n 2"),
         ({"SLURM_STEP_NUM_TASKS": "8", "PMIX_RANK": "0"}, "srun -n 8"),
+        ({"FLUX_JOB_SIZE": "6", "PMI_SIZE": "6", "SLURM_STEP_NUM_TASKS": "2"}, "flux run -n 6"),
         ({"PMIX_RANK": "3"}, "mpirun -n RANKS"),
     ],
 )

@@ -5,6 +5,8 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from waiting import wait_until
@@ -13,6 +15,8 @@ STARTERS = {
     "torchrun": "RANK={r} LOCAL_RANK={r} WORLD_SIZE={n}",
     "mpich": "PMI_RANK={r} PMI_SIZE={n}",
     "srun": "SLURM_PROCID={r} SLURM_STEP_NUM_TASKS={n} SLURM_NTASKS=64 ENVIRONMENT=BATCH",
+    "flux in srun": "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 FLUX_TASK_RANK={r} FLUX_JOB_SIZE={n}",
+    "lightning": "NODE_RANK=0 LOCAL_RANK={r} WORLD_SIZE={n}",
     "torchrun in srun": "SLURM_PROCID=0 SLURM_NTASKS=2 RANK={r} LOCAL_RANK=0 WORLD_SIZE={n}",
     "mpirun in a pod": "RANK=0 WORLD_SIZE=2 OMPI_COMM_WORLD_RANK={r} OMPI_COMM_WORLD_SIZE={n}",
 }
@@ -112,6 +116,43 @@ def test_outside_a_launcher(warpsan, job, merged, starter):
     assert [f["ranks"] for f in merged("report.rank1.json").report["findings"]] == [[1]]
 
 
+# The parts of each framework that learn a rank, and how a program gives them one.
+FRAMEWORKS = {
+    "jax._src.distributed": (
+        """class State:
+            def initialize(self, num_processes, process_id):
+                self.num_processes, self.process_id = num_processes, process_id""",
+        "module.State().initialize(4, process_id=rank)",
+    ),
+    "lightning.fabric.plugins.environments.lightning": (
+        """class LightningEnvironment:
+            def set_global_rank(self, rank): self.global_rank = lambda: rank
+            def set_world_size(self, size): self.world_size = lambda: size""",
+        "e = module.LightningEnvironment(); e.set_global_rank(rank); e.set_world_size(4)",
+    ),
+}
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+@pytest.mark.parametrize("name", FRAMEWORKS)
+def test_a_framework_tells_the_rank(warpsan, built, tmp_path, name, is_late):
+    """As on the second of two nodes. A late one has already launched a kernel."""
+    definition, telling = FRAMEWORKS[name]
+    path = tmp_path / f"{name.replace('.', '/')}.py"
+    path.parent.mkdir(parents=True)
+    path.write_text(definition)
+    launching = "import ctypes_driver; ctypes_driver.launch()"
+    steps = [launching, telling] if is_late else [telling, launching]
+    script = "; ".join([f"import sys, {name} as module; rank = int(sys.argv[1])", *steps])
+    env = {"PYTHONPATH": f"{tmp_path}:{Path(__file__).parent}/programs"}
+    env["CUBIN"] = str(built / "places.cubin")
+    both = ["sh", "-c", '"$@" 2 && "$@" 3', "sh", sys.executable, "-c", script]
+    run = warpsan("fp", "--device=cpu", "--error-exitcode=9", *both, env=env)
+    assert (run.status, run.report["ranks"]["reported"]) == (0, [2, 3]), run.text
+    own = json.loads((tmp_path / "report.rank3.json").read_text())
+    assert (own["ranks"]["size"], own["coverage"]["launches"]) == (4, 1)
+
+
 def test_one_warpsan_a_node(native, tool, job, merged, tmp_path):
     for node in range(2):
         steps = {rank: PLANTED[rank] for rank in (2 * node, 2 * node + 1)}
@@ -124,7 +165,10 @@ def test_one_warpsan_a_node(native, tool, job, merged, tmp_path):
         assert run.report["findings"][0]["count"] == 32
 
 
-@pytest.mark.parametrize(("starter", "status"), [("mpich", 9), ("srun", 9), ("torchrun", 0)])
+@pytest.mark.parametrize(
+    ("starter", "status"),
+    [("mpich", 9), ("srun", 9), ("flux in srun", 9), ("torchrun", 0), ("lightning", 0)],
+)
 def test_ranks_on_other_machines_are_not_clean(warpsan, job, starter, status):
     words = start(starter, job, {0: "halve", 1: "halve"}, size=6)
     run = warpsan("fp", "--device=cpu", "--error-exitcode=9", *words)
@@ -182,6 +226,14 @@ def test_a_killed_rank_is_named(native, tool, job, merged, is_inside):
         ("r.json", "TORCHELASTIC_RESTART_COUNT=2", "r.rank3.restart2.json"),
         ("r.json", "RANK=0 WORLD_SIZE=1", "r.json"),
         ("r.json", "RANK=three", "r.json"),
+        ("r.json", "RANK= NODE_RANK=1 LOCAL_WORLD_SIZE=4 WORLD_SIZE=8", "r.rank7.json"),
+        ("r.json", "RANK= NODE_RANK=1 WORLD_SIZE=8", "r.json"),
+        ("%q{FLUX_TASK_RANK}.json", "RANK= FLUX_TASK_RANK=2 FLUX_JOB_SIZE=3", "2.json"),
+        (
+            "r.json",
+            "RANK= FLUX_TASK_RANK=0 FLUX_JOB_SIZE=1 SLURM_PROCID=1 SLURM_NTASKS=2",
+            "r.json",
+        ),
         ("r.json", "RANK= PMIX_RANK=0", "r.rank0.json"),
         ("r.json", "RANK= SLURM_PROCID=0 SLURM_NTASKS=8", "r.rank0.json"),
         ("r.json", "RANK= SLURM_PROCID=0 SLURM_NTASKS=8 ENVIRONMENT=BATCH", "r.json"),

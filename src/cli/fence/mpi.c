@@ -13,9 +13,13 @@ typedef struct {
 } Sign;
 
 static const Sign signs[] = {
-    {"OMPI_COMM_WORLD_SIZE", "mpirun", true}, {"MV2_COMM_WORLD_SIZE", "mpirun", true},
-    {"SLURM_STEP_NUM_TASKS", "srun", true},   {"PMI_SIZE", "mpiexec", true},
-    {"PALS_RANKID", "mpiexec", false},        {"PMIX_RANK", "mpirun", false},
+    {"OMPI_COMM_WORLD_SIZE", "mpirun", true},
+    {"MV2_COMM_WORLD_SIZE", "mpirun", true},
+    {"FLUX_JOB_SIZE", "flux run", true},
+    {"SLURM_STEP_NUM_TASKS", "srun", true},
+    {"PMI_SIZE", "mpiexec", true},
+    {"PALS_RANKID", "mpiexec", false},
+    {"PMIX_RANK", "mpirun", false},
 };
 
 static long size_in(const Sign *sign)
@@ -34,7 +38,7 @@ static const Sign *find_sign(void)
         if (!first && getenv(sign->variable))
             first = sign;
     }
-    return first && strcmp(first->launcher, "srun") != 0 ? first : NULL;
+    return first && !strncmp(first->launcher, "mpi", strlen("mpi")) ? first : NULL;
 }
 
 void refuse_within_mpi(char *const *words, char *const *program)

@@ -18,6 +18,9 @@ HOOKS = {
     "torch._inductor.compile_fx": ("inductor", "attach_to_compiler"),
     "torch._functorch._aot_autograd.autograd_cache": ("inductor", "attach_to_cache"),
     "jax._src.compiler": ("xla", "attach"),
+    "jax._src.distributed": ("ranks", "attach_to_jax"),
+    "lightning.fabric.plugins.environments.lightning": ("ranks", "attach_to_lightning"),
+    "lightning_fabric.plugins.environments.lightning": ("ranks", "attach_to_lightning"),
 }
 
 
