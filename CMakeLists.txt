@@ -106,9 +106,12 @@ add_custom_command(TARGET warpsan POST_BUILD VERBATIM
     "${CMAKE_BINARY_DIR}/share")
 
 # The agent needs this name, so symbols that it lacks fall through to the driver, which the
-# launcher puts behind the name.
+# launcher puts behind the name, in the folder that the agent is loaded from.
 file(WRITE "${CMAKE_BINARY_DIR}/empty.c" "")
 add_library(warpsan-driver SHARED "${CMAKE_BINARY_DIR}/empty.c")
+file(WRITE "${CMAKE_BINARY_DIR}/driver-name" "-soname=$ORIGIN/libwarpsan-driver.so")
+set_target_properties(warpsan-driver PROPERTIES NO_SONAME ON)
+target_link_options(warpsan-driver PRIVATE "-Wl,@${CMAKE_BINARY_DIR}/driver-name")
 
 file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
 add_library(agent SHARED ${AGENT_SOURCES})
@@ -155,6 +158,7 @@ if(NOT WARPSAN_SANITIZE)
   add_custom_target(fence-examples ALL DEPENDS ${fence_programs})
 endif()
 
+add_subdirectory(src/auditor)
 add_subdirectory(src/stress)
 add_subdirectory(src/cpu)
 add_subdirectory(src/cudart)

@@ -1,8 +1,11 @@
 #include "agent/driver.h"
 
-#include "record/record.h"
+#include "agent/contact.h"
+#include "record/folder.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 
 Driver driver;
 static const char *missing_function;
@@ -25,7 +28,9 @@ static void *find(void *library, const char *name, bool required)
 
 void driver_open(void)
 {
-    void *library = dlopen(DRIVER_LINK, RTLD_LAZY);
+    char path[PATH_MAX + sizeof DRIVER_LINK];
+    snprintf(path, sizeof path, "%s/" DRIVER_LINK, contact_folder());
+    void *library = dlopen(path, RTLD_LAZY);
 #define X(name) driver.name = find(library, QUOTED(name), true);
     DRIVER_FUNCTIONS(X)
 #undef X

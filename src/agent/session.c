@@ -1,12 +1,12 @@
 #include "agent/session.h"
 
+#include "agent/contact.h"
 #include "agent/driver.h"
 #include "record/room.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -17,10 +17,9 @@ typedef struct Watched {
     struct Watched *next;
 } Watched;
 
-static char log_path[64];
-static uint64_t run;
 static JobRank rank_at_start;
 static LogHeader *shared_log;
+static int log_file = -1;
 static ino_t log_inode;
 static ProcessEntry *process;
 static Watched *_Atomic watched;
@@ -34,24 +33,6 @@ static void leave_to_parent(void)
     process = NULL;
 }
 
-/* On another machine, or once the launcher is gone, the path may lead to anything. */
-static int open_own_log(int flags)
-{
-    struct stat status;
-    uint64_t found = 0;
-    if (stat(log_path, &status))
-        return -1;
-    bool is_log = S_ISREG(status.st_mode) && (uint64_t)status.st_size == LOG_SIZE;
-    int file = is_log ? open(log_path, flags | O_CLOEXEC) : -1;
-    if (is_log && (file < 0 || (pread(file, &found, sizeof found, offsetof(LogHeader, run)) > 0 &&
-                                found == run)))
-        return file;
-    if (file >= 0)
-        close(file);
-    errno = ESRCH;
-    return -1;
-}
-
 static void sign_roster(JobRank rank)
 {
     JobRank own;
@@ -59,7 +40,7 @@ static void sign_roster(JobRank rank)
     off_t sizes = (off_t)(offsetof(LogHeader, roster.sizes) + rank.starter * sizeof size);
     off_t place = (off_t)(offsetof(LogHeader, roster.has_started) +
                           (size_t)rank.starter * MOST_RANKS + rank.number);
-    int file = rank.starter ? open_own_log(O_RDWR) : -1;
+    int file = rank.starter ? contact_open_log() : -1;
     if (file < 0)
         return;
     /* Past a limit on the size of files, writing would end the program. */
@@ -75,9 +56,7 @@ static void sign_roster(JobRank rank)
 __attribute__((constructor)) static void start(void)
 {
     int programs_errno = errno;
-    const char *path = getenv(LOG_VARIABLE), *drawn = getenv(RUN_VARIABLE);
-    snprintf(log_path, sizeof log_path, "%s", path ? path : "");
-    run = drawn ? strtoull(drawn, NULL, 16) : 0;
+    contact_start();
     rank_at_start = rank_from_environment();
     sign_roster(rank_at_start);
     driver_open();
@@ -98,35 +77,35 @@ static JobRank rank_of_process(void)
     return rank_is_same(rank, shared_log->settings.rank) ? (JobRank){0} : rank;
 }
 
-static ino_t inode_of_log(void)
+/* The lock needs the file kept open, where no standard stream can come to lie. */
+static void take_lock(int file)
 {
     struct stat status;
-    return stat(log_path, &status) ? 0 : status.st_ino;
+    shared_log->view.writer = ++shared_log->writers;
+    if (fstat(file, &status) || !log_lock_byte(file, shared_log->view.writer))
+        return;
+    log_file = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    log_inode = status.st_ino;
 }
 
 static void open_log(void)
 {
-    int file = open_own_log(O_RDWR);
+    int file = contact_open_log();
     shared_log = file < 0 ? NULL : log_map(file);
-    if (!shared_log) {
-        fprintf(stderr,
-                "warpsan: process %d cannot reach the launcher (%s: %m) and runs unchecked\n",
-                getpid(), log_path);
+    if (shared_log)
+        take_lock(file);
+    else
+        contact_give_up(errno);
+    if (file >= 0)
         close(file);
+    if (!shared_log)
         return;
-    }
-    shared_log->view.writer = ++shared_log->writers;
-    /* The lock needs the file kept open, where no standard stream can come to lie. */
-    bool holds_lock = log_lock_byte(file, shared_log->view.writer) &&
-                      fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) >= 0;
-    close(file);
-    log_inode = inode_of_log();
     if (shared_log->magic == LOG_MAGIC)
         process = (ProcessEntry *)log_append(shared_log, sizeof *process);
     if (process) {
         process->pid = (uint32_t)getpid();
         process->rank = rank_of_process();
-        process->holds_lock = holds_lock;
+        process->holds_lock = log_file >= 0;
         log_publish(&process->entry, ENTRY_PROCESS);
         pthread_atfork(NULL, NULL, leave_to_parent);
     }
@@ -141,7 +120,7 @@ bool session_active(void)
 bool session_is_for(ToolId tool)
 {
     uint32_t running = TOOL_COUNT;
-    int file = open_own_log(O_RDONLY);
+    int file = contact_open_log();
     if (file < 0)
         return false;
     bool was_read = pread(file, &running, sizeof running, offsetof(LogHeader, tool)) > 0;
@@ -149,10 +128,15 @@ bool session_is_for(ToolId tool)
     return was_read && running == tool;
 }
 
-/* The path is that of the launcher's descriptor, and a later process may get the same. */
+/* The program may have closed the descriptor, and opened something else in its place. */
 bool session_has_launcher(void)
 {
-    return log_inode && inode_of_log() == log_inode;
+    struct stat status;
+    if (!fstat(log_file, &status) && status.st_ino == log_inode &&
+        (uint64_t)status.st_size == LOG_SIZE)
+        return log_byte_is_locked(log_file, LAUNCHER_BYTE);
+    int file = contact_open_log();
+    return file >= 0 && !close(file);
 }
 
 const Settings *session_settings(void)

@@ -108,6 +108,7 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     if (tool == TOOL_DIVERGE)
         request.settings.branch_costs = profile_read_costs(job, options.profile);
     trust_establish(job, &request.device, &request.settings);
+    request.linger = options.linger;
     bool reruns = tool == TOOL_FENCE && fence_prepare(job, &options, &request);
     if (!reruns) {
         request.refresh = options.refresh;

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/job.h"
+#include "record/folder.h"
 
 #include <stdbool.h>
-
-#define DRIVER_NAME "libcuda.so.1"
 
 typedef enum {
     DEVICE_AUTO,

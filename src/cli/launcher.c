@@ -2,14 +2,14 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
-#include "cli/processes.h"
+#include "cli/folder.h"
 #include "cli/refresh.h"
 #include "cli/remarks.h"
 #include "cli/stall.h"
 #include "cli/title.h"
+#include "cli/workers.h"
 #include "cpu/executor.h"
 #include "record/room.h"
-#include "record/stack.h"
 #include "tools/diverge/findings.h"
 #include "tools/fp/findings.h"
 #include "tools/hang/findings.h"
@@ -26,49 +26,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define RUNTIME_NAME "libcudart.so.13"
-/* The loader searches a program's RPATH first, even for a preloaded name. No RPATH leads to this
-   name, and the library behind it then answers to its soname. */
-#define RUNTIME_LINK "libwarpsan-cudart.so"
-
-#define PYTHON_HOOKS "python"
-
-static const char *const private_links[] = {DRIVER_NAME,   "libcuda.so",   DRIVER_LINK,
-                                            RUNTIME_NAME,  "libcudart.so", RUNTIME_LINK,
-                                            UNWINDER_LINK, PYTHON_HOOKS};
-
-/* The loader splits its variables at spaces and colons, so the agent is named by its soname, in a
-   folder whose path is safe. */
-static char *make_private_folder(Job *job, const Device *device)
-{
-    const char *agent = installed_file(job, DRIVER_NAME), *parent = getenv("TMPDIR");
-    const char *runtime = device->is_cpu ? installed_file(job, RUNTIME_NAME) : NULL;
-    const char *targets[COUNT(private_links)] = {agent,
-                                                 agent,
-                                                 device->driver,
-                                                 runtime,
-                                                 runtime,
-                                                 runtime,
-                                                 installed_file(job, UNWINDER_LINK),
-                                                 installed_file(job, PYTHON_HOOKS)};
-    if (!parent || *parent != '/' || strpbrk(parent, ":;$"))
-        parent = "/tmp";
-    char *folder = job_format(job, "%s/warpsan-XXXXXX", parent);
-    if (!mkdtemp(folder))
-        WRONG_CALL(job, "cannot make a folder in %.160s: %s", parent, strerror(errno));
-    for (size_t i = 0; i < COUNT(private_links); i++)
-        if (targets[i] && symlink(targets[i], job_format(job, "%s/%s", folder, private_links[i])))
-            WRONG_CALL(job, "cannot make a link in %.160s: %s", folder, strerror(errno));
-    return folder;
-}
-
-static void remove_private_folder(Job *job, const char *folder)
-{
-    for (size_t i = 0; i < COUNT(private_links); i++)
-        unlink(job_format(job, "%s/%s", folder, private_links[i]));
-    rmdir(folder);
-}
-
 static LogHeader *create_log(Job *job, const RunRequest *request, int *file)
 {
     *file = memfd_create("warpsan", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -80,18 +37,11 @@ static LogHeader *create_log(Job *job, const RunRequest *request, int *file)
         WRONG_CALL(job, "cannot map memory to share with the program: %s", strerror(errno));
     if (getrandom(&log->run, sizeof log->run, 0) < 0)
         WRONG_CALL(job, "cannot draw a random number: %s", strerror(errno));
+    log_lock_byte(*file, LAUNCHER_BYTE);
     log->magic = LOG_MAGIC;
     log->tool = request->tool;
     log->settings = request->settings;
     return log;
-}
-
-static void extend_variable(Job *job, const char *name, const char *value, bool in_front)
-{
-    const char *old = getenv(name);
-    if (old && *old)
-        value = job_format(job, "%s:%s", in_front ? value : old, in_front ? old : value);
-    setenv(name, value, 1);
 }
 
 static void set_or_clear(const char *name, const char *value)
@@ -104,38 +54,39 @@ static void set_or_clear(const char *name, const char *value)
 
 static void enter_cpu_device(Job *job, const Device *device)
 {
-    extend_variable(job, "LD_PRELOAD", RUNTIME_LINK, false);
     set_or_clear(STRICT_VARIABLE, device->strict ? "1" : NULL);
     set_or_clear(SEED_VARIABLE, device->seed);
     set_or_clear(ARCH_VARIABLE, device->sm ? job_format(job, "%u", device->sm) : NULL);
 }
 
-static void enter_agent(Job *job, const char *folder, int log_file, const char *run)
+static void enter_log(Job *job, int log_file, const char *run)
 {
-    extend_variable(job, "LD_LIBRARY_PATH", folder, true);
-    extend_variable(job, "LD_PRELOAD", DRIVER_NAME, false);
-    extend_variable(job, "PYTHONPATH", job_format(job, "%s/" PYTHON_HOOKS, folder), true);
-    /* A program built with ASan otherwise refuses to start behind any preloaded library. */
-    extend_variable(job, "ASAN_OPTIONS", "verify_asan_link_order=0", true);
     setenv(LOG_VARIABLE, job_format(job, "/proc/%d/fd/%d", getppid(), log_file), 1);
     setenv(RUN_VARIABLE, run, 1);
 }
 
 typedef struct {
     const RunRequest *request;
-    const char *folder; /* null without the agent */
+    Folder folder;
     LogHeader *log;
     int log_file;
     Collector *collector;
     Report *report;
     HostWatch host;
     Refresh refresh;
+    Workers workers;
+    size_t living; /* processes with device code, once the program has ended */
+    double start;
+    long pause; /* until the next round, in nanoseconds */
 } Run;
 
 static void add_remarks(Job *job, const Run *run, Report *report)
 {
     remark_on_settings(job, report, &run->request->settings, run->log,
                        collector_summaries(run->collector));
+    folder_remark(job, &run->folder, report);
+    if (!report->is_early)
+        workers_remark(job, &run->workers, run->living, report);
     remark_on_ending(job, report, &run->request->settings);
     report->exit_code = report->is_early ? -1 : report->exit_code;
 }
@@ -143,7 +94,8 @@ static void add_remarks(Job *job, const Run *run, Report *report)
 static void finish_report(Job *job, const Run *run)
 {
     Report *report = run->report;
-    report->is_cut_off = report->is_early || report->signal || report->interruption;
+    report->is_cut_off =
+        report->is_early || report->signal || report->interruption || report->was_stopped;
     collector_close(run->collector);
     add_remarks(job, run, report);
     VEC_EACH (part, &report->parts)
@@ -170,54 +122,86 @@ static void note_interruption(Report *report, int signal)
         report->interruption = signal;
 }
 
-/* Reads the log until the program ends. Signals from a terminal reach the program by themselves;
-   those sent to us alone are passed on. */
-static int wait_for(Job *job, pid_t child, const sigset_t *signals, Run *run)
+/* One round of reading and answering. */
+static void attend(Job *job, Run *run)
 {
     enum {
         SHORTEST_PAUSE = 20000, /* nanoseconds; in lockstep the program waits for us */
         USUAL_PAUSE = 1000000,
         LONGEST_PAUSE = 8000000
     };
+    folder_serve(&run->folder, run->log_file);
+    if (collector_poll(run->collector))
+        run->pause = run->request->settings.lockstep ? SHORTEST_PAUSE : USUAL_PAUSE;
+    else
+        run->pause = run->pause ? MIN(run->pause + run->pause / 8, LONGEST_PAUSE) : LONGEST_PAUSE;
+    if (!run->refresh.copy)
+        collector_reclaim(run->collector, run->log_file);
+    if (run->folder.path)
+        title_update(run->report->tool, run->collector, clock_seconds() - run->start);
+    refresh_report(job, run);
+}
+
+/* Signals from a terminal reach the program by themselves; those sent to us alone are passed on to
+   `child`, unless that is 0. */
+static void pause_for_signal(Run *run, const sigset_t *signals, pid_t child)
+{
+    siginfo_t info;
+    int signal = sigtimedwait(signals, &info, &(struct timespec){0, run->pause});
+    note_interruption(run->report, signal);
+    if (signal > 0 && signal == run->report->interruption) /* SIGKILL may follow */
+        refresh_at_once(&run->refresh);
+    if (signal == SIGUSR1 && run->request->settings.start_on_signal)
+        run->log->settings.signal_came = true;
+    else if (child && signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
+        kill(child, signal);
+}
+
+static int wait_for(Job *job, pid_t child, const sigset_t *signals, Run *run)
+{
     const Settings *settings = &run->request->settings;
     Report *report = run->report;
-    double start = clock_seconds(), timeout = run->request->timeout;
+    double timeout = run->request->timeout;
     int status = 0;
-    for (long pause = LONGEST_PAUSE; !waitpid(child, &status, WNOHANG);) {
-        if (collector_poll(run->collector))
-            pause = settings->lockstep ? SHORTEST_PAUSE : USUAL_PAUSE;
-        else
-            pause = MIN(pause + pause / 8, LONGEST_PAUSE);
-        if (collector_failed_process(run->collector) ||
+    for (run->start = clock_seconds(); !workers_reap(&run->workers, child, &status);) {
+        attend(job, run);
+        report->was_stopped |=
+            collector_failed_process(run->collector) ||
             (settings->timeout &&
              host_has_stalled(&run->host, child, collector_idle_time(run->collector),
-                              settings->timeout))) {
-            report->was_stopped = true;
+                              settings->timeout));
+        report->timed_out |= timeout > 0 && clock_seconds() - run->start > timeout;
+        if (report->was_stopped || report->timed_out) {
             family_kill(child);
+            workers_kill(job, &run->workers, run->refresh.copy);
         }
-        if (timeout > 0 && clock_seconds() - start > timeout && !report->timed_out) {
-            report->timed_out = true;
-            family_kill(child);
-        }
-        if (run->folder)
-            title_update(report->tool, run->collector, clock_seconds() - start);
-        if (!run->refresh.copy)
-            collector_reclaim(run->collector, run->log_file);
-        refresh_report(job, run);
-        siginfo_t info;
-        int signal = sigtimedwait(signals, &info, &(struct timespec){0, pause});
-        note_interruption(report, signal);
-        if (signal > 0 && signal == report->interruption) /* SIGKILL may follow */
-            refresh_at_once(&run->refresh);
-        if (signal == SIGUSR1 && settings->start_on_signal)
-            run->log->settings.signal_came = true;
-        else if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child)
-            kill(child, signal);
+        pause_for_signal(run, signals, child);
     }
-    title_close();
-    refresh_end(&run->refresh);
-    report->seconds = clock_seconds() - start;
+    report->seconds = clock_seconds() - run->start;
     return status;
+}
+
+static bool has_workers(Job *job, Run *run)
+{
+    workers_reap(&run->workers, 0, &(int){0});
+    bool has_children = workers_look(job, &run->workers, run->refresh.copy);
+    collector_poll(run->collector);
+    run->living = collector_living(run->collector, run->log_file);
+    return has_children || run->living;
+}
+
+/* A daemon never ends, so the wait is short. */
+static void linger(Job *job, const sigset_t *signals, Run *run)
+{
+    Report *report = run->report;
+    double deadline = clock_seconds() + run->request->linger;
+    while (has_workers(job, run) && clock_seconds() < deadline && !report->interruption) {
+        attend(job, run);
+        report->was_stopped |= collector_failed_process(run->collector) != 0;
+        if (report->was_stopped)
+            workers_kill(job, &run->workers, run->refresh.copy);
+        pause_for_signal(run, signals, 0);
+    }
 }
 
 static int start_and_wait(Job *job, Run *run, int *status)
@@ -231,6 +215,7 @@ static int start_and_wait(Job *job, Run *run, int *status)
         sigaddset(&signals, awaited[i]);
     sigprocmask(SIG_BLOCK, &signals, &before);
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    run->workers = workers_adopt(job);
     int channel[2], error = 0;
     pid_t child = pipe2(channel, O_CLOEXEC) ? -1 : fork();
     if (child < 0)
@@ -238,8 +223,10 @@ static int start_and_wait(Job *job, Run *run, int *status)
     if (!child) {
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, NULL);
-        if (run->folder)
-            enter_agent(job, run->folder, run->log_file, run->report->run);
+        if (run->folder.path) {
+            folder_enter(job, &run->folder, &request->device);
+            enter_log(job, run->log_file, run->report->run);
+        }
         if (request->device.is_cpu)
             enter_cpu_device(job, &request->device);
         if (request->output)
@@ -256,6 +243,11 @@ static int start_and_wait(Job *job, Run *run, int *status)
     close(channel[0]);
     run->refresh.period = error ? 0 : request->refresh;
     *status = wait_for(job, child, &signals, run);
+    if (run->folder.path && !WIFSIGNALED(*status))
+        linger(job, &signals, run);
+    workers_disown();
+    title_close();
+    refresh_end(&run->refresh);
     /* A second copy of the signal that ended the program must not cost its report. */
     for (int late; (late = sigtimedwait(&signals, NULL, &(struct timespec){0})) > 0;)
         note_interruption(run->report, late);
@@ -287,13 +279,14 @@ int run_program(Job *job, const RunRequest *request, Report *report)
                        .is_observed = tool->observes && request->device.is_cpu &&
                                       !request->settings.uses_watchdog,
                        .command = request->command};
-    /* Each process gets large tables and touches little of them. By default malloc stops mapping such
-       blocks afresh once one is freed, and then clears them in full. */
+    /* Each process gets large tables and touches little of them. By default malloc stops mapping
+       such blocks afresh once one is freed, and then clears them in full. */
     mallopt(M_MMAP_THRESHOLD, 1 << 18);
     Run run = {request, .report = report};
     run.log = create_log(job, request, &run.log_file);
     report->run = job_format(job, "%016lx", run.log->run);
-    run.folder = request->device.driver ? make_private_folder(job, &request->device) : NULL;
+    if (request->device.driver)
+        run.folder = folder_make(job, &request->device);
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
     const Reader *reader = report->is_observed ? NULL : reader_of(request->tool);
@@ -301,12 +294,11 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     run.collector = collector_open(reading, run.log, reader);
     collector_set_gleaner(run.collector, request->gleaner);
     int status = 0, error = start_and_wait(job, &run, &status);
-    if (run.folder)
-        remove_private_folder(job, run.folder);
     report->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     report->exit_code = report->signal ? 128 + report->signal : WEXITSTATUS(status);
 
     finish_report(job, &run);
+    folder_remove(&run.folder);
     log_unmap(run.log);
     close(run.log_file);
     return error;

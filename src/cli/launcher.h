@@ -15,6 +15,7 @@ typedef struct {
     const Suppressions *suppressions; /* may be null */
     FILE *input;                      /* replaces the program's stdin, unless null */
     double timeout;  /* seconds after which the program and its children are killed; 0 for never */
+    double linger;   /* the seconds to wait for processes that outlive the program */
     Gleaner gleaner; /* may be empty */
     void *argument;
     double refresh; /* the seconds that a new finding may wait for an early report; 0 for ever */

@@ -36,6 +36,7 @@ const char usage[] =
     "  --max-errors N           the same at its Nth error\n"
     "  --print-limit N          print at most N findings (default 20; 0 for all)\n"
     "  --refresh SECONDS        print and save new findings this soon (default 1; 0: at the end)\n"
+    "  --linger SECONDS         wait this long for processes that outlive the program (default 5)\n"
     "  --show-notes             also print what is intended or healed\n"
     "  --backtrace              print whole native stacks\n"
     "  --suppressions FILE      leave out the findings that FILE describes; may be repeated\n"

@@ -25,7 +25,8 @@ enum {
     X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
     X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
     X(MAX_ERRORS, "max-errors", required) X(REFRESH, "refresh", required)                          \
-    X(SAMPLE, "sample", required) X(START_ON_SIGNAL, "start-on-signal", no)
+    X(SAMPLE, "sample", required) X(START_ON_SIGNAL, "start-on-signal", no)                        \
+    X(LINGER, "linger", required)
 #define FP_OPTIONS(X)                                                                              \
     X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
     X(POISON, "poison", no) X(DUMP_ON_ERROR, "dump-on-error", required)                            \
@@ -149,6 +150,9 @@ static void read_option(Job *job, Options *options, OptionId id, const char *nam
         break;
     case OPTION_REFRESH:
         options->refresh = strcmp(optarg, "0") != 0 ? read_seconds(job, name, optarg) : 0;
+        break;
+    case OPTION_LINGER:
+        options->linger = strcmp(optarg, "0") != 0 ? read_seconds(job, name, optarg) : 0;
         break;
     case OPTION_SHOW_NOTES:
         options->show_notes = true;
@@ -327,6 +331,7 @@ Options options_read(Job *job, ToolId tool, int argc, char **argv)
 {
     Options options = {.print_limit = DEFAULT_PRINT_LIMIT,
                        .refresh = 1,
+                       .linger = 5,
                        .settings = {.kinds = DEFAULT_KINDS, .explore_bound = 100000},
                        .fence = {.runs = 20, .stress = STRESS_TUNED}};
     for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {

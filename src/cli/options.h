@@ -25,6 +25,7 @@ typedef struct {
     int error_exitcode; /* 0 for none */
     size_t print_limit;
     double refresh; /* in seconds; 0 for never */
+    double linger;  /* in seconds */
     bool show_notes, gen_suppressions;
     VEC(const char *) suppressions; /* paths */
     const char *dump_folder;        /* as given; null for none */

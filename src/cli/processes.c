@@ -30,7 +30,32 @@ static void read_status(pid_t process, uint64_t fields[FIELDS])
         fields[i] = at ? strtoull(at, &at, 10) : 0;
 }
 
-static bool descends_from(pid_t process, pid_t ancestor)
+const char *process_name(Job *job, pid_t process)
+{
+    char name[32] = "?";
+    FILE *file = fopen(job_format(job, "/proc/%d/comm", process), "re");
+    if (file && fgets(name, sizeof name, file))
+        name[strcspn(name, "\n")] = 0;
+    if (file)
+        fclose(file);
+    return job_format(job, "%s", name);
+}
+
+void list_children(Job *job, ProcessIds *children)
+{
+    uint64_t fields[FIELDS], own = (uint64_t)getpid();
+    DIR *folder = opendir("/proc");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        read_status(process, fields);
+        if (fields[PARENT] == own)
+            *VEC_ADD(job, children) = process;
+    }
+    if (folder)
+        closedir(folder);
+}
+
+bool descends_from(pid_t process, pid_t ancestor)
 {
     uint64_t fields[FIELDS];
     while (process > 1 && process != ancestor) {

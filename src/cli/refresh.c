@@ -53,7 +53,7 @@ bool refresh_forks(Refresh *refresh)
 
 void refresh_end(Refresh *refresh)
 {
-    if (refresh->copy && !kill(refresh->copy, SIGKILL))
+    if (refresh->copy && !waitpid(refresh->copy, NULL, WNOHANG) && !kill(refresh->copy, SIGKILL))
         waitpid(refresh->copy, NULL, 0);
     refresh->copy = 0;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/job.h"
+#include "record/folder.h"
 #include "record/journal.h"
 #include "record/outcome.h"
 #include "record/roster.h"
@@ -15,10 +16,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* How a process finds the log, and the name under which it finds the real driver. */
+/* The quick way for a process to find the log. folder.h has the other. */
 #define LOG_VARIABLE "WARPSAN_LOG"
 #define RUN_VARIABLE "WARPSAN_RUN"
-#define DRIVER_LINK "libwarpsan-driver.so"
 
 #define LOG_MAGIC 0x316e617370726177ULL
 #define LOG_SIZE (4ULL << 30) /* of address space; only what is written takes memory */

@@ -1,5 +1,8 @@
 """Whatever a job does with its processes, a finding in them is reported or the report says why not."""
 
+import os
+import signal
+
 import pytest
 
 # The log's memory, as the job's last act.
@@ -76,3 +79,59 @@ def test_warpsan_itself_needs_little_address_space(command, native, program, env
     words = [command, "fp", "sh", "-c", script, "sh", *program]
     run = native("sh", "-c", f'{limit}; exec "$@"', "sh", *words, env=env)
     assert ", 20 times\n" in run.stderr and run.stderr.endswith("1 errors, 0 warnings\n")
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "unshare --user --map-root-user --pid --fork --mount-proc",
+        "unshare --user --map-root-user --pid --fork --mount-proc --net",
+    ],
+)
+def test_a_child_in_other_namespaces_is_checked(job, native, prefix):
+    if native(*prefix.split(), "true").returncode:
+        pytest.skip("this machine allows no namespaces")
+    assert_found(job(f'for i in $(seq 12); do {prefix} "$@" first; done'), 12)
+
+
+def test_a_long_path_to_the_folder_is_no_obstacle(job, env, tmp_path):
+    env["TMPDIR"] = tmp_path / ("long" * 30)
+    env["TMPDIR"].mkdir()
+    assert_found(job('WARPSAN_RUN= "$@" first'))
+    assert list(env["TMPDIR"].iterdir()) == []
+
+
+def test_a_process_that_cannot_reach_the_log_is_named(job):
+    run = job('"$@" divide_integers; rm "${LD_AUDIT%/*}/log"; WARPSAN_RUN= "$@" first')
+    assert (run.status, run.out.split()[3], run.findings) == (9, "original", [])
+    assert run.report["incomplete_reasons"] == ["unchecked-processes"]
+    assert "could not reach warpsan's log" in run.report["remarks"][0]
+
+
+AFTER_THE_PROGRAM = "while kill -0 $$ 2>/dev/null; do sleep 0.01; done"
+
+
+def test_a_worker_that_outlives_the_program_is_checked(job):
+    assert_found(job(f'({AFTER_THE_PROGRAM}; setsid "$@" first &) &', "--linger=200"))
+
+
+def test_a_worker_is_ended_at_its_first_error(job):
+    script = f'({AFTER_THE_PROGRAM}; "$@" first inlined; sleep 200) &'
+    run = job(script, "--linger=200", "--exit-on-first-error")
+    assert (run.status, [finding["kernel"] for finding in run.findings]) == (9, ["first"])
+
+
+def test_a_daemon_is_left_running_and_makes_the_report_incomplete(job):
+    run = job('"$@" divide_integers; setsid sleep 200 >/dev/null 2>&1 & echo $!', "--linger=0.1")
+    daemon = int(run.out.split()[-1])
+    os.kill(daemon, signal.SIGKILL)
+    assert (run.status, run.report["incomplete_reasons"]) == (9, ["running-processes"])
+    assert f"process {daemon} (" in run.text
+
+
+def test_a_child_that_warpsan_inherits_is_not_the_job_s(command, native, program, env):
+    script = 'sleep 200 >/dev/null 2>&1 & echo $!; exec "$@"'
+    words = [command, "fp", "--error-exitcode=9", "--linger=0", *program, "divide_integers"]
+    run = native("sh", "-c", script, "sh", *words, env=env)
+    os.kill(int(run.stdout.split()[0]), signal.SIGKILL)
+    assert run.returncode == 0, run.stderr

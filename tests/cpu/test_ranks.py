@@ -189,8 +189,7 @@ def test_another_machine_s_file_at_the_log_s_path_is_left_alone(warpsan, job, tm
     for setting in (f"WARPSAN_LOG={tmp_path}/empty", "WARPSAN_RUN=1"):
         words = start("mpich", ["env", setting, *job], {0: "spoil print"})
         run = warpsan("fp", "--device=cpu", *words)
-        assert (run.status, run.out, run.findings) == (0, "nan\n", [])
-        assert "cannot reach the launcher" in run.text and "NOTHING WAS CHECKED" in run.text
+        assert (run.status, run.out, [f["kind"] for f in run.findings]) == (0, "nan\n", ["nan"])
     assert (tmp_path / "empty").read_bytes() == b""
 
 

@@ -20,7 +20,7 @@ CONDA = ROOT / (RELEASE or "") / "conda"
 SYSROOT = CONDA / "x86_64-conda-linux-gnu/sysroot"
 GLIBC = {"ld-linux-x86-64.so.2", "libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0"}
 GLIBC |= {"librt.so.1"}
-OURS = {"libcuda.so.1", "libcudart.so.13", "libwarpsan-driver.so"}
+OURS = {"libcuda.so.1", "libcudart.so.13", "$ORIGIN/libwarpsan-driver.so"}
 CARRIED = "elfutils jansson libunistring libunwind zstd lz4-c zlib bzip2 liblzma"
 
 

@@ -1,0 +1,63 @@
+#include "agent/contact.h"
+
+#include "record/folder.h"
+#include "record/record.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char log_path[64], folder[PATH_MAX];
+static uint64_t run;
+
+void contact_start(void)
+{
+    const char *path = getenv(LOG_VARIABLE), *drawn = getenv(RUN_VARIABLE);
+    snprintf(log_path, sizeof log_path, "%s", path ? path : "");
+    run = drawn ? strtoull(drawn, NULL, 16) : 0;
+    Dl_info own;
+    const char *slash = dladdr(folder, &own) ? strrchr(own.dli_fname, '/') : NULL;
+    if (slash)
+        snprintf(folder, sizeof folder, "%.*s", (int)(slash - own.dli_fname), own.dli_fname);
+}
+
+const char *contact_folder(void)
+{
+    return folder;
+}
+
+/* In another PID namespace, or once the launcher is gone, the path may lead to anything. */
+static int open_by_path(void)
+{
+    struct stat status;
+    uint64_t found = 0;
+    bool is_log =
+        !stat(log_path, &status) && S_ISREG(status.st_mode) && (uint64_t)status.st_size == LOG_SIZE;
+    int file = is_log ? open(log_path, O_RDWR | O_CLOEXEC) : -1;
+    if (file < 0 ||
+        (pread(file, &found, sizeof found, offsetof(LogHeader, run)) > 0 && found == run))
+        return file;
+    close(file);
+    return -1;
+}
+
+/* The path needs no answer from the launcher, and so is quicker. */
+int contact_open_log(void)
+{
+    int file = open_by_path();
+    return file < 0 ? folder_ask_for_log(folder) : file;
+}
+
+void contact_give_up(int error)
+{
+    char mark[sizeof folder + 32];
+    snprintf(mark, sizeof mark, "%s/" UNREACHED_MARK "%d", folder, getpid());
+    mkdir(mark, 0700);
+    fprintf(stderr, "warpsan: process %d cannot reach the launcher (%s) and runs unchecked\n",
+            getpid(), strerror(error));
+}

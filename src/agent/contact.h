@@ -1,0 +1,14 @@
+/* How this process reaches the launcher. */
+#pragma once
+
+/* Reads the environment, before the program can change it. */
+void contact_start(void);
+
+/* The run's private folder, from which the agent was loaded. */
+const char *contact_folder(void);
+
+/* A new description of the log's file, or -1 with errno set. */
+int contact_open_log(void);
+
+/* Tells the user and the launcher that this process runs unchecked, because of `error`. */
+void contact_give_up(int error);
