@@ -66,8 +66,27 @@ add_executable(mock-threads cli/mock_threads.c)
 target_link_libraries(mock-threads PRIVATE mock-driver Threads::Threads)
 set_target_properties(mock-program mock-threads PROPERTIES SKIP_BUILD_RPATH ON)
 
-file(GLOB CUDA_CASES CONFIGURE_DEPENDS cases/*/*.cu)
+file(GLOB CUDA_CASES CONFIGURE_DEPENDS cases/clean/*.cu cases/cuda/*.cu)
 file(GLOB FAULTY_CASES CONFIGURE_DEPENDS cases/cuda/*.cu)
+
+# linked_programs(FUNCTION SM [FLAGS...]): calls FUNCTION for each program of linkage_checks.py.
+macro(linked_programs add sm)
+  set(own -gencode arch=compute_${sm},code=sm_${sm} ${ARGN})
+  set(ptx -gencode arch=compute_75,code=compute_75 ${ARGN})
+  set(linked "${CMAKE_SOURCE_DIR}/tests/gpu/programs/linked.cu")
+  set(cases "${CMAKE_SOURCE_DIR}/tests/cases/linked")
+  cmake_language(CALL ${add} linked "${linked}" ${own} -lineinfo)
+  cmake_language(CALL ${add} linked-rdc "${linked}" ${own} -lineinfo -rdc=true ${OTHER_GENERATIONS})
+  cmake_language(CALL ${add} linked-debug "${linked}" ${own} -G)
+  cmake_language(CALL ${add} linked-ptx "${linked}" ${ptx} -lineinfo)
+  cmake_language(CALL ${add} linked-debug-ptx "${linked}" ${ptx} -G)
+  cmake_language(CALL ${add} late "${CMAKE_SOURCE_DIR}/tests/gpu/programs/late.cu" ${own} -lineinfo
+    -rdc=true)
+  cmake_language(CALL ${add} virtual_call "${cases}/virtual_call.cu" ${own} -G)
+  foreach(name constant_pointer graph_writes_constant row_barriers_clean)
+    cmake_language(CALL ${add} ${name} "${cases}/${name}.cu" ${own} -lineinfo)
+  endforeach()
+endmacro()
 
 add_subdirectory(arith)
 add_subdirectory(cpu)

@@ -66,7 +66,8 @@ def cases(pattern):
     return {path.stem: Case(path) for path in sorted(Path(__file__).parent.glob(pattern))}
 
 
-CUDA_CASES = cases("cases/*/*.cu")
+CUDA_CASES = cases("cases/clean/*.cu") | cases("cases/cuda/*.cu")
+LINKED_CASES = cases("cases/linked/*.cu")
 PYTHON_CASES = cases("cases/python/*.py")
 ENDING_CASES = [name for name, case in CUDA_CASES.items() if not case.hangs]
 FIXED_CASES = [name for name, case in CUDA_CASES.items() if case.stated("fixed")]

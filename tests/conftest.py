@@ -18,6 +18,7 @@ pytest.register_assert_rewrite(
     "directive_checks",
     "format_checks",
     "diverge_checks",
+    "linkage_checks",
     "litmus_checks",
     "option_checks",
     "port_checks",

@@ -102,6 +102,9 @@ class ScenarioChecks:
         run = checked_here("launches", "disabled_node")
         assert ([f["replay"] for f in run.problems], run.coverage["launches"]) == ([3], 4)
 
+    def test_a_graph_that_sets_constants_is_checked(self, checked_here):
+        assert checked_here("launches", "graph_sets_constants").problems == []
+
     def test_threads(self, checked_here):
         run = checked_here("launches", "threads")
         assert [summary(f) for f in run.problems] == [(*marked("launches", "scale"), "inf", 8)]

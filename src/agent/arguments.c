@@ -40,7 +40,9 @@ bool arguments_make(Arguments *arguments, const Twin *twin, const Variant *varia
         arguments->pointers[i] =
             pointers ? pointers[i] : (void *)(packed.data + twin->parameters.items[i].offset);
     arguments->parameter = variant->parameter;
-    arguments->pointers[count] = &arguments->parameter;
+    arguments->linkage = variant->linkage;
+    arguments->pointers[count] =
+        variant->has_linkage ? (void *)&arguments->linkage : (void *)&arguments->parameter;
     return true;
 }
 

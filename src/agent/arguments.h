@@ -12,6 +12,7 @@ typedef struct {
     void **pointers;
     void *inline_pointers[INLINE_ARGUMENTS];
     void *allocated;
+    Linkage linkage; /* the added parameter starts here or just after */
     union {
         ProbeParameter parameter;
         Renumbering renumbering; /* under `fence` */

@@ -1,4 +1,4 @@
-/* An entry is one zstd frame with a checksum: the whole key, then the kernel. Its name is only the
+/* An entry is one zstd frame with a checksum: the whole key, then the value. Its name is only the
    key's digest, so a clash is a miss. It appears by a rename, so no rank sees half of one. */
 #include "agent/cache.h"
 
@@ -21,13 +21,6 @@ enum {
 
 /* The note that the linker makes of this build's content. build_id.ld names its bounds. */
 __attribute__((visibility("hidden"))) extern const uint8_t build_id_start[], build_id_end[];
-
-typedef struct {
-    const Kernel *kernel;
-    Buffer key;
-    const char *path;
-    Rewritten rewritten;
-} Lookup;
 
 static Buffer make_key(Job *job, const Kernel *kernel, bool keep_occupancy)
 {
@@ -61,18 +54,24 @@ static Bytes read_own_file(Job *job, const char *path)
     return (Bytes){data, is_whole ? size : 0};
 }
 
-static void load(Job *job, void *argument)
+static const char *path_of(Job *job, Bytes key)
 {
-    Lookup *lookup = argument;
-    Bytes packed = read_own_file(job, lookup->path);
+    return job_format(job, "%s/%016" PRIx64 CACHE_SUFFIX, session_settings()->cache_folder,
+                      digest_add(0, key));
+}
+
+Bytes cache_find(Job *job, Bytes key)
+{
+    if (!*session_settings()->cache_folder)
+        return (Bytes){0};
+    Bytes packed = read_own_file(job, path_of(job, key));
     unsigned long long size = packed.size ? ZSTD_getFrameContentSize(packed.data, packed.size) : 0;
-    uint8_t *plain =
-        size >= lookup->key.count && size <= LARGEST_ENTRY ? job_alloc(job, size, 1) : NULL;
+    size_t start = align_up(key.size, sizeof(uint64_t));
+    uint8_t *plain = size >= start && size <= LARGEST_ENTRY ? job_alloc(job, size, 1) : NULL;
     if (!plain || ZSTD_decompress(plain, size, packed.data, packed.size) != size ||
-        memcmp(plain, lookup->key.items, lookup->key.count) != 0)
-        fail(job, REASON_DAMAGED_IMAGE, "the cache does not hold it");
-    lookup->rewritten = stored_read(job, lookup->kernel,
-                                    (Bytes){plain + lookup->key.count, size - lookup->key.count});
+        memcmp(plain, key.data, key.size) != 0)
+        return (Bytes){0};
+    return (Bytes){plain + start, size - start};
 }
 
 static Bytes compress(Job *job, Bytes plain)
@@ -90,21 +89,47 @@ static Bytes compress(Job *job, Bytes plain)
     return (Bytes){packed, ZSTD_isError(size) ? 0 : size};
 }
 
-static void store(Job *job, void *argument)
+void cache_keep(Job *job, Bytes key, Bytes value)
 {
-    Lookup *lookup = argument;
-    stored_write(job, &lookup->key, lookup->kernel, &lookup->rewritten);
-    Bytes packed = compress(job, buffer_bytes(&lookup->key));
+    if (!*session_settings()->cache_folder)
+        return;
+    Buffer plain = {0};
+    buffer_append(job, &plain, key.data, key.size);
+    buffer_append(job, &plain, NULL, -key.size % sizeof(uint64_t));
+    buffer_append(job, &plain, value.data, value.size);
+    Bytes packed = compress(job, buffer_bytes(&plain));
     int64_t size = (int64_t)align_up(packed.size, CACHE_BLOCK);
     if (!size || atomic_fetch_sub(&session_log()->settings.cache_room, size) < size)
         return;
-    char *draft = job_format(job, "%s.XXXXXX", lookup->path);
+    const char *path = path_of(job, key);
+    char *draft = job_format(job, "%s.XXXXXX", path);
     int file = mkostemp(draft, O_CLOEXEC);
     if (file < 0)
         return;
     bool is_written = write(file, packed.data, packed.size) == (ssize_t)packed.size;
-    if (close(file) || !is_written || rename(draft, lookup->path))
+    if (close(file) || !is_written || rename(draft, path))
         unlink(draft);
+}
+
+typedef struct {
+    const Kernel *kernel;
+    Buffer key;
+    Rewritten rewritten;
+} Lookup;
+
+static void load(Job *job, void *argument)
+{
+    Lookup *lookup = argument;
+    lookup->rewritten =
+        stored_read(job, lookup->kernel, cache_find(job, buffer_bytes(&lookup->key)));
+}
+
+static void store(Job *job, void *argument)
+{
+    const Lookup *lookup = argument;
+    Buffer value = {0};
+    stored_write(job, &value, lookup->kernel, &lookup->rewritten);
+    cache_keep(job, buffer_bytes(&lookup->key), buffer_bytes(&value));
 }
 
 Rewritten cache_rewrite(Job *job, const Kernel *kernel, bool keep_occupancy)
@@ -114,8 +139,6 @@ Rewritten cache_rewrite(Job *job, const Kernel *kernel, bool keep_occupancy)
     if (!*settings->cache_folder || session_tool()->varies_by_run)
         return rewrite_kernel(job, kernel, &options);
     Lookup lookup = {kernel, make_key(job, kernel, keep_occupancy)};
-    lookup.path = job_format(job, "%s/%016" PRIx64 CACHE_SUFFIX, settings->cache_folder,
-                             digest_add(0, buffer_bytes(&lookup.key)));
     if (!job_try(job, load, &lookup)) {
         job->failure = (Failure){0};
         lookup.rewritten = rewrite_kernel(job, kernel, &options);

@@ -27,7 +27,9 @@
     X(cuFuncGetParamInfo) X(cuLaunchHostFunc) X(cuMemGetAddressRange) X(cuPointerGetAttributes)    \
     X(cuGraphMemAllocNodeGetParams) X(cuGraphMemFreeNodeGetParams) X(cuDeviceGetName)              \
     X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)\
-    X(cuDeviceGetCount) X(cuMemAllocManaged) X(cuMemAdvise)
+    X(cuDeviceGetCount) X(cuMemAllocManaged) X(cuMemAdvise) X(cuFuncSetCacheConfig)                \
+    X(cuKernelGetName) X(cuMemcpyHtoDAsync) X(cuMemHostUnregister) X(cuLibraryLoadData)            \
+    X(cuLibraryUnload)
 /* clang-format on */
 
 typedef struct {

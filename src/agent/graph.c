@@ -34,18 +34,6 @@ static void attach_context(CheckedGraph *checked, Context *context)
     checked->base = context->bases + slot * sizeof(LaunchBase);
 }
 
-/* A twin's constants are copied once, before the replay, so the graph itself must not set them. */
-static bool sets_constants(const CheckedGraph *checked, const Variant *variant)
-{
-    VEC_EACH (copy, &variant->constants) {
-        VEC_EACH (node, &checked->memory) {
-            if (node->transfer.to.start - copy->from < copy->size)
-                return true;
-        }
-    }
-    return false;
-}
-
 static Twin *twin_of_node(const CUDA_KERNEL_NODE_PARAMS *params)
 {
     CUcontext handle = params->ctx;
@@ -108,11 +96,7 @@ static void put_twin(Job *job, const Patch *patch, Twin *twin)
         fail_with(job, &failure);
     if (twin->parameters.count != twin->profile->parameter_count)
         fail(job, REASON_GRAPH, "the driver does not tell its parameters");
-    if (sets_constants(checked, variant))
-        fail(job, REASON_GRAPH, "its graph sets constants that it reads");
     attach_context(checked, twin->context);
-    VEC_EACH (copy, &variant->constants)
-        *VEC_ADD(job, &kernel->constants) = *copy;
 
     /* Not the node's own: the driver frees those before it copies a longer list over them. */
     void *pointers[kernel->profile->parameter_count + 1];
@@ -168,7 +152,6 @@ static void take_up_twin(Job *job, void *argument)
 static void patch_kernel(void (*change)(Job *, void *), Patch patch)
 {
     Job *job = &patch.checked->job;
-    patch.kernel->constants.count = 0;
     patch.kernel->failure = job_try(job, change, &patch) ? (Failure){0} : job->failure;
 }
 
@@ -191,8 +174,6 @@ void graph_switch(CheckedGraph *checked, KernelNode *kernel, bool is_chosen)
                      (Patch){checked, kernel, INTO_EXEC, kernel->found.node, kernel->original});
     else if (!kernel->failure.reason && put_original(checked, kernel))
         return;
-    else
-        kernel->constants.count = 0;
     kernel->is_chosen = is_chosen;
 }
 
@@ -317,8 +298,6 @@ static void detach(KernelNode *kernel)
     Buffer parameters = kernel->parameters;
     kernel->parameters = kernel->spare;
     kernel->spare = parameters;
-    if (kernel->constants.count)
-        kernel->constants = (ConstantCopies){0};
 }
 
 /* An update that fails leaves the executable graph as it was, and so must this. */

@@ -33,7 +33,7 @@ static LaunchRecord choose(CheckedGraph *checked, KernelNode *kernel, bool has_s
     };
 }
 
-static CUresult prepare_twins(const CheckedGraph *checked, LaunchBase base, CUstream stream)
+static void prepare_twins(const CheckedGraph *checked, LaunchBase base, CUstream stream)
 {
     if (checked->base) {
         driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, launches_before),
@@ -43,10 +43,6 @@ static CUresult prepare_twins(const CheckedGraph *checked, LaunchBase base, CUst
     }
     VEC_EACH (context, &checked->contexts)
         context_note_launch(*context);
-    CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; !result && i < checked->kernels.count; i++)
-        result = copy_constants(&checked->kernels.items[i].constants, stream);
-    return result;
 }
 
 static void note_memory_node(const MemoryNode *node, Note call, CUstream stream)
@@ -119,12 +115,11 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
         checked->launches[i].replay = base.replay;
     }
     Lockstep lockstep = lockstep_begin(stream, checked->launches, count);
-    CUresult result = prepare_twins(checked, base, stream);
+    prepare_twins(checked, base, stream);
     Shaking shaking = shake_replay(checked, stream);
     if (driver.mark_launches)
         mark_replay(checked);
-    if (!result)
-        result = launch(exec, stream);
+    CUresult result = launch(exec, stream);
     if (driver.mark_launches)
         driver.mark_launches(NULL, 0);
     shake_end(&shaking);

@@ -17,7 +17,6 @@ typedef struct {
     HostPlace place;
     bool is_chosen; /* then it runs a twin, unless there is a failure */
     Failure failure;
-    ConstantCopies constants;
     Choice choice; /* for the replay under way */
 } KernelNode;
 

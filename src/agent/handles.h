@@ -4,13 +4,14 @@
 #include <stdbool.h>
 
 typedef enum {
-    HANDLE_IMAGE,     /* a module or library, to its Image */
-    HANDLE_CONTEXT,   /* to its Context */
-    HANDLE_KERNEL,    /* a function or kernel within a context, to its Twin */
-    HANDLE_GRAPH,     /* an executable graph, to its CheckedGraph */
-    HANDLE_BODIES,    /* a conditional node, to its graphs */
-    HANDLE_PROFILE,   /* a kernel's entry in the log, to its Profile */
-    HANDLE_UNWRITTEN, /* physical memory that --poison has yet to fill */
+    HANDLE_IMAGE,            /* a module or library, to its Image */
+    HANDLE_CONTEXT,          /* to its Context */
+    HANDLE_KERNEL,           /* a function or kernel within a context, to its Twin */
+    HANDLE_GRAPH,            /* an executable graph, to its CheckedGraph */
+    HANDLE_BODIES,           /* a conditional node, to its graphs */
+    HANDLE_PROFILE,          /* a kernel's entry in the log, to its Profile */
+    HANDLE_CACHE_PREFERENCE, /* the same, to its CUfunc_cache plus 1 */
+    HANDLE_UNWRITTEN,        /* physical memory that --poison has yet to fill */
 } HandleKind;
 
 typedef struct {

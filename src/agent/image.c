@@ -2,9 +2,10 @@
 
 #include "agent/context.h"
 #include "agent/handles.h"
+#include "agent/ptx.h"
 #include "agent/session.h"
 #include "agent/twin.h"
-#include "cubin/fatbin.h"
+#include "cubin/addresses.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,16 +14,6 @@
 #include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    MAX_JIT_OPTIONS = 16
-};
-
-typedef struct {
-    unsigned count;
-    CUjit_option names[MAX_JIT_OPTIONS];
-    void *values[MAX_JIT_OPTIONS];
-} JitOptions;
 
 struct Image {
     Job job; /* its failure, once set, is the image's */
@@ -59,31 +50,16 @@ Image *image_of(const void *handle)
 
 /* From entries to a cubin */
 
-/* The driver keeps to itself what it compiled for the program, so its linker compiles it again. */
-static Bytes compile(Job *job, const Image *image, Bytes ptx)
-{
-    JitOptions options = image->options;
-    options.names[options.count] = CU_JIT_GENERATE_LINE_INFO;
-    options.values[options.count++] = (void *)1;
-    char *text = job_alloc(job, ptx.size + 1, 1);
-    memcpy(text, ptx.data, ptx.size);
-    CUlinkState link;
-    void *cubin = NULL;
-    size_t size = 0;
-    CHECK(job, cuLinkCreate, options.count, options.names, options.values, &link);
-    CUresult result =
-        driver.cuLinkAddData(link, CU_JIT_INPUT_PTX, text, strlen(text) + 1, "", 0, NULL, NULL);
-    if (!result)
-        result = driver.cuLinkComplete(link, &cubin, &size);
-    Bytes copy = {result ? NULL : job_copy(job, cubin, size), size};
-    driver.cuLinkDestroy(link);
-    driver_check(job, result, "compiling its PTX");
-    return copy;
-}
-
 static const CodeEntry *entry_for(const CodeEntries *entries, unsigned sm)
 {
     return code_choose(entries, (CodeTarget){sm, driver.runs_any_cubin && driver.runs_any_cubin()});
+}
+
+static const Cubin *read_cubin(Job *job, const Image *image, const CodeEntry *entry, Bytes code,
+                               unsigned sm)
+{
+    return cubin_read(
+        job, entry->kind == CODE_PTX ? ptx_compile(job, entry, code, &image->options, sm) : code);
 }
 
 static void unpack(Job *job, void *argument)
@@ -92,9 +68,8 @@ static void unpack(Job *job, void *argument)
     const CodeEntry *best = entry_for(&image->entries, image->sm);
     if (!best)
         fail(job, REASON_NO_CODE, "its image has no cubin or PTX for sm_%u", image->sm);
-    Bytes code = code_unpack(job, best);
     image->compiled = best->kind == CODE_PTX;
-    image->cubin = cubin_read(job, image->compiled ? compile(job, image, code) : code);
+    image->cubin = read_cubin(job, image, best, code_unpack(job, best), image->sm);
 }
 
 /* Code without scoreboards on a pipe that this GPU queues cannot run there as it stands. */
@@ -108,7 +83,7 @@ static void require_same_timing(Job *job, unsigned built_for, unsigned sm)
              sm, sm);
 }
 
-const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
+static void require_trust(Job *job, unsigned sm)
 {
     arch_require(job, sm, "the GPU is");
     const Settings *settings = session_settings();
@@ -116,6 +91,11 @@ const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
         !settings->passed_selftest[sm % MAX_SM])
         fail(job, REASON_SELFTEST,
              "sm_%u was never tried on hardware, and this GPU has not passed the selftest", sm);
+}
+
+const Cubin *image_cubin(Job *job, Image *image, unsigned sm)
+{
+    require_trust(job, sm);
     pthread_mutex_lock(&image->lock);
     if (!image->cubin && !image->job.failure.reason) {
         image->sm = sm;
@@ -180,16 +160,11 @@ typedef struct {
     unsigned option_count;
     const CUjit_option *option_names;
     void *const *option_values;
+    unsigned own_count; /* of a library's options */
+    CUlibraryOption *own_names;
+    void **own_values;
     Image *image;
 } Load;
-
-static bool shapes_code(CUjit_option option)
-{
-    return option == CU_JIT_MAX_REGISTERS || option == CU_JIT_OPTIMIZATION_LEVEL ||
-           option == CU_JIT_TARGET || option == CU_JIT_GENERATE_DEBUG_INFO ||
-           option == CU_JIT_CACHE_MODE || option == CU_JIT_MIN_CTA_PER_SM ||
-           option == CU_JIT_MAX_THREADS_PER_BLOCK || option == CU_JIT_OVERRIDE_DIRECTIVE_VALUES;
-}
 
 /* With a 0 after it, as PTX needs. */
 static const void *read_file(Job *job, const char *path)
@@ -231,17 +206,78 @@ static void keep_code(Job *job, void *argument)
     VEC_EACH (entry, &entries) {
         if (!wanted[entry - entries.items])
             continue;
-        if (!load->preserved && !load->path)
+        if (!load->preserved && !load->path) {
             entry->stored.data = job_copy(job, entry->stored.data, entry->stored.size);
+            entry->flags.data = job_copy(job, entry->flags.data, entry->flags.size);
+        }
         *VEC_ADD(job, &image->entries) = *entry;
     }
-    JitOptions *options = &image->options;
-    for (unsigned i = 0; i < load->option_count && options->count < MAX_JIT_OPTIONS - 1; i++) {
-        if (load->option_values && shapes_code(load->option_names[i])) {
-            options->names[options->count] = load->option_names[i];
-            options->values[options->count++] = load->option_values[i];
-        }
+    image->options = ptx_keep_options(load->option_count, load->option_names, load->option_values);
+}
+
+/* That of all the GPUs that will run the image, or 0. */
+static unsigned only_architecture(const Load *load)
+{
+    CUdevice device;
+    int count = 0;
+    if (!load->is_library)
+        return driver.cuCtxGetDevice(&device) ? 0 : device_sm(device);
+    driver.cuDeviceGetCount(&count);
+    for (device = 1; device < count; device++)
+        if (device_sm(device) != device_sm(0))
+            return 0;
+    return count ? device_sm(0) : 0;
+}
+
+typedef struct {
+    const Load *load;
+    Bytes cubin;
+} Reload;
+
+static void replace_handle(Job *job, void *argument)
+{
+    const Reload *reload = argument;
+    const Load *load = reload->load;
+    Image *image = load->image;
+    Bytes bytes = {job_copy(job, reload->cubin.data, reload->cubin.size), reload->cubin.size};
+    const Cubin *cubin = cubin_read(job, bytes);
+    CUlibrary library = NULL;
+    CUmodule module = NULL;
+    if (load->is_library) {
+        CHECK(job, cuLibraryLoadData, &library, bytes.data, NULL, NULL, 0, load->own_names,
+              load->own_values, load->own_count);
+        driver.cuLibraryUnload((CUlibrary)image->handle);
+    } else {
+        CHECK(job, cuModuleLoadData, &module, bytes.data);
+        driver.cuModuleUnload((CUmodule)image->handle);
     }
+    image->handle = load->is_library ? (void *)library : (void *)module;
+    image->cubin = cubin;
+}
+
+/* Twins need the addresses of the functions to which the program has pointers. An image with such
+   functions is loaded once more, with a table of them, and the program gets that one. */
+static void reload_with_addresses(Job *job, void *argument)
+{
+    const Load *load = argument;
+    Image *image = load->image;
+    unsigned sm = only_architecture(load);
+    require_trust(job, sm);
+    const CodeEntry *entry = entry_for(&image->entries, sm);
+    Bytes code = entry ? code_unpack(job, entry) : (Bytes){0};
+    if (!entry || (entry->kind == CODE_PTX && !code_is_for_debugging(code)))
+        return;
+    const Cubin *cubin = read_cubin(job, image, entry, code, sm);
+    Indices nameless = cubin_nameless_symbols(job, cubin);
+    if (!nameless.count)
+        return;
+    Reload reload = {load, cubin_with_addresses(job, cubin, &nameless)};
+    Job lasting = {0};
+    if (job_try(&lasting, replace_handle, &reload)) {
+        image->sm = sm;
+        job_adopt(&image->job, &lasting);
+    }
+    job_release(&lasting);
 }
 
 static CUresult loaded(CUresult result, void *handle_address, Load load)
@@ -255,7 +291,11 @@ static CUresult loaded(CUresult result, void *handle_address, Load load)
     memcpy(&image->handle, handle_address, sizeof image->handle);
     if (!load.is_library)
         driver.cuCtxGetCurrent(&image->context);
-    job_try(&image->job, keep_code, &load);
+    Job scratch = {0};
+    if (job_try(&image->job, keep_code, &load) && !session_observes())
+        job_try(&scratch, reload_with_addresses, &load);
+    job_release(&scratch);
+    memcpy(handle_address, &image->handle, sizeof image->handle);
     pthread_mutex_lock(&list_lock);
     LIST_INSERT_HEAD(&images, image, all);
     pthread_mutex_unlock(&list_lock);
@@ -291,7 +331,7 @@ HOOK(cuLibraryLoadData, CUlibrary *library, const void *code, CUjit_option *name
 {
     CUresult result = real_cuLibraryLoadData(library, code, names, values, count, own_names,
                                              own_values, own_count);
-    Load load = {code, NULL, true, false, count, names, values, NULL};
+    Load load = {code, NULL, true, false, count, names, values, own_count, own_names, own_values};
     for (unsigned i = 0; !result && i < own_count; i++)
         load.preserved |=
             own_names[i] == CU_LIBRARY_BINARY_IS_PRESERVED && (!own_values || own_values[i]);
@@ -304,7 +344,8 @@ HOOK(cuLibraryLoadFromFile, CUlibrary *library, const char *path, CUjit_option *
 {
     CUresult result = real_cuLibraryLoadFromFile(library, path, names, values, count, own_names,
                                                  own_values, own_count);
-    return loaded(result, library, (Load){NULL, path, true, false, count, names, values, NULL});
+    Load load = {NULL, path, true, false, count, names, values, own_count, own_names, own_values};
+    return loaded(result, library, load);
 }
 
 void image_link_module(CUmodule module, CUlibrary library)

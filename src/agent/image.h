@@ -1,5 +1,5 @@
-/* The code that the program has loaded. It goes to the driver unchanged; the agent keeps what it
-   needs to rewrite a kernel at its first launch. */
+/* An image that the program has loaded. Its code goes to the driver unchanged; the agent keeps what
+   it needs to rewrite a kernel at its first launch. */
 #pragma once
 
 #include "agent/driver.h"

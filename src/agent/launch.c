@@ -1,5 +1,6 @@
 /* Launches in a stream. Those that are captured pass unchanged, and are met again in graph.c. */
 #include "agent/arguments.h"
+#include "agent/attributes.h"
 #include "agent/journal.h"
 #include "agent/lockstep.h"
 #include "agent/place.h"
@@ -73,7 +74,7 @@ static LaunchShape shape_of(const Launch *launch)
 
 static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure *failure)
 {
-    const Variant *variant = twin_variant(twin, shape_of(launch), failure);
+    Variant *variant = twin_variant(twin, shape_of(launch), failure);
     if (!variant)
         return false;
     Arguments arguments;
@@ -84,8 +85,9 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
         Launch checked = {launch->call,       launch->config, variant->function,
                           arguments.pointers, NULL,           launch->record};
         context_note_launch(twin->context->entry);
-        result = copy_constants(&variant->constants, launch->config.hStream);
-        if (!result)
+        result = send_shaken(&checked, twin->context, reserved);
+        /* The runtime has ways to the driver that no hook sees. */
+        if (result && attributes_copy(twin, variant, true, failure))
             result = send_shaken(&checked, twin->context, reserved);
         arguments_release(&arguments);
     }
@@ -97,8 +99,8 @@ static bool send_twin(const Launch *launch, Twin *twin, uint64_t number, Failure
     return !result;
 }
 
-/* Null for a launch that the driver will refuse. One that is captured is looked up all the same:
-   its node will hold only a function, whose library no call reveals. */
+/* Null if the driver does not know the stream or the kernel. One that is captured is looked up all
+   the same: its node will hold only a function, whose library no call reveals. */
 static Twin *twin_for(CUfunction function, CUstream stream, bool *is_captured)
 {
     CUstreamCaptureStatus capture;
@@ -152,6 +154,17 @@ static CUresult run_in_stream(Launch *launch, Twin *twin)
     return result;
 }
 
+static void count_unknown_launch(void)
+{
+    static const Failure failure = {REASON_DRIVER,
+                                    "the driver did not tell its stream, context or module"};
+    if (!session_active())
+        return;
+    session_count_launches(1);
+    kernel_count_launch(image_kernel_entry(image_of(NULL), "(a kernel that was not identified)"),
+                        LAUNCH_UNCHECKED, &failure);
+}
+
 static CUresult run(Launch launch)
 {
     bool is_captured = false;
@@ -159,6 +172,8 @@ static CUresult run(Launch launch)
     if (twin && !is_captured && !place_is_trial())
         return run_in_stream(&launch, twin);
     CUresult result = send(&launch);
+    if (!result && !twin && !is_captured && !place_is_trial())
+        count_unknown_launch();
     if (!result && is_captured && (journal_is_kept() || driver.mark_launches))
         place_keep_captured(launch.config.hStream);
     return result;
@@ -207,6 +222,8 @@ static CUresult ran_unchecked(CUresult result, CUfunction function, CUstream str
         tally_launch(&(LaunchRecord){twin->profile, session_count_launches(1) + 1,
                                      is_taken ? LAUNCH_UNCHECKED : LAUNCH_SKIPPED, &failure},
                      NULL);
+    } else if (!result && !is_captured) {
+        count_unknown_launch();
     }
     return result;
 }

@@ -1,5 +1,7 @@
 #include "agent/twin.h"
 
+#include "agent/attributes.h"
+#include "agent/callees.h"
 #include "agent/handles.h"
 #include "agent/session.h"
 #include "base/batch.h"
@@ -15,7 +17,6 @@ enum {
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static Twin *twins;
-static _Atomic uint64_t attribute_changes = 1;
 
 static Twin *find_or_add(Image *image, Context *context, CUmodule module, const char *name)
 {
@@ -136,6 +137,12 @@ static void build(Order *orders, size_t count)
     }
 }
 
+static bool may_wait_when_tight(const Twin *twin)
+{
+    return twin->can_poll && twin->variants[VARIANT_ROOMY].registers >
+                                 arch_registers_at_same_occupancy(twin->original_registers);
+}
+
 /* A program may start one kernel that waits for another. That works if both are in one module,
    so the twins of a small one are all loaded before the first runs. */
 static void build_siblings(Job *job, void *argument)
@@ -147,15 +154,18 @@ static void build_siblings(Job *job, void *argument)
         size += section_is_code(section) ? section->data.size : 0;
     if (cubin->kernels.count > SMALL_IMAGE_KERNELS || size > SMALL_IMAGE_CODE)
         return;
-    Order orders[SMALL_IMAGE_KERNELS];
-    size_t count = 0;
-    VEC_EACH (symbol, &cubin->kernels) {
-        Twin *sibling = find_or_add(twin->image, twin->context, twin->original_module,
-                                    cubin->symbols.items[*symbol].name);
-        if (sibling && !sibling->variants[VARIANT_ROOMY].built)
-            orders[count++] = (Order){sibling, VARIANT_ROOMY};
+    for (VariantKind kind = 0; kind < VARIANT_COUNT; kind++) {
+        Order orders[SMALL_IMAGE_KERNELS];
+        size_t count = 0;
+        VEC_EACH (symbol, &cubin->kernels) {
+            Twin *sibling = find_or_add(twin->image, twin->context, twin->original_module,
+                                        cubin->symbols.items[*symbol].name);
+            if (sibling && !sibling->variants[kind].built &&
+                (kind == VARIANT_ROOMY || may_wait_when_tight(sibling)))
+                orders[count++] = (Order){sibling, kind};
+        }
+        build(orders, count);
     }
-    build(orders, count);
 }
 
 static Variant *built_variant(Twin *twin, VariantKind kind, Failure *failure)
@@ -176,62 +186,28 @@ static Variant *built_variant(Twin *twin, VariantKind kind, Failure *failure)
     return variant->function ? variant : NULL;
 }
 
-/* Blocks that wait for one another rely on all being resident, whether or not the launch says so.
- */
+/* Blocks that wait for one another rely on how many are resident, whatever the grid: it may hold
+   several such sets, and the context may have only a part of the device. */
 static bool runs_like_original(const Twin *twin, const Variant *variant, LaunchShape shape)
 {
-    uint64_t before = arch_resident_blocks(twin->original_registers, shape.threads);
-    uint64_t now = arch_resident_blocks(variant->registers, shape.threads);
-    unsigned multiprocessors = twin->context->multiprocessors;
-    if (now == before)
-        return true;
-    return now && !shape.needs_residency &&
-           (!twin->can_poll || shape.blocks <= now * multiprocessors ||
-            shape.blocks > before * multiprocessors);
+    unsigned now = arch_resident_blocks(variant->registers, shape.threads);
+    return now >= arch_resident_blocks(twin->original_registers, shape.threads) ||
+           (now && !shape.needs_residency && !twin->can_poll);
 }
 
-static void copy_attributes(const Twin *twin, Variant *variant)
-{
-    static const CUfunction_attribute settable[] = {
-        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
-        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
-    };
-    uint64_t changes = attribute_changes;
-    if (variant->attributes_seen == changes)
-        return;
-    for (size_t i = 0; i < COUNT(settable); i++) {
-        int wanted, present;
-        if (!driver.cuFuncGetAttribute(&wanted, settable[i], twin->original) &&
-            !driver.cuFuncGetAttribute(&present, settable[i], variant->function) &&
-            wanted != present)
-            driver.cuFuncSetAttribute(variant->function, settable[i], wanted);
-    }
-    variant->attributes_seen = changes;
-}
-
-const Variant *twin_variant(Twin *twin, LaunchShape shape, Failure *failure)
+Variant *twin_variant(Twin *twin, LaunchShape shape, Failure *failure)
 {
     Variant *variant = built_variant(twin, VARIANT_ROOMY, failure);
     if (variant && !runs_like_original(twin, variant, shape))
         variant = built_variant(twin, VARIANT_TIGHT, failure);
-    if (variant)
-        copy_attributes(twin, variant);
-    return variant;
-}
-
-CUresult copy_constants(const ConstantCopies *copies, CUstream stream)
-{
-    VEC_EACH (copy, copies) {
-        CUresult result = driver.cuMemcpyDtoDAsync(copy->to, copy->from, copy->size, stream);
-        if (result)
-            return result;
+    if (variant && !runs_like_original(twin, variant, shape)) {
+        *failure = (Failure){REASON_NO_REGISTERS, "its twin would have fewer resident blocks"};
+        return NULL;
     }
-    return CUDA_SUCCESS;
+    if (!variant || !attributes_copy(twin, variant, false, failure))
+        return NULL;
+    callees_make_room(variant->callees);
+    return variant;
 }
 
 /* Unlinks the twins of an image or of a context, and gives them as a list. */
@@ -256,6 +232,8 @@ static void free_twins(Twin *twin)
 {
     for (Twin *next; twin; twin = next) {
         next = twin->next;
+        for (VariantKind kind = 0; kind < VARIANT_COUNT; kind++)
+            callees_close(twin->variants[kind].callees, false);
         job_release(&twin->job);
         free(twin);
     }
@@ -266,9 +244,13 @@ void twins_unload_image(const Image *image)
     Twin *taken = take_twins(image);
     for (Twin *twin = taken; twin; twin = twin->next) {
         Visit visit = context_enter(twin->context);
-        for (VariantKind kind = 0; kind < VARIANT_COUNT; kind++)
-            if (twin->variants[kind].module)
-                driver.cuModuleUnload(twin->variants[kind].module);
+        for (Variant *variant = twin->variants; variant < twin->variants + VARIANT_COUNT;
+             variant++) {
+            if (variant->module)
+                driver.cuModuleUnload(variant->module);
+            callees_close(variant->callees, true);
+            variant->callees = NULL;
+        }
         context_leave(&visit);
     }
     free_twins(taken);
@@ -277,21 +259,4 @@ void twins_unload_image(const Image *image)
 void twins_forget_context(const Context *context)
 {
     free_twins(take_twins(context));
-}
-
-static CUresult changed(CUresult result)
-{
-    attribute_changes++;
-    return result;
-}
-
-HOOK(cuFuncSetAttribute, CUfunction function, CUfunction_attribute attribute, int value)
-{
-    return changed(real_cuFuncSetAttribute(function, attribute, value));
-}
-
-HOOK(cuKernelSetAttribute, CUfunction_attribute attribute, int value, CUkernel kernel,
-     CUdevice device)
-{
-    return changed(real_cuKernelSetAttribute(attribute, value, kernel, device));
 }

@@ -1,12 +1,12 @@
 /* A twin is a kernel rewritten and loaded as a module of its own, which is launched in the
-   original's place. It shares the original's variables, and gets a copy of its constants before
-   each launch. The original stays loaded: the program's queries see it, and it runs whenever the
-   twin cannot. */
+   original's place. It shares the original's variables and constants. The original stays loaded:
+   the program's queries see it, and it runs whenever the twin cannot. */
 #pragma once
 
 #include "agent/context.h"
 #include "agent/image.h"
 #include "agent/profile.h"
+#include "rewrite/linkage.h"
 #include "rewrite/rewrite.h"
 
 /* With registers added freely, and with only those that cost no occupancy. */
@@ -16,12 +16,7 @@ typedef enum {
     VARIANT_COUNT
 } VariantKind;
 
-typedef struct {
-    CUdeviceptr to, from;
-    size_t size;
-} ConstantCopy;
-
-typedef VEC(ConstantCopy) ConstantCopies;
+typedef struct Callees Callees;
 
 typedef struct {
     _Atomic bool built; /* then it has either a function or a failure, for good */
@@ -30,7 +25,9 @@ typedef struct {
     CUfunction function;
     unsigned registers;
     ProbeParameter parameter;
-    ConstantCopies constants;
+    bool has_linkage;
+    Linkage linkage;
+    Callees *callees; /* null unless it follows pointers */
     _Atomic uint64_t attributes_seen;
 } Variant;
 
@@ -63,10 +60,7 @@ Twin *twin_find(CUfunction handle, Context *context);
 
 /* A variant that runs wherever the original would in this shape, built if need be. Null, with the
    reason in *failure, if there is none. */
-const Variant *twin_variant(Twin *twin, LaunchShape shape, Failure *failure);
-
-/* Brings a variant's constants up to date, in the order of `stream`. */
-CUresult copy_constants(const ConstantCopies *copies, CUstream stream);
+Variant *twin_variant(Twin *twin, LaunchShape shape, Failure *failure);
 
 void twins_unload_image(const Image *image);
 void twins_forget_context(const Context *context);

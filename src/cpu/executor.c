@@ -204,7 +204,6 @@ static void *help(void *launch)
 
 enum {
     BANK_SIZE = 1 << 16,
-    USER_BANK = 3,
 };
 
 typedef struct {

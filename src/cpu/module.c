@@ -16,15 +16,14 @@ static uint64_t symbol_address(const Module *module, const Symbol *symbol)
     size_t index = (size_t)(home - module->cubin->sections.items);
     if (!index)
         return system_call_address(symbol->name);
-    uint64_t base =
-        section_is_code(home) ? (uint64_t)index << 32 : (uint64_t)module->sections[index];
+    uint64_t base = section_is_code(home) ? module->code_address + ((uint64_t)index << 32)
+                                          : (uint64_t)module->sections[index];
     return base + symbol->header.st_value;
 }
 
-static uint64_t relocated(const Module *module, const Relocation *relocation)
+static uint64_t named_address(const Module *module, const Relocation *relocation)
 {
-    return symbol_address(module, &module->cubin->symbols.items[relocation->symbol]) +
-           (uint64_t)relocation->addend;
+    return symbol_address(module, &module->cubin->symbols.items[relocation->symbol]);
 }
 
 static bool holds_data(const Section *section)
@@ -55,12 +54,10 @@ static void link_data(Job *job, Module *module)
     for (size_t i = 0; i < cubin->sections.count; i++) {
         const Section *section = &cubin->sections.items[i];
         VEC_EACH (relocation, &section->relocations) {
-            if (!module->sections[i] || relocation->offset + 8 > section->data.size)
-                continue;
-            uint8_t *at = module->sections[i] + relocation->offset;
-            store_le(at, 8,
-                     relocated(module, relocation) +
-                         (relocation->addend_in_place ? load_le(at, 8) : 0));
+            if (!module->sections[i])
+                break;
+            relocation_apply(relocation, named_address(module, relocation), module->sections[i],
+                             section->data.size);
         }
     }
 }
@@ -92,7 +89,9 @@ Module *module_load(Bytes image, Failure *failure)
         *failure = (Failure){REASON_OUT_OF_MEMORY, "out of memory"};
         return NULL;
     }
-    *module = (Module){.lock = PTHREAD_MUTEX_INITIALIZER};
+    static _Atomic uint32_t loaded;
+    *module = (Module){.lock = PTHREAD_MUTEX_INITIALIZER,
+                       .code_address = (uint64_t)(2 + loaded++ % 0x8000) << 48};
     if (job_try(&module->job, load, &(Load){module, image}))
         return module;
     *failure = module->job.failure;
@@ -105,6 +104,7 @@ void module_unload(Module *module)
     VEC_EACH (start, &module->regions)
         memory_remove(*start);
     decoded_free(module);
+    loose_code_free(module);
     job_release(&module->job);
     free(module);
 }
@@ -227,12 +227,31 @@ static void classify(Node *node)
                           op != OP_STL && op != OP_QSPC && op != OP_CCTL;
 }
 
+/* A step that nothing prepares has no handler, and faults only if it is reached. */
+void decode_nodes(Module *module, const DecodedSection *code, const uint8_t *text)
+{
+    const Arch *arch = arch_find(module->cubin->sm);
+    for (uint32_t i = 0; i <= code->count; i++) {
+        Node *node = &code->nodes[i];
+        Step *step = &node->step;
+        step->arch = arch;
+        node->code = code;
+        node->offset = i * INSN_SIZE;
+        if (i == code->count || !insn_decode(arch, text + node->offset, node->offset, &step->insn))
+            step->insn = (Insn){.op = OP_COUNT, .guard = {.kind = OPERAND_PRED, .reg = PT}};
+        else if (!prepare_integer(step) && !prepare_float(step) && !prepare_access(step) &&
+                 !prepare_exchange(step) && !prepare_matrix(step))
+            step->run = NULL;
+        node->number = module->node_count++;
+        classify(node);
+    }
+}
+
 typedef struct {
     Module *module;
     uint32_t section;
 } Decoding;
 
-/* A step that nothing prepares has no handler, and faults only if it is reached. */
 static void decode_section(Job *job, void *argument)
 {
     Module *module = ((const Decoding *)argument)->module;
@@ -243,27 +262,16 @@ static void decode_section(Job *job, void *argument)
     Node *nodes = NEW(job, Node, count + 1);
     const Arch *arch = arch_find(module->cubin->sm);
     VEC_EACH (relocation, &section->relocations) {
-        uint64_t at = relocation->offset / INSN_SIZE, value = relocated(module, relocation);
-        if (at < count &&
-            (relocation->type == R_CUDA_ABS32_LO || relocation->type == R_CUDA_ABS32_HI))
-            insn_patch_immediate(
-                text + at * INSN_SIZE,
-                (uint32_t)(relocation->type == R_CUDA_ABS32_HI ? value >> 32 : value));
+        uint64_t address = named_address(module, relocation);
+        if (relocation_is_address(relocation))
+            relocation_apply(relocation, address, text, section->data.size);
         else
-            nodes[at].callee = value;
+            nodes[relocation->offset / INSN_SIZE].callee = address + (uint64_t)relocation->addend;
     }
+    decode_nodes(module, &(DecodedSection){nodes, count}, text);
     for (uint32_t i = 0; i <= count; i++) {
-        Step *step = &nodes[i].step;
-        step->arch = arch;
+        nodes[i].code = &module->routines[index];
         nodes[i].section = index;
-        nodes[i].offset = i * INSN_SIZE;
-        if (i == count || !insn_decode(arch, text + nodes[i].offset, nodes[i].offset, &step->insn))
-            step->insn = (Insn){.op = OP_COUNT, .guard = {.kind = OPERAND_PRED, .reg = PT}};
-        else if (!prepare_integer(step) && !prepare_float(step) && !prepare_access(step) &&
-                 !prepare_exchange(step) && !prepare_matrix(step))
-            step->run = NULL;
-        nodes[i].number = module->node_count++;
-        classify(&nodes[i]);
     }
     VEC_EACH (info, &module->cubin->sections) {
         if (info->header.sh_type == SHT_CUDA_INFO && info->owner == index)
@@ -278,7 +286,8 @@ static void decode_section(Job *job, void *argument)
     Node *kept = malloc(size);
     if (!kept)
         fail(job, REASON_OUT_OF_MEMORY, "out of memory");
-    module->routines[index] = (DecodedSection){memcpy(kept, nodes, size), count};
+    module->routines[index] = (DecodedSection){memcpy(kept, nodes, size), count,
+                                               module->code_address + ((uint64_t)index << 32)};
 }
 
 bool module_decode(Module *module, uint32_t section)

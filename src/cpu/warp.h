@@ -47,13 +47,20 @@ bool prepare_wide_integer(Step *step); /* the part of those that works on regist
 
 extern const Lanes zero_lanes;
 
-/* A constant outside its bank reads as 0. */
-static inline uint32_t constant_word(const Warp *warp, unsigned bank, uint64_t offset)
+/* Empty unless the handle stands for memory that kernels may touch. */
+Bytes bank_by_handle(const Warp *warp, unsigned ureg);
+
+static inline Bytes bank_of(const Warp *warp, const Operand *constant)
 {
-    Bytes bytes = warp->banks[bank % CONSTANT_BANKS];
-    return offset < bytes.size && bytes.size - offset >= 4
-               ? (uint32_t)load_le(bytes.data + offset, 4)
-               : 0;
+    return constant->descriptor ? bank_by_handle(warp, constant->ureg)
+                                : warp->banks[constant->bank % CONSTANT_BANKS];
+}
+
+/* A constant outside its bank reads as 0. */
+static inline uint32_t constant_word(Bytes bank, uint64_t offset)
+{
+    return offset < bank.size && bank.size - offset >= 4 ? (uint32_t)load_le(bank.data + offset, 4)
+                                                         : 0;
 }
 
 /* The raw bits of register `word` of a source, with no sign or selector applied. An immediate of
@@ -67,7 +74,7 @@ static inline const Lanes *read_source(const Warp *warp, const Operand *source, 
     if (source->kind == OPERAND_UREG)
         value = source->reg == URZ ? 0 : warp->uregs[source->reg + word];
     else if (source->kind == OPERAND_CONSTANT)
-        value = constant_word(warp, source->bank, (uint64_t)source->value + 4 * (uint64_t)word);
+        value = constant_word(bank_of(warp, source), (uint64_t)source->value + 4 * (uint64_t)word);
     EACH_LANE (i)
         spare->lane[i] = value;
     return spare;

@@ -213,6 +213,21 @@ static void find_owners(Job *job, Cubin *cubin)
     }
 }
 
+static void find_taken(Job *job, Cubin *cubin)
+{
+    VEC_EACH (section, &cubin->sections) {
+        VEC_EACH (relocation, &section->relocations) {
+            if (!(section->header.sh_flags & SHF_ALLOC))
+                break;
+            Symbol *symbol = &cubin->symbols.items[relocation->symbol];
+            if (symbol->is_taken || !relocation_takes_function(cubin, section, relocation))
+                continue;
+            symbol->is_taken = true;
+            *VEC_ADD(job, &cubin->taken) = relocation->symbol;
+        }
+    }
+}
+
 Cubin *cubin_read(Job *job, Bytes image)
 {
     Cubin *cubin = NEW(job, Cubin, 1);
@@ -221,6 +236,7 @@ Cubin *cubin_read(Job *job, Bytes image)
     read_segments(job, cubin);
     read_symbols(job, cubin);
     find_owners(job, cubin);
+    find_taken(job, cubin);
     return cubin;
 }
 

@@ -15,6 +15,10 @@ enum {
     R_CUDA_G64 = 4,
     R_CUDA_ABS32_LO = 56,
     R_CUDA_ABS32_HI = 57,
+    /* The same three for a kernel's descriptor, by which other kernels launch it. */
+    R_CUDA_FUNC_DESC_64 = 35,
+    R_CUDA_FUNC_DESC32_LO = 62,
+    R_CUDA_FUNC_DESC32_HI = 63,
 };
 
 typedef struct {
@@ -38,6 +42,7 @@ typedef struct {
     Elf64_Sym header;
     const char *name;
     unsigned registers; /* of a function */
+    bool is_taken;      /* a pointer may lead to it */
 } Symbol;
 
 typedef struct {
@@ -49,6 +54,7 @@ typedef struct {
     VEC(Elf64_Phdr) segments;
     uint32_t symbol_table;
     Indices kernels; /* symbols */
+    Indices taken;   /* the symbols to which a pointer may lead */
 } Cubin;
 
 /* Whether `bytes` start as a cubin does, however little follows. */
@@ -69,6 +75,17 @@ uint32_t cubin_find_kernel(const Cubin *cubin, const char *name);
 
 /* The section that holds `symbol`; the null section if it is undefined. */
 const Section *symbol_section(const Cubin *cubin, const Symbol *symbol);
+
+/* Whether a relocation of `section` makes a pointer to a function or a kernel, and not a call or a
+   return address. */
+bool relocation_takes_function(const Cubin *cubin, const Section *section,
+                               const Relocation *relocation);
+
+/* Whether it gives a whole address or half of one, which relocation_apply() can write. */
+bool relocation_is_address(const Relocation *relocation);
+
+/* Writes `address`, with the addend, into a section's bytes. False if it does not lie in them. */
+bool relocation_apply(const Relocation *relocation, uint64_t address, uint8_t *data, size_t size);
 
 static inline bool section_is_code(const Section *section)
 {
@@ -98,4 +115,9 @@ static inline bool symbol_is_variable(const Symbol *symbol)
 static inline bool symbol_is_function(const Symbol *symbol)
 {
     return ELF64_ST_TYPE(symbol->header.st_info) == STT_FUNC;
+}
+
+static inline bool symbol_is_kernel(const Symbol *symbol)
+{
+    return symbol_is_function(symbol) && symbol->header.st_other & STO_CUDA_ENTRY;
 }

@@ -6,14 +6,19 @@
 #include "cubin/kernel.h"
 
 typedef struct {
+    uint32_t section; /* the old one; 0 for a part that is no kernel */
+    uint32_t symbol;  /* may lie past the old ones */
+} ParameterBank;
+
+typedef struct {
     Job *job;
     const Kernel *kernel;
     const Cubin *cubin;
     const KernelChanges *changes;
     uint32_t *renumbered; /* by old section; 0 for one that goes */
     VEC(Section) sections;
-    uint32_t parameter_bank;        /* the old section */
-    uint32_t parameter_bank_symbol; /* may be one past the old symbols */
+    ParameterBank *banks; /* by part */
+    uint32_t symbol_count;
 } Extraction;
 
 static const NewCode *new_code(const Extraction *x, uint32_t section)
@@ -48,9 +53,26 @@ static bool keeps_symbol(const Extraction *x, uint32_t index)
     return home == SHN_UNDEF || home >= SHN_LORESERVE || x->renumbered[home];
 }
 
+static ParameterBank *bank_of(const Extraction *x, uint32_t code)
+{
+    return &x->banks[kernel_part(x->kernel, code) - x->kernel->parts.items];
+}
+
+static uint32_t section_symbol(Extraction *x, uint32_t section)
+{
+    VEC_EACH (symbol, &x->cubin->symbols) {
+        if (symbol->header.st_shndx == section &&
+            ELF64_ST_TYPE(symbol->header.st_info) == STT_SECTION)
+            return (uint32_t)(symbol - x->cubin->symbols.items);
+    }
+    return x->symbol_count++;
+}
+
 static void choose_sections(Extraction *x)
 {
     const Cubin *cubin = x->cubin;
+    x->banks = NEW(x->job, ParameterBank, x->kernel->parts.count);
+    x->symbol_count = (uint32_t)cubin->symbols.count;
     x->renumbered = NEW(x->job, uint32_t, cubin->sections.count);
     *VEC_ADD(x->job, &x->sections) = (Section){0};
     for (uint32_t i = 1; i < cubin->sections.count; i++) {
@@ -59,21 +81,17 @@ static void choose_sections(Extraction *x)
             continue;
         x->renumbered[i] = (uint32_t)x->sections.count;
         *VEC_ADD(x->job, &x->sections) = *section;
-        if (section->owner == x->kernel->parts.items[0].section &&
-            starts_with(section->name, ".nv.constant0."))
-            x->parameter_bank = i;
+        if (section->owner && starts_with(section->name, ".nv.constant0."))
+            *bank_of(x, section->owner) = (ParameterBank){i, section_symbol(x, i)};
     }
     uint32_t symbol_names = cubin->sections.items[cubin->symbol_table].header.sh_link;
-    if (!x->parameter_bank || !x->renumbered[cubin->header.e_shstrndx] ||
+    bool has_banks = true;
+    VEC_EACH (part, &x->kernel->parts)
+        has_banks &= !part->listing.is_kernel || bank_of(x, part->section)->section;
+    if (!has_banks || !x->renumbered[cubin->header.e_shstrndx] ||
         !x->renumbered[cubin->symbol_table] || !x->renumbered[symbol_names] ||
         symbol_names == cubin->header.e_shstrndx)
         fail(x->job, REASON_UNKNOWN_METADATA, "the cubin lacks a parameter bank or a name table");
-    uint32_t *found = &x->parameter_bank_symbol;
-    for (*found = 0; *found < cubin->symbols.count; ++*found) {
-        const Elf64_Sym *symbol = &cubin->symbols.items[*found].header;
-        if (symbol->st_shndx == x->parameter_bank && ELF64_ST_TYPE(symbol->st_info) == STT_SECTION)
-            break;
-    }
 }
 
 static Section *kept(const Extraction *x, uint32_t old)
@@ -89,7 +107,7 @@ static void write_symbols(Extraction *x)
     /* A relocatable cubin's prototypes point into the old table. */
     if (cubin->header.e_type == ET_REL)
         buffer_append(x->job, &names, strings->data.data, strings->data.size);
-    size_t count = MAX(cubin->symbols.count, x->parameter_bank_symbol + 1);
+    size_t count = x->symbol_count;
     Elf64_Sym *symbols = NEW(x->job, Elf64_Sym, count);
     for (uint32_t i = 1; i < cubin->symbols.count; i++) {
         if (!keeps_symbol(x, i))
@@ -103,10 +121,13 @@ static void write_symbols(Extraction *x)
         if (symbol->st_shndx < SHN_LORESERVE)
             symbol->st_shndx = (uint16_t)x->renumbered[symbol->st_shndx];
     }
-    symbols[x->parameter_bank_symbol] = (Elf64_Sym){
-        .st_name = strings_add(x->job, &names, cubin->sections.items[x->parameter_bank].name),
-        .st_info = ELF64_ST_INFO(STB_LOCAL, STT_SECTION),
-        .st_shndx = (uint16_t)x->renumbered[x->parameter_bank]};
+    for (const ParameterBank *bank = x->banks; bank < x->banks + x->kernel->parts.count; bank++) {
+        if (bank->section)
+            symbols[bank->symbol] = (Elf64_Sym){
+                .st_name = strings_add(x->job, &names, cubin->sections.items[bank->section].name),
+                .st_info = ELF64_ST_INFO(STB_LOCAL, STT_SECTION),
+                .st_shndx = (uint16_t)x->renumbered[bank->section]};
+    }
     strings->data = buffer_bytes(&names);
     kept(x, cubin->symbol_table)->data = (Bytes){(uint8_t *)symbols, count * sizeof *symbols};
 }
@@ -118,37 +139,43 @@ static void append_words(Job *job, Buffer *out, uint8_t id, const uint32_t *word
 }
 
 /* The list of parameters starts with the last. */
-static void append_added_parameter(const Extraction *x, Buffer *out)
+static void append_added_parameter(const Extraction *x, const KernelPart *part, Buffer *out)
 {
     enum {
         IN_CONSTANT_BANK = 0x1f << 12
     };
     Parameter added = x->changes->added_parameter;
-    bool wide = x->kernel->wide_parameters;
-    const uint32_t words[] = {0, (uint32_t)x->kernel->parameters.count | added.offset << 16,
+    bool wide = part->signature.is_wide;
+    const uint32_t words[] = {0, (uint32_t)part->signature.list.count | added.offset << 16,
                               wide ? added.size : added.size << 18 | IN_CONSTANT_BANK};
     append_words(x->job, out, wide ? ATTR_KPARAM_INFO_V2 : ATTR_KPARAM_INFO, words, COUNT(words));
 }
 
-static void append_parameter_bank(const Extraction *x, Buffer *out)
+static void append_parameter_bank(const Extraction *x, const ParameterBank *old, Buffer *out)
 {
     uint32_t size = x->changes->added_parameter.offset + x->changes->added_parameter.size;
     uint32_t base = x->kernel->parameter_base;
     attribute_append(x->job, out,
                      &(Attribute){FORMAT_HALF, ATTR_CBANK_PARAM_SIZE, (uint16_t)size, NULL});
-    append_words(x->job, out, ATTR_PARAM_CBANK,
-                 (const uint32_t[]){x->parameter_bank_symbol, base | size << 16}, 2);
-    Section *bank = kept(x, x->parameter_bank);
+    append_words(x->job, out, ATTR_PARAM_CBANK, (const uint32_t[]){old->symbol, base | size << 16},
+                 2);
+    Section *bank = kept(x, old->section);
     Buffer grown = {0};
     buffer_append(x->job, &grown, bank->data.data, bank->data.size);
     buffer_append(x->job, &grown, NULL, base + size - bank->data.size);
     bank->data = buffer_bytes(&grown);
 }
 
+static unsigned registers_of(const Extraction *x, uint32_t code)
+{
+    unsigned own = new_code(x, code)->registers;
+    return own ? own : x->changes->registers;
+}
+
 static Bytes function_attributes(const Extraction *x, const Section *section)
 {
-    bool grows =
-        x->changes->added_parameter.size && section->owner == x->kernel->parts.items[0].section;
+    const KernelPart *part = kernel_part(x->kernel, section->owner);
+    bool grows = x->changes->added_parameter.size && part->listing.is_kernel;
     bool listed = !grows;
     Buffer out = {0};
     Bytes rest = section->data;
@@ -156,17 +183,17 @@ static Bytes function_attributes(const Extraction *x, const Section *section)
         if (grows && (attribute.id == ATTR_CBANK_PARAM_SIZE || attribute.id == ATTR_PARAM_CBANK))
             continue;
         if (!listed && (attribute.id == ATTR_KPARAM_INFO || attribute.id == ATTR_KPARAM_INFO_V2)) {
-            append_added_parameter(x, &out);
+            append_added_parameter(x, part, &out);
             listed = true;
         }
         if (attribute.id == ATTR_MAXREG_COUNT && attribute.format == FORMAT_HALF)
-            attribute.value = (uint16_t)MAX(attribute.value, x->changes->registers);
+            attribute.value = (uint16_t)MAX(attribute.value, registers_of(x, part->section));
         attribute_append_moved(x->job, &out, &attribute, &new_code(x, section->owner)->moved);
     }
     if (!listed)
-        append_added_parameter(x, &out);
+        append_added_parameter(x, part, &out);
     if (grows)
-        append_parameter_bank(x, &out);
+        append_parameter_bank(x, bank_of(x, part->section), &out);
     buffer_append(x->job, &out, NULL, 0);
     return buffer_bytes(&out);
 }
@@ -190,61 +217,54 @@ static Bytes module_attributes(const Extraction *x, Bytes rest)
         if (!keeps_symbol(x, words[0]))
             continue;
         /* All ones is the stack size of a kernel that recurses. */
-        if (words[0] == x->kernel->symbol && words[1] != UINT32_MAX)
-            words[1] = is_stack ? words[1] + x->changes->added_stack : x->changes->registers;
+        const Symbol *symbol = &x->cubin->symbols.items[words[0]];
+        if (symbol_is_kernel(symbol) && new_code(x, symbol->header.st_shndx) &&
+            words[1] != UINT32_MAX)
+            words[1] = is_stack ? words[1] + x->changes->added_stack
+                                : registers_of(x, symbol->header.st_shndx);
         append_words(x->job, &out, attribute.id, words, COUNT(words));
     }
     return buffer_bytes(&out);
 }
 
 /* Call graphs and prototypes are pairs that start with a symbol. In a call graph the pairs (0, -n)
-   open lists, and in the first of those the second word is a symbol too. */
+   open lists. */
 static Bytes kept_pairs(const Extraction *x, Bytes pairs)
 {
+    enum {
+        CALLS = -1,      /* the second word is a symbol too */
+        PROTOTYPES = -2, /* of what pointers lead to; the second word is a string */
+        TAKINGS = -4     /* of an address; like CALLS */
+    };
     Buffer out = {0};
     buffer_append(x->job, &out, NULL, 0);
+    bool is_linked = x->cubin->header.e_type != ET_REL, has_targets = x->kernel->follows_pointers;
     int32_t list = 0;
     for (size_t at = 0; at + 8 <= pairs.size; at += 8) {
-        uint32_t first = (uint32_t)load_le(pairs.data + at, 4);
-        uint32_t second = (uint32_t)load_le(pairs.data + at + 4, 4);
-        if (!first)
-            list = (int32_t)second;
-        bool meaningful = list == -1 ? keeps_symbol(x, second) : x->cubin->header.e_type == ET_REL;
-        if (!first || (keeps_symbol(x, first) && meaningful))
-            buffer_append(x->job, &out, pairs.data + at, 8);
+        uint32_t pair[2];
+        memcpy(pair, pairs.data + at, sizeof pair);
+        if (!pair[0])
+            list = (int32_t)pair[1];
+        bool meaningful = list == CALLS || (list == TAKINGS && has_targets)
+                              ? keeps_symbol(x, pair[1])
+                              : !is_linked || (list == PROTOTYPES && has_targets);
+        if (pair[0] && list == PROTOTYPES && is_linked)
+            pair[1] = 0;
+        if (!pair[0] || (keeps_symbol(x, pair[0]) && meaningful))
+            buffer_append(x->job, &out, pair, sizeof pair);
     }
     return buffer_bytes(&out);
 }
 
-static bool names_variable(const Extraction *x, const Relocation *relocation)
-{
-    const Symbol *symbol = &x->cubin->symbols.items[relocation->symbol];
-    const Section *home = symbol_section(x->cubin, symbol);
-    uint32_t type = relocation->type;
-    bool is_address = type == R_CUDA_64 || type == R_CUDA_G64 || type == R_CUDA_ABS32_LO ||
-                      type == R_CUDA_ABS32_HI;
-    return section_is_global(home) ||
-           (section_is_user_constant(home) && is_address && !kernel_has_literal(x->kernel, symbol));
-}
-
-/* Applies a relocation with the address that the variable has in the program's own module. */
 static void bind(const Extraction *x, const Relocation *relocation, Section *section)
 {
     const Symbol *symbol = &x->cubin->symbols.items[relocation->symbol];
-    bool is_data = relocation->type == R_CUDA_64 || relocation->type == R_CUDA_G64;
-    bool is_half = relocation->type == R_CUDA_ABS32_LO || relocation->type == R_CUDA_ABS32_HI;
-    if (!symbol_is_variable(symbol) || !(is_data || is_half) ||
-        relocation->offset + (is_data ? 8 : INSN_SIZE) > section->data.size)
+    if (!(symbol_is_variable(symbol) || symbol_is_function(symbol)) ||
+        !relocation_is_address(relocation) ||
+        !relocation_apply(relocation, x->changes->locate(x->job, symbol, x->changes->context),
+                          (uint8_t *)section->data.data, section->data.size))
         fail(x->job, REASON_UNBOUND_VARIABLE, "a relocation of type %u refers to %.120s",
              relocation->type, symbol->name);
-    uint8_t *at = (uint8_t *)section->data.data + relocation->offset;
-    uint64_t value =
-        x->changes->locate(x->job, symbol, x->changes->context) + (uint64_t)relocation->addend;
-    if (is_data)
-        store_le(at, 8, value + (relocation->addend_in_place ? load_le(at, 8) : 0));
-    else
-        insn_patch_immediate(at,
-                             (uint32_t)(relocation->type == R_CUDA_ABS32_HI ? value >> 32 : value));
 }
 
 static Bytes write_relocations(const Extraction *x, const Section *table)
@@ -268,7 +288,7 @@ static Bytes write_relocations(const Extraction *x, const Section *table)
         if (ELF64_ST_TYPE(symbol->header.st_info) > STT_SECTION && !symbol_is_variable(symbol))
             fail(x->job, REASON_UNBOUND_VARIABLE, "%.120s is a texture or surface reference",
                  symbol->name);
-        if (x->changes->locate && names_variable(x, &relocation))
+        if (x->changes->locate && kernel_binds(x->kernel, &x->cubin->sections.items[patched], old))
             bind(x, &relocation, section);
         else if (keeps_symbol(x, relocation.symbol))
             buffer_append(x->job, &out,
@@ -289,7 +309,7 @@ static void update_section(const Extraction *x, uint32_t index)
     if (section_is_code(old)) {
         section->data = new_code(x, index)->text;
         if (header->sh_info >> 24)
-            header->sh_info = (header->sh_info & 0xffffff) | x->changes->registers << 24;
+            header->sh_info = (header->sh_info & 0xffffff) | registers_of(x, index) << 24;
     } else if (index != x->cubin->symbol_table && header->sh_info < x->cubin->sections.count) {
         header->sh_info = x->renumbered[header->sh_info];
     }

@@ -20,6 +20,16 @@ enum {
     FLAG_FAMILY_SPECIFIC = 0x200000,
 };
 
+/* An entry's header may point to an offset and a size, which lead to text within it. */
+static Bytes read_flags(Bytes header)
+{
+    uint64_t at = load_le(header.data + 20, 4);
+    if (!at || at + 8 > header.size)
+        return (Bytes){0};
+    uint64_t start = load_le(header.data + at, 4), size = load_le(header.data + at + 4, 4);
+    return start + size <= header.size ? (Bytes){header.data + start, size} : (Bytes){0};
+}
+
 /* Reads the entry at the start of *rest and steps over it. Gives the fault, or null. */
 static const char *read_entry(Bytes *rest, CodeEntry *entry)
 {
@@ -42,6 +52,7 @@ static const char *read_entry(Bytes *rest, CodeEntry *entry)
         .family_specific = flags & FLAG_FAMILY_SPECIFIC,
         .stored = {header + header_size, payload_size},
         .plain_size = payload_size,
+        .flags = read_flags((Bytes){header, header_size}),
     };
     if (entry->storage == STORED_ZSTD || entry->storage == STORED_LZ4) {
         entry->stored.size = load_le(header + 16, 4);
@@ -187,4 +198,13 @@ const CodeEntry *code_choose(const CodeEntries *entries, CodeTarget target)
             best = entry;
     }
     return best;
+}
+
+bool code_targets(Bytes ptx, const char *word)
+{
+    static const char directive[] = "\n.target";
+    const uint8_t *start = memmem(ptx.data, ptx.size, directive, strlen(directive));
+    const uint8_t *end =
+        start ? memchr(start + 1, '\n', (size_t)(ptx.data + ptx.size - start - 1)) : NULL;
+    return end && memmem(start, (size_t)(end - start), word, strlen(word));
 }

@@ -28,6 +28,7 @@ typedef struct {
     bool family_specific; /* sm_100f and the like */
     Bytes stored;
     size_t plain_size;
+    Bytes flags; /* for the compiler of PTX, separated by spaces */
 } CodeEntry;
 
 typedef VEC(CodeEntry) CodeEntries;
@@ -51,3 +52,12 @@ const CodeEntry *code_choose(const CodeEntries *entries, CodeTarget target);
 
 /* The plain bytes of `entry`. */
 Bytes code_unpack(Job *job, const CodeEntry *entry);
+
+/* Whether the .target line of PTX holds `word`. */
+bool code_targets(Bytes ptx, const char *word);
+
+/* In a debug build's PTX, functions stay separate. */
+static inline bool code_is_for_debugging(Bytes ptx)
+{
+    return code_targets(ptx, "debug");
+}

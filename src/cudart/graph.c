@@ -84,6 +84,24 @@ cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *node, cudaGraph_t graph,
     return cudaGraphAddMemcpyNode(node, graph, after, count, &copy);
 }
 
+cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
+                                             const struct cudaMemcpy3DParms *params)
+{
+    CUDA_MEMCPY3D described;
+    CUcontext context = NULL;
+    TRY(IN_CONTEXT(cuCtxGetCurrent, &context));
+    TRY(describe_copy(params, &described));
+    return IN_CONTEXT(cuGraphExecMemcpyNodeSetParams, exec, node, &described, context);
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t exec, cudaGraphNode_t node, void *to,
+                                               const void *from, size_t size,
+                                               enum cudaMemcpyKind kind)
+{
+    struct cudaMemcpy3DParms copy = copy_of_rows(to, size, from, size, size, 1, kind);
+    return cudaGraphExecMemcpyNodeSetParams(exec, node, &copy);
+}
+
 cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                    const cudaGraphNode_t *after, size_t count,
                                    const struct cudaMemsetParams *params)

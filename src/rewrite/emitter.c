@@ -322,6 +322,24 @@ void emit_await(Emitter *e, const RegSet *registers)
         insert(e, &nop);
 }
 
+void emit_await_all(Emitter *e)
+{
+    timeline_enter(&e->timeline);
+    Insn nop = assemble(e->assembly, "NOP", NULL, 0);
+    nop.control.wait = (1U << SCOREBOARDS) - 1;
+    insert(e, &nop);
+    emit_drain(e, true);
+}
+
+Position emit_placeholder(Emitter *e)
+{
+    Insn nop = assemble(e->assembly, "NOP", NULL, 0);
+    Position position = here(e);
+    append(e, &nop, true);
+    e->can_stretch = false;
+    return position;
+}
+
 void emit_drain(Emitter *e, bool everything)
 {
     if (e->own_in_flight) {

@@ -97,6 +97,12 @@ void emit_pause(Emitter *e, unsigned cycles);
 /* Waits for the marked accesses to `registers` that are in flight. */
 void emit_await(Emitter *e, const RegSet *registers);
 
+/* Where nothing is known of what went before: waits for all that can be waited for. */
+void emit_await_all(Emitter *e);
+
+/* A NOP that may later become a jump. */
+Position emit_placeholder(Emitter *e);
+
 /* Lets every inserted instruction complete, and with `everything` all fixed latencies. */
 void emit_drain(Emitter *e, bool everything);
 

@@ -1,6 +1,7 @@
 #include "rewrite/layout.h"
 
-#include "rewrite/stubs.h"
+#include "rewrite/constants.h"
+#include "rewrite/detours.h"
 
 /* A group's hot code, as far as it is written. */
 typedef struct {
@@ -141,6 +142,7 @@ static void write_ahead(Writer *w, Emitter *e, const Group *group, const RegSet 
 static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet *live_after)
 {
     const Insn *insns = w->subject->program->insns;
+    const Site *site = site_of(w, group, 0);
     Progress progress = {group};
     if (group->is_ahead) {
         write_ahead(w, e, group, live_after);
@@ -153,12 +155,15 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
             spill(w, e, group->borrowed[b], b);
         write_result_folds(w, e, &progress, i);
         write_inputs(w, e, &progress, i);
+        if (site->rereads)
+            emit_reread_index(e, &insns[i], group->scratch);
         if (i < group->end)
             w->originals[i] = emit_original(e, &insns[i], !inserts_before(w, group, i + 1));
     }
     write_result_folds(w, e, &progress, group->end);
-    const Site *site = site_of(w, group, 0);
-    if (site->examining == EXAMINE_INLINE)
+    if (site->rereads)
+        emit_reread(e, &insns[site->index], group->scratch);
+    else if (site->examining == EXAMINE_INLINE)
         w->layout->probe->emit_inline(&(Inline){e, group->scratch, w->layout->parameter}, site,
                                       &insns[site->index]);
     else
@@ -183,6 +188,8 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
         emit_label(e, i);
         if (!i && w->subject->sites.count)
             emit_stack_setup(e);
+        if (w->layout->uses_handle && (!i || program->insns[i - 1].flow == FLOW_FAR_CALL))
+            emit_load_handle(e, w->layout);
         /* An instruction with very many sites has several groups. */
         while (end - *next > 1 && (*next)[1].first == i)
             write_group(w, e, (*next)++, &subject->liveness.before[i]);
@@ -198,11 +205,17 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
         /* The hardware keeps branch state in the registers that this instruction moves. */
         if (program->insns[i].op == OP_USETMAXREG)
             emit_pause(e, MAX_STALL);
+        write_detour(w, e, i);
         bool precedes_group = *next < end && (*next)->lead == i + 1;
         bool precedes_detour = i + 1 < block->end && insn_reads_own_address(&program->insns[i + 1]);
         w->originals[i] = emit_original(e, &program->insns[i], !precedes_group && !precedes_detour);
         i++;
     }
+}
+
+static uint32_t offset_of_label(const Writer *w, Label label)
+{
+    return assembly_offset(&w->assembly, w->assembly.labels.items[label]);
 }
 
 LaidOut lay_out(Job *job, const Layout *layout, const Groups *groups)
@@ -216,8 +229,17 @@ LaidOut lay_out(Job *job, const Layout *layout, const Groups *groups)
     const Group *next = groups->items, *end = next ? next + groups->count : NULL;
     for (uint32_t b = 0; b < program->blocks.count; b++)
         write_block(&w, &e, b, &next, end);
+    bool is_entered = layout->part->is_target && !program->listing->is_kernel;
+    Label entrance = is_entered ? write_entrance(&w) : 0;
 
-    LaidOut result = {{assembly_finish(&w.assembly), {0}}, w.assembly.written, w.spills};
+    LaidOut result = {{assembly_finish(&w.assembly)}, w.assembly.written, w.spills};
+    if (is_entered)
+        result.code.entrance = offset_of_label(&w, entrance);
+    VEC_EACH (detour, &w.detours)
+        *VEC_ADD(job, &result.detours) =
+            (Detour){detour->call ? assembly_offset(&w.assembly, detour->placeholder)
+                                  : detour->returns_to * INSN_SIZE,
+                     offset_of_label(&w, detour->label), detour->call};
     for (uint32_t i = 0; i < program->count; i++)
         *VEC_ADD(job, &result.code.moved) = assembly_offset(&w.assembly, w.originals[i]);
     return result;

@@ -53,10 +53,11 @@ typedef struct {
        read as 0 where keeping them would cost too much. */
     uint16_t look_back;
     uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
-    uint32_t number;     /* the rewriter's own */
-    uint32_t blamed;     /* the instruction that a report names */
-    uint64_t tag;        /* the tool's own */
-    uint64_t shape;      /* sites with equal tags and shapes share their routine */
+    uint32_t number;     /* this and the next are the rewriter's own */
+    bool rereads;
+    uint32_t blamed; /* the instruction that a report names */
+    uint64_t tag;    /* the tool's own */
+    uint64_t shape;  /* sites with equal tags and shapes share their routine */
 } Site;
 
 typedef VEC(Site) Sites;

@@ -1,71 +1,14 @@
 #include "rewrite/rewrite.h"
 
-#include "rewrite/layout.h"
+#include "rewrite/constants.h"
+#include "rewrite/detours.h"
+#include "rewrite/linkage.h"
 #include "rewrite/verify.h"
 
 enum {
     WANTED_SCRATCH = 10,
     NEEDED_SCRATCH = 32 /* where the program leaves none of its own idle */
 };
-
-static bool has_known_callee(const KernelPart *part, uint32_t index)
-{
-    VEC_EACH (call, &part->listing.far_calls) {
-        if (call->offset == index * INSN_SIZE)
-            return true;
-    }
-    VEC_EACH (offset, &part->system_calls) {
-        if (*offset == index * INSN_SIZE)
-            return true;
-    }
-    return false;
-}
-
-static bool has_separate_functions(const Cubin *cubin)
-{
-    VEC_EACH (symbol, &cubin->symbols) {
-        if (symbol_is_function(symbol) && symbol->header.st_shndx && !symbol->header.st_value &&
-            !(symbol->header.st_other & STO_CUDA_ENTRY))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the driver puts a function's address where `operand` reads. */
-static bool reads_function_address(const Cubin *cubin, const Operand *operand)
-{
-    enum {
-        ADDRESS_BANK = 4
-    };
-    if (operand->bank != ADDRESS_BANK)
-        return false;
-    const Section *bank = &cubin->sections.items[cubin_find_section(cubin, ".nv.constant4")];
-    bool indexed = operand->reg != RZ || operand->ureg != URZ;
-    VEC_EACH (relocation, &bank->relocations) {
-        if ((indexed || relocation->offset / 8 == (uint64_t)operand->value / 8) &&
-            section_is_code(symbol_section(cubin, &cubin->symbols.items[relocation->symbol])))
-            return true;
-    }
-    return false;
-}
-
-/* Code behind a pointer would be the program's own and run unchecked. GCC's runtime calls only
-   regions and its own functions, which are parts of the kernel. */
-static void refuse_function_pointers(Job *job, const Kernel *kernel, const KernelPart *part,
-                                     const Program *program)
-{
-    const Cubin *cubin = kernel->cubin;
-    for (uint32_t i = 0; i < program->count; i++) {
-        const Insn *insn = &program->insns[i];
-        const Operand *read = insn_operand(insn, OPERAND_CONSTANT);
-        if (read && reads_function_address(cubin, read))
-            fail(job, REASON_FUNCTION_POINTER, "it reads a function's address at 0x%x",
-                 i * INSN_SIZE);
-        if (insn->flow == FLOW_FAR_CALL && !has_known_callee(part, i) &&
-            has_separate_functions(cubin) && !kernel_part_is_runtime(kernel, part))
-            fail(job, REASON_FUNCTION_POINTER, "it calls through a pointer at 0x%x", i * INSN_SIZE);
-    }
-}
 
 /* The scoreboard on which a wait is least likely to catch one of the program's loads. */
 static uint8_t quietest_scoreboard(const Program *program)
@@ -118,6 +61,7 @@ typedef struct {
     Groups groups;
     uint8_t scoreboard;
     Selection selection;
+    bool reads_constants; /* that the program can change */
 } Plan;
 
 static Sites probed_sites(Job *job, const Sites *all)
@@ -137,7 +81,6 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
                          const RewriteOptions *options, bool mark_all)
 {
     Program *program = program_decode(job, kernel->arch, &part->listing);
-    refuse_function_pointers(job, kernel, part, program);
     Plan plan = {.subject.program = program, .scoreboard = quietest_scoreboard(program)};
     Subject *subject = &plan.subject;
     subject->liveness = program_liveness(job, program);
@@ -146,6 +89,10 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
             options->probe->select(job, program, &subject->liveness, options->settings);
     subject->sites = probed_sites(job, &plan.selection.sites);
     mark_covered_loads(program, &subject->sites);
+    plan.reads_constants =
+        kernel->shares_constants && !part->escapes && reads_user_constants(program);
+    if (plan.reads_constants)
+        add_rereads(job, program, &subject->sites);
     uint32_t setup;
     subject->can_spill = program_has_stack(program, &setup) &&
                          (!subject->sites.count || subject->sites.items[0].index > setup ||
@@ -229,65 +176,118 @@ static void try_without_adding(Job *job, const Kernel *kernel, Plan *plan)
         plan->groups = trial.groups;
 }
 
+/* The most registers that a part's probes may assume. */
+static unsigned register_limit(const Kernel *kernel, const KernelPart *part,
+                               const RewriteOptions *options, bool mark_all)
+{
+    unsigned own = part->listing.registers;
+    if (options->late)
+        return options->late->registers;
+    /* Each of the kernels that run a function has a count of its own. */
+    if (kernel->launches_kernels)
+        return part->listing.is_kernel ? arch_registers_at_same_occupancy(own) : own;
+    bool adds_none = options->keep_occupancy || kernel->has_late_callees;
+    return arch_registers_at_same_occupancy(own + (adds_none  ? 0
+                                                   : mark_all ? NEEDED_SCRATCH
+                                                              : WANTED_SCRATCH));
+}
+
+static Layout plan_parameter(Job *job, const Kernel *kernel, const RewriteOptions *options,
+                             Rewritten *result)
+{
+    uint32_t linkage_size = result->has_linkage ? sizeof(Linkage) : 0;
+    bool has_probes = result->site_count || kernel->has_late_callees;
+    uint32_t size = linkage_size + (has_probes ? options->probe->parameter_size : 0);
+    if (size && !options->late)
+        result->changes.added_parameter = kernel_next_parameter(job, kernel, size);
+    Parameter added = result->changes.added_parameter;
+    uint32_t start = options->late ? options->late->linkage : kernel->parameter_base + added.offset;
+    return (Layout){.probe = options->probe,
+                    .settings = options->settings,
+                    .added = added,
+                    .linkage = start,
+                    .parameter = start + linkage_size,
+                    .late = options->late};
+}
+
+/* Gives each kernel among the parts the registers and the stack that its probes need. */
+static void allot(const Kernel *kernel, const Plan *plans, LaidOut *laid, bool resizes,
+                  KernelChanges *changes)
+{
+    for (size_t i = 0; i < kernel->parts.count; i++) {
+        const Listing *listing = &kernel->parts.items[i].listing;
+        unsigned needed = resizes ? 0 : registers_for(kernel->arch, &laid[i].written);
+        if (kernel->has_late_callees)
+            needed = plans[i].subject.register_limit;
+        if (kernel->launches_kernels && i)
+            laid[i].code.registers = MAX(listing->registers, needed);
+        else
+            changes->registers = MAX(changes->registers, needed);
+        if (laid[i].spills)
+            changes->added_stack = SPILL_BYTES;
+    }
+}
+
 static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *options,
                          bool mark_all)
 {
     const Probe *probe = options->probe;
+    const KernelPart *parts = kernel->parts.items;
     size_t count = kernel->parts.count;
     Plan *plans = NEW(job, Plan, count);
-    Rewritten result = {.parts = NEW(job, RewrittenPart, count)};
+    NewCode *code = NEW(job, NewCode, count);
+    Rewritten result = {{code, kernel->registers},
+                        NEW(job, RewrittenPart, count),
+                        .has_linkage = kernel->follows_pointers || options->late};
     bool resizes = false;
     for (size_t i = 0; i < count; i++) {
-        plans[i] = select_sites(job, kernel, &kernel->parts.items[i], options, mark_all);
+        plans[i] = select_sites(job, kernel, &parts[i], options, mark_all);
         result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].selection};
         result.site_count += (uint32_t)plans[i].selection.sites.count;
         result.gaps |= plans[i].selection.gaps;
         result.copies |= plans[i].selection.copies;
+        result.has_linkage |= plans[i].reads_constants;
         resizes |= resizes_registers(plans[i].subject.program);
     }
-    if (resizes && count > 1)
+    if (resizes && (count > 1 || kernel->follows_pointers))
         fail(job, REASON_NO_REGISTERS, "it resizes its registers and calls separate functions");
 
-    /* Warps that trade registers among themselves leave none to add. */
-    unsigned wanted = kernel->registers + (options->keep_occupancy ? 0
-                                           : mark_all              ? NEEDED_SCRATCH
-                                                                   : WANTED_SCRATCH);
-    unsigned limit = resizes ? kernel->registers : arch_registers_at_same_occupancy(wanted);
     unsigned hot = kernel->registers;
     for (size_t i = 0; i < count; i++) {
-        plans[i].subject.register_limit = limit;
+        /* Warps that trade registers among themselves leave none to add. */
+        plans[i].subject.register_limit =
+            resizes ? kernel->registers : register_limit(kernel, &parts[i], options, mark_all);
         plans[i].groups = plan_groups(job, &plans[i].subject);
         if (probe->emit_fold && count == 1 && !mark_all)
             try_without_adding(job, kernel, &plans[i]);
         hot = MAX(hot, hot_registers(kernel->arch, &plans[i]));
     }
 
-    KernelChanges *changes = &result.changes;
-    NewCode *code = NEW(job, NewCode, count);
-    *changes = (KernelChanges){.parts = code, .registers = kernel->registers};
-    if (result.site_count)
-        changes->added_parameter = kernel_next_parameter(job, kernel, probe->parameter_size);
-    Layout layout = {
-        .probe = probe,
-        .settings = options->settings,
-        .parameter = kernel->parameter_base + changes->added_parameter.offset,
-        .cold_registers = MIN(limit, arch_registers_at_same_occupancy(hot)),
-    };
+    Layout *layouts = NEW(job, Layout, count), next = plan_parameter(job, kernel, options, &result);
+    LaidOut *laid = NEW(job, LaidOut, count);
     for (size_t i = 0; i < count; i++) {
-        layout.subject = &plans[i].subject;
-        layout.scoreboard = plans[i].scoreboard;
-        LaidOut laid = lay_out(job, &layout, &plans[i].groups);
-        code[i] = laid.code;
-        if (!resizes)
-            changes->registers =
-                MAX(changes->registers, registers_for(kernel->arch, &laid.written));
-        if (laid.spills)
-            changes->added_stack = SPILL_BYTES;
-        layout.first_number += (uint32_t)plans[i].selection.sites.count;
+        const Subject *subject = &plans[i].subject;
+        next.part = &parts[i];
+        next.subject = subject;
+        next.scoreboard = plans[i].scoreboard;
+        next.cold_registers = MIN(subject->register_limit, arch_registers_at_same_occupancy(hot));
+        next.uses_handle = plans[i].reads_constants || (options->late && subject->sites.count);
+        layouts[i] = next;
+        laid[i] = lay_out(job, &next, &plans[i].groups);
+        next.first_number += (uint32_t)plans[i].selection.sites.count;
     }
-    for (size_t i = 0; i < count; i++)
-        verify_part(job, kernel->arch, &kernel->parts.items[i].listing, &code[i],
-                    &(Allowance){changes->registers, changes->added_stack, probe->renumbers});
+    KernelChanges *changes = &result.changes;
+    allot(kernel, plans, laid, resizes, changes);
+    for (size_t i = 0; i < count; i++) {
+        code[i] = laid[i].code;
+        unsigned registers = code[i].registers ? code[i].registers : changes->registers;
+        verify_part(job, kernel->arch, &parts[i].listing, &code[i],
+                    &(Allowance){registers, changes->added_stack, probe->renumbers,
+                                 layouts[i].uses_handle});
+        if (layouts[i].uses_handle)
+            redirect_constants(job, &layouts[i], &code[i]);
+        open_detours(job, kernel->arch, &laid[i].detours, &code[i]);
+    }
     return result;
 }
 

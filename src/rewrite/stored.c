@@ -31,28 +31,18 @@ static void put_subroutine(Job *job, Buffer *key, const Subroutine *subroutine)
     PUT_NUMBERS(job, key, subroutine->offset, subroutine->size);
 }
 
-/* They decide whether it takes a function's address. */
-static void put_relocations(Job *job, Buffer *key, const Cubin *cubin)
-{
-    const Section *bank = &cubin->sections.items[cubin_find_section(cubin, ".nv.constant4")];
-    VEC_EACH (relocation, &bank->relocations) {
-        if (section_is_code(symbol_section(cubin, &cubin->symbols.items[relocation->symbol])))
-            PUT_NUMBERS(job, key, relocation->offset);
-    }
-}
-
 void stored_add_key(Job *job, Buffer *key, const Kernel *kernel)
 {
     PUT_NUMBERS(job, key, kernel->cubin->sm, kernel->registers, kernel->parameter_base,
-                kernel->parameter_size, kernel->wide_parameters, kernel->parts.count,
-                kernel->cubin->symbols.count);
+                kernel->parts.count, kernel->has_late_callees, kernel->shares_constants);
     VEC_EACH (part, &kernel->parts) {
         const Listing *listing = &part->listing;
         put(job, key, listing->text.data, listing->text.size);
         put_subroutine(job, key, &(Subroutine){listing->name});
-        PUT_NUMBERS(job, key, listing->is_kernel, part->escapes, listing->subroutines.count,
+        PUT_NUMBERS(job, key, listing->is_kernel, listing->registers, part->signature.size,
+                    part->is_target, part->escapes, listing->subroutines.count,
                     listing->far_calls.count, listing->jump_tables.count);
-        PUT_VECTOR(job, key, &part->system_calls);
+        PUT_VECTOR(job, key, &part->pointer_calls);
         VEC_EACH (subroutine, &listing->subroutines)
             put_subroutine(job, key, subroutine);
         VEC_EACH (call, &listing->far_calls)
@@ -62,7 +52,6 @@ void stored_add_key(Job *job, Buffer *key, const Kernel *kernel)
             PUT_VECTOR(job, key, &table->targets);
         }
     }
-    put_relocations(job, key, kernel->cubin);
 }
 
 typedef struct {
@@ -73,7 +62,8 @@ void stored_write(Job *job, Buffer *out, const Kernel *kernel, const Rewritten *
 {
     const KernelChanges *changes = &rewritten->changes;
     PUT_NUMBERS(job, out, changes->registers, changes->added_stack, changes->added_parameter.offset,
-                changes->added_parameter.size, rewritten->gaps, rewritten->copies);
+                changes->added_parameter.size, rewritten->gaps, rewritten->copies,
+                rewritten->has_linkage);
     for (size_t p = 0; p < kernel->parts.count; p++) {
         const Selection *selection = &rewritten->parts[p].selection;
         VEC(StoredSite) sites = {0};
@@ -81,6 +71,7 @@ void stored_write(Job *job, Buffer *out, const Kernel *kernel, const Rewritten *
             *VEC_ADD(job, &sites) = (StoredSite){site->tag, site->blamed};
         put(job, out, changes->parts[p].text.data, changes->parts[p].text.size);
         PUT_VECTOR(job, out, &changes->parts[p].moved);
+        PUT_NUMBERS(job, out, changes->parts[p].entrance, changes->parts[p].registers);
         PUT_VECTOR(job, out, &sites);
         put(job, out, selection->for_report.data, selection->for_report.size);
     }
@@ -88,7 +79,7 @@ void stored_write(Job *job, Buffer *out, const Kernel *kernel, const Rewritten *
 
 Rewritten stored_read(Job *job, const Kernel *kernel, Bytes bytes)
 {
-    uint64_t numbers[6];
+    uint64_t numbers[7];
     memcpy(numbers, take(job, &bytes, 1, sizeof numbers).data, sizeof numbers);
     NewCode *code = NEW(job, NewCode, kernel->parts.count);
     Rewritten result = {{code,
@@ -97,7 +88,8 @@ Rewritten stored_read(Job *job, const Kernel *kernel, Bytes bytes)
                          {(uint32_t)numbers[2], (uint32_t)numbers[3]}},
                         NEW(job, RewrittenPart, kernel->parts.count),
                         .gaps = (unsigned)numbers[4],
-                        .copies = numbers[5]};
+                        .copies = numbers[5],
+                        .has_linkage = numbers[6]};
     for (size_t p = 0; p < kernel->parts.count; p++) {
         RewrittenPart *part = &result.parts[p];
         part->program = program_decode(job, kernel->arch, &kernel->parts.items[p].listing);
@@ -105,6 +97,9 @@ Rewritten stored_read(Job *job, const Kernel *kernel, Bytes bytes)
         code[p].text = take(job, &bytes, SIZE_MAX, INSN_SIZE);
         code[p].moved =
             (Indices){(uint32_t *)take(job, &bytes, count, sizeof(uint32_t)).data, count};
+        const uint8_t *pair = take(job, &bytes, 2, sizeof(uint64_t)).data;
+        code[p].entrance = (uint32_t)load_le(pair, sizeof(uint64_t));
+        code[p].registers = (unsigned)load_le(pair + sizeof(uint64_t), sizeof(uint64_t));
         Bytes sites = take(job, &bytes, SIZE_MAX, sizeof(StoredSite));
         for (const StoredSite *site = (const StoredSite *)sites.data;
              (const uint8_t *)site < sites.data + sites.size; site++) {

@@ -18,12 +18,20 @@ typedef struct {
 } Family;
 
 typedef struct {
+    Position placeholder; /* before `call` */
+    Label label;
+    const Insn *call;
+    uint32_t returns_to; /* without a call, it starts at this instruction's old offset */
+} PendingDetour;
+
+typedef struct {
     Job *job;
     const Layout *layout;
     const Subject *subject;
     Assembly assembly;
     VEC(Family) families;
     Position *originals;
+    VEC(PendingDetour) detours;
     bool spills;
 } Writer;
 

@@ -32,6 +32,7 @@ typedef struct {
     unsigned waited;          /* since the last original instruction */
     const Insn *next_original;
     const Insn *id_read; /* the last original instruction, if its result may be renumbered */
+    RegSet reread;       /* its results, if they may be read again */
 } State;
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
     bool has_stack;
     uint32_t stack_setup;
     uint32_t spare_setup; /* an offset in the new code, or 0 */
+    RegSet own_uregs;
     VEC(Routine) routines;
 } Verifier;
 
@@ -222,6 +224,11 @@ static bool renumbers(const State *state, unsigned id)
     return state->id_read && regset_has(&state->id_read->defs, id);
 }
 
+static bool may_replace(const Verifier *v, const State *state, unsigned id)
+{
+    return regset_has(&v->own_uregs, id) || regset_has(&state->reread, id);
+}
+
 static void check_access(const Verifier *v, const State *state, uint32_t offset, RegSet reads,
                          const RegSet *writes)
 {
@@ -238,7 +245,8 @@ static void check_access(const Verifier *v, const State *state, uint32_t offset,
     unsigned count = state->flight.owned ? state->flight.owned : v->allowance->registers;
     char name[16];
     REGSET_EACH (id, writes) {
-        if ((id >= FIRST_UPRED && !renumbers(state, id) && offset != v->spare_setup) ||
+        if ((id >= FIRST_UPRED && !renumbers(state, id) && !may_replace(v, state, id) &&
+             offset != v->spare_setup) ||
             (id == STACK_POINTER && !v->spare_setup))
             reject(v, offset, "%s is not a probe's to write", register_name(id, name));
         if (id < RZ && id + v->program->arch->reserved_registers >= count)
@@ -295,6 +303,8 @@ static void track_damage(const Verifier *v, State *state, const Insn *insn, uint
     bool by_mask = everywhere && last->kind == OPERAND_IMMEDIATE && !insn->modifiers[0];
     uint8_t intact = (uint8_t)~damage->clobbered.words[FIRST_PRED / 64];
     REGSET_EACH (id, &insn->defs) {
+        if (may_replace(v, state, id))
+            continue;
         if (!renumbers(state, id) ||
             !(is_true(state->id_read->guard) ? everywhere
                                              : same_predicate(insn->guard, state->id_read->guard)))
@@ -538,6 +548,8 @@ static void run_original(const Verifier *v, State *state, const Insn *insn, uint
     state->voted = state->known = (RegSet){0};
     state->waited = 0;
     state->id_read = v->allowance->renumbers && insn_id_read(insn) != NO_ID ? insn : NULL;
+    state->reread =
+        v->allowance->uses_handle && insn_reads_user_bank_by_ureg(insn) ? insn->defs : (RegSet){0};
 }
 
 static void leave_block(const Verifier *v, const State *state, const RegSet *live, uint32_t offset)
@@ -590,6 +602,17 @@ static void check_collectives(const Verifier *v)
     }
 }
 
+/* No function that the compiler wrote keeps a value in these, so no caller or callee does. */
+static RegSet unnamed_uregs(const Program *program)
+{
+    RegSet unnamed = regset_range(FIRST_UREG, FIRST_UREG + FIRST_ALLOTTED_UREG);
+    for (const Insn *insn = program->insns; insn < program->insns + program->count; insn++) {
+        regset_remove(&unnamed, &insn->uses);
+        regset_remove(&unnamed, &insn->defs);
+    }
+    return unnamed;
+}
+
 void verify_part(Job *job, const Arch *arch, const Listing *original, const NewCode *code,
                  const Allowance *allowance)
 {
@@ -597,6 +620,8 @@ void verify_part(Job *job, const Arch *arch, const Listing *original, const NewC
     read_landings(&v);
     compare_originals(&v);
     check_collectives(&v);
+    if (allowance->uses_handle)
+        v.own_uregs = unnamed_uregs(v.program);
     v.has_stack = program_has_stack(v.program, &v.stack_setup);
     v.spare_setup = find_spare_setup(&v);
     Liveness liveness = program_liveness(job, v.program);
@@ -608,7 +633,7 @@ void verify_part(Job *job, const Arch *arch, const Listing *original, const NewC
         state->flight = flights[b];
         state->damage = none;
         state->id_read = NULL;
-        state->voted = state->known = (RegSet){0};
+        state->voted = state->known = state->reread = (RegSet){0};
         state->waited = 0;
         if (v.program->blocks.items[b].jumped_to)
             timeline_enter(&state->timeline);

@@ -173,3 +173,27 @@ unsigned arch_resident_blocks(unsigned registers, unsigned threads)
 {
     return 4 * warps_per_scheduler(registers) / MAX((threads + 31) / 32, 1);
 }
+
+/* A handle has the address in its low bits, and above them the size in units of 16 bytes. */
+typedef struct {
+    unsigned address_bits, address_unit;
+} HandleLayout;
+
+static HandleLayout handle_layout(const Arch *arch)
+{
+    return arch->set & SINCE(SM90) ? (HandleLayout){51, 64} : (HandleLayout){45, 16};
+}
+
+uint64_t arch_bank_handle(const Arch *arch, uint64_t address, uint64_t size)
+{
+    HandleLayout layout = handle_layout(arch);
+    return address / layout.address_unit | align_up(size, HANDLE_ALIGNMENT) / 16
+                                               << layout.address_bits;
+}
+
+Bytes arch_bank_of_handle(const Arch *arch, uint64_t handle)
+{
+    HandleLayout layout = handle_layout(arch);
+    return (Bytes){(const uint8_t *)(low_bits(handle, layout.address_bits) * layout.address_unit),
+                   (handle >> layout.address_bits) * 16};
+}

@@ -94,3 +94,29 @@ bool insn_assemble(const Arch *arch, const char *spelling, const Operand *operan
             return true;
     return false;
 }
+
+bool insn_read_by_handle(const Arch *arch, Insn *insn, unsigned ureg)
+{
+    char spelling[INSN_TEXT_SIZE];
+    Insn wanted = *insn, changed;
+    Operand *read = (Operand *)insn_operand(&wanted, OPERAND_CONSTANT);
+    if (read->ureg != URZ)
+        return false;
+    read->bank = 0;
+    read->ureg = (uint8_t)ureg;
+    read->descriptor = true;
+    insn_spelling(insn, spelling);
+    for (const Form *form = arch->index->by_op[insn->op]; form; form = form->same_op) {
+        if ((insn->form->row->variants && form->row != insn->form->row) ||
+            !try_form(arch, form, spelling + strcspn(spelling, "."), wanted.operands,
+                      wanted.operand_count, &changed))
+            continue;
+        if (form->row == insn->form->row) /* some have no name */
+            memcpy(changed.modifiers, insn->modifiers, sizeof changed.modifiers);
+        changed.control = insn->control;
+        insn_set_guard(&changed, insn->guard);
+        *insn = changed;
+        return true;
+    }
+    return false;
+}

@@ -249,6 +249,7 @@ static void encode_operand(Encoding *encoding, const OperandSpec *spec, const Op
         encoding->fits &= operand->value % offset_unit(spec) == 0;
         put_bit(encoding, spec->shown_bit, operand->shown);
         put_bit(encoding, spec->descriptor_bit, operand->descriptor);
+        encoding->fits &= operand->descriptor || spec->descriptor_bit != HANDLE_BIT;
         put_bit(encoding, spec->wide_bit, operand->wide);
         break;
     case OPERAND_TARGET:
@@ -289,4 +290,19 @@ bool insn_encode(const Insn *insn, uint32_t offset, uint8_t bytes[INSN_SIZE])
 void insn_patch_immediate(uint8_t bytes[INSN_SIZE], uint32_t value)
 {
     memcpy(bytes + 4, &value, sizeof value);
+}
+
+bool insn_patch_callee(const Arch *arch, uint8_t bytes[INSN_SIZE], uint64_t address)
+{
+    Insn insn;
+    if (!insn_decode(arch, bytes, 0, &insn) || insn.flow != FLOW_FAR_CALL ||
+        insn_operand(&insn, OPERAND_REG))
+        return false;
+    ((Operand *)insn_operand(&insn, OPERAND_IMMEDIATE))->value = (int64_t)(address / 4);
+    return insn_encode(&insn, 0, bytes);
+}
+
+uint64_t insn_named_callee(const Insn *insn)
+{
+    return 4 * (uint64_t)insn_operand(insn, OPERAND_IMMEDIATE)->value;
 }

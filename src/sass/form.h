@@ -150,7 +150,7 @@ typedef struct Form {
 
 enum {
     OPCODE_COUNT = 1 << 13,
-    MAX_FORMS = 900,
+    MAX_FORMS = 1100,
 };
 
 typedef struct FormIndex {
@@ -162,6 +162,7 @@ typedef struct FormIndex {
 
 /* Fields that every instruction has. */
 #define OPCODE_FIELD ((Field){0, 12, 91, 1})
+#define HANDLE_BIT 91 /* the opcode's last, where it makes a constant go by a handle */
 #define GUARD_FIELD ((Field){12, 4, 0, 0})
 #define CONTROL_FIELD ((Field){105, 20, 0, 0})
 

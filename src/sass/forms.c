@@ -128,9 +128,9 @@ static void adapt(OperandSpec *spec, const Arch *arch)
     bool is_code_offset = spec->kind == OPERAND_TARGET || spec->kind == OPERAND_BASE;
     if (arch->set & BEFORE(SM90) && is_code_offset && spec->field.high_bits)
         spec->field = (Field){.at = spec->field.high_at, .bits = spec->field.high_bits};
-    if (arch->set & AMPERE && spec->descriptor_bit)
+    if (arch->set & AMPERE && spec->kind == OPERAND_ADDRESS && spec->descriptor_bit)
         spec->shown_bit = 101;
-    if (arch->set == SM75)
+    if (arch->set == SM75 && spec->kind == OPERAND_ADDRESS)
         spec->descriptor_bit = 0;
     if (arch->set & BLACKWELL && spec->kind == OPERAND_UREG && spec->field.bits == 6)
         spec->field.bits = 8;
@@ -138,7 +138,15 @@ static void adapt(OperandSpec *spec, const Arch *arch)
         spec->ureg.bits = 8;
 }
 
-static void expand(Form *form, const Arch *arch, const Row *row, unsigned number)
+static void take_handle(OperandSpec *spec)
+{
+    spec->bank = (Field){0};
+    spec->ureg = (Field){.at = 32, .bits = 6};
+    spec->ureg_width = 2;
+    spec->descriptor_bit = HANDLE_BIT;
+}
+
+static void expand(Form *form, const Arch *arch, const Row *row, unsigned number, bool by_handle)
 {
     unsigned variant = 1U << number;
     bool uniform = row->flags & UNIFORM;
@@ -147,7 +155,8 @@ static void expand(Form *form, const Arch *arch, const Row *row, unsigned number
     form->is_queued = row->pipe == PIPE_QUEUED ||
                       (arch->latencies->queued_pipes >> row->pipe & 1 && !(row->flags & ON_TIME));
     if (row->variants)
-        form->opcode |= number << 9 | (uniform || variant & (V_B_UNIFORM | V_C_UNIFORM)) << 12;
+        form->opcode |=
+            number << 9 | (uniform || by_handle || variant & (V_B_UNIFORM | V_C_UNIFORM)) << 12;
     form->explained = field_put(OPCODE_FIELD, UINT64_MAX) | field_put(GUARD_FIELD, UINT64_MAX) |
                       field_put(CONTROL_FIELD, UINT64_MAX);
     add_modifiers(form, arch);
@@ -159,28 +168,38 @@ static void expand(Form *form, const Arch *arch, const Row *row, unsigned number
         *spec = row->operands[i];
         if (spec->slot)
             place_source(spec, variant, uniform);
+        if (by_handle && spec->kind == OPERAND_CONSTANT)
+            take_handle(spec);
         adapt(spec, arch);
         form->explained |= operand_mask(spec);
     }
 }
 
+static Form *add_form(const Arch *arch, Form *form, const Row *row, unsigned number, bool by_handle)
+{
+    FormIndex *index = arch->index;
+    assert(form < index->forms + MAX_FORMS);
+    expand(form, arch, row, number, by_handle);
+    form->same_opcode = index->by_opcode[form->opcode];
+    form->same_op = index->by_op[row->op];
+    index->by_opcode[form->opcode] = index->by_op[row->op] = form;
+    return form + 1;
+}
+
 /* Backwards, so that the lists come out in the table's order. */
 static Form *add_table(const Arch *arch, const Table *table, Form *form)
 {
-    FormIndex *index = arch->index;
+    const unsigned constants = V_B_CONSTANT | V_C_CONSTANT;
     /* Blackwell's arithmetic cannot read constants. */
-    unsigned lacking = arch->set & BLACKWELL ? V_B_CONSTANT | V_C_CONSTANT : 0;
+    unsigned lacking = arch->set & BLACKWELL ? constants : 0;
     for (size_t r = table->count; r--;) {
         const Row *row = &table->rows[r];
         for (unsigned number = 8; number-- && has(arch, row->in);) {
             if (!((row->variants ? row->variants & ~lacking : 1) >> number & 1))
                 continue;
-            assert(form < index->forms + MAX_FORMS);
-            expand(form, arch, row, number);
-            form->same_opcode = index->by_opcode[form->opcode];
-            form->same_op = index->by_op[row->op];
-            index->by_opcode[form->opcode] = index->by_op[row->op] = form;
-            form++;
+            if (constants >> number & 1)
+                form = add_form(arch, form, row, number, true);
+            form = add_form(arch, form, row, number, false);
         }
     }
     return form;

@@ -52,13 +52,23 @@ RegSet inflight_proven(const InFlight *flight, const Insn *insn, const RegSet *r
     return proven;
 }
 
+static bool asks_for_registers(const Insn *insn)
+{
+    return insn->op == OP_USETMAXREG && insn_has(insn, "TRY_ALLOC");
+}
+
+static unsigned named_count(const Insn *insn)
+{
+    return (unsigned)insn_operand(insn, OPERAND_IMMEDIATE)->value;
+}
+
 void inflight_issue(InFlight *flight, const Insn *insn)
 {
     inflight_wait(flight, insn->control.wait);
     if (insn->op == OP_DEPBAR && is_true(insn->guard))
         inflight_wait(flight, drained_by_depbar(insn));
-    if (insn->op == OP_USETMAXREG)
-        flight->owned = (unsigned)insn_operand(insn, OPERAND_IMMEDIATE)->value;
+    if (insn->op == OP_USETMAXREG && !asks_for_registers(insn))
+        flight->owned = named_count(insn);
 
     RegSet touched = insn->uses;
     regset_merge(&touched, &insn->defs);
@@ -96,18 +106,62 @@ unsigned inflight_conflicts(const InFlight *flight, const RegSet *reads, const R
     return conflicts;
 }
 
+/* A request for registers may be refused, and the code repeats it until it is not. Only the edge
+   that leaves that loop has them. */
+typedef struct {
+    uint32_t successor;
+    unsigned count; /* 0 if the block's branch decides no request */
+} Grant;
+
+/* Whether control runs from block `from` to block `to` without a choice. */
+static bool runs_into(const Program *program, uint32_t from, uint32_t to)
+{
+    const Block *blocks = program->blocks.items;
+    for (size_t left = program->blocks.count; left && from != to; left--) {
+        if (blocks[from].successors.count != 1)
+            return false;
+        from = blocks[from].successors.items[0];
+    }
+    return from == to;
+}
+
+static Grant *find_grants(Job *job, const Program *program)
+{
+    const Block *blocks = program->blocks.items;
+    Grant *grants = NEW(job, Grant, program->blocks.count);
+    for (uint32_t asking = 0; asking + 1 < program->blocks.count; asking++) {
+        const Insn *request = block_last(program, &blocks[asking]);
+        if (!asks_for_registers(request))
+            continue;
+        uint32_t b = asking + 1;
+        while (b + 1 < program->blocks.count && !blocks[b].jumped_to &&
+               block_last(program, &blocks[b])->flow == FLOW_MEET)
+            b++;
+        const uint32_t *ways = blocks[b].successors.items;
+        if (blocks[b].jumped_to || blocks[b].successors.count != 2)
+            continue;
+        bool first_repeats = runs_into(program, ways[0], asking);
+        if (first_repeats != runs_into(program, ways[1], asking))
+            grants[b] = (Grant){ways[first_repeats], named_count(request)};
+    }
+    return grants;
+}
+
 typedef struct {
     InFlight *states;
     bool *entered, *stale;
+    unsigned initial; /* the register count */
 } Solver;
 
-static void flow_into(Solver *solver, const Indices *blocks, const InFlight *from, unsigned initial)
+static void flow_into(Solver *solver, const Indices *blocks, const InFlight *from, Grant grant)
 {
     VEC_EACH (index, blocks) {
         InFlight *into = &solver->states[*index];
+        unsigned owned = grant.count && grant.successor == *index ? grant.count : from->owned;
         bool grew = !solver->entered[*index];
-        if (grew || (from->owned ? from->owned : initial) < (into->owned ? into->owned : initial)) {
-            into->owned = from->owned;
+        if (grew ||
+            (owned ? owned : solver->initial) < (into->owned ? into->owned : solver->initial)) {
+            into->owned = owned;
             grew = true;
         }
         for (unsigned s = 0; s <= UNMARKED; s++) {
@@ -124,8 +178,9 @@ static void flow_into(Solver *solver, const Indices *blocks, const InFlight *fro
 InFlight *program_inflight(Job *job, const Program *program)
 {
     size_t count = program->blocks.count;
-    unsigned initial = program->listing->registers;
-    Solver solver = {NEW(job, InFlight, count), NEW(job, bool, count), NEW(job, bool, count)};
+    const Grant *grants = find_grants(job, program);
+    Solver solver = {NEW(job, InFlight, count), NEW(job, bool, count), NEW(job, bool, count),
+                     program->listing->registers};
     solver.entered[0] = solver.stale[0] = true;
     for (bool changed = true; changed;) {
         changed = false;
@@ -138,10 +193,10 @@ InFlight *program_inflight(Job *job, const Program *program)
             InFlight flight = solver.states[b];
             for (uint32_t i = block->first; i < block->end; i++)
                 inflight_issue(&flight, &program->insns[i]);
-            flow_into(&solver, &block->successors, &flight, initial);
-            flow_into(&solver, &block->callees, &flight, initial);
+            flow_into(&solver, &block->successors, &flight, grants[b]);
+            flow_into(&solver, &block->callees, &flight, (Grant){0});
             if (block_last(program, block)->flow == FLOW_RETURN)
-                flow_into(&solver, &program->return_points, &flight, initial);
+                flow_into(&solver, &program->return_points, &flight, (Grant){0});
         }
     }
     return solver.states;

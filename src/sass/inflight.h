@@ -16,7 +16,7 @@ typedef struct {
     RegSet reading[SCOREBOARDS + 1];
     RegSet unseen;  /* unmarked results that no lane has used yet */
     RegSet ordered; /* results of a queued pipe, which its own instructions use without a wait */
-    unsigned owned; /* the register count since USETMAXREG; 0 before any */
+    unsigned owned; /* the register count since a USETMAXREG took effect; 0 before any */
 } InFlight;
 
 void inflight_wait(InFlight *flight, unsigned scoreboards);

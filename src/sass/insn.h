@@ -14,6 +14,7 @@ enum {
     SCOREBOARDS = 6,
     NO_SCOREBOARD = 7,
     MAX_STALL = 15,
+    USER_BANK = 3, /* of __constant__ variables */
 };
 
 /* Where an instruction runs, which decides when its result can be used. */
@@ -54,7 +55,7 @@ typedef enum {
     OPERAND_PREDS,  /* the predicates picked by the last operand, a mask */
     OPERAND_UPREDS, /* likewise, uniform */
     OPERAND_IMMEDIATE,
-    OPERAND_CONSTANT, /* c[bank][reg or ureg + value] */
+    OPERAND_CONSTANT, /* c[bank][reg or ureg + value], or cx[ureg][reg + value] */
     OPERAND_ADDRESS,  /* [reg + ureg + value] */
     OPERAND_TARGET,   /* a code offset in the section */
     OPERAND_BASE,     /* a code offset in the section to which a register is added */
@@ -69,7 +70,7 @@ typedef struct {
     uint8_t bank;
     uint8_t suffix; /* a selector such as .H0_H0, by its number in the table */
     bool negated : 1, absolute : 1, written : 1;
-    bool descriptor : 1; /* ureg describes the access and is not added */
+    bool descriptor : 1; /* ureg describes the access, or is a bank's handle, and is not added */
     bool shown : 1;      /* a descriptor that would not print otherwise */
     bool wide : 1;       /* reg holds 64 bits of an address that also has a ureg */
     int64_t value;       /* of an f64 immediate, the high word */
@@ -151,6 +152,14 @@ unsigned arch_registers_at_same_occupancy(unsigned registers);
 /* How many blocks of `threads` threads a multiprocessor's registers hold. */
 unsigned arch_resident_blocks(unsigned registers, unsigned threads);
 
+/* A handle stands for `size` bytes of memory at `address`, a multiple of HANDLE_ALIGNMENT, which
+   instructions then read as they read a constant bank. */
+enum {
+    HANDLE_ALIGNMENT = 64
+};
+uint64_t arch_bank_handle(const Arch *arch, uint64_t address, uint64_t size);
+Bytes arch_bank_of_handle(const Arch *arch, uint64_t handle);
+
 /* Decodes the instruction that lies at `offset` in its section. False unless the table explains
    every bit. */
 bool insn_decode(const Arch *arch, const uint8_t bytes[INSN_SIZE], uint32_t offset, Insn *insn);
@@ -171,6 +180,10 @@ enum {
    its destination. Gives how many, or 0. */
 size_t insn_lower(const Arch *arch, const char *spelling, const Operand *operands, size_t count,
                   Insn insns[MAX_LOWERED]);
+
+/* Makes `insn` read its constant by the handle in the pair of uniform registers `ureg`. False if
+   no form does, as where a uniform register is the index. */
+bool insn_read_by_handle(const Arch *arch, Insn *insn, unsigned ureg);
 
 /* Sets the guard and keeps `uses` in step. */
 void insn_set_guard(Insn *insn, Operand guard);
@@ -216,6 +229,9 @@ Insn insn_half(const Arch *arch, const Insn *insn, unsigned half);
 /* Whether it reads the constant that says where a thread's stack begins. */
 bool insn_reads_stack_top(const Arch *arch, const Insn *insn);
 
+/* Whether it reads a __constant__ variable at an index in a uniform register. */
+bool insn_reads_user_bank_by_ureg(const Insn *insn);
+
 /* The lanes that a WARPSYNC names, or null for all of them. */
 const Operand *insn_named_lanes(const Insn *insn);
 
@@ -224,6 +240,10 @@ bool insn_reads_own_address(const Insn *insn);
 
 /* Writes a relocated 32-bit value over the immediate of an encoded instruction. */
 void insn_patch_immediate(uint8_t bytes[INSN_SIZE], uint32_t value);
+
+/* The same for the address in a call that names its callee. False if `bytes` are no such call. */
+bool insn_patch_callee(const Arch *arch, uint8_t bytes[INSN_SIZE], uint64_t address);
+uint64_t insn_named_callee(const Insn *insn);
 
 /* Adds the registers that `operand` names. */
 void operand_collect(const Operand *operand, RegSet *set);

@@ -131,7 +131,8 @@ static void add_address(Text *text, const Arch *arch, const OperandSpec *spec,
         spec->wide_bit && !(arch->set & BEFORE(SM90) && operand->reg == RZ && !operand->descriptor);
     bool adds_ureg = spec->ureg.bits && !operand->descriptor;
     if (operand->descriptor && (operand->shown || !spec->shown_bit)) {
-        add_register(text, "desc[UR", operand->ureg + !!(spec->flags & NEXT_UREG), URZ);
+        add_register(text, spec->kind == OPERAND_CONSTANT ? "cx[UR" : "desc[UR",
+                     operand->ureg + !!(spec->flags & NEXT_UREG), URZ);
         add(text, "]");
     }
     add(text, "[");
@@ -185,7 +186,8 @@ static void add_value(Text *text, const Arch *arch, const Insn *insn, unsigned i
         add_immediate(text, insn, spec, (uint64_t)operand->value);
         break;
     case OPERAND_CONSTANT:
-        add(text, "c[0x%x]", operand->bank);
+        if (!operand->descriptor)
+            add(text, "c[0x%x]", operand->bank);
         add_address(text, arch, spec, operand);
         break;
     case OPERAND_ADDRESS:

@@ -82,6 +82,12 @@ bool insn_reads_own_address(const Insn *insn)
     return insn->op == OP_LEPC && insn->operand_count == 1;
 }
 
+bool insn_reads_user_bank_by_ureg(const Insn *insn)
+{
+    const Operand *read = insn_operand(insn, OPERAND_CONSTANT);
+    return read && read->bank == USER_BANK && read->ureg != URZ;
+}
+
 const Operand *insn_named_lanes(const Insn *insn)
 {
     const Operand *named = &insn->operands[1];

@@ -11,6 +11,7 @@ enum {
     FIRST_PRED = 256,
     FIRST_UPRED = FIRST_PRED + 8,
     FIRST_UREG = FIRST_UPRED + 8,
+    FIRST_ALLOTTED_UREG = 4, /* the compiler leaves those below alone */
     REG_ID_COUNT = 384,
     REGSET_WORDS = REG_ID_COUNT / 64,
 };

@@ -25,6 +25,7 @@
 #define SPECIAL       {.kind = OPERAND_SPECIAL,   .field = {72, 8, 0, 0}}
 #define TARGET        {.kind = OPERAND_TARGET,    .field = {16, 8, 34, 48}}
 #define BASE(more)    {.kind = OPERAND_BASE,      .field = {16, 8, 34, 48}, .flags = JOINED | (more)}
+#define CALLEE_IN_WORDS {.kind = OPERAND_IMMEDIATE, .field = {16, 8, 34, 47}, .in = SINCE(SM90)}, I(34, 47, .in = BEFORE(SM90))
 
 #define RD(...)       R(16, .flags = WRITTEN, __VA_ARGS__)
 #define URD(...)      UR(16, .flags = WRITTEN, __VA_ARGS__)
@@ -71,6 +72,7 @@
 #define STRIDE         .suffix = M(78, 2, "|X4|X8|X16")
 #define GLOBAL_UR(at, descriptor, wide) PLUS_UR(at), .ureg_width = 2, .descriptor_bit = descriptor, .wide_bit = wide
 #define AT_UR(at, ...) {.kind = OPERAND_ADDRESS, PLUS_UR(at), __VA_ARGS__}
+#define BY_HANDLE(...) {.kind = OPERAND_CONSTANT, PLUS_UR(24), .ureg_width = 2, .descriptor_bit = HANDLE_BIT, __VA_ARGS__}
 #define CONSTANT(...)  {.kind = OPERAND_CONSTANT, .offset = {38, 16, 0, 0}, .bank = {54, 5, 0, 0}, __VA_ARGS__}
 
 /* NOLINTEND(bugprone-macro-parentheses) */

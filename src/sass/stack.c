@@ -17,8 +17,7 @@ static bool loads_stack_top(const Program *program, uint32_t index)
 uint8_t program_spare_stack(const Program *program)
 {
     enum {
-        FIRST_ALLOTTED = 4, /* the compiler leaves those below alone */
-        COMMON_UREGS = 63   /* every architecture has these */
+        COMMON_UREGS = 63 /* every architecture has these */
     };
     if (!program->listing->is_kernel)
         return URZ;
@@ -31,7 +30,7 @@ uint8_t program_spare_stack(const Program *program)
         regset_merge(&named, &insn->defs);
     }
     /* An address counts as reading a pair. */
-    for (unsigned spare = FIRST_ALLOTTED; spare + 1 < COMMON_UREGS; spare += 2)
+    for (unsigned spare = FIRST_ALLOTTED_UREG; spare + 1 < COMMON_UREGS; spare += 2)
         if (!regset_has(&named, FIRST_UREG + spare) && !regset_has(&named, FIRST_UREG + spare + 1))
             return (uint8_t)spare;
     return URZ;

@@ -156,6 +156,7 @@ static const Row rows[] = {
     {OP_UMOV,   0x882,  0, PIPE_UNIFORM_MOVE, NONE, {URD(), I(32, 32, BITS)}, U},
     {OP_UMOV,   0x1c82, 0, PIPE_UNIFORM_MOVE, NONE, {URD(), UR(32, BITS)}, U},
     {OP_ULDC,   0xab9,  0, PIPE_UNIFORM_MOVE, {SIZE}, {URD(DATA), CONSTANT()}, U, .in = BEFORE(SM100)},
+    {OP_ULDC,   0x1ab9, 0, PIPE_UNIFORM_MOVE, {SIZE}, {URD(DATA), BY_HANDLE(.offset = {38, 16, 0, 0})}, U, .in = BEFORE(SM100)},
     {OP_ULDC,   0x1abb, 0, PIPE_UNIFORM_MOVE, {SIZE}, {URD(DATA), CONSTANT(PLUS_UR(24))}, U, .in = BEFORE(SM100)},
     {OP_USEL,   0x087, B_IMM,  PIPE_UNIFORM, NONE, {URD(), A(BITS), B(BITS), UPS(87)}, U},
     {OP_UIADD3, 0x090, B_IMM,  PIPE_UNIFORM, {SPARE(77, 4, 15), NO_CARRY}, {URD(), CARRIES(UP), A(INT_NEG), B(INT_NEG), C(INT_NEG)}, U},
@@ -188,6 +189,7 @@ static const Row rows[] = {
 
     /* Loads and stores */
     {OP_LDC,  0xb82,  0, PIPE_QUEUED, {SIZE, M(78, 2, "|IL|IS|ISL")}, {RD(DATA), CONSTANT(.field = {24, 8, 0, 0})}},
+    {OP_LDC,  0x1582, 0, PIPE_QUEUED, {SIZE}, {RD(DATA), BY_HANDLE(.offset = {38, 16, 0, 0}, .field = {64, 8, 0, 0})}},
     {OP_LDG,  0x381,  0, PIPE_QUEUED, {LOAD}, {PD_OPT(81), RD(DATA), POINTER, LOAD_IF}},
     {OP_LDG,  0x1981, 0, PIPE_QUEUED, {LOAD}, {PD_OPT(81), RD(DATA), LOAD_AT, LOAD_IF}},
     {OP_STG,  0x386,  0, PIPE_QUEUED, {STORE}, {POINTER, R(32, DATA)}},
@@ -305,7 +307,7 @@ static const Row rows[] = {
     {OP_CALL, 0x944,  0, PIPE_BRANCH, {NAMED("REL"), NOINC}, {PS_OPT, TARGET}, .flow = FLOW_CALL},
     {OP_CALL, 0x344,  0, PIPE_BRANCH, {NAMED("REL"), NOINC}, {PS_OPT, R(24, W2), BASE(0)}, .flow = FLOW_INDIRECT_CALL},
     {OP_CALL, 0x343,  0, PIPE_BRANCH, {NAMED("ABS"), NOINC}, {PS_OPT, R(24, W2)}, .flow = FLOW_FAR_CALL},
-    {OP_CALL, 0x943,  0, PIPE_BRANCH, {NAMED("ABS"), NOINC}, {PS_OPT, I(0, 0, BITS)}, .flow = FLOW_FAR_CALL},
+    {OP_CALL, 0x943,  0, PIPE_BRANCH, {NAMED("ABS"), NOINC}, {PS_OPT, CALLEE_IN_WORDS}, .flow = FLOW_FAR_CALL},
     {OP_RET,  0x950,  0, PIPE_BRANCH, {NAMED("REL"), NODEC}, {PS_OPT, R(24, W2), BASE(0)}, .flow = FLOW_RETURN},
     {OP_RET,  0x950,  0, PIPE_BRANCH, {IS(85, 1, 1, "ABS"), NODEC}, {PS_OPT, R(24, W2), I(0, 0, .flags = JOINED, .in = SINCE(SM90)),
         I(32, 32, .flags = JOINED, .in = BEFORE(SM90))}, .flow = FLOW_FAR_RETURN},

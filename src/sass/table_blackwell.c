@@ -88,6 +88,7 @@ static const Row rows[] = {
 
     /* The uniform datapath */
     {OP_ULDC,   0x17ac, 0, PIPE_QUEUED, {SIZE}, {URD(DATA), {.kind = OPERAND_CONSTANT, .offset = {37, 17, 0, 0}, .bank = {54, 5, 0, 0}, PLUS_UR(24), .flags = OPTIONAL}}, U, BOTH, .name = "LDCU"},
+    {OP_ULDC,   0x1bac, 0, PIPE_QUEUED, {SIZE, IS(64, 8, URZ, "")}, {URD(DATA), BY_HANDLE(.offset = {37, 17, 0, 0})}, U, BOTH, .name = "LDCU"},
     {OP_REDUX,  0x2cc,  0, PIPE_CROSS, {M(78, 2, "MAX|?|MIN"), FLAG(73, "S32")}, {URD(), R(24, .reuse = 1)}, .in = SM100, .name = "CREDUX"},
     {OP_CS2R,   0x8cb,  0, PIPE_CROSS, {M(80, 1, "32|")}, {URD(WIDTH(clock_width)), SPECIAL}, UNIFORM_AS("CS2UR")},
     {OP_UMOV,   0x1482, 0, PIPE_UNIFORM_MOVE, {NAMED("64")}, {URD(W2), ANY_64}, U, .in = SM120},

@@ -33,6 +33,11 @@ typedef struct {
 
 extern const Tool tool_none, tool_fp, tool_hang, tool_fence, tool_diverge, tool_port, tool_screen;
 
+static inline uint64_t tool_state_size(const Tool *tool, const Settings *settings, uint32_t sites)
+{
+    return tool->state_size ? tool->state_size(settings, sites) : 0;
+}
+
 static inline const Tool *tool_by_id(ToolId id)
 {
     static const Tool *const tools[TOOL_COUNT] = {

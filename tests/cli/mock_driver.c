@@ -1,6 +1,7 @@
 /* Enough of a driver to take the agent through loading and launching without a GPU. It runs no
    code: it prints what is launched, and a kernel that has the probes' parameter records one Inf at
    its first site. MOCK_SM sets the architecture, and MOCK_REFUSE makes twins fail to load.
+   MOCK_REFUSE_ATTRIBUTES and MOCK_HIDE_STREAMS make those calls fail.
    With MOCK_NEEDS_FENCE, such as GPU, a launch prints "stale" unless a fence of at least that scope
    follows the kernel's first store. It also stands in for NVML. */
 #include "cubin/fatbin.h"
@@ -28,6 +29,7 @@ struct CUmod_st {
 struct CUfunc_st {
     CUmodule module;
     const Kernel *kernel;
+    CUfunc_cache preference;
 };
 
 static Job memories[64];
@@ -60,7 +62,7 @@ __attribute__((used)) static CUresult succeed(void)
     X(cuGraphMemFreeNodeGetParams) X(cuEventRecord) X(cuStreamWaitEvent) X(nvmlInit_v2)            \
     X(nvmlDeviceGetHandleByPciBusId_v2) X(cuMemcpyAtoD) X(cuMemBatchDecompressAsync)               \
     X(cuStreamWriteValue32) X(cuStreamBatchMemOp) X(cuMemAllocManaged) X(cuMemAdvise)              \
-    X(cuMemcpyWithAttributesAsync)
+    X(cuMemcpyWithAttributesAsync) X(cuKernelGetName) X(cuMemcpyHtoDAsync) X(cuMemHostUnregister)
 /* clang-format on */
 #define X(name)                                                                                    \
     __asm__(".globl " QUOTED(name) "\n.type " QUOTED(name) ", @function\n.set " QUOTED(            \
@@ -116,7 +118,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
     *captureStatus = CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
+    return getenv("MOCK_HIDE_STREAMS") ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
 }
 
 CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
@@ -232,6 +234,14 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
     return CUDA_SUCCESS;
 }
 
+CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)
+{
+    if (is_twin(hfunc->module->cubin) && getenv("MOCK_REFUSE_ATTRIBUTES"))
+        return CUDA_ERROR_INVALID_VALUE;
+    hfunc->preference = config;
+    return CUDA_SUCCESS;
+}
+
 /* The first arithmetic overflows, the rest passes that on, and each store sees it. */
 static void record_inf(const ProbeParameter *probe)
 {
@@ -340,6 +350,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     size_t last = kernel->parameters.count - 1;
     printf("%s with %llx\n", is_twin(kernel->cubin) ? "twin" : "original",
            (unsigned long long)load_le(kernelParams ? kernelParams[0] : extra[1], 8));
+    if (f->preference)
+        printf("preferring %d\n", f->preference);
     fflush(stdout);
     if (kernelParams && kernel->parameters.items[last].size == sizeof(ProbeParameter))
         record_inf(kernelParams[last]);

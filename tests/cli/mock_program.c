@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 static char image[1 << 20];
+static CUfunc_cache preference;
 
 /* As the runtime does, it asks the driver for its functions. */
 static CUresult launch(CUmodule module, const char *name, int packed)
@@ -17,6 +18,8 @@ static CUresult launch(CUmodule module, const char *name, int packed)
     CUfunction function;
     cuGetProcAddress("cuLaunchKernel", (void **)&call, CUDA_VERSION, 0, NULL);
     cuModuleGetFunction(&function, module, name);
+    if (preference)
+        cuFuncSetCacheConfig(function, preference);
     unsigned long long arguments[] = {0xabc, 2};
     size_t size = sizeof arguments[0];
     void *pointers[] = {&arguments[0], &arguments[1]};
@@ -47,6 +50,8 @@ int main(int argc, char **argv)
             abort();
         } else if (!strcmp(argv[i], "kill")) {
             raise(SIGKILL);
+        } else if (!strcmp(argv[i], "prefer")) {
+            preference++;
         } else if (!strcmp(argv[i], "fork")) {
             if (!fork())
                 exit(0);

@@ -35,6 +35,28 @@ def test_a_birth_reaches_the_report(warpsan, program, env):
     assert "x[threadIdx.x] *= factor;" in run.text
 
 
+def test_a_twin_gets_the_cache_preference(warpsan, program, env):
+    run = warpsan("fp", *program, "first", "prefer", "first", "prefer", "first", env=env)
+    assert run.out == "twin with abc\n" + "".join(
+        f"twin with abc\npreferring {n}\n" for n in (1, 2)
+    )
+
+
+@pytest.mark.parametrize(
+    ("variable", "kernel"),
+    [
+        ("MOCK_REFUSE_ATTRIBUTES", "divide_integers"),
+        ("MOCK_HIDE_STREAMS", "(a kernel that was not identified)"),
+    ],
+)
+def test_a_call_that_fails_leaves_the_launch_unchecked(warpsan, program, env, variable, kernel):
+    words = ["--error-exitcode=9", *program, "prefer", "divide_integers"]
+    run = warpsan("fp", *words, env={**env, variable: "1"})
+    assert (run.status, run.out) == (9, "original with abc\npreferring 1\n"), run.text
+    [entry] = run.coverage["unchecked"]
+    assert (entry["kernel"], entry["reason"]) == (kernel, "driver-refused")
+
+
 def test_the_json_has_the_documented_fields(warpsan, program, env):
     report = warpsan("fp", *program, "first", env=env).report
     assert (report["schema"], report["tool"], report["device"]) == (1, "fp", "gpu")

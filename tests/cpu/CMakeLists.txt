@@ -51,6 +51,12 @@ cpu_program(hangs-older "${here}/hangs.cu" ${turing} -gencode arch=compute_80,co
 cpu_program(crowded "${here}/crowded.cu" -gencode arch=compute_75,code=sm_75
   -gencode arch=compute_80,code=sm_80 -cudart shared --compress-mode=none)
 
+if(sm EQUAL 90)
+  set(OTHER_GENERATIONS -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80
+    -gencode arch=compute_120,code=sm_120)
+endif()
+linked_programs(cpu_program ${sm} -cudart shared -w)
+
 # The cases have code for every architecture. Sharing PTX within a generation halves their build.
 if(sm EQUAL 90)
   list(APPEND shared -gencode arch=compute_75,code=sm_75

@@ -20,9 +20,3 @@ def test_selftest(warpsan, built):
     run = warpsan("selftest", "--device", "cpu")
     assert run.status == 0, run.text
     assert run.text.endswith(" passed, 0 failed\n")
-
-
-def test_a_graph_that_sets_constants_runs_unchanged(on_cpu):
-    run = on_cpu("launches", "graph_sets_constants")
-    assert run.status == 0, run.text
-    assert [entry["reason"] for entry in run.coverage["unchecked"]] == ["unsupported-graph"]

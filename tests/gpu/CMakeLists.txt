@@ -26,8 +26,13 @@ gpu_program(places-debug "${here}/places.cu" ${sm90} -g -Xcompiler -O0)
 if(EXISTS "${CUDA_INCLUDE}/cusolverDn.h")
   gpu_program(loads "${here}/loads.cu" -cudart none -lnvrtc "-L${CUDA_ROOT}/lib64/stubs" -lcuda
     -x c++)
+  gpu_program(from-device "${here}/from_device.cu" ${sm90} -lineinfo -rdc=true
+    "-L${CUDA_ROOT}/lib64/stubs" -lcuda)
   gpu_program(libraries "${here}/libraries.cu" ${sm90} -lcublas -lcusolver)
 endif()
+linked_programs(gpu_program 90)
+gpu_program(resized_registers "${cases}/resized_registers.cu" -gencode arch=compute_90a,code=sm_90a
+  -lineinfo)
 gpu_program(bench-kernels "${CMAKE_SOURCE_DIR}/bench/kernels.cu" ${sm90})
 gpu_program(branches "${here}/branches.cu" ${sm90} -lineinfo)
 gpu_program(bench-twins "${CMAKE_SOURCE_DIR}/bench/twins.cu" ${EXAMPLE_FLAGS})

@@ -53,17 +53,12 @@ def test_kernel_that_needs_a_gpu(checked, programs, scenario, kind):
     assert [summary(f) for f in run.problems] == [(*marked("kernels", scenario), kind, 1)]
 
 
-@pytest.mark.parametrize(("scenario", "kind"), [("variables", "div0"), ("doubles", "nan")])
+@pytest.mark.parametrize(
+    ("scenario", "kind"), [("variables", "div0"), ("doubles", "nan"), ("calls", "inf")]
+)
 def test_separate_compilation(checked, programs, scenario, kind):
     run = checked(programs / "kernels-rdc", scenario)
     assert [summary(f) for f in run.problems] == [(*marked("kernels", scenario), kind, 1)]
-
-
-def test_a_kernel_that_cannot_be_rewritten_runs_unchanged(warpsan, native, programs):
-    run = warpsan("fp", "--error-exitcode", "7", programs / "kernels-rdc", "calls")
-    assert run.out == native(programs / "kernels-rdc", "calls").stdout
-    assert [entry["reason"] for entry in run.coverage["unchecked"]] == ["function-pointer"]
-    assert run.status == 7
 
 
 @pytest.mark.parametrize("build", ["launches", "launches-per-thread"])
@@ -71,12 +66,6 @@ def test_conditional_graph(checked, programs, build):
     [finding] = checked(programs / build, "conditional").problems
     assert summary(finding) == (*marked("launches", "scale"), "inf", 1)
     assert (finding["launch"], finding["replay"], finding["count_exact"]) == (1, 1, True)
-
-
-def test_a_graph_that_sets_constants_keeps_its_results(warpsan, native, programs):
-    run = warpsan("fp", programs / "launches", "graph_sets_constants")
-    assert run.out == native(programs / "launches", "graph_sets_constants").stdout
-    assert [entry["reason"] for entry in run.coverage["unchecked"]] == ["unsupported-graph"]
 
 
 def test_no_launch_is_not_clean(warpsan, programs):

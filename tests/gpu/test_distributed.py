@@ -71,7 +71,16 @@ def test_a_single_rank_of_nccl_runs_unchanged(warpsan, native):
     run = warpsan("fp", *words, **OPTIONS)
     assert (run.status, said(run.out), run.problems) == (0, said(expected.stdout), []), run.text
     assert run.coverage["checked"] > 0 and "ranks" not in run.report, run.text
-    # NCCL's main kernels call through a table of functions, so they run as they are.
-    unchecked = {("nccl" in k["kernel"], k["reason"]) for k in run.coverage["unchecked"]}
-    assert unchecked <= {(True, "function-pointer")}, run.text
-    assert unchecked or "oneRankReduce" in str(run.coverage["checked_kernels"]), run.text
+    assert run.coverage["unchecked"] == [], run.text
+
+
+def test_an_all_reduce_through_nccl_is_checked(warpsan, native, torchrun, line):
+    expected = native(*torchrun, SCRIPT, "reduced", **OPTIONS)
+    assert "rank 0 [2.0, inf]" in said(expected.stdout), expected.stderr
+    run = warpsan("fp", *torchrun, SCRIPT, "reduced", **OPTIONS)
+    assert (run.status, said(run.out)) == (0, said(expected.stdout)), run.text
+    assert run.coverage["unchecked"] == [], run.text
+    [born] = [finding for finding in run.problems if finding["origin"] == "born"]
+    assert (born["kind"], born["count"], born["operation"]) == ("inf", 1, "3e+38 + 3e+38"), run.text
+    assert "ncclDevKernel" in born["kernel"]
+    assert [born["file"], born["line"]] == line(SCRIPT, "fault: reduced")

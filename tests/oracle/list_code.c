@@ -3,6 +3,8 @@
    list-code sample LIBRARY SM COUNT SEED FOLDER
        draws kernels, joins their code in FOLDER/code.bin and prints it. Their cubins go to FOLDER
        too. Fails if an instruction does not encode to its own bits.
+   list-code twins LIBRARY SM COUNT SEED FOLDER
+       does the same with their twins under `none`, and keeps no cubins.
    list-code registers CUBIN
        prints each instruction's section, offset, uses and definitions.
    list-code rewrite LIBRARY SM COUNT SEED
@@ -112,10 +114,21 @@ static void keep(const Cubin *cubin, uint32_t symbol, void *argument)
         save(path, cubin->image);
 }
 
-static void print_sample(char **words, const char *folder)
+static void keep_twin(const Cubin *cubin, uint32_t symbol, void *argument)
+{
+    Sample *sample = argument;
+    const Kernel *kernel = kernel_open(&job, cubin, symbol);
+    Rewritten rewritten = rewrite_kernel(&job, kernel, &(RewriteOptions){&tool_none.probe});
+    sample->arch = kernel->arch;
+    for (size_t i = 0; i < kernel->parts.count; i++)
+        buffer_append(&job, &sample->code, rewritten.changes.parts[i].text.data,
+                      rewritten.changes.parts[i].text.size);
+}
+
+static void print_sample(char **words, const char *folder, Visit *visit)
 {
     Sample sample = {folder};
-    draw(words, keep, &sample);
+    draw(words, visit, &sample);
     save(job_format(&job, "%s/code.bin", folder), buffer_bytes(&sample.code));
     for (uint32_t offset = 0; offset < sample.code.count; offset += INSN_SIZE) {
         char text[INSN_TEXT_SIZE];
@@ -196,7 +209,9 @@ static void print_registers(const Cubin *cubin)
 int main(int argc, char **argv)
 {
     if (argc == 7 && !strcmp(argv[1], "sample")) {
-        print_sample(argv + 2, argv[6]);
+        print_sample(argv + 2, argv[6], keep);
+    } else if (argc == 7 && !strcmp(argv[1], "twins")) {
+        print_sample(argv + 2, argv[6], keep_twin);
     } else if (argc == 6 && !strcmp(argv[1], "rewrite")) {
         draw(argv + 2, rewrite_every_way, NULL);
     } else if (argc == 3 && !strcmp(argv[1], "registers")) {

@@ -46,15 +46,30 @@ def drawn(request, programs, tmp_path_factory):
     shutil.rmtree(folder)
 
 
-def test_printed_form(drawn):
-    folder, ours, sm, count = drawn
+def assert_printed_alike(folder, ours, sm, least):
     listing = output("nvdisasm", "--binary", f"SM{sm}{'a' * (int(sm) >= 90)}", folder / "code.bin")
     theirs = [" ".join(text.split()) for text in re.findall(r"\*/(.*);", listing)]
     # nvdisasm prints nothing for Turing's F2FP.
     printed = [line for line in ours.splitlines() if sm != "75" or "F2FP.PACK_AB " not in line]
     pairs = zip(printed, theirs, strict=True)
-    assert len(theirs) > 300 * count
+    assert len(theirs) > least
     assert [(a, b) for a, b in pairs if a != b.replace(" ,", ",").replace("] [", "][")][:10] == []
+
+
+def test_printed_form(drawn):
+    folder, ours, sm, count = drawn
+    assert_printed_alike(folder, ours, sm, 300 * count)
+
+
+@pytest.mark.parametrize("sm", [IN_FULL, *(sm for sm in SAMPLED if sm in ("75", "80", "120"))])
+def test_what_ties_a_twin_to_its_original(programs, tmp_path, sm):
+    """No library reads constants by a handle, so only twins show those forms."""
+    program = tmp_path / "linked.cubin"
+    source = Path(__file__).parent.parent / "gpu/programs/linked.cu"
+    output("nvcc", f"-arch=sm_{sm}", "-rdc=true", "-dlink", "-cubin", source, "-o", program)
+    ours = output(programs / "list-code", "twins", program, sm, "9", "1", tmp_path)
+    assert "cx[UR2][R" in ours and "CALL.ABS.NOINC R4" in ours
+    assert_printed_alike(tmp_path, ours, sm, 1000)
 
 
 def listings_with_life_ranges(cubins):

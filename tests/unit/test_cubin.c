@@ -3,6 +3,7 @@
 #include "cubin/fatbin.h"
 #include "cubin/line_image.h"
 #include "report/lines.h"
+#include "rewrite/linkage.h"
 #include "rewrite/rewrite.h"
 #include "tools/tools.h"
 
@@ -72,7 +73,9 @@ TEST(an_extracted_kernel_gains_one_parameter_and_its_registers)
         assert_int_equal(after->parameters.count, before->parameters.count + 1);
         Parameter added = after->parameters.items[before->parameters.count];
         assert_int_equal(added.offset, align_up(before->parameter_size, 8));
-        assert_int_equal(added.size, tool_fp.probe.parameter_size);
+        bool reads_constants = i;
+        assert_int_equal(added.size,
+                         tool_fp.probe.parameter_size + reads_constants * sizeof(Linkage));
         assert_int_equal(after->parameter_size, added.offset + added.size);
     }
 }

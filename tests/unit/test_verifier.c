@@ -292,6 +292,44 @@ TEST(inserted_code_must_come_back_where_it_left)
     REJECTS(replace(&s, TO_STUB, INSN("BRA", target(offset_of(LINES)))), "reaches no instruction");
 }
 
+/* A probe writes R40, which only a request can give, before or after the branch that
+   repeats a refused request. */
+static const char *verdict_on_request(bool is_granted)
+{
+    enum {
+        LENGTH = 4
+    };
+    Operand granted = {.kind = OPERAND_UPRED, .width = 1};
+    Insn repeat = slow(INSN("BRA", target(0)));
+    insn_set_guard(&repeat, negate(pred(0)));
+    Insn request = timed(INSN("USETMAXREG.TRY_ALLOC.CTAPOOL", granted, imm(232)), 2, 0, 0);
+    Insn test =
+        timed(INSN("PLOP3.LUT", pred(0), pred(PT), pred(PT), pred(PT), granted, imm(0x80), imm(0)),
+              MAX_STALL, 1, NO_SCOREBOARD);
+    const Insn original[LENGTH] = {request, test, repeat, slow(assembled("EXIT", NULL, 0))};
+    unsigned before = is_granted ? 3 : 2;
+    Insn lines[2 * LENGTH + 1];
+    uint32_t moved[LENGTH];
+    for (unsigned i = 0; i < LENGTH; i++) {
+        moved[i] = (LENGTH + i + (i >= before)) * INSN_SIZE;
+        lines[i] = slow(INSN("BRA", target(moved[i] - (i == before) * INSN_SIZE)));
+        lines[moved[i] / INSN_SIZE] = original[i];
+    }
+    ((Operand *)insn_operand(&lines[moved[2] / INSN_SIZE], OPERAND_TARGET))->value = moved[0];
+    lines[LENGTH + before] = slow(INSN("MOV", reg(40), imm(1)));
+    Buffer old = {0}, new = {0};
+    encode_all(&old, original, LENGTH);
+    encode_all(&new, lines, COUNT(lines));
+    Listing listing = {.text = buffer_bytes(&old), .is_kernel = true, .registers = REGISTERS};
+    return verdict_on((Claim){&listing, {buffer_bytes(&new), {moved, LENGTH, 0}}, {REGISTERS}});
+}
+
+TEST(registers_that_were_asked_for_count_once_they_are_granted)
+{
+    assert_string_equal(verdict_on_request(true), "passes");
+    assert_contains(verdict_on_request(false), "R40 lies beyond the register count");
+}
+
 /* The rewriter waits no longer than it must, so any wait that goes from its code must be missed. */
 TEST(real_rewritings_have_no_slack_that_the_verifier_overlooks)
 {
@@ -336,6 +374,7 @@ int main(void)
         cmocka_unit_test(scoreboards_must_cover_inserted_dependencies),
         cmocka_unit_test(inserted_code_must_keep_the_warp_together),
         cmocka_unit_test(inserted_code_must_come_back_where_it_left),
+        cmocka_unit_test(registers_that_were_asked_for_count_once_they_are_granted),
         cmocka_unit_test(real_rewritings_have_no_slack_that_the_verifier_overlooks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -219,3 +219,8 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 {
     return function && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
 }
+
+CUresult cuKernelGetName(const char **name, CUkernel kernel)
+{
+    return name && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
+}

@@ -148,6 +148,10 @@ static CUresult compile(Build *build, Bytes ptx, char *arch, char *output)
         NULL,  arch, "-lineinfo", job_format(&build->job, "-O%u", options->optimization),
         input, "-o", output};
     size_t count = 7;
+    if (code_is_for_debugging(ptx)) {
+        arguments[2] = "-g";
+        arguments[3] = "-O0";
+    }
     if (options->max_registers)
         arguments[count++] = job_format(&build->job, "-maxrregcount=%u", options->max_registers);
     if (build->count > 1)

@@ -150,16 +150,28 @@ static void load(Warp *warp, const Step *step, uint32_t mask)
     running(warp)->block->polled |= step->options[OPTION_MODE] & ACCESS_POLLS;
 }
 
+Bytes bank_by_handle(const Warp *warp, unsigned ureg)
+{
+    if (ureg + 1 >= URZ)
+        return (Bytes){0};
+    const Arch *arch = running((Warp *)warp)->block->launch->grid->function->kernel->arch;
+    Bytes bank = arch_bank_of_handle(arch, load_le(&warp->uregs[ureg], sizeof(uint64_t)));
+    Region region = memory_find((uint64_t)bank.data);
+    size_t room = region.size ? region.start + region.size - (uint64_t)bank.data : 0;
+    return (Bytes){bank.data, MIN(bank.size, align_up(room, 4))};
+}
+
 static void load_constant(Warp *warp, const Step *step, uint32_t mask)
 {
     const Operand *result = &step->insn.operands[0], *place = result + 1;
-    Bytes bank = warp->banks[place->bank];
+    Bytes bank = bank_of(warp, place);
     unsigned size = step->options[OPTION_SIZE];
-    uint32_t base = (uint32_t)place->value + (place->ureg == URZ ? 0 : warp->uregs[place->ureg]);
+    uint32_t base = (uint32_t)place->value +
+                    (place->ureg == URZ || place->descriptor ? 0 : warp->uregs[place->ureg]);
     if (place->reg == RZ && size >= 4) {
         for (unsigned word = 0; word < result->width; word++) {
             Lanes values;
-            uint32_t value = constant_word(warp, place->bank, (uint16_t)base + 4 * word);
+            uint32_t value = constant_word(bank, (uint16_t)base + 4 * word);
             EACH_LANE (i)
                 values.lane[i] = value;
             write_result(warp, result, word, mask, &values);

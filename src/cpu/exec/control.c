@@ -1,15 +1,31 @@
 /* Jumps, and the other instructions that have no handler. */
 #include "cpu/exec/control.h"
 
+static const DecodedSection *section_at(const Module *module, uint64_t address)
+{
+    uint64_t section = (address - module->code_address) >> 32;
+    return section < module->cubin->sections.count ? &module->routines[section] : NULL;
+}
+
+/* A twin may also run its original's functions. */
+static const DecodedSection *code_at(const Function *function, uint64_t address)
+{
+    const DecodedSection *code = section_at(function->module, address);
+    if (!code && function->original)
+        code = section_at(function->original->module, address);
+    return code ? code : loose_code_at(function->module, address);
+}
+
 static const Node *node_at(const RunningWarp *warp, const Node *from, unsigned lane,
                            uint64_t address)
 {
-    const Module *module = warp->block->launch->grid->function->module;
-    uint64_t section = address >> 32, index = (uint32_t)address / INSN_SIZE;
-    if (section >= module->cubin->sections.count || index >= module->routines[section].count)
+    const DecodedSection *code = code_holds(from->code, address)
+                                     ? from->code
+                                     : code_at(warp->block->launch->grid->function, address);
+    if (!code || !code_holds(code, address))
         raise_fault(warp, &from->step, lane, FAULT_ADDRESS,
                     "a jump to 0x%llx, where there is no code", (unsigned long long)address);
-    return &module->routines[section].nodes[index];
+    return &code->nodes[(address - code->address) / INSN_SIZE];
 }
 
 static uint64_t destination(const RunningWarp *warp, const Node *node, unsigned lane)
@@ -24,7 +40,7 @@ static uint64_t destination(const RunningWarp *warp, const Node *node, unsigned 
     if (uniform && uniform->reg != URZ)
         held = warp->warp.uregs[uniform->reg] | (uint64_t)warp->warp.uregs[uniform->reg + 1] << 32;
     if (named->kind == OPERAND_TARGET || named->kind == OPERAND_BASE)
-        return ((uint64_t)node->section << 32) + (uint64_t)named->value + held;
+        return node->code->address + (uint64_t)named->value + held;
     return pair ? held + (named == pair ? 0 : (uint64_t)named->value) : node->callee;
 }
 

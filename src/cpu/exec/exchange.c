@@ -185,10 +185,11 @@ HANDLER(read_special)
 HANDLER(read_code_address)
 {
     const Node *node = (const Node *)step;
-    write_everywhere(warp, OPERAND(0), 0, mask,
-                     insn_reads_own_address(&step->insn) ? node->offset
-                                                         : (uint32_t)OPERAND(1)->value);
-    write_everywhere(warp, OPERAND(0), 1, mask, node->section);
+    uint64_t address =
+        node->code->address +
+        (insn_reads_own_address(&step->insn) ? node->offset : (uint32_t)OPERAND(1)->value);
+    write_everywhere(warp, OPERAND(0), 0, mask, (uint32_t)address);
+    write_everywhere(warp, OPERAND(0), 1, mask, (uint32_t)(address >> 32));
 }
 
 HANDLER(read_barrier_result)

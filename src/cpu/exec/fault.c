@@ -29,7 +29,11 @@ static const DecodedSection *routine_named(const Module *module, const char *nam
    for it. */
 static const Node *original_node(const Function *twin, const Node *node)
 {
-    const DecodedSection *rewritten = &twin->module->routines[node->section];
+    const DecodedSection *rewritten = node->code;
+    if (!node->section)
+        return NULL;
+    if (rewritten->address >> 48 != twin->module->code_address >> 48)
+        return node;
     const DecodedSection *original = routine_named(
         twin->original->module, twin->module->cubin->sections.items[node->section].name);
     const Node *found = NULL;

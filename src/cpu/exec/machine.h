@@ -18,19 +18,20 @@ enum {
    of the driver's own functions. The host has no such addresses. */
 #define SHARED_WINDOW 0xffff0001U
 #define LOCAL_WINDOW 0xffff0002U
-#define SYSTEM_CALLS 0xffff0003U
+#define SYSTEM_CALLS 0x1ffffU /* low enough for a call to name */
 
 #define EACH_ACTIVE(i, mask) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                      \
     for (uint32_t left_##i = (mask), i; left_##i && ((i) = (uint32_t)__builtin_ctz(left_##i), 1);  \
          left_##i &= left_##i - 1)
 
-/* One instruction in place. Any other code's address is its section above its offset. */
+/* One instruction in place. */
 typedef struct Node {
     Step step;
-    uint32_t section, offset;
-    uint64_t callee;    /* of a call that is relocated */
-    uint32_t number;    /* within its module */
-    bool is_collective; /* the compiler relies on all its named lanes being here together */
+    const struct DecodedSection *code;
+    uint32_t section, offset; /* section 0 is for loose code */
+    uint64_t callee;          /* of a call that is relocated */
+    uint32_t number;          /* within its module */
+    bool is_collective;       /* the compiler relies on all its named lanes being here together */
     _Atomic uint32_t observation; /* the observer's own */
     uint8_t members;              /* the register that names them, or RZ for all */
     uint32_t left_out;            /* from those, by a constant mask */
@@ -41,11 +42,17 @@ typedef struct Node {
     const RegSet *live;                                 /* null if any register may be */
 } Node;
 
-typedef struct {
+typedef struct DecodedSection {
     Node *nodes; /* one more than `count`, for running off the end */
     uint32_t count;
+    uint64_t address;
     bool is_analysed;
 } DecodedSection;
+
+static inline bool code_holds(const DecodedSection *code, uint64_t address)
+{
+    return (address - code->address) / INSN_SIZE < code->count;
+}
 
 struct Module {
     Job job;
@@ -54,6 +61,8 @@ struct Module {
     uint8_t **sections;       /* the relocated contents of those that are loaded */
     DecodedSection *routines; /* by section */
     Function *functions;      /* by symbol */
+    uint64_t code_address;    /* of section 0; each has 32 bits, and the host has no such address */
+    struct LoosePiece *loose;
     VEC(uint64_t) regions;
     _Atomic uint32_t node_count;
 };
@@ -153,6 +162,12 @@ uint8_t *generic_pointer(RunningWarp *warp, const Step *step, unsigned lane, uin
 /* The address that stands for one of the driver's functions. */
 uint64_t system_call_address(const char *name);
 void system_call(RunningWarp *warp, const Step *step, uint32_t mask, uint64_t address);
+
+void decode_nodes(Module *module, const DecodedSection *code, const uint8_t *text);
+
+/* Null if there is no instruction at `address`. The result lasts as long as the module. */
+const DecodedSection *loose_code_at(Module *module, uint64_t address);
+void loose_code_free(Module *module);
 
 /* Fills in the joins and live registers of the nodes that the function may run. */
 void function_analyse(const Function *function);

@@ -150,6 +150,8 @@ static bool has_entered_function(const RunningWarp *warp, const Node *call, uint
     const Cubin *cubin = warp->block->launch->grid->function->module->cubin;
     if (!target)
         return warp->paths->lanes != (warp->active | lanes) || warp->paths->node != call + 1;
+    if (call->section >= cubin->sections.count)
+        return false;
     VEC_EACH (symbol, &cubin->sections.items[call->section].symbols) {
         if ((int64_t)cubin->symbols.items[*symbol].header.st_value == target->value)
             return true;
@@ -176,8 +178,7 @@ static void follow_compiler(RunningWarp *warp, const Node *node, uint32_t lanes)
     meet_token(warp, lanes, barrier, NULL, insn->op == OP_BSYNC);
     if (insn->op != OP_BSSY)
         return;
-    const DecodedSection *code =
-        &warp->block->launch->grid->function->module->routines[node->section];
+    const DecodedSection *code = node->code;
     uint64_t end = MIN((uint64_t)last_operand(insn)->value / INSN_SIZE, code->count);
     push(warp->scheduled, (Token){node->leaves_loop ? TOKEN_BREAK : TOKEN_SYNC, barrier, lanes, 0,
                                   &code->nodes[end]});

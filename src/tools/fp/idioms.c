@@ -90,6 +90,8 @@ static unsigned helper_arguments(const Program *program, const Subroutine *helpe
     for (uint32_t i = helper->offset / INSN_SIZE;
          count < 2 && program->insns[i].flow == FLOW_NEXT && i + 1 < program->count; i++) {
         const Insn *insn = &program->insns[i];
+        if (regset_has(&insn->uses, STACK_POINTER)) /* it makes a frame, if called by pointer */
+            continue;
         const Operand *moved = insn_moved_value(insn);
         uint8_t source = moved && moved->kind == OPERAND_REG ? entered_in[moved->reg] : RZ;
         for (unsigned id = regset_next(&insn->uses, 0); !moved && id < RZ && count < 2;

@@ -60,6 +60,23 @@ def trained():
     train(STEPS if dist.get_rank() == FAULTY_RANK else None)
 
 
+def reduced():
+    """NCCL refuses two ranks on one GPU, unless it takes them to be on two machines."""
+    os.environ["NCCL_HOSTID"] = f"machine{os.environ['RANK']}"
+    join("nccl")
+    for size in (8, 1 << 22):
+        for dtype in (torch.float32, torch.bfloat16):
+            x = torch.rand(size).to(DEVICE, dtype) + dist.get_rank()
+            dist.all_reduce(x)
+            dist.all_reduce(x, dist.ReduceOp.MAX)
+            say(x.cpu().double().sum().item())
+    x = torch.ones(1 << 22)
+    x[1000] = 3e38
+    x = x.to(DEVICE)
+    dist.all_reduce(x)  # fault: reduced
+    say(x[999:1001].tolist())
+
+
 def collectives():
     """With one rank, NCCL launches kernels only to scale, and to send to itself."""
     join("nccl" if DEVICE.type == "cuda" else "gloo")
