@@ -131,10 +131,12 @@ void variant_load(Job *job, Twin *twin, VariantKind kind, TwinDraft draft)
         callees_open(job, twin, variant, draft, cubin, &originals);
     if (rewritten.site_count || kernel->has_late_callees)
         prepare_parameter(job, twin, variant, kernel, &rewritten);
+    if (!twin->original_registers) { /* else other threads may be launching its other variant */
+        twin->can_poll = can_poll(kernel, &rewritten);
+        twin->movable_ids = movable_in_all(kernel, &rewritten);
+    }
     if (!job_try(&twin->job, keep, &(Keepsake){twin, kernel}))
         fail_with(job, &twin->job.failure);
-    twin->can_poll = can_poll(kernel, &rewritten);
-    twin->movable_ids = movable_in_all(kernel, &rewritten);
     twin->entry->gaps |= rewritten.gaps;
     twin->entry->copies |= rewritten.copies;
     if (session_tool()->traits)

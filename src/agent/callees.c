@@ -336,7 +336,7 @@ void callees_close(Callees *callees, bool has_context)
     VEC_EACH (room, &callees->mappings) {
         if (room->device && has_context)
             driver.cuMemHostUnregister(room->host);
-        if (room->host)
+        if (room->host && !callees->twin->context->leaves_memory)
             munmap(room->host, room->size);
     }
     job_release(&callees->job);

@@ -41,6 +41,7 @@ typedef struct Context {
     Stressor stressor;
     bool lacks_stressor; /* for good */
     Watchdog *_Atomic watchdog;
+    bool leaves_memory;           /* it was green, so what it had registered outlasts it */
     _Atomic unsigned attachments; /* each takes one more cuCtxDetach */
     struct Context *next;
 } Context;

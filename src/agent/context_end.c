@@ -142,6 +142,35 @@ HOOK(cuCtxDetach, CUcontext handle)
                                                      : destroy(real_cuCtxDetach, handle);
 }
 
+/* Its modules and memory are the primary context's. Freeing them would wait for the kernels of
+   other green contexts, so they stay. */
+static void after_green_end(Ending end)
+{
+    watchdog_resume(end.watchdog, false);
+    if (end.context)
+        end.context->leaves_memory = true;
+    context_forget(end.handle);
+}
+
+/* It also releases the primary context. */
+HOOK(cuGreenCtxDestroy, CUgreenCtx green)
+{
+    CUcontext handle;
+    if (driver.cuCtxFromGreenCtx(&handle, green))
+        return real_cuGreenCtxDestroy(green);
+    pthread_rwlock_wrlock(&ending);
+    const Context *context = context_get(handle);
+    CUdevice device = context ? context->device : 0;
+    Ending primary = before_primary_end(device, false);
+    Ending end = handle == primary.handle ? (Ending){0} : before_end(handle, true);
+    CUresult result = real_cuGreenCtxDestroy(green);
+    if (end.handle)
+        (result ? go_on : after_green_end)(end);
+    after_primary_end(primary, device);
+    pthread_rwlock_unlock(&ending);
+    return result;
+}
+
 HOOK(cuDevicePrimaryCtxRelease, CUdevice device)
 {
     return end_primary(real_cuDevicePrimaryCtxRelease, device, false);

@@ -29,7 +29,7 @@
     X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)\
     X(cuDeviceGetCount) X(cuMemAllocManaged) X(cuMemAdvise) X(cuFuncSetCacheConfig)                \
     X(cuKernelGetName) X(cuMemcpyHtoDAsync) X(cuMemHostUnregister) X(cuLibraryLoadData)            \
-    X(cuLibraryUnload)
+    X(cuLibraryUnload) X(cuCtxFromGreenCtx)
 /* clang-format on */
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "agent/image.h"
 
 #include "agent/context.h"
+#include "agent/context_end.h"
 #include "agent/handles.h"
 #include "agent/ptx.h"
 #include "agent/session.h"
@@ -388,13 +389,15 @@ static void destroy(Image *image)
 /* Before the driver's own unloading, after which another thread may get the same handle. */
 static void unload(const void *handle)
 {
+    contexts_hold();
     Image *image = handle_find(key_of(handle));
-    if (!image || image->handle != handle || !session_active())
-        return;
-    pthread_mutex_lock(&list_lock);
-    LIST_REMOVE(image, all);
-    pthread_mutex_unlock(&list_lock);
-    destroy(image);
+    if (image && image->handle == handle && session_active()) {
+        pthread_mutex_lock(&list_lock);
+        LIST_REMOVE(image, all);
+        pthread_mutex_unlock(&list_lock);
+        destroy(image);
+    }
+    contexts_release();
 }
 
 void images_forget_context(CUcontext context)

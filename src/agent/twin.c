@@ -56,7 +56,8 @@ static Twin *identify(CUfunction handle, Context *context)
     Twin *twin = find_or_add(image_of(module), context, module, name);
     /* Modules that the agent did not see share an image, in which a name implies no signature. */
     CUfunction described = image_of(module) == image_of(NULL) ? NULL : function;
-    if (!twin || !(twin->profile = profile_of(twin->entry, described))) {
+    /* Other threads may be launching it already, so its profile is stored only once. */
+    if (!twin || (!twin->profile && !(twin->profile = profile_of(twin->entry, described)))) {
         session_note_overflow();
         return NULL;
     }

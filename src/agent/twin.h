@@ -38,7 +38,7 @@ typedef struct Twin {
     KernelEntry *entry;
     Profile *profile; /* set with `original`, once the program has named the kernel */
     CUmodule original_module;
-    CUfunction original;
+    _Atomic CUfunction original;
     unsigned original_registers;
     bool can_poll; /* its blocks may wait for one another */
     unsigned movable_ids;

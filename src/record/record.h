@@ -117,9 +117,9 @@ enum {
 typedef struct {
     Entry entry;
     EntryId process;
-    uint32_t gaps;   /* the tool's mask of what it cannot check here */
-    uint32_t copies; /* it may store data that no site sees */
-    uint32_t traits; /* the tool's own; 0 until it is rewritten */
+    _Atomic uint32_t gaps;   /* the tool's mask of what it cannot check here */
+    _Atomic uint32_t copies; /* it may store data that no site sees */
+    _Atomic uint32_t traits; /* the tool's own; 0 until it is rewritten */
     _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
     /* Launches handed to an observer, and those of them that it has added to the counts above. */
     _Atomic uint64_t marked_launches, observed_launches;

@@ -36,6 +36,7 @@ MISSING(cuGraphAddEventWaitNode) MISSING(cuGraphAddMemAllocNode) MISSING(cuGraph
 MISSING(cuGraphMemAllocNodeGetParams) MISSING(cuGraphMemFreeNodeGetParams)
 MISSING(cuGraphConditionalHandleCreate) MISSING(cuGraphRemoveDependencies)
 MISSING(cuGraphDestroyNode) MISSING(cuGraphDebugDotPrint)
+MISSING(cuCtxFromGreenCtx) MISSING(cuGreenCtxDestroy)
 MISSING(cuUserObjectCreate) MISSING(cuOccupancyMaxActiveClusters)
 MISSING(cuOccupancyMaxPotentialClusterSize) MISSING(cuOccupancyAvailableDynamicSMemPerBlock)
     /* clang-format on */

@@ -133,6 +133,8 @@ void green_context()
     Buffer<unsigned> arrived(std::vector<unsigned>(2));
     meet<<<blocks, 256, 0, stream>>>(x.data, arrived.data);
     OK(cudaStreamSynchronize(stream));
+    OK(cuStreamDestroy(stream));
+    OK(cuGreenCtxDestroy(green));
     arrived.print();
     x.print();
 }
