@@ -1,6 +1,7 @@
 /* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
    while those that it has are polling, since they may be waiting for a block that has not started.
  */
+#include "base/clock.h"
 #include "base/threads.h"
 #include "cpu/decoded.h"
 #include "cpu/sched/scheduler.h"
@@ -16,6 +17,7 @@ enum {
     INTERLEAVED_BLOCKS = 3,
     INTERLEAVED_SLICE = 40,
     PATIENCE = 16, /* rounds of polling before another block is taken in */
+    NANOSECONDS_BEFORE_YIELD = 1000000,
     LARGEST_STACK = 1 << 20,
 };
 
@@ -38,6 +40,7 @@ typedef struct {
     bool shuffles;
     bool is_helper, retires; /* a helper that gets in the way starts only the blocks that it must */
     unsigned short random[3];
+    uint64_t gave_way_at;
     jmp_buf stop;
 } Worker;
 
@@ -142,6 +145,16 @@ static void ask_observer(Job *job, Worker *worker, bool moved)
     }
 }
 
+/* To a worker that may hold what this one polls. On a busy machine each time costs whole time
+   slices of other processes, so it first runs for a while itself. */
+static void give_way(Worker *worker)
+{
+    if (clock_nanoseconds() - worker->gave_way_at < NANOSECONDS_BEFORE_YIELD)
+        return;
+    sched_yield();
+    worker->gave_way_at = clock_nanoseconds();
+}
+
 static void run_blocks(Job *job, void *argument)
 {
     Worker *worker = argument;
@@ -170,7 +183,7 @@ static void run_blocks(Job *job, void *argument)
             ask_observer(job, worker, any_moved);
         waited = stuck ? waited + 1 : 0;
         if (waited >= PATIENCE && !take_in(job, worker))
-            sched_yield();
+            give_way(worker);
         waited %= PATIENCE;
     }
 }
