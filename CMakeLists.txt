@@ -158,7 +158,7 @@ if(NOT WARPSAN_SANITIZE)
   add_custom_target(fence-examples ALL DEPENDS ${fence_programs})
 endif()
 
-add_subdirectory(src/auditor)
+add_subdirectory(src/loader)
 add_subdirectory(src/stress)
 add_subdirectory(src/cpu)
 add_subdirectory(src/cudart)

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char log_path[64], folder[PATH_MAX];
+static char log_path[64], own_folder[PATH_MAX], folder[PATH_MAX];
 static uint64_t run;
 
 void contact_start(void)
@@ -23,12 +23,17 @@ void contact_start(void)
     Dl_info own;
     const char *slash = dladdr(folder, &own) ? strrchr(own.dli_fname, '/') : NULL;
     if (slash)
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - own.dli_fname), own.dli_fname);
+        snprintf(own_folder, sizeof own_folder, "%.*s", (int)(slash - own.dli_fname),
+                 own.dli_fname);
+    memcpy(folder, own_folder, sizeof folder);
+    char *last = strrchr(folder, '/');
+    if (last && !strncmp(last + 1, DRIVER_FOLDER, strlen(DRIVER_FOLDER)))
+        *last = 0;
 }
 
 const char *contact_folder(void)
 {
-    return folder;
+    return own_folder;
 }
 
 /* In another PID namespace, or once the launcher is gone, the path may lead to anything. */

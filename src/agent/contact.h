@@ -4,7 +4,7 @@
 /* Reads the environment, before the program can change it. */
 void contact_start(void);
 
-/* The run's private folder, from which the agent was loaded. */
+/* The folder from which the agent was loaded, which has the link to its driver. */
 const char *contact_folder(void);
 
 /* A new description of the log's file, or -1 with errno set. */

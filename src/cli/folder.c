@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -27,7 +28,7 @@ Folder folder_make(Job *job, const Device *device)
                                     {RUNTIME_NAME, runtime},
                                     {"libcudart.so", runtime},
                                     {RUNTIME_LINK, runtime},
-                                    {AUDITOR_NAME, installed_file(job, AUDITOR_NAME)},
+                                    {LOADER_NAME, installed_file(job, LOADER_NAME)},
                                     {UNWINDER_LINK, installed_file(job, UNWINDER_LINK)},
                                     {PYTHON_HOOKS, installed_file(job, PYTHON_HOOKS)}};
     if (!parent || *parent != '/' || strpbrk(parent, ":;$ "))
@@ -50,12 +51,12 @@ static void extend_variable(Job *job, const char *name, const char *value, bool 
     setenv(name, value, 1);
 }
 
-/* Each of the loader's three variables brings the agent in, since scripts replace them at will. */
+/* Each of the loader's two variables brings the agent in, since scripts replace them at will. */
 void folder_enter(Job *job, const Folder *folder, const Device *device)
 {
     const char *path = folder->path;
     extend_variable(job, "LD_LIBRARY_PATH", path, true);
-    extend_variable(job, "LD_AUDIT", job_format(job, "%s/" AUDITOR_NAME, path), false);
+    extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" LOADER_NAME, path), false);
     extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" DRIVER_NAME, path), false);
     if (device->is_cpu)
         extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" RUNTIME_LINK, path), false);
@@ -125,17 +126,20 @@ void folder_remark(Job *job, const Folder *folder, Report *report)
     }
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    remove(path);
+    return 0;
+}
+
 void folder_remove(const Folder *folder)
 {
     if (!folder->path)
         return;
     if (folder->socket >= 0)
         close(folder->socket);
-    DIR *listing = opendir(folder->path);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (unlinkat(dirfd(listing), entry->d_name, 0))
-            unlinkat(dirfd(listing), entry->d_name, AT_REMOVEDIR);
-    if (listing)
-        closedir(listing);
-    rmdir(folder->path);
+    nftw(folder->path, remove_entry, 2, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -6,7 +6,9 @@
 
 #define DRIVER_NAME "libcuda.so.1"         /* in the folder, it leads to the agent */
 #define DRIVER_LINK "libwarpsan-driver.so" /* the driver that the launcher has found */
-#define AUDITOR_NAME "libwarpsan-audit.so"
+#define LOADER_NAME "libwarpsan-loader.so"
+/* How the name begins of a folder in it that has those first two links for another driver. */
+#define DRIVER_FOLDER "driver-"
 /* The loader searches a program's RPATH first, even for a preloaded name. No RPATH leads to this
    name, and the library behind it then answers to its soname. It is there only on the CPU device.
  */

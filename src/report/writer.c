@@ -188,7 +188,9 @@ void writer_read_notes(Writer *w)
         find_part(w);
     w->told = w->read;
     w->is_asking = false;
-    for (unsigned count = 0; w->findings && !w->is_asking && count < JOURNAL_CAPACITY; count++) {
+    if (!w->entry || !w->findings)
+        return;
+    for (unsigned count = 0; !w->is_asking && count < JOURNAL_CAPACITY; count++) {
         const Note *slot = &w->entry->journal.notes[journal_slot(w->read + 1)];
         if (slot->sequence != w->read + 1)
             break;

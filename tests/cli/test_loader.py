@@ -59,7 +59,8 @@ def assert_found(run, out):
         ('LD_LIBRARY_PATH="$LD_LIBRARY_PATH:$COMPAT" "$PROGRAM"', USUAL),
         ('LD_LIBRARY_PATH="$COMPAT" "$PROGRAM"', COMPAT),
         ('cd "$COMPAT"; LD_LIBRARY_PATH=":$MOCK" "$PROGRAM"', COMPAT),
-        ('LD_LIBRARY_PATH="$COMPAT" LD_PRELOAD= "$PROGRAM"', COMPAT),
+        ('LD_PRELOAD="$COMPAT/libcuda.so.1:$LD_PRELOAD" "$PROGRAM"', COMPAT),
+        ('LD_LIBRARY_PATH="$COMPAT" env LD_LIBRARY_PATH="$LD_LIBRARY_PATH" "$PROGRAM"', USUAL),
         ('LD_LIBRARY_PATH="$COMPAT" "$OPENER" libcuda.so.1', COMPAT),
         ('LD_LIBRARY_PATH="$COMPAT" "$OPENER" libcuda.so', COMPAT),
         ('LD_LIBRARY_PATH="$COMPAT" "$OPENER" libcuda.so.580.1', COMPAT),
@@ -93,6 +94,37 @@ def test_the_rpath_of_a_library_that_needs_the_driver_counts(job, compat, tmp_pa
     assert_found(job(f'"{program}" libcuda.so.1'), COMPAT)
 
 
+def build_library(path, text, *flags):
+    words = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path, *flags]
+    subprocess.run(words, input=text.encode(), check=True)
+    return path
+
+
+def test_a_process_with_its_own_driver_starts_once(job, tmp_path):
+    text = """#include <unistd.h>
+    __thread char large[8192] __attribute__((tls_model("initial-exec")));
+    __attribute__((constructor)) static void greet(void) { write(1, "hello\\n", 6 + *large); }"""
+    library = build_library(tmp_path / "libgreet.so", text)
+    program = build_opener(tmp_path / "app", "-Wl,--no-as-needed", library)
+    assert_found(job(f'LD_LIBRARY_PATH="$COMPAT" "{program}" libcuda.so.1'), "hello\n" + COMPAT)
+
+
+def test_a_script_keeps_its_arguments_under_its_own_driver(job, tmp_path):
+    script = tmp_path / "script"
+    script.write_text('#!/bin/sh -e\necho "${0##*/} $# $2"; "$PROGRAM" "$@"\n')
+    script.chmod(0o755)
+    assert_found(job(f'LD_LIBRARY_PATH="$COMPAT" "{script}"'), "script 2 first\n" + COMPAT)
+
+
+def test_other_libraries_are_still_sought_by_their_caller_s_runpath(job, programs, tmp_path):
+    if not (programs / "cpu").is_dir():
+        pytest.skip("the sanitizer's own dlopen() hides the caller")
+    needs = ["-Wl,--no-as-needed", "-xnone", programs / "mock/libcuda.so.1"]
+    build_library(tmp_path / "libplugin.so", "", *needs)
+    program = build_opener(tmp_path / "app", "-Wl,--enable-new-dtags,-rpath=$ORIGIN")
+    assert_found(job(f'"{program}" libplugin.so'), USUAL)
+
+
 def test_a_driver_for_another_machine_is_passed_over(job, compat):
     with open(compat / "libcuda.so.1", "r+b") as driver:
         driver.write(b"\x7fELF\1")
@@ -106,9 +138,7 @@ def test_a_second_driver_runs_and_makes_the_report_incomplete(job):
     assert "loaded a second driver" in run.text
 
 
-@pytest.mark.parametrize(
-    "kept", ["LD_PRELOAD LD_LIBRARY_PATH", "LD_PRELOAD", "LD_LIBRARY_PATH", "LD_AUDIT"]
-)
+@pytest.mark.parametrize("kept", ["LD_PRELOAD LD_LIBRARY_PATH", "LD_PRELOAD", "LD_LIBRARY_PATH"])
 def test_any_of_the_loader_s_variables_is_enough(job, kept):
     settings = " ".join(f'{name}="${name}"' for name in [*kept.split(), "ASAN_OPTIONS"])
     assert_found(job(f'env -i {settings} "$PROGRAM"'), USUAL)

@@ -102,7 +102,7 @@ def test_a_long_path_to_the_folder_is_no_obstacle(job, env, tmp_path):
 
 
 def test_a_process_that_cannot_reach_the_log_is_named(job):
-    run = job('"$@" divide_integers; rm "${LD_AUDIT%/*}/log"; WARPSAN_RUN= "$@" first')
+    run = job('"$@" divide_integers; rm "${LD_LIBRARY_PATH%%:*}/log"; WARPSAN_RUN= "$@" first')
     assert (run.status, run.out.split()[3], run.findings) == (9, "original", [])
     assert run.report["incomplete_reasons"] == ["unchecked-processes"]
     assert "could not reach warpsan's log" in run.report["remarks"][0]

@@ -35,8 +35,6 @@ def threads(warpsan, command, programs, tmp_path):
         words = [*mode.format(rules=rules).split(), program, programs / "fixtures/samples.cubin"]
         env = {"LD_LIBRARY_PATH": str(programs / "mock")}
         env["TSAN_OPTIONS"] = f"suppressions={KNOWN} atexit_sleep_ms=0"
-        # Under LD_AUDIT the loader makes no room for the sanitizer's thread-local variables.
-        env["GLIBC_TUNABLES"] = "glibc.rtld.optional_static_tls=1048576"
         run = warpsan(*words, scenario, env=env)
         assert run.status == 0 and "Sanitizer" not in run.text, run.text
         assert (run.coverage["launches"], run.coverage["unchecked"]) == (LAUNCHES, []), run.text

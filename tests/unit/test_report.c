@@ -17,7 +17,8 @@ typedef struct {
 static void *append(LogHeader *log, EntryKind kind, size_t size)
 {
     Entry *entry = log_append(log, size);
-    assert_non_null(entry);
+    if (!entry)
+        abort();
     log_publish(entry, kind);
     return entry;
 }

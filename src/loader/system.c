@@ -1,11 +1,11 @@
-#include "auditor/system.h"
+#include "loader/system.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-static long call(long number, long a, long b, long c)
+long call_system(long number, const void *a, const void *b, const void *c)
 {
     long result;
     __asm__ volatile("syscall"
@@ -36,6 +36,24 @@ void path_set(Path *path, const char *text)
     path_add(path, text);
 }
 
+void path_add_number(Path *path, uint64_t number)
+{
+    char digits[24], *first = digits + sizeof digits;
+    *--first = 0;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    path_add(path, first);
+}
+
+const char *path_beside(Path *path, const char *file, const char *name)
+{
+    path_set(path, "");
+    path_add_part(path, file, base_name(file));
+    path_add(path, name);
+    return path->text;
+}
+
 const char *text_after(const char *text, const char *start)
 {
     while (*start && *text == *start)
@@ -64,11 +82,11 @@ const char *item_end(const char *list)
     return list;
 }
 
-/* The loader's lock is held in every call of the auditor, so buffers can be static. */
 FileId file_id(const char *path)
 {
-    static struct stat status;
-    if (call(SYS_stat, (long)path, (long)&status, 0))
+    struct stat status;
+    status.st_dev = status.st_ino = 0;
+    if (call_system(SYS_stat, path, &status, NULL))
         return (FileId){0};
     return (FileId){status.st_dev, status.st_ino};
 }
@@ -81,28 +99,19 @@ bool file_is(FileId a, FileId b)
 bool file_is_loadable(const char *path)
 {
     static Elf64_Ehdr header;
-    long file = call(SYS_open, (long)path, O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0);
+    long file = call_system(SYS_open, path, (void *)(O_RDONLY | O_CLOEXEC | O_NONBLOCK), NULL);
     if (file < 0)
         return false;
-    bool was_read = call(SYS_read, file, (long)&header, sizeof header) == sizeof header;
-    call(SYS_close, file, 0, 0);
+    bool was_read =
+        call_system(SYS_read, (void *)file, &header, (void *)sizeof header) == sizeof header;
+    call_system(SYS_close, (void *)file, NULL, NULL);
     return was_read && text_after((const char *)header.e_ident, ELFMAG) &&
            header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
 }
 
 void own_program(Path *path)
 {
-    long size = call(SYS_readlink, (long)"/proc/self/exe", (long)path->text, sizeof path->text - 1);
+    long size = call_system(SYS_readlink, OWN_PROGRAM, path->text, (void *)(PATH_MAX - 1));
     path->size = size < 0 ? 0 : (size_t)size;
     path->text[path->size] = 0;
-}
-
-void leave_mark(Path *path)
-{
-    char digits[24], *first = digits + sizeof digits;
-    *--first = 0;
-    for (long id = call(SYS_getpid, 0, 0, 0); id; id /= 10)
-        *--first = (char)('0' + id % 10);
-    path_add(path, first);
-    call(SYS_mkdir, (long)path->text, 0700, 0);
 }

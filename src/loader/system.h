@@ -1,7 +1,7 @@
-/* The little of a C library that the auditor needs. */
+/* Paths and files, for code that runs before the C library has started. */
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,6 +16,10 @@ typedef struct {
 void path_set(Path *path, const char *text);
 void path_add(Path *path, const char *text);
 void path_add_part(Path *path, const char *text, const char *end);
+void path_add_number(Path *path, uint64_t number);
+
+/* Makes it the file `name` in the folder of `file`, and gives its text. */
+const char *path_beside(Path *path, const char *file, const char *name);
 
 /* What follows `start` in `text`, or null if it does not begin so. */
 const char *text_after(const char *text, const char *start);
@@ -36,7 +40,10 @@ bool file_is(FileId a, FileId b);
 /* Whether the loader would take it: it passes over libraries for other machines. */
 bool file_is_loadable(const char *path);
 
+#define OWN_PROGRAM "/proc/self/exe"
+
+/* Where that leads. */
 void own_program(Path *path);
 
-/* Makes a folder whose name is `path` and this process's id. */
-void leave_mark(Path *path);
+/* A system call with up to three arguments. */
+long call_system(long number, const void *a, const void *b, const void *c);
