@@ -35,6 +35,8 @@ def threads(warpsan, command, programs, tmp_path):
         words = [*mode.format(rules=rules).split(), program, programs / "fixtures/samples.cubin"]
         env = {"LD_LIBRARY_PATH": str(programs / "mock")}
         env["TSAN_OPTIONS"] = f"suppressions={KNOWN} atexit_sleep_ms=0"
+        # The leak checker misreads the thread-local blocks of threads that outlive main().
+        env["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
         run = warpsan(*words, scenario, env=env)
         assert run.status == 0 and "Sanitizer" not in run.text, run.text
         assert (run.coverage["launches"], run.coverage["unchecked"]) == (LAUNCHES, []), run.text
