@@ -1,5 +1,6 @@
 #include "agent/image.h"
 
+#include "agent/capture.h"
 #include "agent/context.h"
 #include "agent/context_end.h"
 #include "agent/handles.h"
@@ -20,7 +21,8 @@ struct Image {
     Job job; /* its failure, once set, is the image's */
     pthread_mutex_t lock;
     const void *handle;
-    CUcontext context; /* of a module; a library has none */
+    const void *replaced; /* the first load, without a table of addresses, until it is unloaded */
+    CUcontext context;    /* of a module; a library has none */
     CodeEntries entries;
     JitOptions options;
     unsigned sm;
@@ -235,6 +237,15 @@ typedef struct {
     Bytes cubin;
 } Reload;
 
+static void unload_replaced(Image *image)
+{
+    if (image->replaced && image->context)
+        driver.cuModuleUnload((CUmodule)image->replaced);
+    else if (image->replaced)
+        driver.cuLibraryUnload((CUlibrary)image->replaced);
+    image->replaced = NULL;
+}
+
 static void replace_handle(Job *job, void *argument)
 {
     const Reload *reload = argument;
@@ -247,11 +258,14 @@ static void replace_handle(Job *job, void *argument)
     if (load->is_library) {
         CHECK(job, cuLibraryLoadData, &library, bytes.data, NULL, NULL, 0, load->own_names,
               load->own_values, load->own_count);
-        driver.cuLibraryUnload((CUlibrary)image->handle);
     } else {
         CHECK(job, cuModuleLoadData, &module, bytes.data);
-        driver.cuModuleUnload((CUmodule)image->handle);
     }
+    image->replaced = image->handle;
+    /* Unloading would break any capture under way. */
+    if (captures_hold_off())
+        unload_replaced(image);
+    captures_allow();
     image->handle = load->is_library ? (void *)library : (void *)module;
     image->cubin = cubin;
 }
@@ -395,6 +409,7 @@ static void unload(const void *handle)
         pthread_mutex_lock(&list_lock);
         LIST_REMOVE(image, all);
         pthread_mutex_unlock(&list_lock);
+        unload_replaced(image);
         destroy(image);
     }
     contexts_release();

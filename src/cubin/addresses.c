@@ -32,12 +32,22 @@ static void add_namesakes(Job *job, const Cubin *cubin, Indices *nameless)
     }
 }
 
-/* Late callees are linked without the driver, and may call its functions. */
-static void add_system_calls(Job *job, const Cubin *cubin, Indices *nameless)
+static bool calls_driver(const Cubin *cubin, const Symbol *function)
+{
+    VEC_EACH (relocation, &symbol_section(cubin, function)->relocations) {
+        if (!cubin->symbols.items[relocation->symbol].header.st_shndx)
+            return true;
+    }
+    return false;
+}
+
+/* A late callee reaches the driver's functions through the calls in its original. */
+static void add_other_functions(Job *job, const Cubin *cubin, Indices *nameless)
 {
     for (uint32_t i = 0; i < cubin->symbols.count; i++) {
         const Symbol *symbol = &cubin->symbols.items[i];
-        if (symbol_is_function(symbol) && !symbol->header.st_shndx)
+        if (symbol_is_function(symbol) && symbol->header.st_shndx && !symbol->header.st_value &&
+            !symbol_is_kernel(symbol) && !symbol->is_taken && calls_driver(cubin, symbol))
             *VEC_ADD(job, nameless) = i;
     }
 }
@@ -49,7 +59,7 @@ Indices cubin_nameless_symbols(Job *job, const Cubin *cubin)
         *VEC_ADD(job, &nameless) = *index;
     add_namesakes(job, cubin, &nameless);
     if (cubin_has_late_callees(cubin))
-        add_system_calls(job, cubin, &nameless);
+        add_other_functions(job, cubin, &nameless);
     return nameless;
 }
 

@@ -234,6 +234,7 @@ static Bytes kept_pairs(const Extraction *x, Bytes pairs)
     enum {
         CALLS = -1,      /* the second word is a symbol too */
         PROTOTYPES = -2, /* of what pointers lead to; the second word is a string */
+        CALLERS = -3,    /* through pointers; like PROTOTYPES */
         TAKINGS = -4     /* of an address; like CALLS */
     };
     Buffer out = {0};
@@ -245,10 +246,11 @@ static Bytes kept_pairs(const Extraction *x, Bytes pairs)
         memcpy(pair, pairs.data + at, sizeof pair);
         if (!pair[0])
             list = (int32_t)pair[1];
+        bool names_prototype = list == PROTOTYPES || list == CALLERS;
         bool meaningful = list == CALLS || (list == TAKINGS && has_targets)
                               ? keeps_symbol(x, pair[1])
-                              : !is_linked || (list == PROTOTYPES && has_targets);
-        if (pair[0] && list == PROTOTYPES && is_linked)
+                              : !is_linked || (names_prototype && has_targets);
+        if (pair[0] && names_prototype && is_linked)
             pair[1] = 0;
         if (!pair[0] || (keeps_symbol(x, pair[0]) && meaningful))
             buffer_append(x->job, &out, pair, sizeof pair);

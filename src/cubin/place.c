@@ -8,24 +8,35 @@ typedef struct {
     uint64_t *addresses; /* by part */
 } Placing;
 
-static uint64_t address_of(const Placing *p, const Section *section, const Relocation *relocation)
+static uint64_t original_address(const Placing *p, uint32_t symbol)
 {
-    const Symbol *symbol = &p->kernel->cubin->symbols.items[relocation->symbol];
+    return p->changes->locate(p->job, &p->kernel->cubin->symbols.items[symbol],
+                              p->changes->context);
+}
+
+/* Nothing tells where the driver's functions are. But a call is only a jump, so the same call in
+   the original leads there. */
+static uint64_t address_of(const Placing *p, const KernelPart *from, const Relocation *relocation)
+{
+    const Cubin *cubin = p->kernel->cubin;
+    const Symbol *symbol = &cubin->symbols.items[relocation->symbol];
     const KernelPart *part = kernel_part(p->kernel, symbol->header.st_shndx);
-    if (part && !kernel_binds(p->kernel, section, relocation))
+    if (part && !kernel_binds(p->kernel, &cubin->sections.items[from->section], relocation))
         return p->addresses[part - p->kernel->parts.items] + symbol->header.st_value;
-    return p->changes->locate(p->job, symbol, p->changes->context);
+    if (!symbol->header.st_shndx && !relocation_is_address(relocation))
+        return original_address(p, from->symbol) + relocation->offset;
+    return original_address(p, relocation->symbol);
 }
 
 static void relocate(const Placing *p, size_t number, uint8_t *text)
 {
-    const Section *section =
-        &p->kernel->cubin->sections.items[p->kernel->parts.items[number].section];
+    const KernelPart *part = &p->kernel->parts.items[number];
+    const Section *section = &p->kernel->cubin->sections.items[part->section];
     const NewCode *code = &p->changes->parts[number];
     VEC_EACH (old, &section->relocations) {
         Relocation moved = *old;
         moved.offset = code->moved.items[old->offset / INSN_SIZE];
-        uint64_t address = address_of(p, section, old);
+        uint64_t address = address_of(p, part, old);
         if (relocation_is_address(old) ? !relocation_apply(&moved, address, text, code->text.size)
                                        : !insn_patch_callee(p->kernel->arch, text + moved.offset,
                                                             address + (uint64_t)old->addend))

@@ -1,6 +1,10 @@
 /* Jumps, and the other instructions that have no handler. */
 #include "cpu/exec/control.h"
 
+enum {
+    RETURN_ADDRESS = 20
+};
+
 static const DecodedSection *section_at(const Module *module, uint64_t address)
 {
     uint64_t section = (address - module->code_address) >> 32;
@@ -28,14 +32,16 @@ static const Node *node_at(const RunningWarp *warp, const Node *from, unsigned l
     return &code->nodes[(address - code->address) / INSN_SIZE];
 }
 
+static uint64_t pair_of(const RunningWarp *warp, unsigned id, unsigned lane)
+{
+    return warp->warp.regs[id].lane[lane] | (uint64_t)warp->warp.regs[id + 1].lane[lane] << 32;
+}
+
 static uint64_t destination(const RunningWarp *warp, const Node *node, unsigned lane)
 {
     const Insn *insn = &node->step.insn;
     const Operand *named = last_operand(insn), *pair = insn_operand(insn, OPERAND_REG);
-    uint64_t held = 0;
-    if (pair && pair->reg != RZ)
-        held = warp->warp.regs[pair->reg].lane[lane] |
-               (uint64_t)warp->warp.regs[pair->reg + 1].lane[lane] << 32;
+    uint64_t held = pair && pair->reg != RZ ? pair_of(warp, pair->reg, lane) : 0;
     const Operand *uniform = insn->op == OP_BRX ? insn_operand(insn, OPERAND_UREG) : NULL;
     if (uniform && uniform->reg != URZ)
         held = warp->warp.uregs[uniform->reg] | (uint64_t)warp->warp.uregs[uniform->reg + 1] << 32;
@@ -63,10 +69,14 @@ static void jump(RunningWarp *warp, uint32_t lanes)
         left &= ~same;
         if (address >> 32 == SYSTEM_CALLS) {
             system_call(warp, &node->step, same, address);
-            lanes &= ~same;
-        } else {
-            taken[count++] = (Path){node_at(warp, node, first, address), same, PATH_READY};
+            address = pair_of(warp, RETURN_ADDRESS, first);
+            /* Unless other code has borrowed this call, it comes back to the next instruction. */
+            if (code_holds(node->code, address)) {
+                lanes &= ~same;
+                continue;
+            }
         }
+        taken[count++] = (Path){node_at(warp, node, first, address), same, PATH_READY};
     }
     leave(warp, lanes);
     /* In front of other ready paths, so that an inner divergence ends before an outer one goes on.

@@ -173,7 +173,12 @@ struct Shape {
 };
 
 struct Square : Shape {
-    __device__ float area(float side) const override { return side * side; }
+    __device__ float area(float side) const override
+    {
+        if (side == 2)
+            printf("a square of side %g\n", side);
+        return side * side;
+    }
 };
 
 struct Ring : Shape {
