@@ -21,7 +21,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install release test-release demo test test-threads test-gpu test-arch bench bench-stress bench-twins bench-merge bench-soak bench-growth fuzz fuzz-seeds lint clean
+.PHONY: product everything configure install release test-release demo test test-threads test-gpu test-gpu-long test-arch bench bench-stress bench-twins bench-merge bench-soak bench-growth fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -53,7 +53,7 @@ demo: product
 test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif
 	-@scripts/need-packages chromium-headless-shell
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
-	$(PYTEST) -n 3
+	$(PYTEST) -n 3 -m "not long and not alone"
 
 # Only the agent and the program are sanitized, so that the mock driver orders none of their threads.
 test-threads: product $(TOOLS)/python/pytest
@@ -64,8 +64,12 @@ test-threads: product $(TOOLS)/python/pytest
 	$(WITH_TOOLS) WARPSAN=build-threads/bin/warpsan WARPSAN_TEST_PROGRAMS="$(BUILD)/programs" \
 		$(PYTHON) -m pytest $(PYTEST_FLAGS) tests/cli/test_threads.py
 
-test-gpu: everything $(TOOLS)/python/pytest
-	$(PYTEST) tests/gpu
+# tests/gpu/suites.py sorts the tests.
+test-gpu: SUITE = not long
+test-gpu-long: SUITE = long
+test-gpu test-gpu-long: everything $(TOOLS)/python/pytest
+	$(PYTEST) tests/gpu -m "$(SUITE) and not alone" -n $(JOBS) --maxprocesses 12 --dist worksteal; \
+		together=$$?; $(PYTEST) tests/gpu -m "$(SUITE) and alone" && exit $$together
 
 # The oracle and the CPU device's tests in full for sm_$(ARCH), in a build of their own.
 test-arch: BUILD = build-arch

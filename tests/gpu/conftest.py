@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from gpu.suites import is_alone, is_long
 
 PRINT_COMPUTE_MAJOR = """
 import ctypes
@@ -9,6 +10,12 @@ driver, major = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(0)
 driver.cuInit(0) or driver.cuDeviceGetAttribute(ctypes.byref(major), 75, 0)
 print(major.value)
 """
+
+
+def pytest_itemcollected(item):
+    for mark, applies in (("long", is_long), ("alone", is_alone)):
+        if applies(item.nodeid):
+            item.add_marker(mark)
 
 
 @pytest.fixture(scope="session", autouse=True)
