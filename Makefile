@@ -21,7 +21,7 @@ PYTEST = $(WITH_TOOLS) WARPSAN="$(BUILD)/bin/warpsan" WARPSAN_TEST_PROGRAMS="$(B
 C_FILES = $(shell find src tests bench -name '*.[ch]')
 BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 
-.PHONY: product everything configure install release test-release demo test test-threads test-gpu test-gpu-long test-arch bench bench-stress bench-twins bench-merge bench-soak bench-growth fuzz fuzz-seeds lint clean
+.PHONY: product everything configure install release test-release demo test test-threads test-gpu test-gpu-long test-arch bench bench-stress bench-twins bench-merge bench-soak bench-growth bench-processes fuzz fuzz-seeds lint clean
 MAKEFLAGS += --no-print-directory
 
 product: configure
@@ -86,6 +86,9 @@ bench-stress: everything
 bench-merge bench-soak: bench-%: product
 	$(BUILD_TARGETS) job
 	$(PYTHON) bench/$*.py --build "$(BUILD)"
+
+bench-processes: everything
+	$(WITH_TOOLS) $(PYTHON) bench/processes.py --build "$(BUILD)"
 
 bench-growth: product
 	$(WITH_TOOLS) $(PYTHON) bench/growth.py --build "$(BUILD)"

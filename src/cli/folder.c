@@ -56,8 +56,9 @@ void folder_enter(Job *job, const Folder *folder, const Device *device)
 {
     const char *path = folder->path;
     extend_variable(job, "LD_LIBRARY_PATH", path, true);
-    extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" LOADER_NAME, path), false);
     extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" DRIVER_NAME, path), false);
+    /* It needs ld.so, which a sanitized agent's runtime must find behind itself. */
+    extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" LOADER_NAME, path), false);
     if (device->is_cpu)
         extend_variable(job, "LD_PRELOAD", job_format(job, "%s/" RUNTIME_LINK, path), false);
     extend_variable(job, "PYTHONPATH", job_format(job, "%s/" PYTHON_HOOKS, path), true);

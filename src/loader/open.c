@@ -40,7 +40,9 @@ __attribute__((noinline)) static void *open_driver(Open *next, const char *name,
 __attribute__((visibility("default"))) void *dlopen(const char *name, int flags)
 {
     static Open *_Atomic known;
-    Open *next = known ? known : (known = (Open *)dlsym(RTLD_NEXT, "dlopen"));
+    if (!known)
+        known = (Open *)dlsym(RTLD_NEXT, "dlopen");
+    Open *next = known;
     if (name && has_driver_s_name(name) && *name != '$')
         return open_driver(next, name, flags);
     return next(name, flags);

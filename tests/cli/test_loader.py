@@ -1,4 +1,4 @@
-"""However a process comes by its driver, it is checked, and gets the one that it would get natively."""
+"""However a process comes by its driver, it is checked, and gets the one it would get natively."""
 
 import subprocess
 from pathlib import Path
@@ -33,7 +33,7 @@ def compat(programs, tmp_path):
 
 @pytest.fixture
 def job(warpsan, programs, compat, opener):
-    """Runs a clean process, and then a shell command that gets an image and a kernel with an Inf."""
+    """Runs a clean process, then a shell command that gets an image and a kernel with an Inf."""
 
     def call(start):
         script = f'"$PROGRAM" "$1" divide_integers >/dev/null; {start} "$1" first'

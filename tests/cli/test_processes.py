@@ -1,4 +1,4 @@
-"""Whatever a job does with its processes, a finding in them is reported or the report says why not."""
+"""Whatever a job does with its processes, their findings are reported or the report says so."""
 
 import os
 import signal
@@ -36,11 +36,17 @@ def assert_found(run, count=1):
     assert found == [("first", count, True)]
 
 
-def test_every_process_of_a_long_job_is_checked(job):
-    loop = 'for i in $(seq 200); do "$@" first; done'
+@pytest.fixture
+def is_sanitized(programs):
+    return not (programs / "cpu").is_dir()
+
+
+def test_every_process_of_a_long_job_is_checked(job, is_sanitized):
+    count = 60 if is_sanitized else 500
+    loop = f'for i in $(seq {count // 2}); do "$@" first; done'
     run = job(f'{loop} & {loop}; wait; "$@" divide_integers; {TELL_MEGABYTES}')
-    assert_found(run, 400)
-    assert (run.report["processes"], run.coverage["launches"]) == (401, 401)
+    assert_found(run, count)
+    assert (run.report["processes"], run.coverage["launches"]) == (count + 1, count + 1)
     assert int(run.text.split()[0]) < 50
 
 
@@ -50,7 +56,9 @@ def test_every_context_of_a_process_is_checked(job):
     assert int(run.text.split()[0]) < 150
 
 
-def test_a_process_waits_for_a_launcher_that_lags(job):
+def test_a_process_waits_for_a_launcher_that_lags(job, is_sanitized):
+    if is_sanitized:
+        pytest.skip("filling the log takes too long under the sanitizer")
     contexts = "$(for i in $(seq 700); do echo first destroy; done)"
     wake = "head -n 600 >/dev/null; sleep 0.3; kill -CONT $PPID; cat >/dev/null"
     assert_found(job(f'kill -STOP $PPID; "$@" {contexts} | ({wake})'), 700)
@@ -64,8 +72,8 @@ def test_processes_that_were_read_early_keep_their_ranks_and_gaps(job):
 
 
 @pytest.fixture
-def limit(programs):
-    if not (programs / "cpu").is_dir():
+def limit(is_sanitized):
+    if is_sanitized:
         pytest.skip("the sanitizer needs more address space")
     return "ulimit -v 3000000"
 
