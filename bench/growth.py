@@ -23,6 +23,7 @@ int main()
     cudaMemset(x, 0, 33 * sizeof *x);
     for (auto kernel : kernels)
         kernel<<<1, 32>>>(x);
+    kernels[0]<<<1, 32>>>(x); // whose decoded code the CPU device may have dropped by now
     return cudaDeviceSynchronize();
 }
 """
@@ -87,6 +88,7 @@ def costs(build: Path, kernels: int, folder: Path) -> dict[str, Cost]:
 def verify(saved: str, left: str, kernels: str) -> None:
     whole, rest = (json.loads(Path(path).read_text()) for path in (saved, left))
     assert len({finding["kernel"] for finding in whole["findings"]}) == int(kernels)
+    assert sum(finding["count"] for finding in whole["findings"]) == 32 * (int(kernels) + 1)
     assert (rest["findings"], rest["suppressed"], rest["remarks"]) == ([], int(kernels), [])
 
 

@@ -113,6 +113,7 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
         checked->launches[i] = choose(checked, &checked->kernels.items[i], has_started);
         checked->launches[i].number = base.launches_before + i + 1;
         checked->launches[i].replay = base.replay;
+        checked->launches[i].stream = stream;
     }
     Lockstep lockstep = lockstep_begin(stream, checked->launches, count);
     prepare_twins(checked, base, stream);

@@ -126,6 +126,7 @@ static CUresult run_in_stream(Launch *launch, Twin *twin)
         .grid = {c->gridDimX, c->gridDimY, c->gridDimZ},
         .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
         .shared_size = c->sharedMemBytes,
+        .stream = c->hStream,
     };
     launch->record = &record;
     Choice choice = selection_choose(twin->profile, selection_has_started());

@@ -6,6 +6,8 @@
 #include "agent/session.h"
 #include "base/hardware.h"
 
+#include <pthread.h>
+
 static uint64_t warps_of(uint64_t blocks, uint64_t threads)
 {
     return blocks * ((threads + WARP_SIZE - 1) / WARP_SIZE);
@@ -59,6 +61,14 @@ static void note_shape(const LaunchRecord *launch, const KernelEntry *entry, Not
     journal_write(&note);
 }
 
+static uint16_t stream_digest(CUstream stream)
+{
+    uint64_t name = stream == CU_STREAM_PER_THREAD ? pthread_self()
+                    : stream == CU_STREAM_LEGACY   ? 0
+                                                   : (uintptr_t)stream;
+    return (uint16_t)(name * 0x9e3779b97f4a7c15 >> 48);
+}
+
 void tally_launch(const LaunchRecord *launch, const HostPlace *place)
 {
     KernelEntry *entry = launch->profile ? launch->profile->entry : NULL;
@@ -70,6 +80,7 @@ void tally_launch(const LaunchRecord *launch, const HostPlace *place)
     Note note = {.launch = launch->number,
                  .place = place ? *place : place_here(),
                  .kernel = session_id(entry),
+                 .stream = stream_digest(launch->stream),
                  .state = launch->state};
     if (session_tool()->traits)
         note_shape(launch, entry, note);

@@ -13,6 +13,7 @@ typedef struct {
     unsigned grid[3], block[3], shared_size;
     uint64_t replay; /* 0 outside graphs */
     unsigned crowd;  /* from launch_crowd */
+    CUstream stream;
 } LaunchRecord;
 
 /* How many warps would share a scheduler if the original ran. 0 if the tool has no use for it. */

@@ -55,8 +55,9 @@ typedef struct {
     union {
         struct {
             uint32_t kernel; /* its entry in the log */
-            uint16_t state;
-            uint16_t has_inf; /* under --screen: one of its parameters reads so */
+            uint16_t stream; /* a digest; launches in two may overlap */
+            uint8_t state;
+            uint8_t has_inf; /* under --screen: one of its parameters reads so */
             /* The aligned words of its parameters that may be device addresses. */
             uint64_t pointers[NOTE_POINTERS];
         };

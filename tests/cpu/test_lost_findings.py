@@ -93,3 +93,8 @@ def test_launches_that_overtake_one_another_add_up(crowded):
 def test_a_count_that_cannot_be_shared_out_is_a_lower_bound(crowded):
     counts = [(f["severity"], f["count"], f["count_exact"]) for f in crowded("two_findings")]
     assert counts == [("error", 2, False), ("note", 1, False)]
+
+
+def test_a_launch_does_not_get_the_births_of_one_that_runs_beside_it(crowded):
+    counts = [(f["severity"], f["count"], f["count_exact"]) for f in crowded("overlap")]
+    assert counts == [("error", 1, False), ("note", 1, False)]

@@ -95,9 +95,41 @@ static void two_findings()
     overtake(false, 32);
 }
 
+// It overflows in each round. With `turn`, it lets the host have one after the first.
+__global__ void rounds(const float *x, float *y, int count, bool stores, volatile int *turn)
+{
+#pragma unroll 1
+    for (int round = 0; round < count; round++) {
+        float value = (x[threadIdx.x] + 1 + round) * HUGE_FLOAT;
+        y[threadIdx.x] = stores ? value : x[32 + threadIdx.x];
+        __syncwarp();
+        if (turn && !round) {
+            turn[0] = 1;
+            while (!turn[1]) {}
+        }
+    }
+}
+
+static void overlap()
+{
+    Buffer<> x(64), y(32), z(32);
+    cudaStream_t slow = new_stream(), quick = new_stream();
+    volatile int *turn;
+    OK(cudaMallocHost((void **)&turn, 2 * sizeof *turn));
+    turn[0] = turn[1] = 0;
+    rounds<<<1, 32, 0, slow>>>(x.data, y.data, 2, false, turn);
+    while (!turn[0])
+        usleep(100);
+    rounds<<<1, 32, 0, quick>>>(x.data, z.data, 1, true, nullptr);
+    OK(cudaStreamSynchronize(quick));
+    turn[1] = 1;
+    crowd();
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(
         argc, argv,
-        {SCENARIO(late_copy), SCENARIO(late_nan), SCENARIO(one_finding), SCENARIO(two_findings)});
+        {SCENARIO(late_copy), SCENARIO(late_nan), SCENARIO(one_finding), SCENARIO(two_findings),
+         SCENARIO(overlap)});
 }

@@ -80,9 +80,11 @@ Episode *episodes_recent(Episodes *episodes, size_t age)
 }
 
 /* From the oldest on. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_OPEN(episode, episodes)                                                               \
     for (size_t age = open_count(episodes); age--;)                                                \
         for (Episode *episode = episodes_recent(episodes, age); episode; episode = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_same_text(const char *a, const char *b)
 {

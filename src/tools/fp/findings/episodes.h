@@ -72,6 +72,7 @@ typedef struct Counter {
     uint64_t total;          /* the device has counted at least so many */
     uint64_t launch, latest; /* the last launch that told its value, and its episode or 0 */
     Episode *summary;        /* which holds the latest, once that is closed */
+    uint16_t stream;         /* of that launch */
     bool is_final;
     bool is_mixed;   /* launches may have been given some of each other's births */
     bool is_divided; /* its counts belong to more than one finding, or some to none */

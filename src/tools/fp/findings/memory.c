@@ -91,10 +91,13 @@ const Origins *memory_origins(const Memory *memory, size_t number)
 void memory_take_note(Memory *memory, const Note *note)
 {
     if (note->kind == NOTE_LAUNCH) {
-        memory->launches[note->launch % KEPT_LAUNCHES] =
-            (Launch){note->launch,          note->place,
-                     note->kernel,          MIN(note->state, LAUNCH_SKIPPED),
-                     memory->pointer_count, .was_given_inf = note->has_inf};
+        memory->launches[note->launch % KEPT_LAUNCHES] = (Launch){note->launch,
+                                                                  note->place,
+                                                                  note->kernel,
+                                                                  MIN(note->state, LAUNCH_SKIPPED),
+                                                                  memory->pointer_count,
+                                                                  .stream = note->stream,
+                                                                  .was_given_inf = note->has_inf};
         memory->noted_launch = note->launch;
         memory->latest_launch = MAX(memory->latest_launch, note->launch);
     }

@@ -28,6 +28,7 @@ typedef struct {
     LaunchState state;
     uint64_t first_pointer; /* in the history of all pointers */
     uint32_t pointer_count;
+    uint16_t stream;
     bool was_given_inf; /* among its parameters; known only under --screen */
     bool saw_value;     /* it loaded or stored an Inf or NaN */
 } Launch;

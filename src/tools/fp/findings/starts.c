@@ -41,6 +41,10 @@ static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Episod
 {
     Counter *counter = &s->kernel->counters[sighting->event.site][kind];
     uint32_t gravest = 31U - (uint32_t)__builtin_clz(sighting->event.outcomes & FP_BIRTHS);
+    const Launch *noted = memory_launch(s->history->memory, s->launch->number);
+    uint16_t stream = noted ? noted->stream : counter->stream;
+    counter->is_mixed |= counter->launch && stream != counter->stream;
+    counter->stream = stream;
     if (episode)
         episode->counter = counter;
     if (fp_birth(kind) == 1U << gravest)
