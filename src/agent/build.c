@@ -26,8 +26,7 @@ static void prepare_parameter(Job *job, const Twin *twin, Variant *variant, cons
 static void link_constants(Job *job, Variant *variant, const Kernel *kernel, Originals *originals)
 {
     const Cubin *cubin = kernel->cubin;
-    uint64_t size =
-        cubin->sections.items[cubin_find_section(cubin, ".nv.constant3")].header.sh_size;
+    uint64_t size = cubin->sections.items[cubin->constants].header.sh_size;
     variant->linkage.constants = originals_constants(job, originals);
     variant->linkage.constants_handle =
         arch_bank_handle(kernel->arch, variant->linkage.constants, size);

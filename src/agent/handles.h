@@ -7,6 +7,7 @@ typedef enum {
     HANDLE_IMAGE,            /* a module or library, to its Image */
     HANDLE_CONTEXT,          /* to its Context */
     HANDLE_KERNEL,           /* a function or kernel within a context, to its Twin */
+    HANDLE_TWIN,             /* a kernel's entry in the log within a context, to its Twin */
     HANDLE_GRAPH,            /* an executable graph, to its CheckedGraph */
     HANDLE_BODIES,           /* a conditional node, to its graphs */
     HANDLE_PROFILE,          /* a kernel's entry in the log, to its Profile */

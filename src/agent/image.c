@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -28,7 +29,7 @@ struct Image {
     unsigned sm;
     const Cubin *cubin;
     bool compiled;
-    VEC(KernelEntry *) kernels;
+    void *kernels; /* a tree of the names in their entries */
     LIST_ENTRY(Image) all;
 };
 
@@ -126,21 +127,26 @@ typedef struct {
     KernelEntry *entry;
 } KernelSearch;
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
 static void find_kernel_entry(Job *job, void *argument)
 {
     KernelSearch *search = argument;
-    VEC_EACH (known, &search->image->kernels) {
-        if (!strcmp((*known)->name, search->name)) {
-            search->entry = *known;
-            return;
-        }
+    char *const *known = tfind(search->name, &search->image->kernels, by_name);
+    if (known) {
+        search->entry = (KernelEntry *)(*known - offsetof(KernelEntry, name));
+        return;
     }
     size_t size = strlen(search->name) + 1;
     KernelEntry *entry = session_append(job, sizeof *entry + size);
     entry->process = session_id(session_process());
     memcpy(entry->name, search->name, size);
     log_publish(&entry->entry, ENTRY_KERNEL);
-    search->entry = *VEC_ADD(job, &search->image->kernels) = entry;
+    if (tsearch(entry->name, &search->image->kernels, by_name))
+        search->entry = entry;
 }
 
 KernelEntry *image_kernel_entry(Image *image, const char *name)
@@ -392,8 +398,14 @@ HOOK(cuKernelGetFunction, CUfunction *function, CUkernel kernel)
 
 /* Unloading */
 
+static void leave_in_log(void *name)
+{
+    (void)name;
+}
+
 static void destroy(Image *image)
 {
+    tdestroy(image->kernels, leave_in_log);
     handles_forget_owner(image);
     twins_unload_image(image);
     job_release(&image->job);

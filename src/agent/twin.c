@@ -21,17 +21,21 @@ static Twin *twins;
 static Twin *find_or_add(Image *image, Context *context, CUmodule module, const char *name)
 {
     KernelEntry *entry = image_kernel_entry(image, name);
+    HandleKey key = {HANDLE_TWIN, entry, context->handle};
     pthread_mutex_lock(&list_lock);
-    Twin *twin = twins;
-    while (twin && (twin->entry != entry || twin->context != context))
-        twin = twin->next;
+    Twin *twin = handle_find(key);
     if (!twin && entry && (twin = malloc(sizeof *twin))) {
         *twin = (Twin){.image = image,
                        .context = context,
                        .entry = entry,
                        .original_module = module,
                        .next = twins};
-        twins = twin;
+        if (handle_set(key, twin, image, context->handle)) {
+            twins = twin;
+        } else {
+            free(twin);
+            twin = NULL;
+        }
     }
     pthread_mutex_unlock(&list_lock);
     return twin;

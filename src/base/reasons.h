@@ -12,7 +12,6 @@
     X(UNKNOWN_INSTRUCTION, "unknown-instruction")                                                  \
     X(UNKNOWN_METADATA, "unknown-metadata")                                                        \
     X(CONTROL_FLOW, "unknown-control-flow")                                                        \
-    X(FUNCTION_POINTER, "function-pointer")                                                        \
     X(NO_REGISTERS, "no-free-registers")                                                           \
     X(PARAMETERS, "no-parameter-space")                                                            \
     X(VERIFIER, "verifier")                                                                        \

@@ -6,6 +6,9 @@ constexpr int VALUES = 24, CASES = VALUES * VALUES * VALUES, BLOCK = 128;
 // More values are alive at once than a thread has registers.
 constexpr int CROWD = 300;
 
+// The host copies this to __constant__ memory.
+constexpr float TABLE[] = {1.5f, -4, 0.25f};
+
 // name, what the kernel computes, and what the host counts.
 #define OPERATIONS(X, T)                                                                           \
     X(T, add, a + b, born(a + b, {a, b}))                                                          \
@@ -22,5 +25,7 @@ constexpr int CROWD = 300;
     X(T, reciprocal_root, rsqrt(a), born(1 / std::sqrt(a), {a}, true))                             \
     X(T, logarithm, log(a), born(std::log(a), {a}, true))                                          \
     X(T, narrow, float(a), born(float(a), {a}))                                                    \
+    X(T, tabled, a *T(table[i % 2] + table[2]), born(a *T(TABLE[i % 2] + TABLE[2]), {a}))           \
+    X(T, by_pointer, pointers<T>[i % 2](a, b), born(i % 2 ? a * b : a + b, {a, b}))                \
     X(T, divergent, divergent(a, b, i), divergent_births(born, a, b, i))                           \
     X(T, crowded, crowded<T>(values, a, i), crowded_births(born, a, i))

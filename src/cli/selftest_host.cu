@@ -136,6 +136,9 @@ int main(int argc, char **argv)
     CALL(cuCtxSetCurrent, context);
     if (major != 9 || minor || TRY(cuModuleLoadData, &module, selftest_cubin))
         CALL(cuModuleLoadData, &module, selftest_ptx);
+    CUdeviceptr table;
+    CALL(cuModuleGetGlobal, &table, nullptr, module, "table");
+    CALL(cuMemcpyHtoD, table, TABLE, sizeof TABLE);
 #define RUN(T, name, computed, counted)                                                            \
     test<T>(#name "_" #T, [](Births &born, T a, T b, T c, int i) { counted; });
     OPERATIONS(RUN, float)

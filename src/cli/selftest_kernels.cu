@@ -1,5 +1,19 @@
 #include "selftest.cuh"
 
+__constant__ float table[3];
+
+template <class T> __device__ __noinline__ T sum(T a, T b)
+{
+    return a + b;
+}
+
+template <class T> __device__ __noinline__ T product(T a, T b)
+{
+    return a * b;
+}
+
+template <class T> __device__ T (*pointers[2])(T, T) = {sum<T>, product<T>};
+
 // Each lane takes one of three ways, and a shuffle then needs them all together again.
 template <class T> __device__ T divergent(T a, T b, int i)
 {

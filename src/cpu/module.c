@@ -329,6 +329,13 @@ typedef struct {
     uint32_t symbol;
 } Opening;
 
+static void decode_function(Job *job, Module *module, uint32_t symbol)
+{
+    uint16_t home = module->cubin->symbols.items[symbol].header.st_shndx;
+    if (!module->routines[home].nodes && !module_decode(module, home))
+        fail(job, REASON_DAMAGED_IMAGE, "its code cannot be decoded");
+}
+
 /* Any separately compiled function may be reached through a pointer. */
 static void open_function(Job *job, void *argument)
 {
@@ -339,14 +346,9 @@ static void open_function(Job *job, void *argument)
     Function function = {module, own->name, kernel_open_alone(job, cubin, opening->symbol),
                          .max_threads = 0};
     read_limits(job, cubin, &function);
-    VEC_EACH (symbol, &cubin->symbols) {
-        uint16_t home = symbol->header.st_shndx;
-        bool is_separate = !symbol->header.st_value && !(symbol->header.st_other & STO_CUDA_ENTRY);
-        if (symbol_is_function(symbol) && section_is_code(symbol_section(cubin, symbol)) &&
-            (symbol == own || is_separate) && !module->routines[home].nodes &&
-            !module_decode(module, home))
-            fail(job, REASON_DAMAGED_IMAGE, "its code cannot be decoded");
-    }
+    decode_function(job, module, opening->symbol);
+    VEC_EACH (symbol, &cubin->separate)
+        decode_function(job, module, *symbol);
     module->functions[opening->symbol] = function;
 }
 

@@ -2,6 +2,8 @@
 
 #include "cubin/attributes.h"
 
+#include <stdlib.h>
+
 enum {
     OSABI_CUDA_OLD = 0x33,
     OSABI_CUDA = 0x41
@@ -152,6 +154,8 @@ static void read_symbols(Job *job, Cubin *cubin)
         symbol->registers = home->header.sh_info >> 24;
         if (own->st_other & STO_CUDA_ENTRY)
             *VEC_ADD(job, &cubin->kernels) = i;
+        else if (!own->st_value)
+            *VEC_ADD(job, &cubin->separate) = i;
     }
 }
 
@@ -228,6 +232,19 @@ static void find_taken(Job *job, Cubin *cubin)
     }
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(Symbol *const *)a)->name, (*(Symbol *const *)b)->name);
+}
+
+static void sort_kernels(Job *job, Cubin *cubin)
+{
+    cubin->by_name = NEW(job, Symbol *, cubin->kernels.count + 1);
+    for (size_t i = 0; i < cubin->kernels.count; i++)
+        cubin->by_name[i] = &cubin->symbols.items[cubin->kernels.items[i]];
+    qsort(cubin->by_name, cubin->kernels.count, sizeof(Symbol *), compare_names);
+}
+
 Cubin *cubin_read(Job *job, Bytes image)
 {
     Cubin *cubin = NEW(job, Cubin, 1);
@@ -237,6 +254,8 @@ Cubin *cubin_read(Job *job, Bytes image)
     read_symbols(job, cubin);
     find_owners(job, cubin);
     find_taken(job, cubin);
+    sort_kernels(job, cubin);
+    cubin->constants = cubin_find_section(cubin, ".nv.constant3");
     return cubin;
 }
 
@@ -250,11 +269,10 @@ uint32_t cubin_find_section(const Cubin *cubin, const char *name)
 
 uint32_t cubin_find_kernel(const Cubin *cubin, const char *name)
 {
-    VEC_EACH (index, &cubin->kernels) {
-        if (!strcmp(cubin->symbols.items[*index].name, name))
-            return *index;
-    }
-    return 0;
+    const Symbol *wanted = &(Symbol){.name = name};
+    Symbol **found =
+        bsearch(&wanted, cubin->by_name, cubin->kernels.count, sizeof(Symbol *), compare_names);
+    return found ? (uint32_t)(*found - cubin->symbols.items) : 0;
 }
 
 const Section *symbol_section(const Cubin *cubin, const Symbol *symbol)

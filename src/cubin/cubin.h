@@ -53,8 +53,11 @@ typedef struct {
     VEC(Symbol) symbols;
     VEC(Elf64_Phdr) segments;
     uint32_t symbol_table;
-    Indices kernels; /* symbols */
-    Indices taken;   /* the symbols to which a pointer may lead */
+    uint32_t constants; /* the section of its __constant__ variables, or 0 */
+    Indices kernels;    /* symbols */
+    Symbol **by_name;   /* the same, sorted */
+    Indices separate;   /* the functions with sections of their own that are no kernels */
+    Indices taken;      /* the symbols to which a pointer may lead */
 } Cubin;
 
 /* Whether `bytes` start as a cubin does, however little follows. */

@@ -197,7 +197,7 @@ bool cubin_has_late_callees(const Cubin *cubin)
         size += is_callable(symbol) ? symbol_section(cubin, symbol)->data.size : 0;
     }
     /* If one cannot be rewritten its original runs, which would read the twin's own constants. */
-    return size > MOST_EARLY_CODE && !cubin_find_section(cubin, ".nv.constant3");
+    return size > MOST_EARLY_CODE && !cubin->constants;
 }
 
 static void add_targets(Job *job, Kernel *kernel, bool (*is_wanted)(const Symbol *symbol))
@@ -267,7 +267,7 @@ static void share_registers(Kernel *kernel)
 static bool has_changeable_constant(const Kernel *kernel)
 {
     const Cubin *cubin = kernel->cubin;
-    uint32_t bank = cubin_find_section(cubin, ".nv.constant3");
+    uint32_t bank = cubin->constants;
     for (size_t i = 0; bank && i < cubin->symbols.count; i++) {
         const Symbol *symbol = &cubin->symbols.items[i];
         if (symbol->header.st_shndx == bank && symbol_is_variable(symbol) &&

@@ -47,7 +47,7 @@ bool kernel_absorb(KernelCoverage *first, const KernelCoverage *other)
     if ((own && own != REASON_SKIPPED) || reason == own || reason == REASON_SKIPPED)
         return false;
     first->failure = other->failure;
-    first->later_reason = other->later_reason;
+    first->saved_reason = other->saved_reason;
     return true;
 }
 
@@ -172,7 +172,7 @@ static void write_gaps(FILE *out, const Report *report)
 
 static const char *reason_of(const KernelCoverage *kernel)
 {
-    return kernel->later_reason ? kernel->later_reason : reason_name(kernel->failure.reason);
+    return kernel->saved_reason ? kernel->saved_reason : reason_name(kernel->failure.reason);
 }
 
 void coverage_write_inspected(const Report *report, FILE *out)
@@ -288,7 +288,7 @@ static KernelCoverage read_unchecked(Job *job, const json_t *object)
     while (reason < REASON_COUNT && strcmp(reason_name(reason), name) != 0)
         reason++;
     kernel.failure.reason = reason < REASON_COUNT ? reason : REASON_INTERNAL;
-    kernel.later_reason = reason < REASON_COUNT ? NULL : name;
+    kernel.saved_reason = reason < REASON_COUNT ? NULL : name;
     snprintf(kernel.failure.message, sizeof kernel.failure.message, "%s",
              saved_text_or(job, object, "detail", "no more is known"));
     uint64_t launches = saved_count(job, object, "launches");

@@ -188,8 +188,8 @@ static void add_kernels(Merger *m, const Report *part)
         } else if (!kernel_absorb(known, &added)) {
             continue;
         }
-        if (added.later_reason)
-            known->later_reason = job_format(m->job, "%s", added.later_reason);
+        if (added.saved_reason)
+            known->saved_reason = job_format(m->job, "%s", added.saved_reason);
     }
     m->uses_part = used_part;
     m->most_kernels = MAX(m->most_kernels, part->kernels.count + part->unnamed.kernels);

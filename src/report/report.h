@@ -190,7 +190,7 @@ typedef struct {
     uint64_t launches, unchecked_launches, skipped_launches; /* the first includes the others */
     Failure failure;                                         /* no reason if it is checked */
     unsigned gaps;
-    const char *later_reason; /* the name of one that this version does not know, or null */
+    const char *saved_reason; /* the name of one that this version does not give, or null */
 } KernelCoverage;
 
 /* What an older saved report counts and does not name. */

@@ -33,7 +33,8 @@ bool fp_reads_half_of_double(const FpAnalysis *analysis, uint32_t index)
     FpUse use = analysis->uses[index];
     for (unsigned k = 0; use.tag.source == FP_F32 && k < fp_operand_count(use.tag.operation); k++) {
         FpValue value = fp_value(analysis, fp_source(analysis, index, &use.operands[k], 0));
-        if (is_half_of_double(value) && (value.stated || use.tag.operation >= FP_SELECT))
+        if (is_half_of_double(value) && !value.disputed &&
+            (value.stated || use.tag.operation >= FP_SELECT))
             return true;
     }
     return false;
@@ -311,6 +312,12 @@ static void settle(FpAnalysis *a, Solver *solver)
     }
 }
 
+static bool loads_pair(const Insn *load)
+{
+    const Operand *result = insn_operand(load, OPERAND_REG);
+    return result && result->width > 1;
+}
+
 /* The halves of a loaded f64 meet f32 selects and compares, which must not read them as f32. */
 static void mark_loaded_doubles(FpAnalysis *a, Solver *solver)
 {
@@ -320,7 +327,8 @@ static void mark_loaded_doubles(FpAnalysis *a, Solver *solver)
              k++) {
             Source source = fp_source(a, i, &use.operands[k], 1);
             FpValue value = fp_value(a, source);
-            if (value.loaded && !value.matrix)
+            /* A call through a pointer may seem to give a float to a function of doubles. */
+            if (value.loaded && !value.matrix && loads_pair(&a->program->insns[value.producer]))
                 learn(a, solver, value.producer, (FpValue){FP_F64, .stated = true});
             else if (value.staged && source.node < a->program->count &&
                      fp_load_spaces(&a->program->insns[source.node]))
