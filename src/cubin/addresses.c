@@ -115,8 +115,9 @@ static uint32_t relocation_section(Copy *copy, uint32_t patched)
 Bytes cubin_with_addresses(Job *job, const Cubin *cubin, const Indices *symbols)
 {
     Copy copy = {job, cubin};
-    VEC_EACH (section, &cubin->sections)
-        *VEC_ADD(job, &copy.sections) = *section;
+    copy.sections.count = copy.sections.capacity = cubin->sections.count;
+    copy.sections.items =
+        job_copy(job, cubin->sections.items, cubin->sections.count * sizeof(Section));
     VEC_EACH (segment, &cubin->segments)
         *VEC_ADD(job, &copy.segments) = *segment;
     uint32_t names = cubin->sections.items[cubin->symbol_table].header.sh_link;

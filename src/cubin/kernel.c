@@ -308,7 +308,7 @@ Kernel *kernel_open(Job *job, const Cubin *cubin, uint32_t symbol)
 Kernel *kernel_open_callee(Job *job, const Cubin *cubin, uint32_t symbol, unsigned registers)
 {
     Kernel *kernel = kernel_open_alone(job, cubin, symbol);
-    kernel->parts.items[0].is_target = true;
+    add_part(job, kernel, cubin->symbols.items[symbol].header.st_shndx)->is_target = true;
     kernel->registers = MAX(kernel->registers, registers);
     add_reachable(job, kernel);
     share_registers(kernel);

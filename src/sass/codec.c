@@ -294,7 +294,7 @@ void insn_patch_immediate(uint8_t bytes[INSN_SIZE], uint32_t value)
 
 bool insn_patch_callee(const Arch *arch, uint8_t bytes[INSN_SIZE], uint64_t address)
 {
-    Insn insn;
+    Insn insn = {0};
     if (!insn_decode(arch, bytes, 0, &insn) || insn.flow != FLOW_FAR_CALL ||
         insn_operand(&insn, OPERAND_REG))
         return false;
