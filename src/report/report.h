@@ -57,6 +57,7 @@ typedef struct {
     uint32_t offset;
     const char *instruction; /* null for a copy */
     const char *sass;        /* from line_table_sass(), or null; so are those below */
+    bool is_inferred;        /* it was not measured; likewise below */
 } Fate;
 
 typedef struct {
@@ -72,6 +73,7 @@ typedef struct {
     uint64_t address; /* 0 if unknown */
     SourceLine source;
     VEC(Suspect) suspects;
+    bool is_inferred;
 } Provenance;
 
 /* Another place of a race or a hang. */
@@ -121,6 +123,8 @@ typedef struct {
     VEC(Fate) fates;
     size_t cause; /* 1 + the index of the finding whose Inf led to this one, or 0 */
     Link cause_link;
+    bool is_inferred, cause_is_inferred;
+    uint64_t last_step; /* `call` has the first */
     const char *excuse; /* why it is only a note, or null */
     const char *role;   /* of its own place, as for those that are related */
     VEC(Related) related;
