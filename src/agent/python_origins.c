@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *name, *file, *module;
-    uint32_t line;
+    uint32_t line, kernel_line;
 } Operation;
 
 static OriginsEntry *_Atomic origins; /* the GIL orders its writers */
@@ -44,9 +44,9 @@ FOR_PYTHON void cuWarpsanAddOrigin(const char *name, uint32_t first_line, uint32
     entry->last_line = last_line;
     entry->compiled_at = stack.frames;
     for (const Operation *operation = operations; operation < operations + count; operation++)
-        entry->operations[entry->count++] =
-            (OriginOperation){place_text(operation->name), place_text(operation->file),
-                              place_text(operation->module), operation->line};
+        entry->operations[entry->count++] = (OriginOperation){
+            place_text(operation->name), place_text(operation->file), place_text(operation->module),
+            operation->line, operation->kernel_line};
     origins->latest = place_publish(&entry->entry, ENTRY_ORIGIN);
 }
 

@@ -59,6 +59,7 @@ typedef struct {
 typedef struct {
     EntryId name, file, module; /* texts */
     uint32_t line;
+    uint32_t kernel_line; /* a line of the generated kernel that computes it, or 0 for the whole */
 } OriginOperation;
 
 /* ENTRY_ORIGIN: what a piece of generated code was made from. */

@@ -19,6 +19,8 @@ const char *line_table_sass(Job *job, const LineTable *table, const Arch *arch, 
 
 /* False without a line, and for one of a toolkit, of a Python library or of generated code. */
 bool source_is_users(SourceLine source);
+/* Whether torch.compile generated the file. */
+bool source_is_inductors(SourceLine source);
 
 /* The flag with which the compiler of this kernel, as its name tells, would give it lines. */
 const char *line_flag(const char *kernel);

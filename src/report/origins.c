@@ -7,6 +7,7 @@
 typedef struct {
     Job *job;
     const LogHeader *log;
+    unsigned kernel_line;
     Does does;
 } Reader;
 
@@ -38,26 +39,67 @@ static const char *const operations[] = {
     [DOES_STORE] = "",
 };
 
-/* A fused kernel has many operations. This takes the first that could have made the instruction,
-   else the first risky one, else the last, whose result it stores. */
+/* How well an operation explains an instruction. */
+typedef enum {
+    FIT_NONE,
+    FIT_RISKY,
+    FIT_KIND
+} Fit;
+
+static Fit fit_of(Reader r, OriginOperation operation)
+{
+    const char *name = read_text(r.job, r.log, operation.name);
+    if (!name || r.does == DOES_STORE)
+        return FIT_NONE;
+    if (r.does != DOES_UNKNOWN && !fnmatch(operations[r.does], name, FNM_EXTMATCH))
+        return FIT_KIND;
+    return fnmatch(operations[DOES_UNKNOWN], name, FNM_EXTMATCH) ? FIT_NONE : FIT_RISKY;
+}
+
+/* Other kinds of instruction are also steps of any function. */
+static bool tells_operation(Does does)
+{
+    return does == DOES_DIVIDE || does == DOES_ROOT || does == DOES_LOG || does == DOES_EXP;
+}
+
+static Origin origin_of(Reader r, OriginOperation operation)
+{
+    return (Origin){.source = {read_text(r.job, r.log, operation.file), operation.line},
+                    .module = read_text(r.job, r.log, operation.module)};
+}
+
+/* Of the operations of a kernel's line, or with 0 of the whole kernel, this takes the first that
+   could have made the instruction, else the first risky one, else the last, whose result is stored.
+ */
+static Origin choose_among(Reader r, const OriginEntry *entry, size_t count, unsigned kernel_line)
+{
+    OriginOperation chosen = {0};
+    Fit best = FIT_NONE;
+    for (size_t i = 0; i < count; i++) {
+        OriginOperation operation = entry->operations[i];
+        if (operation.kernel_line != kernel_line)
+            continue;
+        Fit fit = fit_of(r, operation);
+        if (fit > best || best == FIT_NONE) {
+            chosen = operation;
+            best = fit;
+        }
+    }
+    Origin origin = origin_of(r, chosen);
+    bool is_told = best == FIT_KIND && tells_operation(r.does);
+    for (size_t i = 0; i < count && !origin.is_guessed; i++) {
+        OriginOperation other = entry->operations[i];
+        if (other.kernel_line == kernel_line && (!is_told || fit_of(r, other) == FIT_KIND))
+            origin.is_guessed = !same_line(origin.source, origin_of(r, other).source);
+    }
+    return origin;
+}
+
 static Origin choose_operation(Reader r, const OriginEntry *entry, size_t size)
 {
     size_t stated = entry->count, room = (size - sizeof *entry) / sizeof(OriginOperation);
-    OriginOperation chosen = {0};
-    bool is_risky = false;
-    for (size_t i = 0; i < MIN(stated, room); i++) {
-        OriginOperation operation = entry->operations[i];
-        const char *name = read_text(r.job, r.log, operation.name);
-        bool fits = name && !fnmatch(operations[r.does], name, FNM_EXTMATCH);
-        if (fits || !is_risky)
-            chosen = operation;
-        if (fits)
-            break;
-        is_risky |=
-            name && r.does != DOES_STORE && !fnmatch(operations[DOES_UNKNOWN], name, FNM_EXTMATCH);
-    }
-    return (Origin){{read_text(r.job, r.log, chosen.file), chosen.line},
-                    read_text(r.job, r.log, chosen.module)};
+    Origin origin = choose_among(r, entry, MIN(stated, room), r.kernel_line);
+    return origin.source.file ? origin : choose_among(r, entry, MIN(stated, room), 0);
 }
 
 /* A generated file's functions call one another, and only the innermost launches. */
@@ -84,14 +126,15 @@ static void cast_vote(Vote *vote, Origin origin)
     const char *module = vote->origin.module;
     if (vote->voted && (!module || !origin.module || strcmp(module, origin.module) != 0))
         origin.module = NULL;
+    origin.is_guessed |= vote->origin.is_guessed;
     vote->voted = true;
     vote->origin = origin;
 }
 
 Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
-                   const HostFrames *python, Does does)
+                   const HostFrames *python, unsigned kernel_line, Does does)
 {
-    Reader reader = {job, log, does};
+    Reader reader = {job, log, kernel_line, does};
     size_t size;
     const OriginsEntry *head = log_entry(log, origins, ENTRY_ORIGINS, sizeof *head, &size);
     SourceLine called_at = first_users_line(python);

@@ -22,9 +22,10 @@ typedef enum {
 typedef struct {
     SourceLine source; /* none if the code is not known to be generated */
     const char *module;
+    bool is_guessed; /* other lines are possible too */
 } Origin;
 
 /* Of a launch of the symbol `kernel` from the frames `python`, in the process that has `origins`.
- */
+   `kernel_line` is the instruction's line in the generated kernel, or 0. */
 Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
-                   const HostFrames *python, Does does);
+                   const HostFrames *python, unsigned kernel_line, Does does);

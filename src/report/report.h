@@ -35,6 +35,7 @@ typedef struct {
     SourceLine forward; /* in a backward pass: the line of the operation going forward */
     const char *module; /* its path in the model, or null */
     uint64_t step;      /* from 1; 0 if unknown */
+    bool is_guessed; /* `source` is one of several lines that generated code may have come from */
 } HostCall;
 
 /* How a value was followed from one kernel to the next, from the surest way to the least sure. */

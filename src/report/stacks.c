@@ -11,11 +11,12 @@ enum {
     BUCKETS = 4096
 };
 
-/* What a stack and a kernel decide. Its `source` leaves out the kernel's own line. */
+/* What a stack and a kernel decide. Its `source` is never the kernel's own line. */
 typedef struct Described {
     struct Described *next;
     EntryId stack;
     const char *kernel;
+    unsigned generated_line;
     Does does;
     HostCall call;
 } Described;
@@ -87,7 +88,8 @@ static const char *module_path(Job *job, const char *called, const char *within)
     return called && !is_model ? job_format(job, "%s.%s", called, within) : within;
 }
 
-static HostCall describe(const Stacks *s, EntryId id, const char *kernel, Does does)
+static HostCall describe(const Stacks *s, EntryId id, const char *kernel, unsigned generated_line,
+                         Does does)
 {
     StackParts parts = read_stack(s->log, id), forward = read_stack(s->log, parts.forward);
     HostFrames python = {0};
@@ -101,11 +103,13 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel, Does d
     if (!call.source.file && (!*kernel || gcc_is_region(kernel))) /* the directive's line */
         call.source = caller;
 
-    Origin origin = origin_find(s->job, s->log, parts.origins, kernel, &python, does);
+    Origin origin =
+        origin_find(s->job, s->log, parts.origins, kernel, &python, generated_line, does);
     if (origin.source.file)
         call.source = origin.source;
     if (origin.source.file && parts.forward)
         call.forward = origin.source;
+    call.is_guessed = origin.source.file && origin.is_guessed;
     call.module = module_path(s->job, call.module, origin.module);
     return call;
 }
@@ -131,20 +135,27 @@ HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kern
                                SourceLine in_kernel, Does does)
 {
     kernel = kernel ? kernel : "";
-    uLong hash = crc32(place.stack, (const Bytef *)kernel, (uInt)strlen(kernel));
+    unsigned generated_line = source_is_inductors(in_kernel) ? in_kernel.line : 0;
+    uLong hash = crc32(place.stack + generated_line, (const Bytef *)kernel, (uInt)strlen(kernel));
     Described **bucket = &stacks->buckets[hash % BUCKETS], *known = *bucket;
     while (known && (known->stack != place.stack || known->does != does ||
-                     strcmp(known->kernel, kernel) != 0))
+                     known->generated_line != generated_line || strcmp(known->kernel, kernel) != 0))
         known = known->next;
     if (!known) {
         known = NEW(stacks->job, Described, 1);
-        *known = (Described){*bucket, place.stack, job_format(stacks->job, "%s", kernel), does,
-                             describe(stacks, place.stack, kernel, does)};
+        *known = (Described){*bucket,
+                             place.stack,
+                             job_format(stacks->job, "%s", kernel),
+                             generated_line,
+                             does,
+                             describe(stacks, place.stack, kernel, generated_line, does)};
         *bucket = known;
     }
     HostCall call = known->call;
-    if (source_is_users(in_kernel) || !call.source.file)
+    if (source_is_users(in_kernel) || !call.source.file) {
         call.source = completed(in_kernel, call.source.file);
+        call.is_guessed = false;
+    }
     call.step = place.step;
     return call;
 }

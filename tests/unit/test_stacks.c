@@ -55,7 +55,7 @@ static OriginEntry *origin(const char *name, uint32_t compiled_at, uint32_t line
     entry->compiled_at = python(TORCH, compiled_at);
     for (uint32_t i = 0; i < COUNT(names); i++)
         entry->operations[entry->count++] =
-            (OriginOperation){text(names[i]), text("/app.py"), text("linear"), line + i};
+            (OriginOperation){text(names[i]), text("/app.py"), text("linear"), line + i, 0};
     origins->latest = log_id(shared, entry);
     return entry;
 }
@@ -106,6 +106,53 @@ TEST(an_instruction_picks_its_operation_in_a_fused_kernel)
     assert_int_equal(line_of("fusion", 5, DOES_SELECT), 13);
     assert_int_equal(line_of("fusion", 5, DOES_STORE), 13);
     assert_int_equal(line_of("other", 5, DOES_ADD), 5);
+}
+
+static bool is_guessed(Does does)
+{
+    HostPlace at = place((StackParts){.python = python(TORCH, 5)});
+    return describe(at, "fusion", (SourceLine){0}, does).is_guessed;
+}
+
+TEST(a_line_is_a_guess_while_another_is_possible)
+{
+    start();
+    OriginOperation *operations = origin("fusion", 5, 10)->operations;
+    assert_false(is_guessed(DOES_LOG));
+    assert_true(is_guessed(DOES_ADD)); /* a logarithm adds too */
+    assert_true(is_guessed(DOES_UNKNOWN));
+    operations[2].name = text("log");
+    assert_true(is_guessed(DOES_LOG));
+    for (int i = 0; i < 4; i++)
+        operations[i].line = 10;
+    assert_false(is_guessed(DOES_UNKNOWN));
+}
+
+TEST(a_generated_line_tells_two_logarithms_apart)
+{
+    start();
+    OriginOperation *operations = origin("fused", 5, 10)->operations;
+    operations[0].name = operations[1].name;
+    operations[2] = operations[0];
+    operations[3] = operations[1];
+    operations[2].kernel_line = 41;
+    operations[3].kernel_line = 40;
+    const struct {
+        SourceLine in_kernel;
+        unsigned line;
+        bool is_guessed;
+    } cases[] = {
+        {{GENERATED, 40}, 11, false}, {{GENERATED, 41}, 10, false}, {{GENERATED, 42}, 10, true},
+        {{TORCH, 40}, 10, true},      {{"/app.py", 40}, 40, false},
+    };
+    HostPlace at = place((StackParts){.python = python(TORCH, 5)});
+    Stacks *stacks = stacks_open(&test_job, shared);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        HostCall call = stacks_describe_doing(stacks, at, "fused", cases[i].in_kernel, DOES_LOG);
+        assert_int_equal(call.source.line, cases[i].line);
+        assert_int_equal(call.is_guessed, cases[i].is_guessed);
+    }
+    stacks_close(stacks);
 }
 
 TEST(kernels_of_one_name_go_by_their_caller)
@@ -173,6 +220,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernels_own_line_wins_only_if_it_is_the_users),
         cmocka_unit_test(an_instruction_picks_its_operation_in_a_fused_kernel),
+        cmocka_unit_test(a_line_is_a_guess_while_another_is_possible),
+        cmocka_unit_test(a_generated_line_tells_two_logarithms_apart),
         cmocka_unit_test(kernels_of_one_name_go_by_their_caller),
         cmocka_unit_test(generated_code_has_its_line_and_module),
         cmocka_unit_test(the_innermost_generated_frame_decides),

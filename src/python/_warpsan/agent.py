@@ -30,6 +30,7 @@ class Operation(NamedTuple):
     name: str
     line: Line
     module: str = ""
+    kernel_line: int = 0  # a line of the generated kernel that computes it, or 0 for the whole
 
 
 class PackedOperation(ctypes.Structure):
@@ -38,6 +39,7 @@ class PackedOperation(ctypes.Structure):
         ("file", ctypes.c_char_p),
         ("module", ctypes.c_char_p),
         ("line", ctypes.c_uint32),
+        ("kernel_line", ctypes.c_uint32),
     ]
 
 
@@ -53,8 +55,10 @@ def users_line(innermost_first: Iterable[Line]) -> Line | None:
 def add_origin(name: str, operations: Iterable[Operation], first: int = 0, last: int = 0) -> None:
     """Records what a kernel was made from, or the lines `first` to `last` of a generated file."""
     packed = [
-        PackedOperation(op.name.encode(), os.fsencode(op.line.file), op.module.encode(), op.line[1])
-        for op in dict.fromkeys(operations)
+        PackedOperation(
+            name.encode(), os.fsencode(line.file), module.encode(), line.number, kernel_line
+        )
+        for name, line, module, kernel_line in dict.fromkeys(operations)
     ]
     array = (PackedOperation * len(packed))(*packed)
     library.cuWarpsanAddOrigin(os.fsencode(name), first, last, array, len(packed))

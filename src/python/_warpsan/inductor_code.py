@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .inductor_kernel import Node, nodes_of_lines, read_node
+
 SOURCES = re.compile(r"( *)# [\w ]+ Source Nodes: \[(.*?)\], Original ATen: \[(.*)\]")
 SOURCE_OF_NODES = re.compile(r"#   (\w+) => (.*)")
 NODE_IN_KERNEL = re.compile(r"#   %(\w+) .*?call_function\[target=(?:torch\.ops\.\w+\.)?(\w+)")
+BUFFER_IN_KERNEL = re.compile(r"#   %(\w+) .*= PlaceHolder\[")
+RESULTS_OF_KERNEL = re.compile(r"#   return (.*)")
 DEFINITION = re.compile(r"(\w+) = async_compile\.")
 LAUNCH = re.compile(r" +(?:(\w+)\.run\(|[^#]*\b(?:extern_kernels|aten|torch\.ops)\.)")
 LINE_IN_GRAPH = re.compile(r" +#.* File: (.*?):(\d+) in .*?, code: (.*)")
@@ -36,36 +40,68 @@ class Launch(NamedTuple):
     last: int
     kernel: str  # empty for a library's
     parts: list[Part]
+    parts_of_lines: dict[int, list[int]]  # by the line in the kernel's own file
+
+
+def stems(sources: list[str]) -> list[str]:
+    return [source.rstrip("_0123456789") for source in sources]
 
 
 class Kernel:
-    """The comments above a kernel's definition, which describe its first use."""
+    """A kernel's definition, and the comments above it, which describe its first use."""
 
     def __init__(self, sources: list[str]) -> None:
         self.sources = sources
         self.source_of: dict[str, str] = {}
         self.parts: list[Part] = []
+        self.nodes: list[Node] = []
+        self.loaded: list[str] = []
+        self.code = ""
+        self.parts_of_lines: dict[int, list[int]] | None = None
 
     def read(self, line: str) -> None:
         if match := SOURCE_OF_NODES.match(line):
             self.source_of.update(dict.fromkeys(match[2].split(", "), match[1]))
         elif match := NODE_IN_KERNEL.match(line):
             self.parts.append(Part(match[2], self.source_of.get(match[1], ""), match[1]))
+            self.nodes.append(read_node(match[1], match[2], line))
+        elif match := BUFFER_IN_KERNEL.match(line):
+            self.loaded.append(match[1])
+        elif match := RESULTS_OF_KERNEL.match(line):
+            self.loaded = [name for name in self.loaded if f"%{name}" not in match[1].split(",")]
+
+    def lines_for(self, sources: list[str], call: str) -> dict[int, list[int]]:
+        if self.parts_of_lines is None:
+            arguments = call.partition("(")[2].split(", ")
+            index = {part.node: i for i, part in enumerate(self.parts)}
+            found = nodes_of_lines(self.code, self.nodes, self.loaded, arguments) if index else {}
+            self.parts_of_lines = {n: sorted(index[each] for each in found[n]) for n in found}
+        # Other code can give the same kernel, with its operations in another order.
+        return self.parts_of_lines if stems(sources) == stems(self.sources) else {}
 
     def parts_for(self, sources: list[str]) -> list[Part]:
         if sources == self.sources and self.parts:
             return self.parts
         if len(sources) != len(self.sources) or not self.parts:
-            return [Part(source.rstrip("_0123456789"), source) for source in sources]
+            return list(map(Part, stems(sources), sources))
         renamed = dict(zip(self.sources, sources))
         return [Part(part.operation, renamed.get(part.source, "")) for part in self.parts]
+
+
+def quoted(lines: list[str], start: int) -> str:
+    """The long string that opens on a line. Inductor writes a kernel's to a file as it is."""
+    if not lines[start].endswith("'''"):
+        return ""
+    ends = (i for i in range(start + 1, len(lines)) if lines[i].startswith("'''"))
+    return "\n".join(["", *lines[start + 1 : next(ends, start)]])
 
 
 def launches(code: str) -> Iterator[Launch]:
     kernels: dict[str, Kernel] = {}
     described = Kernel([])
     first, sources, operation = 0, [""], ""
-    for number, line in enumerate(code.split("\n"), 1):
+    lines = code.split("\n")
+    for number, line in enumerate(lines, 1):
         if comment := SOURCES.match(line):
             sources, operation = comment[2].split(", "), comment[3].rpartition(".")[2]
             first = number if comment[1] else 0
@@ -73,12 +109,13 @@ def launches(code: str) -> Iterator[Launch]:
         elif line.startswith("#"):
             described.read(line)
         elif definition := DEFINITION.match(line):
+            described.code = quoted(lines, number - 1)
             kernels[definition[1]], described = described, Kernel([])
         elif first and (call := LAUNCH.match(line)):
             # A library's kernel does one operation, though its sources include those of its inputs.
             kernel = kernels.get(call[1], Kernel([]))
             parts = kernel.parts_for(sources) if call[1] else [Part(operation, sources[-1])]
-            yield Launch(first, number, call[1] or "", parts)
+            yield Launch(first, number, call[1] or "", parts, kernel.lines_for(sources, line))
             first = 0
 
 

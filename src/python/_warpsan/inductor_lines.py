@@ -53,13 +53,29 @@ def agreed(places: Iterable[Place | None]) -> Place | None:
     return line and Place(line)
 
 
-def with_modules(parts: list[Part], places: list[Place | None]) -> Iterator[agent.Operation]:
+def with_modules(places: list[Place | None]) -> Iterator[Place | None]:
     """A backward operation takes the module of the forward ones of its line in the same kernel."""
-    for part, place in zip(parts, places):
-        if place:
+    for place in places:
+        if place and not place.module:
             named = (each for each in places if each and each.module and each.line == place.line)
-            whole = place if place.module else agreed(named) or place
-            yield agent.Operation(part.operation, *whole)
+            yield agreed(named) or place
+        else:
+            yield place
+
+
+def operations_of(launch: Launch, places: list[Place | None]) -> list[agent.Operation]:
+    """Those of the whole kernel, and then those of each line whose parts all have a place."""
+    placed = {
+        i: agent.Operation(part.operation, place.line, place.module)
+        for i, (part, place) in enumerate(zip(launch.parts, with_modules(places)))
+        if place
+    }
+    return list(placed.values()) + [
+        placed[i]._replace(kernel_line=number)
+        for number, parts in launch.parts_of_lines.items()
+        if all(i in placed for i in parts)
+        for i in parts
+    ]
 
 
 class Traced:
@@ -160,7 +176,7 @@ class Compiled:
             places = [self.place_of_part(part) for part in launch.parts]
             if not launch.kernel and not places[-1] and (stack := frames(trace)):
                 places = [self.place_of_line(stack[0])]
-            found = list(with_modules(launch.parts, places))
+            found = operations_of(launch, places)
             # A kernel that ends on the same line again is that code again, as in another layer.
             if launch.kernel and trace:
                 unnamed = [operation._replace(module="") for operation in found]
