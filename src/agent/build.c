@@ -137,7 +137,7 @@ void variant_load(Job *job, Twin *twin, VariantKind kind, TwinDraft draft)
     if (!job_try(&twin->job, keep, &(Keepsake){twin, kernel}))
         fail_with(job, &twin->job.failure);
     twin->entry->gaps |= rewritten.gaps;
-    twin->entry->copies |= rewritten.copies;
+    reach_include(&twin->entry->reach, rewritten.reach);
     if (session_tool()->traits)
         twin->entry->traits = session_tool()->traits(job, kernel, &rewritten);
 }

@@ -95,7 +95,7 @@ static void link_late(Job *job, void *argument)
     memcpy(place, &own, sizeof own);
     memcpy(place + GAP, code.data, code.size);
     twin->entry->gaps |= rewritten.gaps;
-    twin->entry->copies |= rewritten.copies;
+    reach_include(&twin->entry->reach, rewritten.reach);
     question->entrance = address + GAP + rewritten.changes.parts[0].entrance;
 }
 

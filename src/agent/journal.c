@@ -89,8 +89,8 @@ static bool has_inf(Bytes parameters)
 
 void journal_write_launch(const Note *note, Bytes parameters)
 {
-    uint64_t pointers[parameters.size / sizeof(uint64_t) + 1];
-    size_t count = ranges_pick_addresses(parameters, pointers);
+    uint32_t offsets[parameters.size / sizeof(uint64_t) + 1];
+    size_t count = ranges_find_addresses(parameters, offsets);
     size_t notes = MAX(align_up(count, NOTE_POINTERS) / NOTE_POINTERS, 1);
     uint64_t first = claim(notes);
     Note part = *note;
@@ -98,7 +98,11 @@ void journal_write_launch(const Note *note, Bytes parameters)
     for (size_t i = 0; i < notes; i++) {
         part.kind = i ? NOTE_MORE_POINTERS : NOTE_LAUNCH;
         part.pointer_count = (uint32_t)MIN(count - i * NOTE_POINTERS, NOTE_POINTERS);
-        memcpy(part.pointers, pointers + i * NOTE_POINTERS, part.pointer_count * sizeof *pointers);
+        for (unsigned k = 0; k < part.pointer_count; k++) {
+            uint32_t offset = offsets[i * NOTE_POINTERS + k];
+            part.pointers[k] = load_le(parameters.data + offset, sizeof(uint64_t));
+            part.bits[k] = (uint8_t)__builtin_ctzll(parameter_bit(offset));
+        }
         publish(first + i, &part);
     }
 }

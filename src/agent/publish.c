@@ -61,5 +61,6 @@ EntryId publish_sites(Job *job, const Twin *twin, const Kernel *kernel, const Re
         }
     }
     log_publish(&entry->entry, ENTRY_SITES);
+    atomic_compare_exchange_strong(&twin->entry->sites, &(EntryId){0}, session_id(entry));
     return session_id(entry);
 }

@@ -158,8 +158,8 @@ static uint64_t write_frames(const Position *positions, size_t count, PythonFram
             hidden = IN_OPTIMIZER | IN_SCALER | IN_SCALER_STEP;
         int line = PyCode_Addr2Line(at->code, at->offset);
         if (entry && line > 0 && strcmp(file, "<shim>") != 0) /* the interpreter's own frames */
-            entry->frames[entry->count++] =
-                (PythonFrame){place_text(file), place_text(function), (uint32_t)line};
+            entry->frames[entry->count++] = (PythonFrame){place_text(file), place_text(function),
+                                                          (uint32_t)line, (uint32_t)at->offset};
     }
     return (uint64_t)roles << 32 | (entry ? place_publish(&entry->entry, ENTRY_PYTHON_FRAMES) : 0);
 }

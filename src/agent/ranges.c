@@ -94,13 +94,11 @@ bool ranges_may_hold(uint64_t word)
     return word >= lowest && word <= highest;
 }
 
-size_t ranges_pick_addresses(Bytes parameters, uint64_t *addresses)
+size_t ranges_find_addresses(Bytes parameters, uint32_t *offsets)
 {
     size_t count = 0;
-    for (size_t at = 0; at + sizeof(uint64_t) <= parameters.size; at += sizeof(uint64_t)) {
-        uint64_t word = load_le(parameters.data + at, sizeof word);
-        if (ranges_may_hold(word))
-            addresses[count++] = word;
-    }
+    for (uint32_t at = 0; at + sizeof(uint64_t) <= parameters.size; at += sizeof(uint64_t))
+        if (ranges_may_hold(load_le(parameters.data + at, sizeof(uint64_t))))
+            offsets[count++] = at;
     return count;
 }

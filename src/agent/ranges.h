@@ -34,5 +34,5 @@ void ranges_widen(uint64_t start, uint64_t size);
 /* Whether it lies between the lowest and the highest address ever known. It takes no lock. */
 bool ranges_may_hold(uint64_t word);
 
-/* Copies out the aligned words that do, and gives their number. */
-size_t ranges_pick_addresses(Bytes parameters, uint64_t *addresses);
+/* Lists the offsets of the aligned words that do, and gives their number. */
+size_t ranges_find_addresses(Bytes parameters, uint32_t *offsets);

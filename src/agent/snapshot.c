@@ -18,9 +18,15 @@ static Addresses sorted_addresses(Job *job, const LaunchRecord *launches, size_t
     for (size_t i = 0; i < count; i++)
         room += launches[i].parameters.size / sizeof(uint64_t);
     Addresses all = {NEW(job, uint64_t, room)};
-    for (size_t i = 0; i < count; i++)
-        if (launches[i].state == LAUNCH_CHECKED)
-            all.count += ranges_pick_addresses(launches[i].parameters, all.items + all.count);
+    uint32_t *offsets = NEW(job, uint32_t, room);
+    for (const LaunchRecord *launch = launches; launch < launches + count; launch++) {
+        size_t found = launch->state == LAUNCH_CHECKED
+                           ? ranges_find_addresses(launch->parameters, offsets)
+                           : 0;
+        for (size_t i = 0; i < found; i++)
+            all.items[all.count++] =
+                load_le(launch->parameters.data + offsets[i], sizeof(uint64_t));
+    }
     qsort(all.items, all.count, sizeof *all.items, ascending);
     return all;
 }

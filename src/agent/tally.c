@@ -81,7 +81,8 @@ void tally_launch(const LaunchRecord *launch, const HostPlace *place)
                  .place = place ? *place : place_here(),
                  .kernel = session_id(entry),
                  .stream = stream_digest(launch->stream),
-                 .state = launch->state};
+                 .state = launch->state,
+                 .threads = {(uint16_t)launch->block[0], (uint16_t)launch->block[1]}};
     if (session_tool()->traits)
         note_shape(launch, entry, note);
     else

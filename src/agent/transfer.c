@@ -2,8 +2,8 @@
 
 #include "agent/crossing.h"
 #include "agent/journal.h"
-#include "agent/scan.h"
 #include "agent/session.h"
+#include "record/scan.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -77,20 +77,35 @@ typedef struct {
     Note note;
 } Arrival;
 
-static void scan(Arrival *arrival)
+static uint64_t search_side(const Transfer *transfer, Side side)
 {
-    const Transfer *transfer = &arrival->transfer;
-    if (!session_has_events())
-        return;
+    uint64_t found = 0;
     for (uint64_t z = 0; z < transfer->depth; z++) {
         for (uint64_t y = 0; y < transfer->height; y++) {
-            uint64_t row =
-                transfer->to.start + z * transfer->to.slice_step + y * transfer->to.row_step;
-            arrival->note.found |=
-                scan_for_exceptions((Bytes){(const uint8_t *)row, transfer->width});
+            uint64_t row = side.start + z * side.slice_step + y * side.row_step;
+            found |= scan_for_exceptions((Bytes){(const uint8_t *)row, transfer->width});
         }
     }
-    if (arrival->note.found)
+    return found;
+}
+
+/* The driver reads pageable memory anyway. A copy from pinned memory costs the host nothing, so a
+   large one would be felt. */
+static uint64_t search_source(const Transfer *transfer)
+{
+    enum {
+        LARGEST_PINNED = 16 << 20
+    };
+    bool is_large = transfer->width * transfer->height * transfer->depth > LARGEST_PINNED;
+    return transfer->from.memory == MEMORY_PINNED && is_large
+               ? FOUND_UNSEARCHED
+               : search_side(transfer, transfer->from);
+}
+
+static void scan(Arrival *arrival)
+{
+    if (session_has_events() &&
+        (arrival->note.found = search_side(&arrival->transfer, arrival->transfer.to)))
         journal_write(&arrival->note);
 }
 
@@ -135,7 +150,9 @@ void transfer_note(const Transfer *transfer, Note call, CUstream stream, bool is
     call.size = bounding_size(transfer, transfer->to);
     if (call.kind == NOTE_COPY)
         call.source = from == MEMORY_ARRAY ? NO_SOURCE : transfer->from.start;
-    else
+    else if (call.kind == NOTE_FILL)
         call.pattern = transfer->pattern;
+    else if (session_tool()->searches_copies)
+        call.found = search_source(transfer);
     journal_write(&call);
 }

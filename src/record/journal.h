@@ -39,7 +39,11 @@ typedef enum {
     LAUNCH_SKIPPED
 } LaunchState;
 
-/* The bit of NOTE_TO_HOST's `found` for a width of 1, 2, 4 or 8 bytes. A width of 2 or less has two
+/* The bits of all widths for a NaN, and one for data that was too large to search. */
+#define FOUND_NANS 0xaa
+#define FOUND_UNSEARCHED ((uint64_t)1 << 8)
+
+/* The bit of a copy's `found` for a width of 1, 2, 4 or 8 bytes. A width of 2 or less has two
    formats, and the bit is set if either reads so. */
 static inline uint64_t found_bit(unsigned bytes, int is_nan)
 {
@@ -57,16 +61,18 @@ typedef struct {
             uint32_t kernel; /* its entry in the log */
             uint16_t stream; /* a digest; launches in two may overlap */
             uint8_t state;
-            uint8_t has_inf; /* under --screen: one of its parameters reads so */
+            uint8_t has_inf;     /* under --screen: one of its parameters reads so */
+            uint16_t threads[2]; /* its threads along x and y */
             /* The aligned words of its parameters that may be device addresses. */
             uint64_t pointers[NOTE_POINTERS];
+            uint8_t bits[NOTE_POINTERS]; /* the place of each in a mask of parameters */
         };
         struct {
             uint64_t address, size; /* on the device; of a copy within it, the destination */
             union {
                 uint64_t source;   /* NOTE_COPY */
                 uint64_t pattern;  /* NOTE_FILL, repeated to 8 bytes */
-                uint64_t found;    /* NOTE_TO_HOST, which is noted only if the data holds some */
+                uint64_t found;    /* NOTE_FROM_HOST; NOTE_TO_HOST is noted only if it has some */
                 uint64_t poisoned; /* NOTE_ALLOCATE */
                 uint64_t host;     /* NOTE_SENT and NOTE_FETCHED, as is the rest */
             };

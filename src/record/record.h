@@ -10,6 +10,7 @@
 #include "record/folder.h"
 #include "record/journal.h"
 #include "record/outcome.h"
+#include "record/reach.h"
 #include "record/roster.h"
 #include "record/settings.h"
 
@@ -118,7 +119,7 @@ typedef struct {
     Entry entry;
     EntryId process;
     _Atomic uint32_t gaps;   /* the tool's mask of what it cannot check here */
-    _Atomic uint32_t copies; /* it may store data that no site sees */
+    _Atomic EntryId sites;   /* of its first rewriting */
     _Atomic uint32_t traits; /* the tool's own; 0 until it is rewritten */
     _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
     /* Launches handed to an observer, and those of them that it has added to the counts above. */
@@ -126,6 +127,7 @@ typedef struct {
     /* For a tool that counts: the warps of the checked launches, and the sum of each one's share of
        its scheduler, in parts of WHOLE_SCHEDULER. */
     _Atomic uint64_t warps, scheduler_shares;
+    Reach reach;
     Failure failure; /* why the first unchecked launch was */
     char name[];
 } KernelEntry;
@@ -186,6 +188,7 @@ typedef struct {
 /* What a context's device can reach of the log. */
 typedef struct {
     _Atomic uint32_t has_events; /* a kernel sets it */
+    _Atomic uint32_t read;       /* how many of them the launcher is done with */
     _Alignas(LOG_UNIT) Event events[EVENT_CAPACITY];
     Shaken shaken;
 } DeviceWindow;

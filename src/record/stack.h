@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     EntryId file, function; /* texts */
     uint32_t line;
+    uint32_t offset; /* in the function's code, which tells the calls of one line apart */
 } PythonFrame;
 
 /* ENTRY_PYTHON_FRAMES, innermost first */

@@ -9,7 +9,7 @@
 #include "report/suppress.h"
 
 /* What a tool's reader works with. */
-typedef struct {
+typedef struct Reading {
     Job *job;
     const LogHeader *log;
     const Settings *settings;
@@ -17,6 +17,9 @@ typedef struct {
     Report *report;
     const Suppressions *suppressions; /* may be null */
     Job *scratch; /* it lasts until the reader has closed the process; no finding may point there */
+    /* The process's kernel whose sites are this entry, or null. */
+    Code *(*find_code)(const struct Reading *reading, EntryId sites);
+    bool has_faulted; /* a kernel of the process; known once it is closed */
 } Reading;
 
 /* How long a watched process has been held up. */

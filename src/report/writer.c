@@ -9,12 +9,15 @@
 #define ENTRY(writer, id, kind, type)                                                              \
     ((type *)log_entry((writer)->all->log, id, kind, sizeof(type), &(size_t){0}))
 
+static Code *code_for_reader(const Reading *reading, EntryId sites);
+
 Writer *writer_open(Collection *all, uint32_t number)
 {
     Job scratch = {0};
     Writer *writer = NEW(&scratch, Writer, 1);
     *writer = (Writer){all, number, scratch, all->reading};
     writer->reading.scratch = &writer->scratch;
+    writer->reading.find_code = code_for_reader;
     return writer;
 }
 
@@ -44,9 +47,10 @@ static void join(Writer *w, ProcessEntry *entry)
 static void add_window(Writer *w, const ContextEntry *context)
 {
     EntryId id = context->window;
-    const WindowEntry *entry = id % SLAB_UNITS ? NULL : ENTRY(w, id, ENTRY_WINDOW, WindowEntry);
+    WindowEntry *entry = id % SLAB_UNITS ? NULL : ENTRY(w, id, ENTRY_WINDOW, WindowEntry);
     if (entry)
-        *VEC_ADD(&w->scratch, &w->windows) = (Window){context, id, entry->window.events};
+        *VEC_ADD(&w->scratch, &w->windows) =
+            (Window){context, id, entry->window.events, &entry->window.read};
     else
         w->all->damaged = true;
 }
@@ -151,6 +155,11 @@ static Code *find_code(Writer *w, EntryId id, bool may_open)
     return known || (code && tsearch(code, &w->codes, by_id)) ? code : NULL;
 }
 
+static Code *code_for_reader(const Reading *reading, EntryId sites)
+{
+    return find_code((Writer *)((const char *)reading - offsetof(Writer, reading)), sites, true);
+}
+
 static void close_code(void *code)
 {
     code_close(code);
@@ -178,6 +187,8 @@ static bool read_window(Writer *w, Window *window, bool is_last)
                        !w->all->reader->take_event(w->findings, code, &event)))
             w->all->damaged = true;
     }
+    if (!w->all->reading.report->is_early)
+        *window->progress = window->read;
     return window->read != first;
 }
 
@@ -404,6 +415,7 @@ void writer_close(Writer *w)
             w->reading.report->processes++;
             w->part->has_killed_process |= !w->entry->has_exited;
         }
+        w->reading.has_faulted = states >> COUNTS_FAULTED & 1;
         if (w->findings)
             close_reader(w, states == 1U << COUNTS_EXACT);
         read_entries(w);

@@ -26,7 +26,8 @@ typedef struct {
     const ContextEntry *context;
     EntryId id;
     const Event *events;
-    uint32_t read; /* the sequence of the last event that was taken */
+    _Atomic uint32_t *progress; /* where the device learns of the next */
+    uint32_t read;              /* the sequence of the last event that was taken */
 } Window;
 
 typedef struct {

@@ -75,7 +75,7 @@ static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
     if (group->is_ahead)
         probe->emit_bound_test(e, group->predicate, group->summary);
     else if (group->summary != RZ)
-        probe->emit_test(e, group->predicate,
+        probe->emit_test(e, site_of(w, group, group->site_count - 1), group->predicate,
                          regset_has(&progress->begun, group->summary) ? group->summary : RZ);
     return group->summary != RZ || group->sites[0].opens_tally;
 }

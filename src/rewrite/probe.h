@@ -14,6 +14,7 @@
    An inline site has no test and no cold code: the tool's code follows its instruction directly. */
 #pragma once
 
+#include "record/reach.h"
 #include "record/settings.h"
 #include "rewrite/emitter.h"
 
@@ -64,9 +65,9 @@ typedef VEC(Site) Sites;
 
 /* What a tool makes of one section. */
 typedef struct {
-    Sites sites;      /* of reachable code, in order of index */
-    unsigned gaps;    /* the tool's own mask of what it saw and cannot check */
-    bool copies;      /* it may store data that no site sees */
+    Sites sites;   /* of reachable code, in order of index */
+    unsigned gaps; /* the tool's own mask of what it saw and cannot check */
+    Reach reach;
     Bytes for_report; /* goes to the launcher as it is */
 } Selection;
 
@@ -137,8 +138,9 @@ typedef struct {
     void (*emit_fold)(Emitter *e, const Site *site, unsigned number, Operand value,
                       unsigned summary, unsigned previous);
 
-    /* Sets `predicate` in the lanes whose summary calls for a closer look. */
-    void (*emit_test)(Emitter *e, unsigned predicate, unsigned summary);
+    /* Sets `predicate` in the lanes whose summary calls for a closer look. `site` is the group's
+       last. */
+    void (*emit_test)(Emitter *e, const Site *site, unsigned predicate, unsigned summary);
 
     /* The start of a site's routine. It sets the frame's predicate in the lanes that have something
        to report, and must keep the link. */

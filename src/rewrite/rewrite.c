@@ -245,7 +245,7 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
         result.parts[i] = (RewrittenPart){plans[i].subject.program, plans[i].selection};
         result.site_count += (uint32_t)plans[i].selection.sites.count;
         result.gaps |= plans[i].selection.gaps;
-        result.copies |= plans[i].selection.copies;
+        reach_include(&result.reach, plans[i].selection.reach);
         result.has_linkage |= plans[i].reads_constants;
         resizes |= resizes_registers(plans[i].subject.program);
     }

@@ -32,7 +32,7 @@ typedef struct {
     RewrittenPart *parts;  /* as in the kernel */
     uint32_t site_count;
     unsigned gaps; /* these two over all parts */
-    bool copies;
+    Reach reach;
     bool has_linkage; /* its added parameter starts with one */
 } Rewritten;
 

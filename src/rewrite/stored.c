@@ -62,8 +62,8 @@ void stored_write(Job *job, Buffer *out, const Kernel *kernel, const Rewritten *
 {
     const KernelChanges *changes = &rewritten->changes;
     PUT_NUMBERS(job, out, changes->registers, changes->added_stack, changes->added_parameter.offset,
-                changes->added_parameter.size, rewritten->gaps, rewritten->copies,
-                rewritten->has_linkage);
+                changes->added_parameter.size, rewritten->gaps, rewritten->has_linkage,
+                rewritten->reach.reads, rewritten->reach.writes, rewritten->reach.stores);
     for (size_t p = 0; p < kernel->parts.count; p++) {
         const Selection *selection = &rewritten->parts[p].selection;
         VEC(StoredSite) sites = {0};
@@ -79,7 +79,7 @@ void stored_write(Job *job, Buffer *out, const Kernel *kernel, const Rewritten *
 
 Rewritten stored_read(Job *job, const Kernel *kernel, Bytes bytes)
 {
-    uint64_t numbers[7];
+    uint64_t numbers[9];
     memcpy(numbers, take(job, &bytes, 1, sizeof numbers).data, sizeof numbers);
     NewCode *code = NEW(job, NewCode, kernel->parts.count);
     Rewritten result = {{code,
@@ -88,8 +88,8 @@ Rewritten stored_read(Job *job, const Kernel *kernel, Bytes bytes)
                          {(uint32_t)numbers[2], (uint32_t)numbers[3]}},
                         NEW(job, RewrittenPart, kernel->parts.count),
                         .gaps = (unsigned)numbers[4],
-                        .copies = numbers[5],
-                        .has_linkage = numbers[6]};
+                        .has_linkage = numbers[5],
+                        .reach = {numbers[6], numbers[7], numbers[8]}};
     for (size_t p = 0; p < kernel->parts.count; p++) {
         RewrittenPart *part = &result.parts[p];
         part->program = program_decode(job, kernel->arch, &kernel->parts.items[p].listing);

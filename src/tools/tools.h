@@ -26,6 +26,7 @@ typedef struct {
     bool counts;          /* its state is counters, which reach the launcher without any event */
     bool weighs_crowds;   /* it needs to know how many warps share a scheduler */
     bool varies_by_run;   /* its code depends on more than the kernel, and is not cached */
+    bool searches_copies; /* the journal says which copies from the host hold an Inf or NaN */
     bool compares_copies; /* the journal has digests of what crosses the bus */
     /* Unless null, the journal has each launch's shape, with this mask for its kernel. */
     unsigned (*traits)(Job *job, const Kernel *kernel, const Rewritten *rewritten);

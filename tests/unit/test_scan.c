@@ -1,13 +1,14 @@
 /* The agent's search of copied data, against a reference that decodes each value. */
-#include "agent/scan.h"
 #include "record/journal.h"
+#include "record/scan.h"
 #include "support.h"
 
 static uint64_t ieee_class(uint64_t value, unsigned bytes, unsigned fraction_bits)
 {
     uint64_t magnitude = value & (UINT64_MAX >> (65 - 8 * bytes));
     uint64_t top_exponent = (1ULL << (8 * bytes - 1 - fraction_bits)) - 1;
-    if (magnitude >> fraction_bits != top_exponent)
+    bool is_bf16_inf = fraction_bits == 10 && magnitude == 0x7f80;
+    if (magnitude >> fraction_bits != top_exponent || is_bf16_inf)
         return 0;
     return found_bit(bytes, magnitude != top_exponent << fraction_bits);
 }

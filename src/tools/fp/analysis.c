@@ -67,26 +67,6 @@ static bool is_integer_constant(const Operand *operand)
            (operand->value & 0x3fffff);
 }
 
-/* In any format, and for halves in either. */
-static bool has_infinite_constant(const Insn *insn)
-{
-    static const uint32_t magnitudes[] = {0x7f800000, 0x7ff00000, 0x7f807f80, 0x7c007c00,
-                                          0x7c000000, 0x7f80,     0x7c00};
-    const Operand *constant = insn_operand(insn, OPERAND_IMMEDIATE);
-    for (size_t i = 0; constant && i < COUNT(magnitudes); i++)
-        if ((constant->value & 0x7fff7fff) == magnitudes[i])
-            return true;
-    return false;
-}
-
-/* An HFMA2 that gets here loads a constant. */
-static bool moves_whole_words(const Insn *insn)
-{
-    return insn_moved_value(insn) || insn->op == OP_SEL || insn->op == OP_FSEL ||
-           insn->op == OP_R2UR || insn->op == OP_USEL || insn->op == OP_MOVM ||
-           insn->op == OP_SHFL || insn->op == OP_LDC || insn->op == OP_ULDC || insn->op == OP_HFMA2;
-}
-
 static bool moves_pair(const Insn *insn)
 {
     return (insn->op == OP_MOV || insn->op == OP_UMOV || insn->op == OP_SEL ||
@@ -142,27 +122,29 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
         all = fp_value(a, fp_source(a, index, &insn->operands[2], 0));
         all.several = true;
     }
-    for (unsigned i = 0; insn->op != OP_FSEL && i < insn->operand_count; i++)
+    const FpRole *role = &a->roles[index];
+    for (unsigned i = 0; insn->op != OP_FSEL && !role->constant && i < insn->operand_count; i++)
         all.disputed |= is_integer_constant(&insn->operands[i]);
     all.unsure |= all.disputed;
     all.returned = false;
-    for (unsigned i = 1; moves_whole_words(insn) && insn->op != OP_SHFL && i < insn->operand_count;
-         i++)
+    for (unsigned i = 1;
+         fp_moves_whole_words(insn) && insn->op != OP_SHFL && i < insn->operand_count; i++)
         all.constant |= insn->operands[i].kind == OPERAND_IMMEDIATE && insn->operands[i].value;
     all.constant |= insn_operand(insn, OPERAND_CONSTANT) || insn->op == OP_HFMA2;
-    const FpRole *role = &a->roles[index];
-    all.masking |= moves_whole_words(insn) && has_infinite_constant(insn) && !role->transparent &&
-                   !role->unexplained && !role->internal;
+    all.masking |= role->is_mask || (role->constant == CLASS_INF && role->is_negative);
+    if (role->constant && !role->is_mask)
+        all.computed = all.fresh = true;
     /* The select's own site has seen it arrive. */
     if ((insn->op == OP_FSEL || insn->op == OP_SEL) && all.matrix)
         all.matrix = all.loaded = false;
-    if (moves_whole_words(insn))
+    if (fp_moves_whole_words(insn))
         return all;
     all.stated = false;
     all.recoded |= all.wide && shifts_result_down(a, index);
     all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
     if (!moves_bits(insn)) {
         all.blind |= has_producer(all);
+        all.altered = true;
         all.loaded = all.staged = all.matrix = all.constant = false;
     }
     return all;
@@ -191,7 +173,7 @@ static FpValue with_excuses(const FpAnalysis *a, uint32_t index, FpTag tag, FpVa
     bool is_exponential = operation == FP_EXP || tag.exponential || role->in_exponential;
     bool is_logarithm = operation == FP_LOG || operation == FP_SCALED_LOG || insn_has(insn, "LG2");
     result.fresh = operation == FP_WIDEN ? all.fresh : !is_extreme;
-    result.masking = passes && (all.masking || (!role->internal && has_infinite_constant(insn)));
+    result.masking = passes && (all.masking || role->constant == CLASS_INF);
     result.growing = is_exponential || (passes && all.growing);
     result.shrinking = passes && (role->in_exponential || all.shrinking);
     bool only_scales = operation == FP_MULTIPLY ||
@@ -210,8 +192,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         if (is_half_of_double(value) && node < a->program->count &&
             moves_pair(&a->program->insns[node]))
             value.format = FP_F64;
-        bool is_predicate = source->id >= FIRST_PRED && source->id < FIRST_UREG;
-        include(&all, is_predicate ? (FpValue){.computed = value.computed} : value);
+        include(&all, fp_is_predicate(*source) ? (FpValue){.computed = value.computed} : value);
     }
     const FpValue passed = {FP_ANY_FORMAT, .computed = true, .unsure = true, .blind = true,
                             .fresh = true};
@@ -232,7 +213,8 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
         FpValue result = {is_half ? FP_F64_HIGH : tag.result, .computed = all.computed};
         /* Nothing exceptional comes of an integer, nor of the steps that divide by one. */
         bool is_integer = tag.source == FP_INTEGER && tag.operation == FP_WIDEN;
-        bool divides = tag.operation == FP_TO_INTEGER || (role->internal && insn->op == OP_MUFU);
+        bool divides = (tag.operation == FP_TO_INTEGER && !all.loaded && !all.blind) ||
+                       (role->internal && insn->op == OP_MUFU);
         result.computed |= !is_integer && !divides;
         result.blind = all.blind && !is_integer;
         result.staged = all.staged && !is_integer;
@@ -344,7 +326,7 @@ static bool copies_to_shared(const FpAnalysis *a, uint32_t index)
          word++)
         if (fp_value(a, fp_source(a, index, fp_stored(insn), word)).loaded)
             return true;
-    return insn->op == OP_LDGSTS || insn->op == OP_UTMALDG || insn->op == OP_UBLKCP;
+    return fp_loads_into_shared(insn);
 }
 
 /* Matrix kernels leave anything in the padding of their tiles, and their results have sites. */
@@ -423,12 +405,15 @@ FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness
 {
     FpUse *uses = NEW(job, FpUse, program->count);
     bool *opaque = NEW(job, bool, program->count);
-    FpAnalysis a = {job, program, fp_find_idioms(job, program), uses};
+    FpRole *roles = fp_find_idioms(job, program);
+    FpAnalysis a = {job, program, roles, uses};
     for (uint32_t i = 0; i < program->count; i++) {
         uses[i] = fp_use(&program->insns[i]);
         opaque[i] = a.roles[i].helper;
     }
     a.values = program_values(job, program, liveness, opaque);
+    fp_find_constants(&a, roles);
+    a.parameters = fp_trace_parameters(&a);
     a.known = NEW(job, FpValue, a.values.count);
     Solver solver = start_solver(&a);
     for (uint32_t node = a.values.count; node--;)

@@ -21,7 +21,9 @@ typedef struct {
             bool blind : 1;    /* it may come from a load that gets no site */
             bool staged : 1;   /* it may come from global memory, by way of a copy in shared */
             bool wide : 1;     /* it holds bits of an f32 or f64 result */
-            bool recoded : 1;  /* which integer code has shifted down, to some narrower format */
+            bool altered : 1;  /* integer code has done more than move it */
+            bool
+                recoded : 1; /* integer code has shifted a wide one down, to some narrower format */
             /* For --screen: */
             bool disputed : 1;  /* the code also states another format, or gives it an integer */
             bool fresh : 1;     /* it may be an Inf or NaN that no minimum or maximum has taken */
@@ -42,13 +44,28 @@ typedef struct {
     const FpRole *roles;
     const FpUse *uses;
     Values values;
-    FpValue *known; /* by node */
+    FpValue *known;             /* by node */
+    const uint64_t *parameters; /* by node: a mask of those that it is made from */
 } FpAnalysis;
 
 FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness);
 
 /* Where word `word` of an operand of instruction `index` comes from. */
 Source fp_source(const FpAnalysis *analysis, uint32_t index, const Operand *operand, unsigned word);
+
+static inline bool fp_is_predicate(Source source)
+{
+    return source.id >= FIRST_PRED && source.id < FIRST_UREG;
+}
+
+/* In constants.c. It needs only `values` and `uses`. */
+void fp_find_constants(const FpAnalysis *analysis, FpRole *roles);
+
+/* In parameters.c. */
+const uint64_t *fp_trace_parameters(const FpAnalysis *analysis);
+
+/* Those that the access to global memory at `index` may go through. */
+uint64_t fp_access_parameters(const FpAnalysis *analysis, uint32_t index);
 
 /* With the format of that one word. */
 FpValue fp_value(const FpAnalysis *analysis, Source source);
@@ -71,6 +88,7 @@ unsigned fp_local_cell(const Insn *insn, unsigned word);
 typedef struct {
     uint32_t node;       /* its result, or for a load or matrix site the value that it sees */
     uint32_t sources[3]; /* the nodes of its operands, or NO_NODE */
+    uint64_t parameters; /* of its access to global memory */
     bool carries;
     bool only_watches; /* it adds nothing to the graph */
 } FpWiring;

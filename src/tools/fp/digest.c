@@ -1,6 +1,6 @@
 /* In a flood, a stub meets the same classes of values over and over. Its digest is a 64-bit sum of
    them, each with a factor of its own, and of the launch's number. A digest is remembered once its
-   outcomes are told and none was a birth. */
+   outcomes are told, and none was a birth or traced. */
 #include "tools/fp/probes.h"
 #include "tools/fp/screen.h"
 
@@ -31,7 +31,7 @@ bool fp_can_digest(const Site *site)
     for (unsigned i = 0; i < site->input_count; i++)
         is_uniform |= site->inputs[i].kind == OPERAND_UPRED;
     /* The shape of a boundary asks where a generic address leads. */
-    return site->examining == EXAMINE_IF_TRIPPED && !is_uniform &&
+    return (site->examining == EXAMINE_IF_TRIPPED || (FpTag){site->tag}.moved) && !is_uniform &&
            !(fp_is_boundary((FpTag){site->tag}.operation) && site->shape);
 }
 
@@ -86,11 +86,11 @@ static void add_site(Digest *digest, const StubSite *seen)
     const Site *site = seen->site;
     FpTag tag = {site->tag};
     bool has_result = site->watched >> WATCHED_RESULT & 1;
-    bool is_sequence = tag.operation >= FP_DIVIDE && tag.operation <= FP_DOMAIN;
+    bool is_sequence = tag.operation >= FP_DIVIDE && tag.operation <= FP_EXP;
     bool by_class = !is_sequence && classed_format(tag.source) &&
                     (!has_result || (seen->result != RESULT_LOST && classed_format(tag.result)));
     unsigned operands = fp_operand_count(tag.operation);
-    for (unsigned i = 0; i < (fp_is_boundary(tag.operation) ? 1 : seen->input_count); i++) {
+    for (unsigned i = 0; i < (tag.operation >= FP_TO_SHARED ? 1 : seen->input_count); i++) {
         FpFormat format = i < operands && fp_pick(tag, i) == FP_PICK_F32 ? FP_F32 : tag.source;
         add_term(digest, (Term){seen->inputs[i], site->guard,
                                 by_class && i < operands ? classed_format(format) : FP_NO_FORMAT});

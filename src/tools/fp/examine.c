@@ -160,11 +160,8 @@ static void find_result(const Examination *x, const Insn *insn)
         EMIT(x->e, "SEL", x->result, input(x, 0), input(x, 1), x->found);
     } else if (operation == FP_ATOMIC) {
         read_sum(x);
-    } else if (operation == FP_DOMAIN && insn->op == OP_FSEL && !is_true(insn->guard)) {
-        compare_words(x, "ISETP.NE.AND", input(x, 0), reg(RZ), pred(PT));
-        EMIT(x->e, "SEL", x->result, reg(RZ), imm(NAN_WORD), x->found);
-    } else { /* for FP_DOMAIN the site's guard has already said it all */
-        EMIT(x->e, "MOV", x->result, operation == FP_DOMAIN ? imm(NAN_WORD) : input(x, 0));
+    } else {
+        EMIT(x->e, "MOV", x->result, input(x, 0));
     }
 }
 
@@ -286,7 +283,9 @@ static void count_exponent(const Examination *x, Number n)
     EMIT(x->e, "POPC", pointer, x->spare);
     EMIT(x->e, "MOV", x->spare, reg(RZ));
     EMIT_IF(x->e, x->found, "ATOMG.E.ADD.64.STRONG.GPU", pred(PT), pointer,
-            address(x->seen.reg, 8 * (int64_t)fp_histogram_start(n.element.format)), pointer);
+            address(x->seen.reg,
+                    FP_HISTOGRAM_OFFSET + 8 * (int64_t)fp_histogram_start(n.element.format)),
+            pointer);
 }
 
 static void examine_element(const Examination *x, unsigned element)
@@ -318,19 +317,6 @@ static void examine_element(const Examination *x, unsigned element)
         find_subnormal(x, element);
     if (settings->histogram && (operation <= FP_PACK || operation == FP_MATRIX))
         count_exponent(x, operation == FP_MATRIX ? number_of(x, 0, element) : result);
-}
-
-/* In a flood nearly every result is finite or passes on a NaN. */
-static void return_if_only_passed_on(const Examination *x)
-{
-    unsigned count = fp_operand_count(x->tag.operation);
-    Operand result = x->wide ? reg(x->routine->frame->result) : x->result;
-    compare(x, "GEU", absolute(result), number(x, INFINITY), pred(PT));
-    for (unsigned i = 0; i < count; i += 2)
-        compare(x, "NUM", x->operands[i], x->operands[MIN(i + 1, count - 1)], x->found);
-    for (unsigned i = 0; i < count; i++)
-        compare(x, "EQ.OR", absolute(x->operands[i]), number(x, INFINITY), x->found);
-    emit_return_if_none(x->routine);
 }
 
 /* Lanes whose generic address leads to shared or local memory stop counting. */
@@ -365,16 +351,15 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
     if (fp_is_boundary(x.tag.operation) && site->shape)
         keep_global_lanes(&x);
     find_result(&x, insn);
-    if (tells_less && site->examining != EXAMINE_ALWAYS && x.tag.source == x.tag.result &&
-        (x.wide || x.tag.source == FP_F32))
-        return_if_only_passed_on(&x);
     EMIT(x.e, "MOV", x.outcomes, reg(RZ));
     for (unsigned element = 0; element <= x.tag.last_element; element++)
         examine_element(&x, element);
-    emit_has_any(x.e, x.found, x.outcomes,
-                 tells_less                     ? FP_BIRTHS | fp_any_operand(CLASS_INF, CLASS_NAN)
-                 : x.tag.operation == FP_MATRIX ? FP_BIRTHS | CLASS_NAN
-                                                : FP_OUTCOMES);
+    if (tells_less || x.tag.operation == FP_MATRIX) {
+        emit_has_any(x.e, x.found, x.outcomes,
+                     FP_BIRTHS | (tells_less ? fp_any_operand(CLASS_INF, CLASS_NAN) : CLASS_NAN));
+        EMIT_IF(x.e, negate(x.found), "IADD3", x.outcomes, x.outcomes, imm(FP_IS_TRACED), reg(RZ));
+    }
+    emit_has_any(x.e, x.found, x.outcomes, FP_OUTCOMES);
     compare_words(&x, "ISETP.GE.AND", reg(frame->site), reg(RZ), x.found);
     if (fp_is_boundary(x.tag.operation))
         mark(&x, FP_AT_BOUNDARY);

@@ -21,19 +21,24 @@ typedef enum {
     FP_LOG,
     FP_SCALED_LOG, /* whose operand has been scaled up */
     FP_EXP,        /* its second operand is the least x that overflows to a constant */
-    FP_DOMAIN,     /* some function outside its domain; its operands are unknown */
     /* A use of values. */
     FP_SELECT, /* a third input says whether it takes the first */
     FP_COMPARE,
     FP_TEST, /* a compare that asks for Inf or NaN */
     FP_TO_INTEGER,
     FP_TO_BYTES,
-    FP_RECODE,  /* a store of what integer code has narrowed; the device does not look */
-    FP_WIDEN,   /* changes no value, and so has no site */
-    FP_WITNESS, /* a store to shared memory */
-    /* A value enters or leaves the kernel. The inputs are its word, then an offset and an address.
-     */
-    FP_LOAD,   /* at the first use of what was loaded */
+    /* The device does not look at these. */
+    FP_RECODE,       /* a store of what integer code has narrowed */
+    FP_WIDEN,        /* changes no value, and so has no site */
+    FP_UNSEEN_STORE, /* of what integer code has made */
+    FP_INF_CONSTANT, /* `negated` is its sign, and `masked` says that no number has chosen it */
+    FP_NAN_CONSTANT,
+    FP_SHUFFLE,
+    /* The inputs of the rest are a word, then an offset and an address. */
+    FP_TO_SHARED,
+    FP_FROM_SHARED, /* at the first use of what was loaded */
+    /* A value enters or leaves the kernel. */
+    FP_LOAD,   /* likewise */
     FP_MATRIX, /* at the first use of a matrix instruction's result */
     FP_STORE,
     FP_ATOMIC,
@@ -85,7 +90,8 @@ typedef union {
         unsigned pole : 1;               /* an Inf from it is a division by zero */
         unsigned masked : 1;             /* a constant may stand in for the value at a boundary */
         unsigned unsure : 1;             /* the format is a guess */
-        unsigned blind : 1;              /* the value may come from a load that has no site */
+        unsigned moved : 1;       /* there is none: a word is only moved, and its bits must tell */
+        unsigned blind : 1;       /* the value may come from a load that has no site */
         unsigned tiled : 1;       /* an operand stems from a matrix product of shared memory */
         unsigned given : 3;       /* by operand: no arithmetic of the kernel has made it */
         unsigned exponential : 1; /* it is a step of an exponential that can overflow */
@@ -109,6 +115,11 @@ unsigned fp_operand_count(FpOperation operation);
 static inline bool fp_is_boundary(FpOperation operation)
 {
     return operation >= FP_LOAD;
+}
+
+static inline bool fp_is_arrival(FpOperation operation)
+{
+    return operation >= FP_FROM_SHARED && operation <= FP_MATRIX;
 }
 
 static inline FpPick fp_pick(FpTag tag, unsigned operand)
@@ -157,7 +168,17 @@ enum {
     /* These are told in every launch that has them, and the others once. */
     FP_TOLD_EACH_LAUNCH = FP_BIRTHS | FP_AT_BOUNDARY,
     FP_OUTCOMES = (1 << 23) - 1,
+    FP_IS_FIRST = 1 << 23, /* no earlier event has told one of them */
 };
+
+/* A kernel has a credit of events. While that lasts, each thread tells of every Inf or NaN that it
+   meets, which is a *trace*. The credit is renewed after a number of the process's launches. */
+enum {
+    FP_TRACE_CREDIT = 4096,
+    FP_TRACE_RENEWAL = 1 << 16,
+    FP_IS_TRACED = 1 << 30
+};
+#define FP_ENDS_TRACE (1U << 31)
 
 static inline uint32_t fp_birth(FpBirth kind)
 {
@@ -216,26 +237,41 @@ typedef struct {
     uint64_t births[FP_BIRTH_KINDS];
 } FpState;
 
-/* Under --histogram the sites' states follow a table of counts: for each format, zero and then
-   each exponent field. */
+/* A kernel's state starts with the credit that it has spent. Under --histogram a table of counts
+   follows: for each format, zero and then each exponent field. The sites' states come last. */
+enum {
+    FP_HISTOGRAM_OFFSET = 8
+};
+
 unsigned fp_histogram_start(FpFormat format);
 
-static inline uint32_t fp_table_size(const Settings *settings)
+static inline uint32_t fp_sites_offset(const Settings *settings)
 {
-    return settings->histogram ? 8 * fp_histogram_start(FP_FORMAT_COUNT) : 0;
+    return FP_HISTOGRAM_OFFSET +
+           (settings->histogram ? 8 * fp_histogram_start(FP_FORMAT_COUNT) : 0);
 }
 
 /* Floating-point results that no probe covers. */
 enum {
-    FP_GAP_BULK_REDUCTIONS = 1,
-    FP_GAP_CONSTANTS = 2
+    FP_GAP_BULK_REDUCTIONS = 1
 };
 
-/* The paths that a value can take through one section: a header, then its edges, the node of each
-   site, and a kind for each node. */
+/* The paths that a value can take through one section: a header, then its edges, its sites, and a
+   kind for each node. */
 typedef struct {
     uint32_t edges, sites, nodes;
 } FpGraphHeader;
+
+#define FP_NO_NODE UINT32_MAX
+
+typedef struct {
+    uint64_t parameters; /* a mask of those that its address is made from */
+    uint32_t node;       /* its result, or the value that it sees arrive */
+    uint32_t sources[3]; /* the nodes of its operands */
+    /* Masks of operands. */
+    uint32_t blind;  /* it may come from a load that has no site */
+    uint32_t staged; /* and that from a copy in shared memory, of what the kernel has loaded */
+} FpGraphSite;
 
 enum {
     FP_CALLS_NODE = 0, /* stands in every section for what separate functions pass to one another */
@@ -246,9 +282,9 @@ typedef struct {
     uint32_t from, to;
     unsigned site : 26; /* which sees the value go this way */
     unsigned operand : 2;
-    unsigned open : 1;    /* an Inf or NaN goes on here whether or not that is seen */
-    unsigned control : 1; /* a predicate or an address, which only has an influence */
-    unsigned staged : 1;  /* a NaN that no site has seen arrive may stop here */
+    unsigned open : 1;      /* an Inf or NaN goes on here whether or not that is seen */
+    unsigned witnessed : 1; /* into shared memory, by a store that has a site */
+    unsigned control : 1;   /* a predicate or an address, which only has an influence */
 } FpEdge;
 
 typedef enum {
@@ -257,5 +293,7 @@ typedef enum {
     FP_NODE_JOIN,     /* one of several values goes on */
     FP_NODE_SELECT,   /* the same, with a site */
     FP_NODE_LOW_WORD, /* of a double, which says nothing that its high word does not */
+    FP_NODE_SHARED,   /* all of shared memory */
+    FP_NODE_MATRIX,   /* it takes values from all lanes */
     FP_NODE_ESCAPE,   /* a branch or an access to memory */
 } FpNodeKind;

@@ -28,13 +28,15 @@ static FpNodeKind kind_of(const Graph *g, uint32_t node)
 {
     const FpAnalysis *a = g->analysis;
     if (node >= a->values.count)
-        return FP_NODE_PLAIN;
+        return node == extra(g, SHARED_MEMORY) ? FP_NODE_SHARED : FP_NODE_PLAIN;
     bool is_low = a->known[node].format == FP_F64_LOW && a->known[node].stated;
     if (node >= a->program->count)
         return is_low ? FP_NODE_LOW_WORD : FP_NODE_JOIN;
     const Insn *insn = &a->program->insns[node];
     if (a->roles[node].helper)
         return FP_NODE_PLAIN;
+    if (fp_matrix_format(insn))
+        return FP_NODE_MATRIX;
     if (insn->flow != FLOW_NEXT || (fp_load_spaces(insn) | fp_store_spaces(insn)) & FP_GLOBAL)
         return FP_NODE_ESCAPE;
     return is_low                                      ? FP_NODE_LOW_WORD
@@ -55,8 +57,10 @@ static void link_nodes(Graph *g, uint32_t from, uint32_t to, FpEdge edge)
 {
     if (from == NO_NODE)
         return;
-    if (from < g->analysis->values.count && !g->analysis->known[from].computed && !edge.staged &&
-        (edge.control || !g->analysis->known[from].loaded))
+    FpValue value =
+        from < g->analysis->values.count ? g->analysis->known[from] : (FpValue){.computed = true};
+    if (!value.computed && edge.site == FP_NO_SITE &&
+        (edge.control || !(value.loaded || value.masking)))
         return;
     edge.from = number_of(g, from);
     edge.to = number_of(g, to);
@@ -72,18 +76,13 @@ static void link_site(Graph *g, const Site *site, uint32_t number, const FpWirin
 {
     FpOperation operation = (FpTag){site->tag}.operation;
     uint32_t node = number_of(g, wiring->node);
-    if (wiring->only_watches)
+    bool is_listed = operation >= FP_UNSEEN_STORE && operation <= FP_SHUFFLE;
+    if (wiring->only_watches || is_listed)
         return;
-    bool can_stop = !wiring->carries && operation != FP_SELECT && operation < FP_RECODE;
-    for (unsigned k = 0; k < COUNT(wiring->sources); k++) {
-        bool is_staged = fp_value(g->analysis, (Source){wiring->sources[k]}).staged;
+    for (unsigned k = 0; k < COUNT(wiring->sources); k++)
         link_nodes(g, wiring->sources[k], wiring->node,
-                   (FpEdge){.site = number,
-                            .operand = k,
-                            .open = wiring->carries,
-                            .staged = can_stop && is_staged});
-    }
-    if (operation == FP_LOAD || operation == FP_MATRIX)
+                   (FpEdge){.site = number, .operand = k, .open = wiring->carries});
+    if (fp_is_arrival(operation))
         return;
     g->wired[wiring->node] = true;
     if (wiring->carries || operation == FP_SELECT)
@@ -110,7 +109,8 @@ static void link_memory(Graph *g, uint32_t index)
     for (unsigned word = 0; stores & ~FP_GLOBAL && word < fp_stored(insn)->width; word++) {
         uint32_t from = fp_source(a, index, fp_stored(insn), word).node;
         if (stores & FP_SHARED)
-            pass(g, from, extra(g, SHARED_MEMORY));
+            link_nodes(g, from, extra(g, SHARED_MEMORY),
+                       (FpEdge){.site = FP_NO_SITE, .open = true, .witnessed = g->wired[index]});
         if (stores & FP_LOCAL) {
             pass(g, from, extra(g, LOCAL_CELLS + fp_local_cell(insn, word)));
             pass(g, from, extra(g, ANY_LOCAL_STORE));
@@ -133,8 +133,7 @@ static void link_instruction(Graph *g, uint32_t index)
     if (is_access && insn_operand(insn, OPERAND_ADDRESS))
         operand_collect(insn_operand(insn, OPERAND_ADDRESS), &address);
     SOURCES_EACH (source, &a->values, index) {
-        bool is_predicate = source->id >= FIRST_PRED && source->id < FIRST_UREG;
-        if (is_predicate || regset_has(&address, source->id))
+        if (fp_is_predicate(*source) || regset_has(&address, source->id))
             link_nodes(g, source->node, index, (FpEdge){.site = FP_NO_SITE, .control = true});
         else if (!g->wired[index] && !is_access && !compares)
             pass(g, source->node, is_far ? extra(g, CALLS) : index);
@@ -145,6 +144,19 @@ static void link_instruction(Graph *g, uint32_t index)
         pass(g, extra(g, CALLS), index);
     if (is_access)
         link_memory(g, index);
+}
+
+static FpGraphSite describe_site(Graph *g, const FpWiring *wiring)
+{
+    FpGraphSite site = {wiring->parameters, number_of(g, wiring->node)};
+    for (unsigned k = 0; k < COUNT(site.sources); k++) {
+        uint32_t node = wiring->only_watches ? NO_NODE : wiring->sources[k];
+        FpValue value = fp_value(g->analysis, (Source){node});
+        site.sources[k] = node == NO_NODE ? FP_NO_NODE : number_of(g, node);
+        site.blind |= (unsigned)value.blind << k;
+        site.staged |= (unsigned)value.staged << k;
+    }
+    return site;
 }
 
 Bytes fp_graph(const FpAnalysis *analysis, const Sites *sites, const FpWiring *wirings)
@@ -164,14 +176,15 @@ Bytes fp_graph(const FpAnalysis *analysis, const Sites *sites, const FpWiring *w
         SOURCES_EACH (source, values, join)
             pass(&g, source->node, join);
 
+    FpGraphSite *described = NEW(job, FpGraphSite, sites->count);
+    for (uint32_t number = 0; number < sites->count; number++)
+        described[number] = describe_site(&g, &wirings[number]);
     Buffer out = {0};
     FpGraphHeader header = {(uint32_t)g.edges.count, (uint32_t)sites->count,
                             (uint32_t)g.kinds.count};
     buffer_append(job, &out, &header, sizeof header);
     buffer_append(job, &out, g.edges.items, g.edges.count * sizeof(FpEdge));
-    for (uint32_t number = 0; number < sites->count; number++)
-        buffer_append(job, &out, &(uint32_t){number_of(&g, wirings[number].node)},
-                      sizeof(uint32_t));
+    buffer_append(job, &out, described, sites->count * sizeof *described);
     buffer_append(job, &out, g.kinds.items, g.kinds.count);
     buffer_append(job, &out, NULL, -out.count % sizeof(uint32_t));
     return buffer_bytes(&out);

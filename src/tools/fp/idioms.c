@@ -316,8 +316,6 @@ FpRole *fp_find_idioms(Job *job, const Program *program)
         for (uint32_t k = 0; k < program->count; k++) {
             if (complete[i] && called_helper(program, &idioms[i], k))
                 finder.roles[k].helper = idioms[i].wide ? FP_F64 : FP_F32;
-            else if (called_helper(program, &idioms[i], k))
-                finder.roles[k].unexplained = true;
         }
     }
     for (uint32_t i = 0; i < program->count; i++) {

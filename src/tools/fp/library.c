@@ -1,14 +1,10 @@
-/* CUDA's math library returns most of its Inf and NaN results as constants, so no arithmetic gives
-   birth to them. The common ones are recognised here; any other is admitted as a gap. */
+/* Logarithms and f64 exponentials end by picking their Inf or NaN as a constant. Knowing them lets
+   a finding give the function and its argument. */
 #include "tools/fp/finder.h"
 
 #define F32_INF 0x7f800000U
 #define F64_INF 0x7ff00000U
 #define SIGN_BIT 0x80000000U
-
-/* The library's own NaNs. The NAN of C has other bits. */
-#define F32_LIBRARY_NAN 0x7fffffffU
-#define F64_LIBRARY_NAN 0xfff80000U
 
 static bool is_number(const Operand *operand, uint32_t bits)
 {
@@ -101,67 +97,11 @@ static void find_exponential(const Finder *finder, uint32_t index)
         finder->roles[i].transparent = true;
 }
 
-/* Whether what instruction `index` writes is only a candidate, which its block may still replace.
- */
-static bool is_tentative(const Finder *finder, uint32_t index)
-{
-    const Insn *insns = finder->program->insns;
-    const Block *block = block_at(finder, index);
-    unsigned id = insns[index].operands[0].reg;
-    for (const Insn *insn = &insns[index + 1]; insn < &insns[block->end]; insn++) {
-        bool selects = insn->op == OP_FSEL || insn->op == OP_SEL || !is_true(insn->guard);
-        if (regset_has(&insn->uses, id) || regset_has(&insn->defs, id))
-            return selects;
-    }
-    /* A move that nothing guards is a result only in a block that exists to make it. */
-    return insns[index].op != OP_FSEL && is_true(insns[index].guard) &&
-           (block->successors.count != 1 || block->end - block->first > 3);
-}
-
-/* A function that is outside its domain, such as pow(-1, 0.5), picks the library's NaN. */
-static void find_domain_error(const Finder *finder, uint32_t index, const Operand *picked)
-{
-    const Insn *insn = &finder->program->insns[index];
-    bool selects = insn->op == OP_FSEL, wide = is_number(picked, F64_LIBRARY_NAN);
-    bool is_guarded_select = selects && !is_true(insn->guard); /* as Blackwell's library has it */
-    /* Moved, or selected by a compare of integers, the f32 one is more often INT_MAX. */
-    const Insn *chooser = selects ? defining(finder, index, 3) : NULL;
-    bool by_number = selects && (!chooser || chooser->op != OP_ISETP);
-    if (!(wide || (by_number && is_number(picked, F32_LIBRARY_NAN))) ||
-        insn->operands[0].kind != OPERAND_REG ||
-        (is_guarded_select && finder->program->arch->sm < 100) || is_tentative(finder, index))
-        return;
-    Site site = idiom_site(finder, index, FP_DOMAIN, NULL, wide);
-    if (is_guarded_select) {
-        site.inputs[site.input_count++] = insn->operands[3];
-        site.shape = ~site.shape;
-    } else if (selects) {
-        site.guard = negate(insn->operands[3]);
-    }
-    set_site(finder, site);
-}
-
-/* -Inf is left out: it is far more often a mask than a function's result. */
-static bool is_exceptional(const Insn *insn, const Operand *picked)
-{
-    return is_number(picked, F64_LIBRARY_NAN) ||
-           (insn->op == OP_FSEL &&
-            (is_number(picked, F32_LIBRARY_NAN) || is_number(picked, F32_INF))) ||
-           (insn->op != OP_MOV && insn->op != OP_IMAD && is_number(picked, F64_INF));
-}
-
 void fp_find_library_result(const Finder *finder, uint32_t index)
 {
     const Insn *insn = &finder->program->insns[index];
-    bool selects = insn->op == OP_FSEL || insn->op == OP_SEL;
-    const Operand *picked = selects ? &insn->operands[2] : insn_moved_value(insn);
     if (insn->op == OP_DADD)
         find_exponential(finder, index);
     if (insn->op == OP_FSEL)
         find_logarithm(finder, index);
-    if (!picked || finder->roles[index].has_site)
-        return;
-    find_domain_error(finder, index, picked);
-    finder->roles[index].unexplained =
-        !finder->roles[index].has_site && is_exceptional(insn, picked);
 }

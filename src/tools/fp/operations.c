@@ -9,7 +9,8 @@ const FpLayout fp_layouts[FP_FORMAT_COUNT] = {
 unsigned fp_operand_count(FpOperation operation)
 {
     switch (operation) {
-    case FP_DOMAIN:
+    case FP_INF_CONSTANT:
+    case FP_NAN_CONSTANT:
         return 0;
     case FP_ADD:
     case FP_MULTIPLY:
@@ -251,6 +252,12 @@ FpFormat fp_matrix_format(const Insn *insn)
     return formats[0];
 }
 
+FpFormat fp_factor_format(const Insn *insn)
+{
+    FpFormat formats[2];
+    return insn->op == OP_DMMA ? FP_F64 : named_formats(insn, formats) > 1 ? formats[1] : FP_F16;
+}
+
 FpFormat fp_atomic_format(const Insn *insn)
 {
     FpFormat formats[2];
@@ -305,6 +312,32 @@ unsigned fp_store_spaces(const Insn *insn)
     }
 }
 
+static bool copies_in_bulk(const Insn *insn, const char *spaces)
+{
+    char spelling[INSN_TEXT_SIZE] = "";
+    if (insn->op == OP_UBLKCP || insn->op == OP_UBLKRED)
+        insn_spelling(insn, spelling);
+    return strstr(spelling, spaces);
+}
+
+bool fp_is_bulk_store(const Insn *insn)
+{
+    return insn->op == OP_UTMASTG || insn->op == OP_UTMAREDG || copies_in_bulk(insn, ".G.S");
+}
+
+bool fp_loads_into_shared(const Insn *insn)
+{
+    return insn->op == OP_LDGSTS || insn->op == OP_UTMALDG || copies_in_bulk(insn, ".S.G");
+}
+
+/* An HFMA2 that is no use loads a constant. */
+bool fp_moves_whole_words(const Insn *insn)
+{
+    return insn_moved_value(insn) || insn->op == OP_SEL || insn->op == OP_FSEL ||
+           insn->op == OP_R2UR || insn->op == OP_USEL || insn->op == OP_MOVM ||
+           insn->op == OP_SHFL || insn->op == OP_LDC || insn->op == OP_ULDC || insn->op == OP_HFMA2;
+}
+
 /* Word `half` of an f64 operand, or all of another. */
 static Operand word_of(const Operand *operand, bool wide, unsigned half)
 {
@@ -342,7 +375,7 @@ Site fp_site(const Program *program, uint32_t index, FpTag tag, const Operand *o
     bool wide = tag.source == FP_F64, carries = fp_carries(tag, insn);
     Site site = {.index = index, .guard = insn->guard, .blamed = index, .shape = shape_of(insn)};
     tag.flush |= insn_has(insn, "FTZ");
-    bool gives_birth = tag.operation <= FP_DOMAIN && tag.operation != FP_EXTREME &&
+    bool gives_birth = tag.operation <= FP_EXP && tag.operation != FP_EXTREME &&
                        tag.operation != FP_EXTREME3 && fp_layouts[tag.result].bits > 8;
     if (gives_birth && is_register && result->written && result->reg != RZ) {
         site.result = (uint16_t)(id_of_register(result) + result->width - 1);

@@ -16,6 +16,9 @@ bool fp_carries(FpTag tag, const Insn *insn);
 /* The format of a matrix instruction's result, or none for another instruction. */
 FpFormat fp_matrix_format(const Insn *insn);
 
+/* That of its factors. */
+FpFormat fp_factor_format(const Insn *insn);
+
 /* The format that an atomic adds in, or none. */
 FpFormat fp_atomic_format(const Insn *insn);
 
@@ -30,6 +33,12 @@ unsigned fp_load_spaces(const Insn *insn);
 
 /* The same for the data that it stores, which is its last operand. */
 unsigned fp_store_spaces(const Insn *insn);
+
+/* Copies between global and shared memory, which pass through no register. */
+bool fp_is_bulk_store(const Insn *insn);
+bool fp_loads_into_shared(const Insn *insn);
+
+bool fp_moves_whole_words(const Insn *insn);
 
 static inline const Operand *fp_stored(const Insn *insn)
 {

@@ -12,7 +12,7 @@ static inline const char *fp_fma_spelling(FpFormat format)
 }
 
 /* Leaves a lane's outcomes in the word after frame->site, and its result's highest word in
-   frame->result + 1. */
+   frame->result + 1. Outcomes with FP_IS_TRACED are for a trace alone. */
 void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn);
 
 /* Counts births, and writes an event for outcomes that have not been told. */

@@ -54,9 +54,9 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
                 reg(summary), value, reg(previous), negate(pred(PT)));
 }
 
-static void emit_test(Emitter *e, unsigned predicate, unsigned summary)
+static void emit_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary)
 {
-    tool_fp.probe.emit_test(e, predicate, summary);
+    tool_fp.probe.emit_test(e, site, predicate, summary);
 }
 
 static void emit_tally_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary,
@@ -138,4 +138,5 @@ const Tool tool_screen = {
     .state_size = state_size,
     .shared_size = FP_SHARED_SIZE,
     .gap_names = fp_gap_names,
+    .searches_copies = true,
 };

@@ -181,8 +181,7 @@ static void watch_upstream(Screen *s, Source start, Search search)
         Source source = work.items[--work.count];
         FpValue value = fp_value(a, source);
         bool witnesses = is_witness(search.signal);
-        bool is_predicate = source.id >= FIRST_PRED && source.id < FIRST_UREG;
-        if (source.node == NO_NODE || is_predicate || value.format == FP_F64_LOW ||
+        if (source.node == NO_NODE || fp_is_predicate(source) || value.format == FP_F64_LOW ||
             (witnesses && !value.computed) ||
             (search.signal == SIGNAL_WITNESSED_NAN && !value.masking) ||
             !is_first_visit(s, source.node, source.id, search.signal, search.excuses))
@@ -325,11 +324,11 @@ static void watch_before_recoding(Screen *s, uint32_t index, Source source, FpVa
 }
 
 /* Walks back from a store to where integer code takes the results that it narrows. */
-static void screen_recoding(Screen *s, const Site *site)
+static void screen_recoding(Screen *s, uint32_t stored)
 {
     const FpAnalysis *a = s->analysis;
     Indices work = {0};
-    *VEC_ADD(a->job, &work) = input_of(s, site, 0).source.node;
+    *VEC_ADD(a->job, &work) = stored;
     while (work.count) {
         uint32_t node = work.items[--work.count];
         if (!is_first_visit(s, node, 0, SIGNAL_NONE, 0))
@@ -390,8 +389,9 @@ static void screen_operand(Screen *s, const Site *site, uint32_t node, unsigned 
         witness(s, input.source, excuses, is_doubted);
 }
 
-static void screen_site(Screen *s, const Site *site, uint32_t node)
+static void screen_site(Screen *s, const Site *site, const FpWiring *wiring)
 {
+    uint32_t node = wiring->node;
     FpTag tag = {site->tag};
     FpOperation operation = tag.operation;
     if (operation == FP_ATOMIC) {
@@ -402,7 +402,7 @@ static void screen_site(Screen *s, const Site *site, uint32_t node)
         if (!fp_atomic_format(insn_at(s, site->index)))
             screen_load(s, site, node);
     } else if (operation == FP_RECODE) {
-        screen_recoding(s, site);
+        screen_recoding(s, wiring->sources[0]);
     } else if (operation < FP_WIDEN) {
         for (unsigned k = 0; k < fp_operand_count(operation); k++)
             if (site->watched >> (tag.source == FP_F64 ? 2 * k + 1 : k) & 1)
@@ -426,7 +426,7 @@ static void witness_stores(Screen *s, unsigned spaces, FpSignal signal)
             if (fp_layouts[input.format].bits == 16 && insn_has(insn, "U16"))
                 input.word.suffix = FP_PICK_LOW;
             FpTag tag = {.bits = 0};
-            tag.operation = FP_WITNESS;
+            tag.operation = FP_TO_SHARED;
             FpValue excuses = {.unsure = true, .masking = signal == SIGNAL_WITNESSED};
             if (input.value.flags & excuses.flags)
                 watch_upstream(s, input.source, (Search){signal, .excuses = excuses.flags});
@@ -477,7 +477,7 @@ Selection screen_select(Job *job, const Program *program, const Liveness *livene
                 .loop_start = find_loop_starts(job, program)};
     Sites *sites = &picks.selection.sites;
     for (size_t i = 0; i < sites->count; i++) {
-        screen_site(&s, &sites->items[i], picks.wirings.items[i].node);
+        screen_site(&s, &sites->items[i], &picks.wirings.items[i]);
         sites->items[i].examining = EXAMINE_NEVER;
     }
     witness_memory(&s, SIGNAL_WITNESSED);

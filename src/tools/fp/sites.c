@@ -8,7 +8,8 @@ typedef struct {
     FpWirings wirings;
     uint32_t *last_arrival; /* by register: 1 + the number of the site that last saw it arrive */
     uint32_t *matrix_site;  /* by matrix instruction: 1 + the number of its first site */
-    bool stores_from_shared, watches_shared;
+    uint64_t bulk_targets;  /* the parameters through which it copies out of shared memory */
+    bool stores_from_shared, watches_shared, multiplies_matrices;
 } Picker;
 
 static bool may_be_exceptional(FpValue value)
@@ -67,6 +68,23 @@ static Site boundary_site(const Picker *p, uint32_t index, FpTag tag, Operand wo
     return site;
 }
 
+/* The same in shared memory, where an address is the sum of all but the last input. That one is 0
+   if the address is not known. */
+static Site shared_site(const Picker *p, uint32_t index, FpTag tag, Operand word,
+                        const Insn *access, unsigned offset)
+{
+    Site site = boundary_site(p, index, tag, word, NULL, 0);
+    const Operand *place = insn_operand(access, OPERAND_ADDRESS);
+    if ((access->op != OP_STS && access->op != OP_LDS) || place->suffix)
+        return site;
+    const Operand parts[] = {imm((uint32_t)place->value + offset),
+                             place->ureg == URZ ? reg(RZ) : register_of(FIRST_UREG + place->ureg),
+                             reg(place->reg), reg(STACK_POINTER)};
+    memcpy(&site.inputs[FP_OFFSET_INPUT], parts, sizeof parts);
+    site.input_count = FP_OFFSET_INPUT + COUNT(parts);
+    return site;
+}
+
 /* Whether a site of this block has already seen the value arrive in these lanes. */
 static bool has_arrived(const Picker *p, const Site *site, Source source)
 {
@@ -84,27 +102,40 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
                         Source source)
 {
     FpValue value = fp_value(p->analysis, source);
-    if (!(value.loaded || value.matrix) || use.source == FP_INTEGER)
+    const uint32_t *block_of = p->analysis->program->block_of;
+    bool is_exchanged = source.node < index && insn_at(p, source.node)->op == OP_LDS &&
+                        value.computed && !p->multiplies_matrices && !p->settings->screen &&
+                        block_of[source.node] == block_of[index];
+    if (!(value.loaded || value.matrix || is_exchanged) || use.source == FP_INTEGER)
         return;
+    if (is_exchanged)
+        value = (FpValue){.producer = source.node};
     FpTag tag = {.bits = 0};
     FpPick pick = fp_pick(use, operand);
-    tag.operation = value.matrix ? FP_MATRIX : FP_LOAD;
+    tag.operation = value.matrix ? FP_MATRIX : is_exchanged ? FP_FROM_SHARED : FP_LOAD;
     tag.source = pick == FP_PICK_F32 ? FP_F32 : use.source;
     tag.picks = pick == FP_PICK_F32 ? FP_PICK_ALL : pick;
     tag.last_element = fp_layouts[tag.source].bits < 32 ? use.last_element : 0;
     tag.unsure = use.unsure;
     tag.masked = value.constant;
     tag.tiled = value.tiled;
-    const uint32_t *block_of = p->analysis->program->block_of;
+    tag.moved = use.moved;
     bool has_address = !value.matrix && !value.several && value.producer < index &&
                        block_of[value.producer] == block_of[index] &&
                        index - value.producer <= UINT16_MAX;
-    Site site = boundary_site(p, index, tag, word, has_address ? insn_at(p, value.producer) : NULL,
-                              source.node == value.producer ? 4U * source.part : 0);
-    if (has_arrived(p, &site, source))
+    const Insn *load = insn_at(p, value.producer);
+    unsigned offset = source.node == value.producer ? 4U * source.part : 0;
+    Site site = is_exchanged
+                    ? shared_site(p, index, tag, word, load, offset)
+                    : boundary_site(p, index, tag, word, has_address ? load : NULL, offset);
+    if (has_arrived(p, &site, source) || (is_exchanged && !has_address))
         return;
     site.blamed = value.producer;
-    if (!operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
+    if (tag.moved) { /* the store's site folds it */
+        site.examining = EXAMINE_ALONE;
+        site.watched = 0;
+    }
+    if (!operand_is_zero(&site.inputs[site.input_count - 1]))
         site.look_back = (uint16_t)(index - value.producer);
     if (fp_layouts[tag.source].bits ==
         8) { /* one instruction can test only the halves made of it */
@@ -120,7 +151,12 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
     else if (value.matrix)
         *first = number + 1;
     p->last_arrival[source.id] = number + 1;
-    add_site(p, site, (FpWiring){source.node, {NO_NODE, NO_NODE, NO_NODE}});
+    bool is_one_load = tag.operation == FP_LOAD && !value.several;
+    add_site(p, site,
+             (FpWiring){source.node,
+                        {NO_NODE, NO_NODE, NO_NODE},
+                        is_one_load ? fp_access_parameters(p->analysis, value.producer)
+                                    : p->selection.reach.reads});
 }
 
 /* Adds the site of an operation, after those of the operands that arrive there. */
@@ -128,7 +164,7 @@ static void add_operation(Picker *p, Site site, uint32_t reads_at, uint32_t resu
 {
     FpTag tag = {site.tag};
     FpWiring wiring = {
-        result_at, {NO_NODE, NO_NODE, NO_NODE}, fp_carries(tag, insn_at(p, site.index))};
+        result_at, {NO_NODE, NO_NODE, NO_NODE}, .carries = fp_carries(tag, insn_at(p, site.index))};
     for (unsigned k = 0; k < fp_operand_count(tag.operation); k++) {
         unsigned word = tag.source == FP_F64 ? 2 * k + 1 : k;
         Source source = fp_source(p->analysis, reads_at, &site.inputs[word], 0);
@@ -225,7 +261,7 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
     tag.operation = added && insn_has(insn, "ADD")                ? FP_ATOMIC
                     : spaces == FP_LOCAL                          ? FP_PRINT
                     : spaces & FP_GLOBAL || p->stores_from_shared ? FP_STORE
-                                                                  : FP_WITNESS;
+                                                                  : FP_TO_SHARED;
     if (format == FP_ANY_FORMAT)
         format = bits == 16 ? FP_F16 : width == 2 ? FP_F64 : FP_F32;
     if (format == FP_F64 || (width > 1 && is_half_of_double(value)))
@@ -233,9 +269,9 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
     if (format == FP_F32 && bits == 16) /* cut short by integer instructions */
         format = FP_BF16;
     unsigned size = fp_layouts[format].bits;
-    bool needed = tag.operation == FP_PRINT     ? format == FP_F64_HIGH && is_printed(p, index)
-                  : tag.operation == FP_WITNESS ? !tag.unsure && (value.blind || value.matrix)
-                                                : added || value.computed;
+    bool needed = tag.operation == FP_PRINT       ? format == FP_F64_HIGH && is_printed(p, index)
+                  : tag.operation == FP_TO_SHARED ? !tag.unsure && value.computed
+                                                  : added || value.computed;
     if (!needed || !size || size > bits)
         return (FpTag){.bits = 0};
     tag.source = format;
@@ -245,52 +281,86 @@ static FpTag store_tag(const Picker *p, uint32_t index, unsigned word, FpValue v
     return tag;
 }
 
-/* The store's own site can only guess at the format, and may miss an Inf or NaN. */
-static void add_recoding(Picker *p, uint32_t index, Operand data, Source source)
+/* A site that is only listed for the launcher. */
+static void list_site(Picker *p, uint32_t index, FpTag tag, uint32_t source)
+{
+    *VEC_ADD(p->analysis->job, &p->selection.sites) =
+        (Site){index, .examining = EXAMINE_NEVER, .blamed = index, .tag = tag.bits};
+    *VEC_ADD(p->analysis->job, &p->wirings) = (FpWiring){index, {source, NO_NODE, NO_NODE}};
+}
+
+static FpTag tag_of(FpOperation operation, FpFormat format)
 {
     FpTag tag = {.bits = 0};
-    tag.operation = FP_RECODE;
-    tag.source = FP_INTEGER;
-    Site site = fp_site(p->analysis->program, index, tag, &data);
-    site.examining = EXAMINE_NEVER;
-    add_site(p, site, (FpWiring){index, {source.node, NO_NODE, NO_NODE}});
+    tag.operation = operation;
+    tag.source = format;
+    return tag;
+}
+
+/* A kernel that gathers, transposes or fills knows no format. Whatever that is, the highest half of
+   an Inf or NaN reads as one in f16. */
+static FpTag moving_tag(const Insn *insn, FpValue value)
+{
+    FpTag tag = tag_of(FP_STORE, FP_F16);
+    tag.moved = true;
+    tag.masked = value.constant;
+    tag.picks = insn_has(insn, "U16") || insn_has(insn, "S16") ? FP_PICK_LOW : FP_PICK_HIGH;
+    bool can_hold = insn->op == OP_STG && !insn_has(insn, "U8") && !insn_has(insn, "S8");
+    return can_hold && !value.altered && (value.loaded || value.constant) ? tag
+                                                                          : (FpTag){.bits = 0};
+}
+
+static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Source source)
+{
+    const Insn *insn = insn_at(p, index);
+    Operand data = fp_stored_word(insn, word);
+    bool leaves = fp_store_spaces(insn) & FP_GLOBAL;
+    p->watches_shared |= !leaves && tag.operation == FP_STORE;
+    add_arrival(p, index, tag, 0, data, source);
+    Site site = tag.operation == FP_TO_SHARED
+                    ? shared_site(p, index, tag, data, insn, 4 * word)
+                    : boundary_site(p, index, tag, data, leaves ? insn : NULL, 4 * word);
+    if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
+        p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
+    site.examining = fp_layouts[tag.source].bits == 8          ? EXAMINE_ALWAYS
+                     : tag.operation == FP_ATOMIC || tag.moved ? EXAMINE_ALONE
+                                                               : EXAMINE_IF_TRIPPED;
+    add_site(p, site,
+             (FpWiring){index,
+                        {source.node, NO_NODE, NO_NODE},
+                        leaves ? fp_access_parameters(p->analysis, index) : p->bulk_targets});
 }
 
 static void add_stores(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
-    for (unsigned word = 0; word < 2U * fp_stored(insn)->width; word++) {
-        Operand data = fp_stored_word(insn, word);
-        if (data.reg == RZ)
-            continue;
-        Source source = fp_source(p->analysis, index, &data, 0);
-        FpValue value = fp_value(p->analysis, source);
-        FpTag tag = store_tag(p, index, word, value);
-        bool leaves = fp_store_spaces(insn) & FP_GLOBAL;
-        p->selection.copies |= leaves && !tag.source && value.format != FP_F64_LOW &&
-                               (value.loaded || value.blind || value.constant);
-        p->watches_shared |= !leaves && tag.operation == FP_STORE;
-        if (leaves && value.recoded)
-            add_recoding(p, index, data, source);
-        if (!tag.source)
-            continue;
-        add_arrival(p, index, tag, 0, data, source);
-        Site site = boundary_site(p, index, tag, data, leaves ? insn : NULL, 4 * word);
-        if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
-            p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
-        site.examining = fp_layouts[tag.source].bits == 8 ? EXAMINE_ALWAYS
-                         : tag.operation == FP_ATOMIC     ? EXAMINE_ALONE
-                                                          : EXAMINE_IF_TRIPPED;
-        add_site(p, site, (FpWiring){index, {source.node, NO_NODE, NO_NODE}});
+    bool leaves = fp_store_spaces(insn) & FP_GLOBAL, only_moves = leaves && !p->settings->screen;
+    for (int is_moving = 0; is_moving <= only_moves; is_moving++) {
+        for (unsigned word = 0; word < 2U * fp_stored(insn)->width; word++) {
+            Operand data = fp_stored_word(insn, word);
+            if (data.reg == RZ)
+                continue;
+            Source source = fp_source(p->analysis, index, &data, 0);
+            FpValue value = fp_value(p->analysis, source);
+            FpTag tag = is_moving ? moving_tag(insn, value) : store_tag(p, index, word, value);
+            only_moves &= is_moving || !tag.source;
+            if (tag.source && value.format != FP_F64_LOW)
+                add_store(p, index, word, tag, source);
+            if (!leaves || is_moving)
+                continue;
+            /* The store's own site can only guess at the format, and may miss an Inf or NaN. */
+            if (value.recoded)
+                list_site(p, index, tag_of(FP_RECODE, FP_INTEGER), source.node);
+            if (tag.source || value.format == FP_F64_LOW)
+                continue;
+            bool is_made = value.altered ? value.blind : value.constant && !value.loaded;
+            if (is_made && !(p->selection.reach.stores & STORES_ALTERED))
+                list_site(p, index, tag_of(FP_UNSEEN_STORE, FP_INTEGER), NO_NODE);
+            p->selection.reach.stores |=
+                (is_made ? STORES_ALTERED : 0) |
+                (value.loaded || value.blind || value.constant ? STORES_MOVED : 0);
+        }
     }
-}
-
-static bool is_bulk_store(const Insn *insn)
-{
-    char spelling[INSN_TEXT_SIZE] = "";
-    if (insn->op == OP_UBLKCP || insn->op == OP_UBLKRED)
-        insn_spelling(insn, spelling);
-    return insn->op == OP_UTMASTG || insn->op == OP_UTMAREDG || strstr(spelling, ".G.S");
 }
 
 static unsigned gap_of(const Insn *insn)
@@ -304,7 +374,15 @@ static void pick_at(Picker *p, uint32_t index)
     const Insn *insn = insn_at(p, index);
     const FpRole *role = &p->analysis->roles[index];
     bool selects = (insn->op == OP_FSEL || insn->op == OP_SEL) && !role->transparent;
-    p->selection.gaps |= gap_of(insn) | (role->unexplained ? FP_GAP_CONSTANTS : 0);
+    p->selection.gaps |= gap_of(insn);
+    if (role->constant) {
+        FpTag tag = tag_of(role->constant == CLASS_INF ? FP_INF_CONSTANT : FP_NAN_CONSTANT, 0);
+        tag.negated = role->is_negative;
+        tag.masked = role->is_mask;
+        list_site(p, index, tag, NO_NODE);
+    }
+    if (insn->op == OP_SHFL && may_be_exceptional(p->analysis->known[index]))
+        list_site(p, index, tag_of(FP_SHUFFLE, 0), NO_NODE);
     if (role->has_site)
         add_operation(p, role->site, role->reads_at, role->result_at);
     if (selects && !role->internal)
@@ -317,20 +395,36 @@ static void pick_at(Picker *p, uint32_t index)
         add_stores(p, index);
 }
 
+static void survey(Picker *p, uint32_t index)
+{
+    const Insn *insn = insn_at(p, index);
+    Reach *reach = &p->selection.reach;
+    bool is_bulk = fp_is_bulk_store(insn);
+    p->stores_from_shared |= is_bulk;
+    p->multiplies_matrices |= fp_matrix_format(insn) != FP_NO_FORMAT;
+    if (is_bulk)
+        p->bulk_targets |= fp_access_parameters(p->analysis, index);
+    if (is_bulk || fp_store_spaces(insn) & FP_GLOBAL)
+        reach->writes |= fp_access_parameters(p->analysis, index);
+    if (insn->op != OP_LDC && (fp_loads_into_shared(insn) || fp_load_spaces(insn) & FP_GLOBAL))
+        reach->reads |= fp_access_parameters(p->analysis, index);
+}
+
 FpPicks fp_pick_sites(const FpAnalysis *analysis, const Settings *settings)
 {
     const Program *program = analysis->program;
     Picker p = {analysis, settings, .last_arrival = NEW(analysis->job, uint32_t, REG_ID_COUNT),
                 .matrix_site = NEW(analysis->job, uint32_t, program->count)};
     for (uint32_t i = 0; i < program->count; i++)
-        p.stores_from_shared |= is_bulk_store(&program->insns[i]);
+        survey(&p, i);
     for (uint32_t i = 0; i < program->count; i++) {
         const Insn *insn = &program->insns[i];
         bool never_runs = insn->guard.reg == PT && insn->guard.negated;
         if (program->blocks.items[program->block_of[i]].reachable && !never_runs)
             pick_at(&p, i);
     }
-    p.selection.copies |= p.stores_from_shared && !p.watches_shared;
+    if (p.stores_from_shared && !p.watches_shared)
+        p.selection.reach.stores |= STORES_MOVED;
     return (FpPicks){p.selection, p.wirings};
 }
 

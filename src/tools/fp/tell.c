@@ -4,8 +4,9 @@
 
 /* Kept above the outcomes in their word. */
 enum {
-    UNTOLD = FP_OUTCOMES + 1,
-    LANES_SHIFT = 24
+    UNTOLD = FP_IS_FIRST,
+    LANES_SHIFT = 24,
+    LANES = 63 << LANES_SHIFT
 };
 
 typedef struct {
@@ -27,16 +28,70 @@ static void take_lanes_with(const Teller *t, uint32_t bits)
     emit_has_any(t->e, t->active, t->outcomes, bits);
 }
 
-/* Gives `launch` the number under which the outcomes are told, which is 0 for those told once. */
-static void load_launch(const Teller *t, Operand launch)
+static void load_number(const Teller *t, Operand launch)
 {
     LOAD_PARAMETER(t->routine, t->low, base);
-    take_lanes_with(t, FP_TOLD_EACH_LAUNCH);
     EMIT_IF(t->e, t->active, "LDG.E", t->low,
             address(t->low.reg, offsetof(LaunchBase, launches_before)));
     EMIT(t->e, "LDC", t->high,
          constant(0, t->routine->parameter + offsetof(ProbeParameter, launch)));
-    EMIT(t->e, "IADD3", t->high, t->high, t->low, reg(RZ));
+    EMIT(t->e, "IADD3", launch, t->high, t->low, reg(RZ));
+}
+
+/* Leaves 1 in `high` if the launcher is half of the ring behind, and else 0. */
+static void ask_if_behind(const Teller *t)
+{
+    LOAD_PARAMETER(t->routine, t->pointer, window);
+    EMIT_IF(t->e, t->active, "LDG.E.STRONG.SYS", t->high,
+            address(t->pointer.reg, offsetof(DeviceWindow, read)));
+    LOAD_PARAMETER(t->routine, t->pointer, cursor);
+    EMIT_IF(t->e, t->active, "LDG.E.STRONG.GPU", t->low, address(t->pointer.reg, 0));
+    EMIT(t->e, "IADD3", t->high, t->low, imm((uint32_t) - (EVENT_CAPACITY / 2)), negate(t->high));
+    EMIT(t->e, "VIMNMX", t->high, t->high, reg(RZ), negate(pred(PT)));
+    EMIT(t->e, "VIMNMX", t->high, t->high, imm(1), pred(PT));
+}
+
+/* Each lane spends one of the kernel's credit, if any is left. The count starts from a floor that
+   rises with the launches, by more than all resident threads can overdraw. If the launcher is
+   behind, the next is made the last. */
+static void mark_traced(const Teller *t)
+{
+    enum {
+        FLOOR_PER_LAUNCH = 16
+    };
+    Operand floor = t->word, spent = address(t->pointer.reg, 0);
+    take_lanes_with(t, FP_OUTCOMES);
+    load_number(t, floor);
+    emit_logic(t->e, floor, floor, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "IMAD", floor, floor, imm(FLOOR_PER_LAUNCH), reg(RZ));
+    LOAD_PARAMETER(t->routine, t->pointer, state);
+    EMIT_IF(t->e, t->active, "LDG.E", t->low, spent);
+    EMIT(t->e, "IADD3", t->low, t->low, negate(floor), reg(RZ));
+    compare(t, "ISETP.LT.AND", t->low, imm(FP_TRACE_CREDIT), t->active);
+    emit_forget_digest(t->routine);
+    ask_if_behind(t);
+    EMIT(t->e, "IMAD", t->high, t->high, imm(FP_TRACE_CREDIT - 1), floor);
+    LOAD_PARAMETER(t->routine, t->pointer, state);
+    EMIT_IF(t->e, t->active, "ATOMG.E.MAX.STRONG.GPU", pred(PT), t->low, spent, t->high);
+    EMIT(t->e, "MOV", t->high, imm(1));
+    EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, spent, t->high);
+    EMIT(t->e, "IADD3", t->low, t->low, negate(floor), reg(RZ));
+    compare(t, "ISETP.LT.U32.AND", t->low, imm(FP_TRACE_CREDIT), t->active);
+    /* The sign says that it is the last. */
+    EMIT(t->e, "IADD3", t->low, negate(t->low), imm(FP_TRACE_CREDIT - 2), reg(RZ));
+    emit_logic(t->e, t->low, t->low, imm(FP_ENDS_TRACE), t->outcomes, (LUT_A & LUT_B) | LUT_C);
+    emit_logic(t->e, t->low, t->low, imm(FP_IS_TRACED), reg(RZ), LUT_A | LUT_B);
+    EMIT(t->e, "SEL", t->low, t->low, reg(RZ), t->active);
+    take_lanes_with(t, FP_IS_TRACED);
+    EMIT(t->e, "SEL", t->outcomes, reg(RZ), t->outcomes, t->active);
+    emit_logic(t->e, t->outcomes, t->outcomes, t->low, reg(RZ), LUT_A | LUT_B);
+}
+
+/* Gives `launch` the number under which the outcomes are told, which is 0 for those told once. */
+static void load_launch(const Teller *t, Operand launch)
+{
+    take_lanes_with(t, FP_TOLD_EACH_LAUNCH);
+    load_number(t, t->high);
     EMIT(t->e, "SEL", launch, t->high, reg(RZ), t->active);
 }
 
@@ -51,7 +106,7 @@ static void mark_untold(const Teller *t)
          t->routine->settings->screen ? reg(RZ) : t->site);
     emit_logic(t->e, t->low, t->low, imm(FP_TOLD_SLOTS - 1), reg(RZ), LUT_A & LUT_B);
     EMIT(t->e, "IADD3", t->low, t->low, imm(SHARED_STATE / sizeof(FpTold)), reg(RZ));
-    EMIT(t->e, "MOV", t->high, imm(fp_table_size(t->routine->settings) / sizeof(FpTold)));
+    EMIT(t->e, "MOV", t->high, imm(fp_sites_offset(t->routine->settings) / sizeof(FpTold)));
     EMIT_IF(t->e, negate(t->active), "IMAD", t->low, t->site, imm(sizeof(FpState) / sizeof(FpTold)),
             t->high);
     EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(FpTold)), t->pointer);
@@ -63,7 +118,8 @@ static void mark_untold(const Teller *t)
     EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm(UNTOLD), reg(RZ));
 }
 
-/* Of the lanes with equal outcomes the first goes on, with their number. */
+/* Of the lanes with equal outcomes the first goes on, with their number. The others keep only
+   their part in a trace. */
 static void choose_leaders(const Teller *t)
 {
     EMIT(t->e, "MATCH.ANY", t->low, t->outcomes);
@@ -71,8 +127,9 @@ static void choose_leaders(const Teller *t)
     emit_logic(t->e, t->high, t->low, t->high, reg(RZ), LUT_A & LUT_B);
     compare(t, "ISETP.EQ.AND", t->high, reg(RZ), pred(PT));
     EMIT(t->e, "POPC", t->low, t->low);
-    EMIT(t->e, "IMAD", t->outcomes, t->low, imm(1 << LANES_SHIFT), t->outcomes);
-    EMIT(t->e, "SEL", t->outcomes, t->outcomes, reg(RZ), t->active);
+    EMIT_IF(t->e, t->active, "IMAD", t->outcomes, t->low, imm(1 << LANES_SHIFT), t->outcomes);
+    EMIT_IF(t->e, negate(t->active), "LOP3.LUT", t->outcomes, t->outcomes, imm(~(uint32_t)UNTOLD),
+            reg(RZ), imm(LUT_A & LUT_B), negate(pred(PT)));
 }
 
 /* The counter of a lane's gravest birth, with `low` as its base. */
@@ -84,7 +141,7 @@ static Operand find_counter(const Teller *t, Operand scratch)
     EMIT(t->e, "IMAD.WIDE.U32", t->low, t->site, imm(sizeof(FpState)), t->low);
     EMIT(t->e, "IMAD.WIDE.U32", t->low, scratch, imm(sizeof(uint64_t)), t->low);
     take_lanes_with(t, FP_BIRTHS);
-    return address(t->low.reg, fp_table_size(t->routine->settings) +
+    return address(t->low.reg, fp_sites_offset(t->routine->settings) +
                                    (int64_t)offsetof(FpState, births) -
                                    8 * (int64_t)FP_FIRST_BIRTH_BIT);
 }
@@ -112,7 +169,9 @@ static void claim(const Teller *t)
 static void count_births(const Teller *t)
 {
     Operand counter = find_counter(t, t->pointer);
-    EMIT(t->e, "SHF.R.U32.HI", t->pointer, reg(RZ), imm(LANES_SHIFT), t->outcomes);
+    emit_logic(t->e, t->pointer, t->outcomes, imm(LANES), reg(RZ), LUT_A & LUT_B);
+    compare(t, "ISETP.NE.AND", t->pointer, reg(RZ), t->active);
+    EMIT(t->e, "SHF.R.U32.HI", t->pointer, reg(RZ), imm(LANES_SHIFT), t->pointer);
     EMIT(t->e, "MOV", reg(t->pointer.reg + 1U), reg(RZ));
     EMIT_IF(t->e, t->active, "ATOMG.E.ADD.64.STRONG.GPU", pred(PT), t->pointer, counter,
             t->pointer);
@@ -127,7 +186,7 @@ static void store_pair(const Teller *t, size_t offset, unsigned pair)
 static void write_event(const Teller *t)
 {
     const Frame *frame = t->routine->frame;
-    take_lanes_with(t, UNTOLD);
+    take_lanes_with(t, UNTOLD | FP_IS_TRACED);
     LOAD_PARAMETER(t->routine, t->pointer, cursor);
     EMIT(t->e, "MOV", t->high, imm(1));
     EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, address(t->pointer.reg, 0),
@@ -174,15 +233,17 @@ void fp_emit_report(const Routine *routine)
                 reg(frame->address),
                 reg(frame->value),
                 reg(frame->value + 1U)};
+    if (!routine->settings->screen)
+        mark_traced(&t);
     mark_untold(&t);
-    take_lanes_with(&t, UNTOLD | FP_BIRTHS);
+    take_lanes_with(&t, UNTOLD | FP_BIRTHS | FP_IS_TRACED);
     emit_return_if_none(routine);
     take_lanes_with(&t, FP_BIRTHS); /* which are counted every time */
     emit_forget_digest(routine);
     choose_leaders(&t);
     claim(&t);
     count_births(&t);
-    take_lanes_with(&t, UNTOLD);
+    take_lanes_with(&t, UNTOLD | FP_IS_TRACED);
     emit_return_if_none(routine);
     write_event(&t);
 }

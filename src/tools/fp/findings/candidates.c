@@ -23,7 +23,7 @@ static bool *find_upstream(Job *job, const Paths *paths, uint32_t first)
     Indices work = {0};
     for (uint32_t site = first; site < paths->code->site_count; site++)
         if (screened_together(paths->code, first, site))
-            *VEC_ADD(job, &work) = paths->site_nodes[site];
+            *VEC_ADD(job, &work) = paths->sites[site].node;
     while (work.count) {
         uint32_t node = work.items[--work.count];
         for (uint32_t i = leads[node] ? 0 : latest[node]; i; i = earlier[i - 1])
@@ -37,8 +37,10 @@ static bool *find_upstream(Job *job, const Paths *paths, uint32_t first)
 static bool gives_birth(FpTag tag)
 {
     bool is_extreme = tag.operation == FP_EXTREME || tag.operation == FP_EXTREME3;
-    return !tag.signal && ((tag.operation <= FP_DOMAIN && !is_extreme) ||
-                           tag.operation == FP_MATRIX || tag.operation == FP_ATOMIC);
+    return !tag.signal &&
+           ((tag.operation <= FP_EXP && !is_extreme) || (tag.operation == FP_NAN_CONSTANT) ||
+            (tag.operation == FP_INF_CONSTANT && !tag.masked) || tag.operation == FP_MATRIX ||
+            tag.operation == FP_ATOMIC);
 }
 
 static bool is_listed(const Finding *finding, SourceLine source)
@@ -66,7 +68,7 @@ static bool add_candidates(const Reading *reading, const Episode *episode, Findi
     const bool *leads = paths ? find_upstream(&scratch, paths, episode->identity.site) : NULL;
     bool is_whole = true;
     for (uint32_t site = 0; leads && site < code->site_count && is_whole; site++) {
-        if (!gives_birth(site_tag(code, site)) || !leads[paths->site_nodes[site]])
+        if (!gives_birth(site_tag(code, site)) || !leads[paths->sites[site].node])
             continue;
         SourceLine source = code_source(reading->job, reading->log, code, site);
         if (!source.file || is_listed(finding, source))

@@ -34,19 +34,37 @@ static HostCall describe_call(const Reading *reading, Code *code, uint32_t site,
                                  code ? site_does(code, site) : DOES_UNKNOWN);
 }
 
-static const char *format_name(FpTag tag)
+/* The lines of a backward pass are those of its forward one. */
+static SourceLine line_to_edit(HostCall call)
 {
-    const char *name = fp_layouts[tag.result ? tag.result : tag.source].name;
-    return name ? name : "?";
+    return call.forward.file ? call.forward : call.source;
+}
+
+bool describe_lines_differ(const Reading *reading, HostPlace place, Code *code, uint32_t site,
+                           const Ending *ending)
+{
+    HostCall start = describe_call(reading, code, site, place);
+    HostCall end = describe_call(reading, ending->code, ending->site, ending->place);
+    SourceLine a = line_to_edit(start), b = line_to_edit(end);
+    return !start.is_guessed && !end.is_guessed && source_is_users(a) && source_is_users(b) &&
+           (a.line != b.line || strcmp(a.file, b.file) != 0);
+}
+
+static const char *format_name(FpFormat format)
+{
+    return fp_layouts[format].name ? fp_layouts[format].name : "?";
 }
 
 static void add_fates(const Reading *reading, const Episode *episode, Finding *finding)
 {
-    static const char *const names[] = {"memory", "host", "branch", "killed"};
+    static const char *const names[] = {"memory", "host", "crash", "branch", "killed"};
     const Ending *endings = episode->endings, *end = endings + episode->ending_count;
     bool is_known = false;
     for (const Ending *ending = endings; ending < end; ending++)
-        is_known |= !ending->is_last_resort && ending->severity != SEVERITY_NOTE;
+        is_known |=
+            !ending->is_last_resort && ending->kind != FATE_CRASH &&
+            (ending->kind == FATE_MEMORY ? ending->launch >= episode->last_store && episode->unread
+                                         : ending->severity != SEVERITY_NOTE);
     for (const Ending *ending = endings; ending < end; ending++) {
         if (is_known && ending->is_last_resort)
             continue;
@@ -58,7 +76,8 @@ static void add_fates(const Reading *reading, const Episode *episode, Finding *f
                      ending->launch,
                      describe_call(reading, ending->code, ending->site, ending->place).source,
                      ending->link,
-                     ending->as_nan};
+                     ending->as_nan,
+                     .is_inferred = ending->is_inferred};
         if (ending->code) {
             fate.offset = ending->code->sites[ending->site].place.offset;
             fate.instruction = code_instruction_text(reading->job, ending->code, ending->site);
@@ -75,11 +94,15 @@ static Provenance describe_trace(const Reading *reading, const Episode *episode)
     FpTag tag = site_tag(episode->identity.code, episode->identity.site);
     Provenance from = {"unknown", "from memory whose writer is not known",
                        tag.operation == FP_LOAD ? event_address(&episode->event) : 0};
+    from.is_inferred = !from.address || (trace->write.kind == NOTE_FROM_HOST &&
+                                         trace->write.detail & FOUND_UNSEARCHED);
     /* Only a load shows the bits as they were. */
     bool is_poison =
         trace->write.kind == NOTE_ALLOCATE && trace->write.detail && tag.operation == FP_LOAD &&
         (uint8_t)(episode->event.inputs[0] >> (tag.source == FP_F32 ? 24 : 8)) == POISON_BYTE;
-    if (trace->suspect_count && !is_poison) {
+    if (trace->suspect_count && !is_poison &&
+        (!trace->write_holds_it || trace->write.kind == NOTE_ALLOCATE)) {
+        from.is_inferred = true;
         from.what = "kernel";
         from.text = "from memory that one of these launches may have written";
         for (const Launch *launch = trace->suspects;
@@ -94,18 +117,16 @@ static Provenance describe_trace(const Reading *reading, const Episode *episode)
     if (trace->write.kind == NOTE_ALLOCATE) {
         from.what = "never-written";
         from.text = "from a new allocation that was never written";
-    } else if (trace->write.kind == NOTE_FROM_HOST) {
+    } else if (trace->write.kind == NOTE_FROM_HOST && trace->write_holds_it) {
         from.what = "host-copy";
         from.text = "from the host, by a copy";
-    } else if (trace->write.kind == NOTE_FILL) {
+    } else if (trace->write.kind == NOTE_FILL && trace->write_holds_it) {
         from.what = "fill";
         from.text = job_format(reading->job, "from memory that was filled with 0x%08" PRIx32,
                                (uint32_t)trace->write.detail);
     } else {
         return from;
     }
-    if (!from.address)
-        from.text = job_format(reading->job, "probably %s", from.text);
     from.source = describe_call(reading, NULL, 0, trace->write.place).source;
     return from;
 }
@@ -122,10 +143,10 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
     const Identity *identity = &episode->identity;
     const Event *event = &episode->event;
     Code *code = identity->code;
-    FpTag tag = site_tag(code, identity->site);
+    FpTag tag = site_tag(code, event->site); /* for a constant, where it was first seen */
     Finding finding = {kinds[identity->kind][0],
                        kinds[identity->kind][1],
-                       format_name(tag),
+                       format_name(episode->format),
                        .kernel = code->name,
                        .launch = episode->launch,
                        .replay = event->base.replay,
@@ -136,18 +157,28 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
                        .operation = expression_text(job, code, event),
                        .count = episode->count,
                        .count_is_exact = episode->count_is_exact,
-                       .cause_link = episode->cause_link};
+                       .cause_link = episode->cause_link,
+                       .cause_is_inferred = episode->cause_is_inferred,
+                       .last_step = episode->last_step};
+    finding.is_inferred = episode->is_inferred || finding.call.is_guessed;
     finding.source = finding.call.source;
     finding.value = identity->kind == FP_BORN_NAN ? "nan" : expression_result(job, event, tag);
-    if (identity->origin == ORIGIN_CONSTANT)
-        finding.operation = job_format(job, "%s from a constant, an argument or integer arithmetic",
-                                       identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf");
-    if (identity->origin == ORIGIN_LOADED) {
-        finding.format = format_name((FpTag){.source = tag.source});
-        finding.came_from = describe_trace(reading, episode);
+    if (identity->origin == ORIGIN_CONSTANT) {
+        FpOperation operation = site_tag(code, identity->site).operation;
+        bool is_constant = operation == FP_INF_CONSTANT || operation == FP_NAN_CONSTANT;
+        finding.operation =
+            job_format(job, "%s from %s", identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf",
+                       !is_constant ? "a constant, an argument or integer arithmetic"
+                       : episode->nature == NATURE_MASK ? "a constant"
+                                                        : "a math function or a constant");
+        if (identity->kind != FP_BORN_NAN)
+            finding.value = episode->may_be_negative ? "-inf" : "inf";
     }
+    if (identity->origin == ORIGIN_LOADED)
+        finding.came_from = describe_trace(reading, episode);
     const char *operands[3];
-    size_t count = expression_operands(job, event, tag, operands);
+    size_t count =
+        identity->origin == ORIGIN_CONSTANT ? 0 : expression_operands(job, event, tag, operands);
     for (size_t i = 0; i < (tag.operation == FP_EXP ? MIN(count, 1) : count); i++)
         *VEC_ADD(job, &finding.operands) = operands[i];
     memcpy(finding.thread, event->place, sizeof finding.thread);
@@ -162,11 +193,11 @@ static const char *step_name(FpOperation operation, uint32_t outcomes)
 {
     bool compares = operation == FP_EXTREME || operation == FP_EXTREME3 || operation == FP_SELECT ||
                     operation == FP_COMPARE || operation == FP_TEST;
-    if (operation == FP_LOAD)
+    if (operation == FP_LOAD || operation == FP_FROM_SHARED)
         return "load";
     if (outcomes & FP_BIRTHS || operation == FP_MATRIX)
         return "appearance";
-    if (fp_is_boundary(operation) || operation == FP_WITNESS)
+    if (operation >= FP_TO_SHARED)
         return "store";
     bool stops = outcomes & (fp_any_operand(CLASS_INF, CLASS_FINITE) |
                              fp_any_operand(CLASS_NAN, CLASS_FINITE));
@@ -179,7 +210,7 @@ void describe_step(const Reading *reading, Code *code, const Event *event, HostP
     FpTag tag = site_tag(code, event->site);
     FlowStep step = {step_name(tag.operation, event->outcomes),
                      code->name,
-                     format_name(tag),
+                     format_name(tag.result ? tag.result : tag.source),
                      code_instruction_text(job, code, event->site),
                      event->base.launches_before + event->launch,
                      describe_call(reading, code, event->site, place).source};

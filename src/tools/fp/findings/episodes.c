@@ -1,6 +1,8 @@
 #include "tools/fp/findings/episodes.h"
 
 #include "tools/fp/findings/describe.h"
+#include "tools/fp/findings/scaler.h"
+#include "tools/fp/findings/verdict.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -103,7 +105,10 @@ void episode_add_ending(Episode *episode, const Ending *ending)
             known->severity != ending->severity || known->is_last_resort != ending->is_last_resort)
             continue;
         bool same_call = known->code == ending->code && known->place.stack == ending->place.stack;
-        if ((same_call && known->site == ending->site) || ++alike == ENDINGS_OF_A_KIND)
+        bool is_same = same_call && known->site == ending->site;
+        if (is_same && known->is_inferred && !ending->is_inferred)
+            *known = *ending;
+        if (is_same || ++alike == ENDINGS_OF_A_KIND)
             return;
     }
     if (episode->ending_count < MAX_FATES)
@@ -112,24 +117,11 @@ void episode_add_ending(Episode *episode, const Ending *ending)
         *mildest = *ending;
 }
 
-/* Masks and starting values are Inf on purpose. */
-static bool is_meant(const Identity *identity)
+static unsigned judge(const Episode *episode, bool is_final)
 {
-    return identity->origin != ORIGIN_BORN && identity->kind != FP_BORN_NAN;
-}
-
-static unsigned verdict_on(const Episode *episode)
-{
-    const Identity *identity = &episode->identity;
-    Severity severity = identity->kind == FP_BORN_SUBNORMAL || episode->is_cut_off
-                            ? SEVERITY_WARNING
-                            : SEVERITY_NOTE;
-    for (unsigned i = 0; i < episode->ending_count; i++)
-        severity = MIN(severity, episode->endings[i].severity);
-    if (is_meant(identity))
-        return SEVERITY_NOTE;
-    bool is_discarded = episode->may_be_discarded && episode->tested_in && !episode->is_kept;
-    return is_discarded && identity->kind != FP_BORN_SUBNORMAL ? DISCARDED : severity;
+    if (!scaler_discarded(episode))
+        return verdict_on(episode, is_final);
+    return scaler_has_stalled(episode, 0) ? SEVERITY_ERROR : DISCARDED;
 }
 
 static int by_identity(const void *a, const void *b)
@@ -167,6 +159,10 @@ static void add_to_summary(Episode *summary, const Episode *episode)
     if (episode->id < summary->id)
         *summary = *episode;
     summary->count += later.count;
+    summary->last_step = MAX(summary->last_step, later.last_step);
+    summary->gravest = MIN(summary->gravest, later.gravest);
+    if (later.streak && summary->streak && later.streak->length > summary->streak->length)
+        summary->streak = later.streak;
     summary->launches += later.launches;
     summary->count_is_exact &= later.count_is_exact;
     summary->counter = summary->counter ? summary->counter : later.counter;
@@ -174,11 +170,15 @@ static void add_to_summary(Episode *summary, const Episode *episode)
         episode_add_ending(summary, &later.endings[i]);
 }
 
-static void close_episode(Episodes *episodes, const Episode *episode)
+static void close_episode(Episodes *episodes, Episode *episode)
 {
     Job *job = episodes->reading->scratch;
     Tally *tally = tally_of(episodes, &episode->identity);
-    unsigned verdict = verdict_on(episode);
+    unsigned verdict = judge(episode, true);
+    const Ending *implied = verdict_implied_ending(episode);
+    episode->gravest = verdict_on(episode, true);
+    if (implied)
+        episode_add_ending(episode, implied);
     Episode **summary = &tally->summaries[verdict];
     note_verdict(episodes, tally, verdict);
     if (tally == &episodes->spare)
@@ -201,12 +201,8 @@ Episode *episodes_add(Episodes *episodes, const Episode *episode)
     *added = *episode;
     added->id = episodes->latest;
     added->count = added->launches = 1;
+    added->last_step = added->place.step;
     return added;
-}
-
-static bool awaits_scaler(const Episode *episode, uint64_t step)
-{
-    return episode->may_be_discarded && !episode->is_kept && step && episode->place.step == step;
 }
 
 bool episodes_are_crowded(const Episodes *episodes)
@@ -227,7 +223,7 @@ void episodes_close_unwanted(Episodes *episodes, uint64_t step)
 {
     episodes->kept = 0;
     VEC_EACH (episode, &episodes->older) {
-        bool stays = episode->is_wanted || (awaits_scaler(episode, step) &&
+        bool stays = episode->is_wanted || (scaler_is_awaited(episode, step) &&
                                             episodes->latest - episode->id < LONGEST_STEP);
         episode->is_wanted = false;
         if (stays)
@@ -304,8 +300,8 @@ static bool is_new_error(Episodes *episodes, const Episode *episode)
 bool episodes_have_news(Episodes *episodes, uint64_t step)
 {
     EACH_OPEN (episode, episodes) {
-        unsigned verdict = verdict_on(episode);
-        if (verdict < SEVERITY_NOTE && !awaits_scaler(episode, step))
+        unsigned verdict = judge(episode, false);
+        if (verdict < SEVERITY_NOTE && !scaler_is_awaited(episode, step))
             note_verdict(episodes, tally_of(episodes, &episode->identity), verdict);
     }
     bool has_news = episodes->has_news;
@@ -316,7 +312,9 @@ bool episodes_have_news(Episodes *episodes, uint64_t step)
 uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
 {
     EACH_OPEN (episode, episodes) {
-        if (verdict_on(episode) == SEVERITY_ERROR && !awaits_scaler(episode, step) &&
+        /* A dump is of use only if it is of the launch where the value is born. */
+        bool is_final = *episodes->reading->settings->dump_folder && episode->unread_of_last;
+        if (judge(episode, is_final) == SEVERITY_ERROR && !scaler_is_awaited(episode, step) &&
             is_new_error(episodes, episode) &&
             episodes->errors.count > episodes->reading->settings->tolerated_errors)
             return episode->launch;
@@ -324,23 +322,29 @@ uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
     return 0;
 }
 
-static const char *excuse_for(const Episode *episode, unsigned verdict)
+/* What discarded episodes come to shows only at the end. */
+static void judge_finding(const Episodes *episodes, const Episode *summary, unsigned verdict,
+                          uint64_t step, Finding *finding)
 {
-    if (verdict == DISCARDED)
-        return "the program looked for it and then dropped the results, as a loss scaler does";
-    if (verdict != SEVERITY_NOTE)
-        return NULL;
-    FpTag tag = site_tag(episode->identity.code, episode->identity.site);
-    if (tag.signal)
-        return "the screen cannot tell it from a mask, a right limit, padding or an integer";
-    if (is_meant(&episode->identity))
-        return "an Inf that no operation made is taken for a mask or a starting value";
-    if (episode->ending_count && tag.tiled)
-        return "it was not stored, and may lie in the padding of a matrix";
-    for (unsigned i = 0; i < episode->ending_count; i++)
-        if (!is_same_text(episode->endings[i].by, "select"))
-            return "the result is the right limit";
-    return "nothing used it";
+    finding->severity = MIN(verdict, SEVERITY_NOTE);
+    if (scaler_discarded(summary) && scaler_has_stalled(summary, step)) {
+        finding->severity = SEVERITY_ERROR;
+        const char *text = job_format(episodes->reading->job,
+                                      "the program looked for it and dropped %" PRIu64
+                                      " steps in a row, so nothing was learnt",
+                                      summary->streak->length);
+        *VEC_ADD(episodes->reading->job, &finding->details) = (Detail){.text = text};
+    } else if (verdict == DISCARDED && !scaler_is_evident(episodes->reading, summary, step) &&
+               !episodes->reading->report->is_early) {
+        finding->severity = summary->gravest;
+    } else if (verdict == DISCARDED) {
+        finding->excuse =
+            "the program looked for it and then dropped the results, as a loss scaler does";
+    }
+    if (finding->severity == SEVERITY_NOTE && !finding->excuse)
+        finding->excuse = verdict_excuse(summary);
+    finding->is_provisional = summary->is_cut_off || scaler_is_awaited(summary, step) ||
+                              (verdict < SEVERITY_NOTE && !summary->has_escaped && summary->unread);
 }
 
 static void keep_node(void *tally)
@@ -352,6 +356,20 @@ void episodes_cut_off(Episodes *episodes, uint64_t launch)
 {
     EACH_OPEN (episode, episodes) {
         episode->is_cut_off = episode->launch == launch && !episode->ending_count;
+    }
+}
+
+void episodes_blame_crash(Episodes *episodes, uint64_t launch)
+{
+    EACH_OPEN (episode, episodes) {
+        bool is_suspect = false;
+        for (const Ending *ending = episode->endings;
+             ending < episode->endings + episode->ending_count; ending++)
+            is_suspect |= ending->became_integer && ending->severity != SEVERITY_NOTE &&
+                          launch - MIN(launch, ending->launch) < SEARCHED_LAUNCHES;
+        if (is_suspect)
+            episode_add_ending(episode,
+                               &(Ending){FATE_CRASH, .is_inferred = true, .launch = launch});
     }
 }
 
@@ -410,12 +428,11 @@ void episodes_close(Episodes *episodes, uint64_t step)
             unsigned verdict = 0;
             while (tally->summaries[verdict] != episode)
                 verdict++;
-            if (!pass && is_asked_for(episodes, episode)) {
+            bool is_idle = episode->nature == NATURE_MASK && !episode->ending_count;
+            if (!pass && !is_idle && is_asked_for(episodes, episode)) {
                 Finding finding = describe_episode(episodes->reading, episode);
                 finding.pid = episodes->pid;
-                finding.severity = MIN(verdict, SEVERITY_NOTE);
-                finding.excuse = excuse_for(episode, verdict);
-                finding.is_provisional = episode->is_cut_off || awaits_scaler(episode, step);
+                judge_finding(episodes, episode, verdict, step, &finding);
                 *VEC_ADD(job, &report->findings) = finding;
                 tally->findings[verdict] = report->findings.count;
                 note_finding(episode->counter, report);

@@ -13,7 +13,7 @@ enum {
 
 typedef enum {
     ORIGIN_BORN,
-    ORIGIN_CONSTANT, /* a value that is stored, and that no instruction was seen to make */
+    ORIGIN_CONSTANT, /* the thread has made it, though by no arithmetic */
     ORIGIN_LOADED,
 } OriginKind;
 
@@ -25,9 +25,25 @@ typedef struct {
     uint32_t kind;   /* an FpBirth */
 } Identity;
 
+/* What a value is taken for until its fates say more. */
+typedef enum {
+    NATURE_FAULT,
+    NATURE_RESULT,      /* a constant Inf that a number has chosen, as in a math function */
+    NATURE_DATA,        /* an Inf from the host */
+    NATURE_MASK,        /* any other Inf that no operation made */
+    NATURE_PLACEHOLDER, /* a NaN with which a kernel fills a buffer */
+} Nature;
+
+/* Steps in a row that had an overflow which a loss scaler might discard. */
+typedef struct {
+    uint64_t last, length;
+    bool is_narrow; /* one of them in f16 or fp8 */
+} Streak;
+
 typedef enum {
     FATE_MEMORY,
     FATE_HOST,
+    FATE_CRASH,
     FATE_BRANCH,
     FATE_KILLED
 } FateKind;
@@ -38,7 +54,10 @@ typedef struct {
     const char *by;
     Severity severity;
     bool is_last_resort; /* it is told only if nothing else is known */
-    bool as_nan;
+    bool as_nan, is_inferred;
+    bool is_scalar;   /* the host got one number, as a loss is */
+    bool is_unchosen; /* a select that something else decides has taken another value */
+    bool became_integer;
     Link link;
     Code *code; /* null for a copy */
     uint32_t site;
@@ -50,9 +69,12 @@ typedef struct {
 typedef struct Episode {
     uint64_t id; /* from 1 */
     Identity identity, cause;
+    struct KnownKernel *kernel;
     Link cause_link;
+    bool is_inferred, cause_is_inferred, has_mask_as_cause;
     Event event;
-    uint64_t launch;
+    FpFormat format;
+    uint64_t launch, last_step;
     HostPlace place;
     Trace trace; /* of one that was loaded */
     uint64_t count, launches;
@@ -60,9 +82,20 @@ typedef struct Episode {
     Ending endings[MAX_FATES];
     unsigned ending_count;
     bool is_cut_off, is_wanted;
-    /* A loss scaler lets gradients overflow, looks for that, and then does not use them. */
-    bool may_be_discarded, is_kept;
-    uint64_t tested_in; /* the launch that looked, or 0 */
+
+    /* For its verdict. */
+    Nature nature;
+    Severity gravest; /* that an absorption can be; once it is closed, what it came to */
+    bool in_library, may_be_negative;
+    bool has_escaped;                /* it was stored, and not within one operation of a library */
+    unsigned unread, unread_of_last; /* buffers that hold it; of those, the last store's */
+    uint64_t last_store;
+    Ending last_read;
+
+    /* For a loss scaler's. */
+    const Streak *streak; /* null if none can discard it */
+    uint64_t tested_in;   /* the last launch that looked for it, or 0 */
+    bool is_kept;
     struct Counter *counter;
 } Episode;
 
@@ -116,6 +149,9 @@ bool episodes_have_news(Episodes *episodes, uint64_t step);
 
 /* Notes that a launch may not have ended, so that its values have had no time for a fate. */
 void episodes_cut_off(Episodes *episodes, uint64_t launch);
+
+/* Blames a kernel's fault on the values that became integers shortly before `launch`. */
+void episodes_blame_crash(Episodes *episodes, uint64_t launch);
 
 /* Adds the findings to the report. */
 void episodes_close(Episodes *episodes, uint64_t step);

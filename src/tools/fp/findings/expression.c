@@ -91,6 +91,14 @@ size_t expression_operands(Job *job, const Event *event, FpTag tag, const char *
     return count;
 }
 
+bool event_is_negative(const Event *event, FpTag tag, unsigned operand)
+{
+    for (unsigned element = 0; element <= tag.last_element; element++)
+        if (element_value(event, tag, operand, element) == -INFINITY)
+            return !tag.moved;
+    return false;
+}
+
 uint64_t event_address(const Event *event)
 {
     uint64_t base = load_le(&event->inputs[FP_ADDRESS_INPUT], sizeof base);
@@ -186,8 +194,6 @@ const char *expression_text(Job *job, const Code *code, const Event *event)
         return strcmp(expression_function(&insn), "division") != 0
                    ? job_format(job, "%s(%s)", expression_function(&insn), x[0])
                    : job_format(job, "1 / %s", x[0]);
-    case FP_DOMAIN:
-        return "a math function outside its domain";
     case FP_NARROW:
     case FP_PACK:
     case FP_TO_INTEGER:
@@ -221,7 +227,7 @@ const char *expression_result(Job *job, const Event *event, FpTag tag)
     double value = element_value(event, tag, is_seen ? 0 : FP_RESULT, telling_element(event, tag));
     if (!tag.result && !is_seen)
         return NULL;
-    if (tag.operation >= FP_DIVIDE && tag.operation <= FP_DOMAIN && isfinite(value))
+    if (tag.operation >= FP_DIVIDE && tag.operation <= FP_EXP && isfinite(value))
         return "finite";
     if (tag.operation == FP_DIVIDE && isinf(value))
         value = copysign(value, copysign(1, element_value(event, tag, 0, 0)) *

@@ -17,5 +17,8 @@ const char *expression_function(const Insn *insn);
 /* What a site does to a value that it stops, as a fate's `by`. */
 const char *expression_killer(const Code *code, uint32_t site);
 
+/* Whether an operand, or FP_RESULT, is -Inf. */
+bool event_is_negative(const Event *event, FpTag tag, unsigned operand);
+
 /* The address that a boundary site's event gives, or 0. */
 uint64_t event_address(const Event *event);

@@ -1,438 +1,341 @@
-/* Allocators cut many buffers from one allocation, so a buffer is taken to start at the nearest
-   pointer that the launch was given. */
+/* An address that a load and a store have both told is measured. All else is inferred from the
+   buffers that launches may read and write. */
 #include "tools/fp/findings/memory.h"
 
+#include "record/scan.h"
+#include "tools/fp/findings/spoils.h"
+
 enum {
-    KEPT_LAUNCHES = 1 << 15,
-    KEPT_POINTERS = 1 << 19,
-    KEPT_WRITES = 1 << 13,
-    KEPT_SPOILS = 1 << 10,
-    KNOWN_ALLOCATIONS = 16,
-    SEARCHED_LAUNCHES = 1 << 11,
     DEEPEST_COPY = 4,
-    /* Of a store to an unknown one of a launch's pointers, only the next launches are sure. */
-    VAGUE_LAUNCHES = 16
+    MOST_POINTERS = 32
 };
 
-/* The bytes from `start` to `last` belong to one buffer. */
-typedef struct {
-    uint64_t start, last;
-} Span;
+typedef enum {
+    ASK_WORD,    /* one load's address */
+    ASK_RANGE,   /* all that a copy has read */
+    ASK_POINTER, /* somewhere in the buffer that starts there */
+} Extent;
 
 typedef struct {
-    Span span;
-    uint64_t launch, step;
-    uint64_t intact_until; /* no launch up to this one has replaced it */
-    FpClass class;         /* finite for a free slot */
-    unsigned bytes;
-    bool is_vague;
-    Origins origins;
-} Spoil;
+    Load load; /* it asks about the time just before that launch */
+    Extent extent;
+    Span span, buffer; /* the second starts where the launch's pointer does */
+    uint64_t found;    /* the widths that the value may have, as the bits of a copy's `found` */
+    unsigned depth;
+    void (*take)(const Origins *origins, void *argument); /* may be null */
+    void *argument;
+} Question;
 
-struct Memory {
-    const LogHeader *log;
-    Launch launches[KEPT_LAUNCHES];
-    uint64_t latest_launch, noted_launch;
-    uint64_t pointers[KEPT_POINTERS], pointer_count;
-    HostWrite writes[KEPT_WRITES];
-    uint64_t write_count;
-    Spoil spoils[KEPT_SPOILS];
-    unsigned spoil_count;
-    /* A launch asks much the same for each of its sites, and the searches are long. */
-    HostWrite allocations[KNOWN_ALLOCATIONS];
-    unsigned allocation_count;
-    struct {
-        uint64_t launch, start;
-        bool may_guess;
-        Trace trace;
-    } answers[CLASS_NAN + 1];
-};
-
-void origins_include(Origins *origins, const Origins *more)
+static unsigned bytes_of(FpFormat format)
 {
-    origins->link = MAX(origins->link, more->link);
-    for (unsigned i = 0; i < more->count; i++) {
-        unsigned at = 0;
-        while (at < origins->count && origins->episodes[at] < more->episodes[i])
-            at++;
-        if (at == MAX_ORIGINS ||
-            (at < origins->count && origins->episodes[at] == more->episodes[i]))
-            continue;
-        origins->count = MIN(origins->count + 1, MAX_ORIGINS);
-        memmove(&origins->episodes[at + 1], &origins->episodes[at],
-                (origins->count - at - 1) * sizeof(uint64_t));
-        origins->episodes[at] = more->episodes[i];
-    }
+    return fp_layouts[format].exponent_bits == 11 ? 8 : MAX(fp_layouts[format].bits / 8, 1);
 }
 
-Memory *memory_open(Job *job, const LogHeader *log)
+static bool is_same_word(uint64_t word, Span span)
 {
-    Memory *memory = NEW(job, Memory, 1);
-    memory->log = log;
-    return memory;
+    return spans_overlap(span, (Span){word & ~3ULL, word | 3});
 }
 
-Launch *memory_launch(const Memory *memory, uint64_t number)
+static bool has_word(const Spoil *spoil, Span span)
 {
-    const Launch *launch = &memory->launches[number % KEPT_LAUNCHES];
-    return number && launch->number == number ? (Launch *)launch : NULL;
-}
-
-uint64_t memory_latest_launch(const Memory *memory)
-{
-    return memory->latest_launch;
-}
-
-const Origins *memory_origins(const Memory *memory, size_t number)
-{
-    return number < memory->spoil_count ? &memory->spoils[number].origins : NULL;
-}
-
-void memory_take_note(Memory *memory, const Note *note)
-{
-    if (note->kind == NOTE_LAUNCH) {
-        memory->launches[note->launch % KEPT_LAUNCHES] = (Launch){note->launch,
-                                                                  note->place,
-                                                                  note->kernel,
-                                                                  MIN(note->state, LAUNCH_SKIPPED),
-                                                                  memory->pointer_count,
-                                                                  .stream = note->stream,
-                                                                  .was_given_inf = note->has_inf};
-        memory->noted_launch = note->launch;
-        memory->latest_launch = MAX(memory->latest_launch, note->launch);
-    }
-    Launch *launch = memory_launch(memory, memory->noted_launch);
-    if (note->kind > NOTE_MORE_POINTERS && note->kind <= NOTE_COPY && note->kind != NOTE_FREE)
-        memory->writes[memory->write_count++ % KEPT_WRITES] = (HostWrite){
-            note->kind, note->launch, note->address, note->size, note->source, note->place};
-    for (unsigned i = 0;
-         launch && note->kind <= NOTE_MORE_POINTERS && i < MIN(note->pointer_count, NOTE_POINTERS);
-         i++) {
-        memory->pointers[memory->pointer_count++ % KEPT_POINTERS] = note->pointers[i];
-        launch->pointer_count++;
-    }
-}
-
-static uint32_t pointer_count(const Memory *memory, const Launch *launch)
-{
-    return launch && memory->pointer_count - launch->first_pointer <= KEPT_POINTERS
-               ? launch->pointer_count
-               : 0;
-}
-
-static uint64_t pointer_of(const Memory *memory, const Launch *launch, uint32_t number)
-{
-    return memory->pointers[(launch->first_pointer + number) % KEPT_POINTERS];
-}
-
-static bool overlap(Span a, Span b)
-{
-    return a.start <= b.last && b.start <= a.last;
-}
-
-static bool points_into(const Memory *memory, const Launch *launch, Span span)
-{
-    for (uint32_t i = 0; i < pointer_count(memory, launch); i++)
-        if (pointer_of(memory, launch, i) - span.start <= span.last - span.start)
+    for (size_t i = 0; spans_overlap(spoil->span, (Span){span.start & ~3ULL, span.last | 3}) &&
+                       i < spoil->word_count;
+         i++)
+        if (is_same_word(spoil->words[i], span))
             return true;
     return false;
 }
 
-/* The latest write by the host to `address` before a launch, and after launch `since`. With
-   `allocation`, only those. */
-static HostWrite find_write(const Memory *memory, uint64_t address, uint64_t since, uint64_t launch,
-                            bool allocation)
+static bool host_has_written(const History *h, const Spoil *spoil, uint64_t word, uint64_t before)
 {
-    for (uint64_t i = memory->write_count; i && memory->write_count - i < KEPT_WRITES; i--) {
-        const HostWrite *write = &memory->writes[(i - 1) % KEPT_WRITES];
-        if (write->launch < since)
-            break;
-        if (write->launch < launch && address - write->address < write->size &&
-            (!allocation || write->kind == NOTE_ALLOCATE))
-            return *write;
-    }
-    return (HostWrite){NOTE_LAUNCH};
+    return past_next_write(h->past, (Span){word, word}, spoil->launch, before, &(uint64_t){0});
 }
 
-/* 0 if it is not known. */
-static uint64_t allocation_of(Memory *memory, uint64_t address, uint64_t launch)
+static bool was_stored_again(const History *h, const Spoil *spoil, uint64_t word, uint64_t before)
 {
-    for (unsigned i = 0; i < MIN(memory->allocation_count, KNOWN_ALLOCATIONS); i++) {
-        const HostWrite *known = &memory->allocations[i];
-        if (known->launch == launch && address - known->address < known->size)
-            return known->kind == NOTE_ALLOCATE ? known->address : 0;
-    }
-    enum {
-        PAGE = 2 << 20
-    };
-    HostWrite found = find_write(memory, address, 0, launch, true);
-    if (found.kind != NOTE_ALLOCATE)
-        found = (HostWrite){NOTE_LAUNCH, .address = address - address % PAGE, .size = PAGE};
-    found.launch = launch;
-    memory->allocations[memory->allocation_count++ % KNOWN_ALLOCATIONS] = found;
-    return found.kind == NOTE_ALLOCATE ? found.address : 0;
+    for (const Spoil *later = h->spoils->items; later < h->spoils->items + h->spoils->count;
+         later++)
+        if (later->launch > spoil->launch && later->launch < before &&
+            has_word(later, (Span){word, word}))
+            return true;
+    return false;
 }
 
-static Span buffer_up_to(Memory *memory, uint64_t number, uint64_t address)
+static bool answers(const History *h, const Spoil *spoil, const Question *q)
 {
-    const Launch *launch = memory_launch(memory, number);
-    uint64_t start = allocation_of(memory, address, number);
-    for (uint32_t i = 0; i < pointer_count(memory, launch); i++)
-        if (pointer_of(memory, launch, i) <= address)
-            start = MAX(start, pointer_of(memory, launch, i));
-    return (Span){start ? start : address, address};
-}
-
-bool memory_same_buffer(Memory *memory, uint64_t launch, uint64_t a, uint64_t b)
-{
-    return overlap(buffer_up_to(memory, launch, a), buffer_up_to(memory, launch, b));
-}
-
-static void add_spoil(Memory *memory, Spoil spoil)
-{
-    memory->answers[spoil.class].launch = 0;
-    Spoil *slot = NULL;
-    for (Spoil *known = memory->spoils; known < memory->spoils + memory->spoil_count; known++) {
-        if (known->span.start == spoil.span.start && known->class == spoil.class) {
-            slot = known;
-            break;
-        }
-        if (!slot || (slot->class && (!known->class || known->launch < slot->launch)))
-            slot = known;
-    }
-    bool is_same = slot && slot->span.start == spoil.span.start && slot->class == spoil.class;
-    if (is_same && slot->launch == spoil.launch) {
-        origins_include(&spoil.origins, &slot->origins);
-        spoil.span.last = MAX(spoil.span.last, slot->span.last);
-    } else if (!is_same && (!slot || slot->class) && memory->spoil_count < KEPT_SPOILS) {
-        slot = &memory->spoils[memory->spoil_count++];
-    }
-    if (!is_same || slot->launch <= spoil.launch)
-        *slot = spoil;
-}
-
-void memory_spoil(Memory *memory, uint64_t number, uint64_t address, FpClass class, FpFormat format,
-                  const Origins *origins)
-{
-    const Launch *launch = memory_launch(memory, number);
-    Spoil spoil = {.launch = number,
-                   .step = launch ? launch->place.step : 0,
-                   .intact_until = number,
-                   .class = class,
-                   .is_vague = !address,
-                   .origins = *origins,
-                   .bytes = format == FP_F64_HIGH ? 8 : MAX(fp_layouts[format].bits / 8, 1)};
-    if (address) {
-        spoil.span = buffer_up_to(memory, number, address);
-        add_spoil(memory, spoil);
-    }
-    for (uint32_t i = 0; !address && i < pointer_count(memory, launch); i++) {
-        spoil.span.start = spoil.span.last = pointer_of(memory, launch, i);
-        add_spoil(memory, spoil);
-    }
-}
-
-/* Whether a launch may have stored an Inf or NaN without telling. */
-static bool is_suspect(const Memory *memory, const Launch *launch)
-{
-    size_t size;
-    const KernelEntry *kernel =
-        log_entry(memory->log, launch->kernel, ENTRY_KERNEL, sizeof *kernel, &size);
-    return launch->state != LAUNCH_CHECKED || !kernel || kernel->copies;
-}
-
-/* A checked kernel that was given the buffer and saw nothing in it may well have filled it anew. */
-static bool seems_intact(Memory *memory, Spoil *spoil, uint64_t before)
-{
-    uint64_t number = MAX(spoil->intact_until + 1, before - MIN(before, SEARCHED_LAUNCHES));
-    for (; number < before; number++) {
-        const Launch *launch = memory_launch(memory, number);
-        if (launch && !launch->saw_value &&
-            points_into(memory, launch, (Span){spoil->span.start, spoil->span.start}) &&
-            !is_suspect(memory, launch))
-            return false;
-        spoil->intact_until = number;
-    }
-    return true;
-}
-
-typedef struct {
-    uint64_t launch; /* it asks about the time just before this one */
-    FpClass class;
-    Span span;      /* or, if it starts at 0, the launch's pointers */
-    uint64_t found; /* for a copy to the host, what the data held; else all ones */
-    unsigned depth;
-} Question;
-
-static bool answers(const Memory *memory, const Spoil *spoil, const Question *q,
-                    const Launch *asker)
-{
-    if (spoil->class != q->class || spoil->launch > q->launch - (q->depth || !q->span.start) ||
-        !(q->found & found_bit(spoil->bytes, q->class == CLASS_NAN)))
+    uint64_t before = q->load.launch;
+    bool may_be_own = q->extent == ASK_WORD && !q->depth;
+    if (spoil->class != q->load.class || spoil->launch >= before + may_be_own ||
+        !spans_overlap(spoil->span, (Span){q->buffer.start & ~3ULL, q->buffer.last | 3}) ||
+        (q->extent == ASK_RANGE &&
+         !(q->found & found_bit(bytes_of(spoil->format), spoil->class == CLASS_NAN))))
         return false;
-    if (q->span.start)
-        return overlap(spoil->span, q->span);
-    /* A pointer may be that of the output, and an Inf then a new overflow. */
-    bool is_stale = q->class == CLASS_INF && asker &&
-                    (spoil->step != asker->place.step ||
-                     (spoil->is_vague && q->launch - spoil->launch > VAGUE_LAUNCHES));
-    return !is_stale && points_into(memory, asker, spoil->span);
+    if (spoil->kind != SPOIL_WORDS)
+        return !host_has_written(h, spoil, q->extent == ASK_WORD ? q->span.last : spoil->span.last,
+                                 before);
+    for (size_t i = 0; i < spoil->word_count; i++) {
+        uint64_t word = spoil->words[i];
+        if ((q->extent == ASK_POINTER || is_same_word(word, q->span)) &&
+            !host_has_written(h, spoil, word, before) &&
+            (q->extent == ASK_WORD || !was_stored_again(h, spoil, word, before)))
+            return true;
+    }
+    return false;
 }
 
-static void link_to(Trace *trace, const Origins *origins, Link link)
+static void link_to(History *h, const Question *q, Spoil *spoil, bool is_sure, Trace *trace)
 {
+    Origins origins = spoil->origins;
+    bool has_address = q->extent != ASK_POINTER && spoil->kind != SPOIL_VAGUE;
+    origins.link = MAX(origins.link, has_address ? LINK_ADDRESS : LINK_ALLOCATION);
+    origins.is_inferred |= !is_sure || !has_address || spoil->kind == SPOIL_BUFFER;
     trace->is_linked = true;
-    origins_include(&trace->origins, origins);
-    trace->origins.link = MAX(trace->origins.link, link);
+    origins_include(&trace->origins, &origins);
+    spoils_mark_read(h, spoil, q->load.launch);
+    if (q->take)
+        q->take(&origins, q->argument);
 }
 
-static Trace ask(Memory *memory, Question q);
-
-static void ask_about_writers(Memory *memory, const Question *q, Trace *trace)
+/* Gives the latest launch after `since` that may have written the buffer, or 0. */
+static uint64_t find_writers(const History *h, const Question *q, uint64_t since, Trace *trace)
 {
-    trace->write = find_write(memory, q->span.last, 0, q->launch, false);
-    uint64_t since = MAX(trace->write.launch, q->launch - MIN(q->launch, SEARCHED_LAUNCHES));
-    for (uint64_t number = q->launch - 1; number > since && trace->suspect_count < MAX_SUSPECTS;
+    uint64_t latest = 0, before = q->load.launch;
+    for (uint64_t number = before - 1;
+         number > MAX(since, before - MIN(before, SEARCHED_LAUNCHES)) &&
+         trace->suspect_count < MAX_SUSPECTS;
          number--) {
-        const Launch *launch = memory_launch(memory, number);
-        if (launch && points_into(memory, launch, q->span) && is_suspect(memory, launch))
+        const Launch *launch = past_launch(h->past, number);
+        if (!launch || !past_points_into(h->past, launch, launch->reach.writes, q->buffer))
+            continue;
+        latest = MAX(latest, number);
+        if (launch->reach.stores)
             trace->suspects[trace->suspect_count++] = *launch;
     }
-    if (q->depth == DEEPEST_COPY)
-        return;
-    for (unsigned i = 0; i < trace->suspect_count && !trace->is_linked; i++) {
-        Trace inner = ask(
-            memory, (Question){trace->suspects[i].number, q->class, {0}, q->found, q->depth + 1});
-        if (inner.is_linked)
-            link_to(trace, &inner.origins, LINK_ALLOCATION);
-    }
-    if (!trace->suspect_count && trace->write.kind == NOTE_COPY) {
-        uint64_t moved = trace->write.detail - trace->write.address;
-        Span source = {MAX(q->span.start, trace->write.address) + moved, q->span.last + moved};
-        *trace = ask(memory,
-                     (Question){trace->write.launch + 1, q->class, source, q->found, q->depth + 1});
-    }
+    return latest;
 }
 
-static Trace ask(Memory *memory, Question q)
+static unsigned rank(const Trace *trace)
 {
-    const Launch *asker = memory_launch(memory, q.launch);
-    const Spoil *found[KEPT_SPOILS], *latest = NULL, *doubted = NULL;
-    unsigned count = 0;
-    for (Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++) {
-        if (!answers(memory, spoil, &q, asker) ||
-            find_write(memory, spoil->span.last, spoil->launch, q.launch, false).kind !=
-                NOTE_LAUNCH)
-            continue;
-        if (!seems_intact(memory, spoil, q.launch)) {
-            doubted = !doubted || spoil->launch > doubted->launch ? spoil : doubted;
-            continue;
-        }
-        found[count++] = spoil;
-        if (!latest || spoil->launch > latest->launch)
-            latest = spoil;
-    }
-    /* One load saw one store, the latest. Several buffers may each have had theirs. */
+    return trace->is_linked ? 4
+           : trace->write_holds_it
+               ? 3 - (trace->write.kind == NOTE_ALLOCATE && trace->suspect_count)
+           : trace->suspect_count ? 1 + !!(trace->suspects->reach.stores & STORES_ALTERED)
+                                  : 0;
+}
+
+static void take_better(Trace *trace, const Trace *other)
+{
+    if (trace->is_linked && other->is_linked)
+        origins_include(&trace->origins, &other->origins);
+    else if (rank(other) > rank(trace) || (rank(other) == rank(trace) && other->write_holds_it &&
+                                           other->write.launch > trace->write.launch))
+        *trace = *other;
+}
+
+static Trace ask(History *h, Question q);
+
+static Trace ask_pointers(History *h, Question q)
+{
+    const Launch *launch = past_launch(h->past, q.load.launch);
     Trace trace = {0};
-    bool is_one_load = q.span.start && !q.depth;
-    for (unsigned i = 0; i < count; i++)
-        if (is_one_load ? found[i]->launch == latest->launch : found[i]->step == latest->step)
-            link_to(&trace, &found[i]->origins,
-                    q.span.start && !found[i]->is_vague ? LINK_ADDRESS : LINK_ALLOCATION);
-    if (!trace.is_linked && q.span.start)
-        ask_about_writers(memory, &q, &trace);
-    /* The value is there, and nothing since explains it. Most data holds what reads as a narrow
-     * NaN. */
-    if (!trace.is_linked && q.span.start && doubted && doubted->launch > trace.write.launch &&
-        (!trace.suspect_count || trace.suspects[0].number <= doubted->launch) &&
-        (is_one_load || doubted->bytes >= 4))
-        link_to(&trace, &doubted->origins, LINK_ALLOCATION);
+    uint32_t cursor = 0;
+    q.extent = ASK_POINTER;
+    for (unsigned count = 0; count < MOST_POINTERS; count++) {
+        uint64_t pointer = past_next_pointer(h->past, launch, q.load.parameters, &cursor);
+        if (!pointer)
+            break;
+        q.span = q.buffer = (Span){pointer, pointer};
+        Trace one = ask(h, q);
+        take_better(&trace, &one);
+    }
     return trace;
 }
 
-/* The latest stored value that can explain one of `class`. A matrix instruction makes NaN of Inf.
- */
-static const Spoil *latest_spoil(const Memory *memory, uint64_t launch, FpClass class)
+/* Most wider data has halves that read as an Inf, but then also many that read as a NaN. */
+static bool holds_value(const HostWrite *write, const Question *q)
+{
+    uint64_t found =
+        write->kind == NOTE_FROM_HOST ? write->detail
+        : write->kind == NOTE_FILL
+            ? scan_for_exceptions((Bytes){(const uint8_t *)&write->detail, 8})
+        : write->detail
+            ? scan_for_exceptions((Bytes){(const uint8_t[8]){[0 ... 7] = POISON_BYTE}, 8})
+            : 0;
+    if (found & FOUND_UNSEARCHED)
+        return !q->load.may_be_born;
+    if (q->extent == ASK_POINTER && found & found_bit(2, true))
+        found &= ~found_bit(2, false);
+    return found & q->found;
+}
+
+static void ask_host(History *h, const Question *q, uint64_t since, Trace *trace)
+{
+    Span rest = q->extent == ASK_POINTER ? past_buffer_from(h->past, q->load.launch, q->span.start)
+                                         : q->span;
+    uint64_t cursor = 0;
+    for (const HostWrite *write;
+         rest.start <= rest.last &&
+         (write = past_next_write(h->past, rest, since, q->load.launch, &cursor));) {
+        Trace one = {.write = *write,
+                     .write_holds_it = write->kind != NOTE_COPY && holds_value(write, q)};
+        if (write->kind == NOTE_COPY && q->depth < DEEPEST_COPY) {
+            uint64_t moved = write->detail - write->span.start;
+            Question source = *q;
+            source.load.launch = write->launch + 1;
+            source.span = (Span){MAX(rest.start, write->span.start) + moved,
+                                 MIN(rest.last, write->span.last) + moved};
+            source.buffer = (Span){write->detail, source.span.last};
+            source.extent = q->extent == ASK_WORD ? ASK_WORD : ASK_RANGE;
+            source.depth++;
+            one = ask(h, source);
+            one.origins.is_inferred |= q->extent == ASK_POINTER;
+        }
+        if (one.is_linked)
+            take_better(trace, &one);
+        else if (!trace->write_holds_it && (one.write_holds_it || !trace->write.kind))
+            trace->write = one.write, trace->write_holds_it = one.write_holds_it;
+        if (write->kind == NOTE_ALLOCATE)
+            break;
+        if (write->span.start <= rest.start)
+            rest.start = write->span.last + 1;
+    }
+}
+
+/* A launch that moves words has put here what lay in the buffers that it reads. */
+static void ask_suspects(History *h, const Question *q, Trace *trace)
+{
+    Trace best = {0};
+    for (unsigned i = 0; i < trace->suspect_count && !best.is_linked && q->depth < DEEPEST_COPY;
+         i++) {
+        Question source = *q;
+        source.load.launch = trace->suspects[i].number;
+        source.load.parameters = trace->suspects[i].reach.reads;
+        source.depth++;
+        Trace one = ask_pointers(h, source);
+        take_better(&best, &one);
+    }
+    if (best.is_linked || (best.write_holds_it && !trace->write_holds_it)) {
+        best.origins.is_inferred = true;
+        best.suspect_count = 0;
+        take_better(trace, &best);
+    }
+}
+
+/* One load saw one store: the latest, unless that is only what an earlier load had found. */
+static size_t keep_latest(Spoil **spoils, size_t count)
 {
     const Spoil *latest = NULL;
-    for (const Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++)
+    for (size_t i = 0; i < count; i++)
+        if (!latest || (spoils[i]->kind >= SPOIL_LOADED) < (latest->kind >= SPOIL_LOADED) ||
+            ((spoils[i]->kind >= SPOIL_LOADED) == (latest->kind >= SPOIL_LOADED) &&
+             spoils[i]->launch > latest->launch))
+            latest = spoils[i];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (spoils[i]->launch == latest->launch)
+            spoils[kept++] = spoils[i];
+    return kept;
+}
+
+static Trace ask(History *h, Question q)
+{
+    Spoil *spoils[KEPT_SPOILS];
+    size_t count = 0;
+    uint64_t since = UINT64_MAX, latest = 0;
+    for (Spoil *spoil = h->spoils->items; spoil < h->spoils->items + h->spoils->count; spoil++)
+        if (answers(h, spoil, &q))
+            spoils[count++] = spoil;
+    if (q.extent == ASK_WORD)
+        count = keep_latest(spoils, count);
+    for (size_t i = 0; i < count; i++) {
+        since = MIN(since, spoils[i]->launch);
+        latest = MAX(latest, spoils[i]->launch);
+    }
+    const HostWrite *write =
+        count || q.extent == ASK_RANGE
+            ? NULL
+            : past_next_write(h->past, q.span, 0, q.load.launch, &(uint64_t){0});
+    Trace trace = {0};
+    bool is_measured =
+        count && q.extent == ASK_WORD && spoils[0]->kind == SPOIL_WORDS && !q.load.may_be_mask;
+    uint64_t writer = is_measured ? 0
+                                  : find_writers(h, &q,
+                                                 count   ? since
+                                                 : write ? write->launch
+                                                         : 0,
+                                                 &trace);
+    for (size_t i = 0; i < count; i++)
+        if (spoils[i]->launch >= writer)
+            link_to(h, &q, spoils[i], true, &trace);
+    if (!trace.is_linked || q.extent != ASK_WORD)
+        ask_host(h, &q,
+                 q.load.may_be_born      ? MAX(writer, latest)
+                 : q.extent == ASK_RANGE ? 0
+                                         : latest,
+                 &trace);
+    while (trace.suspect_count && trace.suspects[trace.suspect_count - 1].number <= latest)
+        trace.suspect_count--;
+    bool may_be_filled = trace.suspect_count && q.load.may_be_mask;
+    if (!trace.is_linked)
+        ask_suspects(h, &q, &trace);
+    /* A later writer may have left some of the buffer as it was. Most data holds what reads as a
+       narrow NaN. */
+    bool is_explained = trace.is_linked || trace.write_holds_it;
+    for (size_t i = 0; i < count && !q.load.may_be_born && !may_be_filled; i++) {
+        Spoil *spoil = spoils[i];
+        bool is_left = spoil->kind == SPOIL_WORDS && spoil->is_unread && q.extent == ASK_RANGE;
+        if (spoil->launch < writer && (is_left || (!is_explained && spoil->launch == latest)) &&
+            (q.extent != ASK_RANGE || bytes_of(spoil->format) >= 4))
+            link_to(h, &q, spoil, q.extent == ASK_WORD, &trace);
+    }
+    return trace;
+}
+
+Trace memory_trace(History *h, Load load)
+{
+    bool is_nan = load.class == CLASS_NAN;
+    Question q = {load, ASK_WORD, {load.address, load.address}};
+    q.found = load.format ? found_bit(bytes_of(load.format), is_nan)
+                          : found_bit(2, is_nan) | found_bit(4, is_nan);
+    if (load.address) {
+        q.buffer = past_buffer_up_to(h->past, load.launch, load.parameters, load.address);
+        return ask(h, q);
+    }
+    /* A launch asks the same for many of its sites. */
+    Answer *last = &h->answers[is_nan];
+    if (last->changes != h->spoils->changes || last->load.launch != load.launch ||
+        last->load.parameters != load.parameters || last->load.format != load.format ||
+        last->load.may_be_born != load.may_be_born)
+        *last = (Answer){load, h->spoils->changes, ask_pointers(h, q)};
+    return last->trace;
+}
+
+void memory_guess(History *h, uint64_t launch, FpClass class, Trace *trace)
+{
+    Spoil *latest = NULL;
+    for (Spoil *spoil = h->spoils->items; spoil < h->spoils->items + h->spoils->count; spoil++)
         if (spoil->class == class && spoil->origins.count && spoil->launch < launch &&
             launch - spoil->launch < SEARCHED_LAUNCHES &&
             (!latest || spoil->launch > latest->launch))
             latest = spoil;
-    return latest;
+    if (!latest)
+        return;
+    link_to(h, &(Question){{launch}}, latest, false, trace);
+    trace->origins.link = LINK_ORDER;
 }
 
-/* Without an address, each of the launch's pointers is asked about in turn. */
-static void ask_about_pointers(Memory *memory, Question q, Trace *trace)
-{
-    enum {
-        MOST_POINTERS = 16
-    };
-    const Launch *launch = memory_launch(memory, q.launch);
-    for (uint32_t i = 0; i < MIN(pointer_count(memory, launch), MOST_POINTERS) && !trace->is_linked;
-         i++) {
-        Trace one = {0};
-        q.span.start = q.span.last = pointer_of(memory, launch, i);
-        ask_about_writers(memory, &q, &one);
-        /* An output that nothing has written yet is the least likely. */
-        if (one.is_linked || one.suspect_count > trace->suspect_count ||
-            (!trace->suspect_count && one.write.kind > trace->write.kind &&
-             trace->write.kind != NOTE_FROM_HOST))
-            *trace = one;
-    }
-}
-
-Trace memory_trace(Memory *memory, uint64_t launch, uint64_t address, FpClass class, bool may_guess)
-{
-    const Spoil *latest = latest_spoil(memory, launch, class);
-    Question q = {launch, class, address ? buffer_up_to(memory, launch, address) : (Span){0},
-                  UINT64_MAX};
-    __auto_type last = &memory->answers[class];
-    if (last->launch == launch && last->start == q.span.start && last->may_guess == may_guess)
-        return last->trace;
-    Trace trace = ask(memory, q);
-    if (!trace.is_linked && !address && (class == CLASS_NAN || latest))
-        ask_about_pointers(memory, q, &trace);
-    bool is_newer =
-        latest && trace.write.kind == NOTE_FROM_HOST && trace.write.launch >= latest->launch;
-    bool is_explained =
-        !trace.suspect_count && (address ? trace.write.kind != NOTE_LAUNCH : is_newer);
-    if (may_guess && latest && !trace.is_linked && !is_explained)
-        link_to(&trace, &latest->origins, LINK_ORDER);
-    *last = (__typeof__(*last)){launch, q.span.start, may_guess, trace};
-    return trace;
-}
-
-/* Whether a launch was given the buffer and saw nothing in it, or the host wrote there. */
-static bool was_touched(const Memory *memory, const Spoil *spoil, uint64_t before)
-{
-    for (uint64_t number = spoil->launch + 1; number < before; number++) {
-        const Launch *launch = memory_launch(memory, number);
-        if (!launch || (!launch->saw_value && points_into(memory, launch, spoil->span)))
-            return true;
-    }
-    return find_write(memory, spoil->span.last, spoil->launch, before, false).kind != NOTE_LAUNCH;
-}
-
-Trace memory_trace_operands(Memory *memory, uint64_t launch, uint64_t address, uint64_t output,
-                            FpClass class)
-{
-    Question q = {launch, class, address ? buffer_up_to(memory, launch, address) : (Span){0},
-                  UINT64_MAX, 1};
-    Span written = output ? buffer_up_to(memory, launch, output) : (Span){0};
-    Trace trace = {0};
-    for (const Spoil *spoil = memory->spoils; spoil < memory->spoils + memory->spoil_count; spoil++)
-        if (answers(memory, spoil, &q, memory_launch(memory, launch)) &&
-            !overlap(spoil->span, written) && launch - spoil->launch < SEARCHED_LAUNCHES &&
-            !was_touched(memory, spoil, launch))
-            link_to(&trace, &spoil->origins, address ? LINK_ADDRESS : LINK_ALLOCATION);
-    return trace;
-}
-
-Origins memory_trace_copy(Memory *memory, const Note *note, FpClass class)
+void memory_trace_copy(History *h, const Note *note, FpClass class,
+                       void (*take)(const Origins *origins, void *argument), void *argument)
 {
     Span span = {note->address, note->address + note->size - 1};
-    Question q = {note->launch + 1, class, span, note->found, 1};
-    return span.start && span.start <= span.last ? ask(memory, q).origins : (Origins){0};
+    uint64_t found = note->found & (class == CLASS_NAN ? FOUND_NANS : FOUND_NANS >> 1);
+    if (found && span.start && span.start <= span.last && h->spoils->count)
+        ask(h, (Question){{note->launch + 1, .class = class},
+                          ASK_RANGE,
+                          span,
+                          span,
+                          found,
+                          0,
+                          take,
+                          argument});
 }

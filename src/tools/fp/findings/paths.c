@@ -1,5 +1,7 @@
 #include "tools/fp/findings/paths.h"
 
+#include "tools/fp/operations.h"
+
 #include <stdlib.h>
 
 enum {
@@ -21,7 +23,7 @@ static bool read_section(Job *job, Bytes *rest, Paths *paths, Edges *edges, Buff
         return false;
     memcpy(&header, rest->data, sizeof header);
     size_t nodes_at = sizeof header + (size_t)header.edges * sizeof(FpEdge);
-    size_t kinds_at = nodes_at + (size_t)header.sites * sizeof(uint32_t);
+    size_t kinds_at = nodes_at + (size_t)header.sites * sizeof(FpGraphSite);
     size_t size = align_up(kinds_at + header.nodes, sizeof(uint32_t));
     if (size > rest->size || header.sites > paths->code->site_count - *sites)
         return false;
@@ -30,7 +32,7 @@ static bool read_section(Job *job, Bytes *rest, Paths *paths, Edges *edges, Buff
         FpEdge edge;
         memcpy(&edge, rest->data + sizeof header + i * sizeof edge, sizeof edge);
         if (MAX(edge.from, edge.to) >= header.nodes || edge.operand == FP_RESULT ||
-            ((edge.site != FP_NO_SITE || edge.staged) && edge.site >= header.sites))
+            (edge.site != FP_NO_SITE && edge.site >= header.sites))
             return false;
         edge.from += edge.from == FP_CALLS_NODE ? 0 : base;
         edge.to += edge.to == FP_CALLS_NODE ? 0 : base;
@@ -38,10 +40,14 @@ static bool read_section(Job *job, Bytes *rest, Paths *paths, Edges *edges, Buff
         *VEC_ADD(job, edges) = edge;
     }
     for (size_t i = 0; i < header.sites; i++) {
-        uint32_t node = (uint32_t)load_le(rest->data + nodes_at + 4 * i, 4);
-        if (node >= header.nodes)
+        FpGraphSite *site = memcpy(&paths->sites[(*sites)++],
+                                   rest->data + nodes_at + i * sizeof *site, sizeof *site);
+        if (site->node >= header.nodes)
             return false;
-        paths->site_nodes[(*sites)++] = base + node;
+        site->node += base;
+        for (unsigned k = 0; k < COUNT(site->sources); k++)
+            site->sources[k] =
+                site->sources[k] < header.nodes ? base + site->sources[k] : FP_NO_NODE;
     }
     *rest = (Bytes){rest->data + size, rest->size - size};
     return true;
@@ -57,8 +63,7 @@ static int by_start(const void *left, const void *right)
 Paths *paths_open(Job *job, const Code *code)
 {
     Paths *paths = NEW(job, Paths, 1);
-    *paths = (Paths){.code = code,
-                     .site_nodes = NEW(job, uint32_t, code->site_count),
+    *paths = (Paths){job, .code = code, .sites = NEW(job, FpGraphSite, code->site_count),
                      .outcomes = NEW(job, uint32_t, code->site_count)};
     Edges edges = {0};
     Buffer kinds = {0};
@@ -95,6 +100,20 @@ bool spread_reaches(const Spread *spread, uint32_t node, FpClass class)
     return spread->marks[node] & (class == CLASS_NAN ? CLASS_NAN | TURNED : CLASS_INF);
 }
 
+bool spread_keeps(const Spread *spread, uint32_t node, FpClass class)
+{
+    return node != FP_NO_NODE && spread->marks[node] & class;
+}
+
+FpFormat site_loaded_format(const Code *code, uint32_t site)
+{
+    Insn insn;
+    return site_tag(code, site).operation == FP_MATRIX && code_instruction(code, site, &insn) &&
+                   fp_matrix_format(&insn)
+               ? fp_factor_format(&insn)
+               : FP_NO_FORMAT;
+}
+
 /* An item of work is a node and one of its marks. */
 static void reach(Spread *spread, Indices *work, uint32_t node, unsigned mark)
 {
@@ -119,7 +138,11 @@ static void cross(Spread *spread, Indices *work, const FpEdge *edge, unsigned ma
     }
     for (FpClass result = CLASS_FINITE; result <= CLASS_NAN; result++) {
         if (!(paths->outcomes[edge->site] & fp_outcome(edge->operand, class, result)) ||
-            operation == FP_WITNESS)
+            operation == FP_TO_SHARED)
+            continue;
+        /* An Inf beside a NaN leads to nothing. */
+        if (result > class && !(paths->outcomes[edge->site] & fp_birth(FP_BORN_NAN)) &&
+            operation != FP_SELECT && !fp_is_boundary(operation))
             continue;
         bool stops = result < class || (result != class && operation == FP_SELECT);
         EndKind kind = fp_is_boundary(operation) ? END_LEAVES : stops ? END_STOPS : END_TURNS;
@@ -164,7 +187,7 @@ static bool follow_result(const Spread *spread, const FpEdge *edge, Effect *effe
 Effect spread_effect(const Spread *spread, uint32_t site)
 {
     const Paths *paths = spread->paths;
-    uint32_t seen[LONGEST_OPERATION] = {paths->site_nodes[site]}, count = 1;
+    uint32_t seen[LONGEST_OPERATION] = {paths->sites[site].node}, count = 1;
     Effect gravest = EFFECT_NONE;
     for (uint32_t next = 0; next < count; next++) {
         for (uint32_t i = paths->first[seen[next]]; i < paths->first[seen[next] + 1]; i++) {

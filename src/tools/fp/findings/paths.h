@@ -5,14 +5,39 @@
 #include "report/code.h"
 #include "tools/fp/fp.h"
 
+/* How far back a value is followed. */
+typedef enum {
+    DEPTH_NEAREST,   /* to the sites that may have made it */
+    DEPTH_PAST_SUMS, /* through f32 products that are summed, too */
+    DEPTH_ALL,
+    DEPTH_COUNT
+} Depth;
+
+/* In the place of a shuffle's site. */
+#define WAY_OWN UINT32_MAX
+#define WAY_ANY (UINT32_MAX - 1)
+
 typedef struct {
+    uint32_t site;
+    uint32_t way; /* which thread's it is */
+} Feeder;
+
+typedef struct {
+    VEC(Feeder) feeders;
+    Indices constants; /* sites */
+    bool has_shared;
+} Upstream;
+
+typedef struct {
+    Job *job;
     uint32_t node_count;
     FpEdge *edges;   /* in the order of their starts */
     uint32_t *first; /* by node, into `edges` */
     uint8_t *kinds;
-    uint32_t *site_nodes;
+    FpGraphSite *sites;
     uint32_t *outcomes; /* by site: so far, or for a boundary in the launch at hand */
     const Code *code;
+    struct Backwards *backwards; /* made when first needed */
 } Paths;
 
 /* Null if the kernel's description is damaged. */
@@ -22,6 +47,12 @@ static inline FpTag site_tag(const Code *code, uint32_t site)
 {
     return (FpTag){code->sites[site].tag};
 }
+
+/* In upstream.c: where the value at a node may come from. */
+const Upstream *paths_upstream(Paths *paths, uint32_t node, Depth depth);
+
+/* For a matrix instruction's site, the format of its factors; else none. */
+FpFormat site_loaded_format(const Code *code, uint32_t site);
 
 typedef enum {
     END_LEAVES, /* at a store */
@@ -51,6 +82,9 @@ Spread spread_start(Job *job, const Paths *paths);
 void spread_from(Spread *spread, uint32_t node, FpClass class);
 
 bool spread_reaches(const Spread *spread, uint32_t node, FpClass class);
+
+/* The same, and it has had that class from its start. */
+bool spread_keeps(const Spread *spread, uint32_t node, FpClass class);
 
 /* What the finite result of a site at which a value stopped goes on to do. */
 typedef enum {

@@ -3,6 +3,7 @@
 
 #include "tools/fp/findings/describe.h"
 #include "tools/fp/findings/histogram.h"
+#include "tools/fp/findings/spoils.h"
 #include "tools/fp/findings/story.h"
 
 #include <search.h>
@@ -17,8 +18,6 @@ enum {
 
 typedef struct {
     LaunchLog log;
-    Job job;
-    size_t told;                 /* of its sightings */
     uint64_t opened_at, used_at; /* by the count of events */
     bool is_fresh;               /* it got one since the last settling */
 } OpenLaunch;
@@ -41,8 +40,9 @@ typedef struct {
 static void *open_process(const Reading *reading, uint32_t pid)
 {
     Process *process = NEW(reading->scratch, Process, 1);
-    process->history = (History){reading, memory_open(reading->scratch, reading->log),
-                                 episodes_open(reading, pid)};
+    process->history =
+        (History){reading, past_open(reading->scratch, reading->log), calls_open(reading),
+                  episodes_open(reading, pid), NEW(reading->scratch, Spoils, 1)};
     return process;
 }
 
@@ -82,8 +82,8 @@ static void show_flow(const Process *process, const OpenLaunch *launch)
 {
     const Reading *reading = process->history.reading;
     Kernel *kernel = (Kernel *)launch->log.kernel;
-    const Launch *noted = memory_launch(process->history.memory, launch->log.number);
-    for (size_t i = launch->told; i < launch->log.sightings.count; i++) {
+    const Launch *noted = past_launch(process->history.past, launch->log.number);
+    for (size_t i = launch->log.told; i < launch->log.sightings.count; i++) {
         const Event *event = &launch->log.sightings.items[i].event;
         uint32_t outcomes = event->outcomes & FP_OUTCOMES;
         if (!(outcomes & ~kernel->shown[event->site]) ||
@@ -126,18 +126,15 @@ static void learn_from_companions(const Process *process, const OpenLaunch *laun
 static void close_finished_episodes(Process *process)
 {
     Episodes *episodes = process->history.episodes;
-    const Origins *stored;
-    for (size_t i = 0; (stored = memory_origins(process->history.memory, i)); i++)
-        episodes_keep(episodes, stored);
+    const Spoils *spoils = process->history.spoils;
+    for (size_t i = 0; i < spoils->count; i++)
+        episodes_keep(episodes, &spoils->items[i].origins);
     for (const OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
          launch++) {
-        episodes_keep(episodes, &launch->log.staged);
-        VEC_EACH (sighting, &launch->log.sightings) {
-            for (FpBirth kind = 0; kind < FP_BIRTH_KINDS; kind++)
-                episodes_keep(episodes, &(Origins){{sighting->born[kind]}, 1});
-            for (size_t i = 0; i < COUNT(sighting->origins); i++)
-                episodes_keep(episodes, &sighting->origins[i]);
-        }
+        VEC_EACH (start, &launch->log.starts)
+            episodes_keep(episodes, &start->origins);
+        VEC_EACH (begun, &launch->log.begun)
+            episodes_keep(episodes, &(Origins){{begun->episode}, 1});
     }
     episodes_close_unwanted(episodes, process->step);
 }
@@ -149,7 +146,7 @@ static void tell_until(Process *process, uint64_t end)
         OpenLaunch *next = NULL;
         for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
              launch++)
-            if (launch->told < launch->log.sightings.count && launch->log.number < end &&
+            if (launch->log.told < launch->log.sightings.count && launch->log.number < end &&
                 (!next || launch->log.number < next->log.number))
                 next = launch;
         tell_copies_before(process, next ? next->log.number : end);
@@ -159,7 +156,6 @@ static void tell_until(Process *process, uint64_t end)
             show_flow(process, next);
         learn_from_companions(process, next);
         story_tell(&process->history, &next->log);
-        next->told = next->log.sightings.count;
         if (episodes_are_crowded(process->history.episodes))
             close_finished_episodes(process);
     }
@@ -168,7 +164,7 @@ static void tell_until(Process *process, uint64_t end)
 static void take_note(void *argument, const Note *note)
 {
     Process *process = argument;
-    memory_take_note(process->history.memory, note);
+    past_take_note(process->history.past, note);
     process->step = MAX(process->step, note->place.step);
     if (note->kind == NOTE_TO_HOST && process->copy_count < WAITING_COPIES)
         process->copies[process->copy_count++] = *note;
@@ -186,10 +182,11 @@ static OpenLaunch *open_launch(Process *process, KnownKernel *kernel, uint64_t n
         if (launch->used_at < oldest->used_at)
             oldest = launch;
     }
-    if (oldest->told < oldest->log.sightings.count)
+    if (oldest->log.told < oldest->log.sightings.count)
         tell_until(process, oldest->log.number + 1);
-    job_release(&oldest->job);
-    *oldest = (OpenLaunch){.log = {number, kernel}, .opened_at = process->events};
+    story_release(&oldest->log);
+    *oldest =
+        (OpenLaunch){.log = {.number = number, .kernel = kernel}, .opened_at = process->events};
     return oldest;
 }
 
@@ -204,7 +201,7 @@ static bool take_event(void *argument, Code *code, const Event *event)
             return false;
         launch = process->latest = open_launch(process, &kernel->known, number);
     }
-    *VEC_ADD(&launch->job, &launch->log.sightings) = (Sighting){*event};
+    story_add(&launch->log, event);
     launch->is_fresh = true;
     launch->used_at = ++process->events;
     return true;
@@ -215,12 +212,13 @@ static bool take_event(void *argument, Code *code, const Event *event)
 static void settle(void *argument, bool is_idle)
 {
     Process *process = argument;
-    uint64_t end = is_idle ? UINT64_MAX : memory_latest_launch(process->history.memory) + 1;
+    uint64_t end = is_idle ? UINT64_MAX : past_latest_launch(process->history.past) + 1;
     if (!is_idle && process->latest && process->latest->is_fresh)
         end = MIN(end, process->latest->log.number);
     if (process->latest)
         process->latest->is_fresh = false;
     tell_until(process, end);
+    spoils_find_readers(&process->history);
 }
 
 static uint64_t failed_launch(void *argument)
@@ -239,11 +237,12 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
 {
     Process *process = argument;
     const Reading *reading = process->history.reading;
-    size_t table = fp_table_size(reading->settings);
+    size_t table = fp_sites_offset(reading->settings);
     if (state.size < table + code->site_count * sizeof(FpState))
         return;
-    if (table)
-        histogram_add(reading->job, reading->report, code->name, (const uint64_t *)state.data);
+    if (reading->settings->histogram)
+        histogram_add(reading->job, reading->report, code->name,
+                      (const uint64_t *)(state.data + FP_HISTOGRAM_OFFSET));
     const Kernel *kernel = find_kernel(process, code);
     const FpState *sites = (const FpState *)(state.data + table);
     for (uint32_t site = 0; kernel && site < code->site_count; site++)
@@ -257,8 +256,11 @@ static void close_process(void *argument, bool has_finished)
     Process *process = argument;
     if (!has_finished && process->latest)
         episodes_cut_off(process->history.episodes, process->latest->log.number);
-    episodes_close(process->history.episodes, process->step);
     const Reading *reading = process->history.reading;
+    if (reading->has_faulted)
+        episodes_blame_crash(process->history.episodes, past_latest_launch(process->history.past));
+    episodes_close(process->history.episodes, process->step);
+    spoils_close(process->history.spoils);
     if (process->dropped_copies)
         *VEC_ADD(reading->job, &reading->report->remarks) =
             job_format(reading->job,
@@ -267,9 +269,35 @@ static void close_process(void *argument, bool has_finished)
                        process->dropped_copies);
     for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
          launch++)
-        job_release(&launch->job);
+        story_release(&launch->log);
     tdestroy(process->kernels, keep_kernel);
 }
 
-const Reader fp_reader = {open_process,  take_note,  take_event,    settle,
-                          failed_launch, take_state, close_process, .has_news = has_news};
+static bool has_crashed(const Finding *finding)
+{
+    VEC_EACH (fate, &finding->fates) {
+        if (!strcmp(fate->fate, "crash"))
+            return true;
+    }
+    return false;
+}
+
+/* The CPU device tells of a fault as a finding, which is then part of a value's story. */
+static void conclude(const Reading *reading)
+{
+    const Finding *findings = reading->report->findings.items;
+    VEC_EACH (fault, &reading->report->findings) {
+        for (size_t i = 0;
+             !strcmp(fault->kind, "fault") && !fault->cause && i < reading->report->findings.count;
+             i++) {
+            if (findings[i].pid == fault->pid && has_crashed(&findings[i])) {
+                fault->cause = i + 1;
+                fault->cause_is_inferred = true;
+            }
+        }
+    }
+}
+
+const Reader fp_reader = {open_process,        take_note,  take_event,    settle,
+                          failed_launch,       take_state, close_process, .conclude = conclude,
+                          .has_news = has_news};

@@ -1,7 +1,6 @@
 #include "tools/fp/findings/screened.h"
 
 #include "tools/fp/findings/expression.h"
-#include "tools/fp/findings/scaler.h"
 #include "tools/fp/screen.h"
 
 /* One class of value in one launch. */
@@ -44,7 +43,7 @@ static bool steers(const Paths *paths, uint32_t site, FpClass class)
     Spread spread = spread_start(&job, paths);
     for (const FpEdge *edge = paths->edges; edge < paths->edges + paths->first[paths->node_count];
          edge++)
-        if (edge->to == paths->site_nodes[site] && !edge->control)
+        if (edge->to == paths->sites[site].node && !edge->control)
             spread_from(&spread, edge->from, class);
     Effect effect = spread_effect(&spread, site);
     job_release(&job);
@@ -60,9 +59,8 @@ static void choose_stop(const Signals *signals, FpSignal signal, Ending *ending)
     const KnownKernel *kernel = signals->story->kernel;
     const Code *code = kernel->code;
     uint32_t first = ending->site;
-    *ending = (Ending){FATE_KILLED,           "a later operation", SEVERITY_WARNING,
-                       .code = ending->code,  .site = first,       .launch = ending->launch,
-                       .place = ending->place};
+    ending->kind = FATE_KILLED;
+    ending->by = "a later operation";
     bool is_chosen = false, has_test = false;
     FpTag opener = site_tag(code, first);
     for (uint32_t site = first; site < code->site_count; site++) {
@@ -82,7 +80,7 @@ static void choose_stop(const Signals *signals, FpSignal signal, Ending *ending)
         is_chosen = true;
         ending->site = site;
         ending->kind = branches ? FATE_BRANCH : FATE_KILLED;
-        ending->severity = branches ? SEVERITY_ERROR : SEVERITY_WARNING;
+        ending->became_integer = tag.operation == FP_TO_INTEGER;
         ending->by = !branches                     ? expression_killer(code, site)
                      : is_test                     ? "test"
                      : tag.operation == FP_COMPARE ? "compare"
@@ -96,13 +94,9 @@ static Ending ending_for(const Signals *signals, FpSignal signal)
 {
     const Story *s = signals->story;
     bool prints = operation_of(s, signals->seen[signal]) == FP_PRINT;
-    Ending ending = {prints ? FATE_HOST : FATE_MEMORY,
-                     prints ? "printf" : NULL,
-                     SEVERITY_ERROR,
-                     .code = s->kernel->code,
-                     .site = signals->seen[signal]->event.site,
-                     .launch = s->launch->number,
-                     .place = s->place};
+    Ending ending =
+        ending_at(s, signals->seen[signal]->event.site, prints ? FATE_HOST : FATE_MEMORY);
+    ending.by = prints ? "printf" : NULL;
     /* Bytes are not watched as they are stored. The conversion to them keeps a NaN. */
     Insn insn;
     bool is_quantised = signals->class == CLASS_NAN &&
@@ -132,50 +126,62 @@ static const Sighting *gravest_sink(const Signals *signals, bool *is_certain)
 static Trace trace_back(const Signals *signals, const Sighting *sink, FpClass class)
 {
     const Story *s = signals->story;
-    bool has_loaded = signals->seen[SIGNAL_LOADED];
-    if (!has_loaded && !tag_of(s, sink).blind)
+    const Sighting *load = signals->seen[SIGNAL_LOADED];
+    if (!load && !tag_of(s, sink).blind)
         return (Trace){0};
-    return memory_trace(s->history->memory, s->launch->number, 0, class,
-                        has_loaded && class == CLASS_NAN);
+    Trace trace = memory_trace(s->history,
+                               (Load){s->launch->number, 0, s->noted.reach.reads, class,
+                                      load && load->format != FP_F32 ? load->format : FP_NO_FORMAT,
+                                      .may_be_born = !load && class == CLASS_INF});
+    if (load && class == CLASS_NAN && !trace.is_linked && !trace.write_holds_it)
+        memory_guess(s->history, s->launch->number, class, &trace);
+    return trace;
+}
+
+static Episode *own_episode(Story *s, FpBirth kind)
+{
+    VEC_EACH (begun, &s->launch->begun) {
+        if (begun->identity.kind == kind)
+            return episodes_find(s->history->episodes, begun->episode);
+    }
+    return NULL;
 }
 
 /* More of a launch's signals may come, so its own episode is judged anew each time. */
-static Origins find_origins(const Signals *signals, const Launch *noted, Sighting *keeper)
+static Origins find_origins(const Signals *signals)
 {
     Story *s = signals->story;
     FpClass class = signals->class;
     FpBirth kind = class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF;
     bool is_certain = false;
-    const Sighting *sink = gravest_sink(signals, &is_certain), *load = signals->seen[SIGNAL_LOADED];
+    const Sighting *sink = gravest_sink(signals, &is_certain);
     Trace trace = sink ? trace_back(signals, sink, class) : (Trace){0};
-    if (!sink || (trace.origins.count && !keeper->born[kind]))
+    Episode *episode = own_episode(s, kind);
+    if (!sink || (trace.origins.count && !episode))
         return trace.origins;
-    bool is_meant = class == CLASS_INF && (!is_certain || (noted && noted->was_given_inf));
-    Identity identity = {s->kernel->code, sink->event.site, s->place.stack,
-                         load       ? ORIGIN_LOADED
-                         : is_meant ? ORIGIN_CONSTANT
-                                    : ORIGIN_BORN,
-                         kind};
-    Episode *episode = episodes_find(s->history->episodes, keeper->born[kind]);
+    bool is_meant = class == CLASS_INF && (!is_certain || s->noted.was_given_inf);
+    OriginKind origin = signals->seen[SIGNAL_LOADED] || trace.write_holds_it ? ORIGIN_LOADED
+                        : is_meant                                           ? ORIGIN_CONSTANT
+                                                                             : ORIGIN_BORN;
     if (!episode)
-        episode = episodes_add(s->history->episodes,
-                               &(Episode){.launch = s->launch->number, .place = s->place});
-    keeper->born[kind] = episode->id;
-    episode->identity = identity;
+        return origins_of(starts_begin(s, sink, sink->event.site, origin, kind, &trace)->id);
+    episode->identity.site = sink->event.site;
+    episode->identity.origin = origin;
     episode->event = sink->event;
+    episode->format = sink->format;
     episode->trace = trace;
-    scaler_see_start(s->history, episode);
-    return (Origins){{episode->id}, 1};
+    verdict_see_start(s->history, episode);
+    return origins_of(episode->id);
 }
 
-/* An Inf that is meant is not followed, since it would hide the next one that is not. */
+/* A mask is not followed, since it would hide the next Inf that is none. */
 static bool is_followed(const Story *s, const Origins *origins)
 {
     const Episode *first = episodes_find(s->history->episodes, origins->episodes[0]);
-    return first && (first->identity.origin == ORIGIN_BORN || first->identity.kind == FP_BORN_NAN);
+    return first && first->nature != NATURE_MASK;
 }
 
-static Origins tell_class(Story *s, Launch *noted, FpClass class)
+static Origins tell_class(Story *s, FpClass class)
 {
     Signals signals = {s, class};
     VEC_EACH (sighting, &s->launch->sightings) {
@@ -186,31 +192,35 @@ static Origins tell_class(Story *s, Launch *noted, FpClass class)
             signals.seen[signal] = sighting;
         signals.has_witness |= signal == SIGNAL_WITNESSED;
     }
-    Origins origins = find_origins(&signals, noted, s->launch->sightings.items);
+    Origins origins = find_origins(&signals);
     for (FpSignal signal = SIGNAL_STORED; signal < SIGNAL_COUNT; signal++) {
         if (!signals.seen[signal])
             continue;
         Ending ending = ending_for(&signals, signal);
-        endings_give(s->history, &origins, ending, class);
+        verdict_see_ending(s->history, &origins, ending, class);
         if (ending.kind == FATE_MEMORY && is_followed(s, &origins) &&
-            (ending.severity == SEVERITY_ERROR || origins.link))
-            memory_spoil(s->history->memory, s->launch->number, 0, class,
-                         tag_of(s, signals.seen[signal]).source, &origins);
+            (ending.severity != SEVERITY_NOTE || origins.link))
+            spoils_add_store(s->history,
+                             (Spoil){.launch = s->launch->number,
+                                     .class = class,
+                                     .format = signals.seen[signal]->format,
+                                     .origins = origins},
+                             0, s->noted.reach.writes);
     }
     return origins;
 }
 
-void screened_tell(Story *s, Launch *noted)
+void screened_tell(Story *s)
 {
-    Origins infinite = tell_class(s, noted, CLASS_INF);
-    tell_class(s, noted, CLASS_NAN);
-    Episode *nan =
-        episodes_find(s->history->episodes, s->launch->sightings.items->born[FP_BORN_NAN]);
+    Origins infinite = tell_class(s, CLASS_INF);
+    tell_class(s, CLASS_NAN);
+    Episode *nan = own_episode(s, FP_BORN_NAN);
     /* An Inf may have turned into a NaN before any sink has seen it. */
     if (nan && !infinite.count)
-        infinite = memory_trace(s->history->memory, s->launch->number, 0, CLASS_INF, false).origins;
+        infinite =
+            memory_trace(s->history, (Load){s->launch->number, 0, s->noted.reach.reads, CLASS_INF})
+                .origins;
+    infinite.is_inferred = true;
     if (is_followed(s, &infinite))
         starts_set_cause(s, nan, &infinite);
-    if (noted)
-        noted->saw_value = true;
 }

@@ -2,10 +2,9 @@
  */
 #pragma once
 
-#include "tools/fp/findings/strands.h"
+#include "tools/fp/findings/telling.h"
 
-/* `noted` is null for a launch that is not in the journal. */
-void screened_tell(Story *s, Launch *noted);
+void screened_tell(Story *s);
 
 /* Whether `site` is watched together with `first`, under whose number the device tells of both. */
 bool screened_together(const Code *code, uint32_t first, uint32_t site);

@@ -1,48 +1,112 @@
-/* Where the values in a launch come from. */
+/* Where the values in a launch come from. A thread that has one either made it by arithmetic,
+   loaded it, or got it from another thread. If it did none of these, it made it in some other way.
+ */
 #include "tools/fp/findings/expression.h"
-#include "tools/fp/findings/scaler.h"
-#include "tools/fp/findings/strands.h"
+#include "tools/fp/findings/telling.h"
 
-static FpClass class_of(FpBirth kind)
+static FpBirth kind_of(FpClass class)
 {
-    return kind == FP_BORN_NAN ? CLASS_NAN : CLASS_INF;
+    return class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF;
 }
 
-static Origins only(uint64_t episode)
+static Origins add_start(Story *s, Start start)
 {
-    return (Origins){{episode}, 1};
+    VEC_EACH (known, &s->launch->starts) {
+        if (known->node == start.node && known->class == start.class &&
+            origins_are_equal(&known->origins, &start.origins))
+            return start.origins;
+    }
+    *VEC_ADD(&s->launch->job, &s->launch->starts) = start;
+    pool_spread(s, &start);
+    return start.origins;
 }
 
-static Episode *start_episode(Story *s, const Sighting *sighting, OriginKind origin, FpBirth kind)
+static Begun *find_begun(const Story *s, uint32_t site, OriginKind origin, FpBirth kind)
 {
-    Episode episode = {
-        .identity = {s->kernel->code, sighting->event.site, s->place.stack, origin, kind},
-        .event = sighting->event,
-        .launch = s->launch->number,
-        .place = s->place};
-    Episode *added = episodes_add(s->history->episodes, &episode);
-    scaler_see_start(s->history, added);
-    return added;
+    VEC_EACH (begun, &s->launch->begun) {
+        const Identity *identity = &begun->identity;
+        if (identity->site == site && identity->origin == origin && identity->kind == kind)
+            return begun;
+    }
+    return NULL;
 }
 
-void starts_set_cause(Story *s, Episode *episode, const Origins *origins)
+Episode *starts_find(Story *s, uint32_t site, OriginKind origin, FpBirth kind)
 {
-    for (unsigned i = 0; episode && !episode->cause.code && i < origins->count; i++) {
+    const Begun *begun = find_begun(s, site, origin, kind);
+    return begun ? episodes_find(s->history->episodes, begun->episode) : NULL;
+}
+
+static Begun *add_begun(Story *s, uint32_t site, OriginKind origin, FpBirth kind)
+{
+    Begun *begun = VEC_ADD(&s->launch->job, &s->launch->begun);
+    *begun = (Begun){{s->kernel->code, site, s->noted.place.stack, origin, kind}};
+    return begun;
+}
+
+Episode *starts_begin(Story *s, const Sighting *sighting, uint32_t site, OriginKind origin,
+                      FpBirth kind, const Trace *trace)
+{
+    Episode *episode = starts_find(s, site, origin, kind);
+    if (episode)
+        return episode;
+    Begun *begun = add_begun(s, site, origin, kind);
+    FpTag tag = tag_of(s, sighting);
+    bool is_result = origin == ORIGIN_BORN && tag.result;
+    episode = episodes_add(
+        s->history->episodes,
+        &(Episode){.identity = begun->identity,
+                   .kernel = s->kernel,
+                   .event = sighting->event,
+                   .format = is_result ? tag.result : sighting->format,
+                   .may_be_negative = kind != FP_BORN_NAN &&
+                                      (tag.signal || event_is_negative(&sighting->event, tag,
+                                                                       is_result ? FP_RESULT : 0)),
+                   .launch = s->launch->number,
+                   .place = s->noted.place,
+                   .trace = trace ? *trace : (Trace){0}});
+    begun->episode = episode->id;
+    verdict_see_start(s->history, episode);
+    s->kernel->overflowing_launches += episode->streak && !s->launch->has_overflowed;
+    s->launch->has_overflowed |= episode->streak != NULL;
+    return episode;
+}
+
+Origins starts_set_cause(Story *s, Episode *episode, const Origins *origins)
+{
+    Origins carried = episode ? origins_of(episode->id) : (Origins){0};
+    for (unsigned i = 0; i < origins->count; i++) {
         const Episode *cause = episodes_find(s->history->episodes, origins->episodes[i]);
-        if (cause && cause != episode && cause->identity.kind != FP_BORN_NAN) {
+        if (!cause || cause == episode || cause->identity.kind == FP_BORN_NAN)
+            continue;
+        bool is_mask = cause->nature == NATURE_MASK;
+        if (episode && (!episode->cause.code || (episode->has_mask_as_cause && !is_mask))) {
             episode->cause = cause->identity;
             episode->cause_link = origins->link;
-            episode->may_be_discarded |= cause->may_be_discarded;
+            episode->cause_is_inferred = origins->is_inferred;
+            episode->has_mask_as_cause = is_mask;
+            if (cause->streak && !episode->streak) {
+                episode->streak = cause->streak;
+                episode->kernel = cause->kernel;
+            }
         }
+        if (!is_mask)
+            origins_include(&carried,
+                            &(Origins){{cause->id}, 1, origins->is_inferred, origins->link});
     }
+    return carried;
 }
 
-static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Episode *episode)
+/* The launch's first event of a birth has the counter's value from before. */
+static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Begun *begun)
 {
+    if (begun->is_counted || !(sighting->event.outcomes & FP_IS_FIRST))
+        return;
+    begun->is_counted = true;
+    Episode *episode = episodes_find(s->history->episodes, begun->episode);
     Counter *counter = &s->kernel->counters[sighting->event.site][kind];
     uint32_t gravest = 31U - (uint32_t)__builtin_clz(sighting->event.outcomes & FP_BIRTHS);
-    const Launch *noted = memory_launch(s->history->memory, s->launch->number);
-    uint16_t stream = noted ? noted->stream : counter->stream;
+    uint16_t stream = s->noted.number ? s->noted.stream : counter->stream;
     counter->is_mixed |= counter->launch && stream != counter->stream;
     counter->stream = stream;
     if (episode)
@@ -54,241 +118,303 @@ static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Episod
         counter->is_mixed = counter->lacks_some = true;
 }
 
-/* Whether the sum in memory was already not finite, or another thread made it so. */
-static bool sum_was_spoiled(Story *s, const Sighting *sighting, FpClass class)
+static Load load_at(const Story *s, const Sighting *sighting, unsigned operand, FpClass class)
 {
-    VEC_EACH (other, &s->launch->sightings) {
-        if (operation_of(s, other) == FP_ATOMIC && has_seen(other->event.outcomes, class))
-            return true;
-    }
-    uint64_t address = event_address(&sighting->event);
-    return memory_trace_operands(s->history->memory, s->launch->number, address, 0, class)
-        .is_linked;
+    return (Load){s->launch->number, 0, s->noted.reach.reads, class,
+                  .may_be_mask = class == CLASS_INF &&
+                                 event_is_negative(&sighting->event, tag_of(s, sighting), operand)};
 }
 
-static void start_births(Story *s, Sighting *sighting)
+/* A sum in memory overflows, unless it was already not finite or another thread made it so. */
+static void find_sum_birth(Story *s, const Sighting *sighting, FpBirth kind)
+{
+    FpClass class = class_of(kind);
+    VEC_EACH (other, &s->launch->sightings) {
+        if (operation_of(s, other) == FP_ATOMIC && has_seen(other->event.outcomes, 0, class))
+            return;
+    }
+    Load sum = {s->launch->number,
+                event_address(&sighting->event),
+                wiring_of(s, sighting)->parameters,
+                class,
+                sighting->format,
+                .may_be_born = true};
+    if (memory_trace(s->history, sum).is_linked)
+        return;
+    Origins origins =
+        origins_of(starts_begin(s, sighting, sighting->event.site, ORIGIN_BORN, kind, NULL)->id);
+    endings_tell_store(s, &origins, sighting, class);
+}
+
+void starts_find_births(Story *s, const Sighting *sighting)
 {
     FpOperation operation = operation_of(s, sighting);
+    uint32_t site = sighting->event.site;
     for (FpBirth kind = 0; kind < (operation == FP_MATRIX ? FP_BORN_INF : FP_BIRTH_KINDS); kind++) {
-        bool is_new = !sighting->is_counted && sighting->event.outcomes & fp_birth(kind);
-        for (const Sighting *earlier = s->launch->sightings.items; is_new && earlier < sighting;
-             earlier++)
-            is_new = earlier->event.site != sighting->event.site ||
-                     !(earlier->event.outcomes & fp_birth(kind));
-        if (is_new && (operation != FP_ATOMIC || !sum_was_spoiled(s, sighting, class_of(kind)))) {
-            Episode *episode = start_episode(s, sighting, ORIGIN_BORN, kind);
-            sighting->born[kind] = episode->id;
-            if (operation != FP_ATOMIC) /* whose count includes later additions */
-                count_birth(s, sighting, kind, episode);
-        }
-        Origins origins = only(sighting->born[kind]);
-        if (sighting->born[kind] && operation == FP_ATOMIC)
-            sighting->origins[class_of(kind)] = origins;
-        else if (sighting->born[kind] && kind != FP_BORN_SUBNORMAL)
-            strands_follow(s, &origins, node_of(s, sighting), class_of(kind), true);
-    }
-    sighting->is_counted = true;
-}
-
-static Origins start_loaded(Story *s, const Sighting *sighting, uint64_t address, FpClass class,
-                            const Trace *trace)
-{
-    if (!address && s->unplaced[class].count)
-        return s->unplaced[class];
-    Episode *episode =
-        start_episode(s, sighting, ORIGIN_LOADED, class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF);
-    episode->trace = *trace;
-    Origins origins = only(episode->id);
-    if (address) /* so that later loads join this story */
-        memory_spoil(s->history->memory, s->launch->number, address, class,
-                     tag_of(s, sighting).source, &origins);
-    return s->unplaced[class] = origins;
-}
-
-/* Whether the bits say that a guessed format is right. */
-static bool is_usual_nan(const Story *s, const Sighting *sighting)
-{
-    FpFormat format = tag_of(s, sighting).source;
-    uint32_t magnitude = sighting->event.inputs[0] & INT32_MAX;
-    return magnitude == (format == FP_F64_HIGH ? 0x7ff80000 : 0x7fc00000);
-}
-
-/* Whether the launch has itself stored such a value into the buffer that it loads from. Without an
- * address, only one that was born in it counts. */
-static bool is_read_back(const Story *s, uint64_t address, FpClass class, Origins *origins)
-{
-    Memory *memory = s->history->memory;
-    VEC_EACH (store, &s->launch->sightings) {
-        if (operation_of(s, store) < FP_STORE ||
-            (address &&
-             !memory_same_buffer(memory, s->launch->number, address, event_address(&store->event))))
+        if (!(sighting->event.outcomes & fp_birth(kind)))
             continue;
-        VEC_EACH (strand, &s->strands) {
-            if (strand_leaves(strand, store->event.site, class) &&
-                (address || strand->was_born_here))
-                origins_include(origins, &strand->origins);
-        }
-    }
-    return origins->count;
-}
-
-static Origins trace_load(Story *s, const Sighting *sighting, FpClass class)
-{
-    uint64_t address = event_address(&sighting->event);
-    bool is_own = strands_reaching(s, node_of(s, sighting), class, true, &(Origins){0});
-    FpTag tag = tag_of(s, sighting);
-    bool is_usual = is_usual_nan(s, sighting);
-    bool is_sure =
-        (!tag.unsure || is_usual) && !is_own && !(tag.masked && (class == CLASS_INF || tag.unsure));
-    Trace trace = memory_trace(s->history->memory, s->launch->number, address, class,
-                               is_sure && class == CLASS_NAN);
-    /* What may be no load at all is not tied to another training step. */
-    const Episode *first = episodes_find(s->history->episodes, trace.origins.episodes[0]);
-    if (!is_sure && first && first->place.step != s->place.step)
-        return (Origins){0};
-    return trace.is_linked || !is_sure ||
-                   (address && is_read_back(s, address, class, &trace.origins))
-               ? trace.origins
-               : start_loaded(s, sighting, address, class, &trace);
-}
-
-/* An address to which the launch stored an Inf or NaN, or 0. */
-static uint64_t first_store(const Story *s)
-{
-    VEC_EACH (sighting, &s->launch->sightings) {
-        if (operation_of(s, sighting) == FP_STORE)
-            return event_address(&sighting->event);
-    }
-    return 0;
-}
-
-/* A matrix instruction's operands are not seen. From finite ones it can give an Inf, and a NaN only
-   from an Inf or NaN. */
-static Origins trace_matrix(Story *s, const Sighting *sighting, FpClass class)
-{
-    Memory *memory = s->history->memory;
-    uint64_t number = s->launch->number;
-    Origins origins = {0};
-    bool is_counted = class == CLASS_INF && sighting->event.outcomes & fp_birth(FP_BORN_INF);
-    if (class == CLASS_INF && !is_counted) /* a mask */
-        return origins;
-    bool is_passed_on = strands_reaching(s, node_of(s, sighting), class, false, &origins);
-    Trace trace = is_passed_on ? (Trace){0}
-                  : is_counted ? memory_trace_operands(memory, number, 0, first_store(s), class)
-                               : memory_trace(memory, number, 0, class, false);
-    FpTag tag = tag_of(s, sighting);
-    if (is_passed_on || trace.is_linked || tag.unsure) {
-        if (is_counted)
-            count_birth(s, sighting, FP_BORN_INF, NULL);
-        return trace.origins;
-    }
-    if (class == CLASS_NAN &&
-        !strands_reaching(s, node_of(s, sighting), CLASS_INF, false, &origins)) {
-        Trace infinite = memory_trace(memory, number, 0, CLASS_INF, false);
-        if (!infinite.is_linked)
-            trace = memory_trace(memory, number, 0, CLASS_NAN, true);
-        if (!infinite.is_linked && !trace.is_linked)
-            infinite = memory_trace(memory, number, 0, CLASS_INF, true);
-        if (!infinite.is_linked)
-            return trace.is_linked ? trace.origins : start_loaded(s, sighting, 0, class, &trace);
-        origins = infinite.origins;
-    }
-    Episode *episode =
-        start_episode(s, sighting, ORIGIN_BORN, class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF);
-    starts_set_cause(s, episode, &origins);
-    if (is_counted)
-        count_birth(s, sighting, FP_BORN_INF, episode);
-    Origins own = only(episode->id);
-    origins_include(&origins, &own);
-    return origins;
-}
-
-static void follow_arrivals(Story *s, FpOperation operation)
-{
-    VEC_EACH (sighting, &s->launch->sightings) {
-        if (operation_of(s, sighting) != operation)
+        if (operation == FP_ATOMIC) { /* whose count includes later additions */
+            find_sum_birth(s, sighting, kind);
             continue;
-        for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class) {
-            if (!has_seen(sighting->event.outcomes, class))
-                continue;
-            if (!sighting->is_traced)
-                sighting->origins[class] =
-                    (operation == FP_LOAD ? trace_load : trace_matrix)(s, sighting, class);
-            if (sighting->origins[class].count || class == CLASS_INF)
-                strands_follow(s, &sighting->origins[class], node_of(s, sighting), class, false);
         }
-        sighting->is_traced = true;
+        Origins origins = origins_of(starts_begin(s, sighting, site, ORIGIN_BORN, kind, NULL)->id);
+        count_birth(s, sighting, kind, find_begun(s, site, ORIGIN_BORN, kind));
+        if (kind != FP_BORN_SUBNORMAL)
+            add_start(s, (Start){origins, wiring_of(s, sighting)->node, class_of(kind), true});
     }
 }
 
-void starts_follow(Story *s)
+/* A checked launch that stores the results of integer code has made a NaN that it did not load. */
+static Episode *blame_writer(Story *s, const Sighting *sighting, Load load, const Launch *writer)
 {
-    VEC_EACH (sighting, &s->launch->sightings)
-        start_births(s, sighting);
-    follow_arrivals(s, FP_LOAD);
-    follow_arrivals(s, FP_MATRIX);
-}
-
-/* A value that was born and then vanished without a trace has gone a way that the paths lack. */
-static bool find_vanished(const Story *s, FpClass class, Origins *origins)
-{
-    VEC_EACH (strand, &s->strands) {
-        const Episode *episode = episodes_find(s->history->episodes, strand->origins.episodes[0]);
-        if (strand->was_born_here && !strand->spread.ends.count && episode &&
-            class_of(episode->identity.kind) == class)
-            origins_include(origins, &strand->origins);
-    }
-    return origins->count;
-}
-
-/* The sighting of a NaN that stops at the end of this edge, if the launch was the first to tell. */
-static const Sighting *find_stop(const Story *s, const FpEdge *edge)
-{
-    uint32_t stops = fp_outcome(edge->operand, CLASS_NAN, CLASS_FINITE) |
-                     fp_outcome(edge->operand, CLASS_NAN, CLASS_INF);
-    if (!(s->kernel->paths->outcomes[edge->site] & stops) ||
-        strands_reaching(s, edge->from, CLASS_NAN, false, &(Origins){0}))
-        return NULL;
-    VEC_EACH (sighting, &s->launch->sightings) {
-        if (sighting->event.site == edge->site && sighting->event.outcomes & stops)
-            return sighting;
+    const Reading *reading = s->history->reading;
+    size_t size;
+    const KernelEntry *kernel =
+        log_entry(reading->log, writer->kernel, ENTRY_KERNEL, sizeof *kernel, &size);
+    Code *code = kernel ? reading->find_code(reading, kernel->sites) : NULL;
+    for (uint32_t site = 0; code && site < code->site_count; site++) {
+        if (site_tag(code, site).operation != FP_UNSEEN_STORE)
+            continue;
+        Episode *episode = episodes_add(
+            s->history->episodes,
+            &(Episode){.identity = {code, site, writer->place.stack, ORIGIN_CONSTANT, FP_BORN_NAN},
+                       .event.site = site,
+                       .format = load.format ? load.format : sighting->format,
+                       .is_inferred = true,
+                       .launch = writer->number,
+                       .place = writer->place});
+        verdict_see_start(s->history, episode);
+        episode_add_ending(episode, &(Ending){FATE_MEMORY, .severity = SEVERITY_NOTE,
+                                              .is_inferred = true, .code = code, .site = site,
+                                              .launch = writer->number, .place = writer->place});
+        return episode;
     }
     return NULL;
 }
 
-Strand starts_of_staged(Story *s)
+static bool is_same_write(const Trace *a, const Trace *b)
 {
-    const Paths *paths = s->kernel->paths;
-    Origins *origins = &s->launch->staged;
-    Spread spread = spread_start(&s->job, paths);
-    for (const FpEdge *edge = paths->edges; edge < paths->edges + paths->first[paths->node_count];
-         edge++) {
-        const Sighting *stop = edge->staged ? find_stop(s, edge) : NULL;
-        if (!stop)
-            continue;
-        spread_from(&spread, edge->from, CLASS_NAN);
-        if (origins->count)
-            continue;
-        Trace trace = memory_trace(s->history->memory, s->launch->number, 0, CLASS_NAN, true);
-        *origins = trace.is_linked ? trace.origins : start_loaded(s, stop, 0, CLASS_NAN, &trace);
-    }
-    return (Strand){*origins, spread, .may_be_stale = true};
+    return a->write.kind == b->write.kind && a->write.launch == b->write.launch &&
+           a->write.span.start == b->write.span.start;
 }
 
-Origins starts_of_stored(Story *s, const Sighting *sighting, FpClass class)
+/* The origins of a loaded value that memory does not tie to a store. */
+static Origins start_loaded(Story *s, const Sighting *sighting, Load load, Trace trace)
+{
+    FpBirth kind = kind_of(load.class);
+    VEC_EACH (begun, &s->launch->begun) {
+        const Episode *known = episodes_find(s->history->episodes, begun->episode);
+        if (known && begun->identity.origin == ORIGIN_LOADED && begun->identity.kind == kind &&
+            is_same_write(&known->trace, &trace))
+            return origins_of(known->id);
+    }
+    const Launch *writer = trace.suspect_count && !trace.write_holds_it ? trace.suspects : NULL;
+    bool may_be_made = writer && writer->reach.stores & STORES_ALTERED && load.class == CLASS_NAN;
+    bool was_never_written =
+        load.address && trace.write.kind == NOTE_ALLOCATE && !writer && !s->noted.place.step;
+    if (load.class == CLASS_NAN && !trace.write_holds_it && !was_never_written &&
+        !(may_be_made && writer->reach.reads))
+        memory_guess(s->history, load.launch, load.class, &trace);
+    if (trace.is_linked)
+        return trace.origins;
+    Episode *episode = may_be_made ? blame_writer(s, sighting, load, writer) : NULL;
+    if (episode)
+        add_begun(s, FP_NO_SITE, ORIGIN_LOADED, kind)->episode = episode->id;
+    else
+        episode = starts_begin(s, sighting, sighting->event.site, ORIGIN_LOADED, kind, &trace);
+    episode->trace = trace;
+    if (load.format && episode->identity.origin == ORIGIN_LOADED)
+        episode->format = load.format;
+    Origins origins = origins_of(episode->id);
+    Span span = trace.write_holds_it && trace.write.kind != NOTE_ALLOCATE ? trace.write.span
+                : load.address ? past_buffer_up_to(s->history->past, load.launch, load.parameters,
+                                                   load.address)
+                               : (Span){0};
+    if (span.start) /* so that later loads join this story */
+        spoils_add(s->history,
+                   (Spoil){SPOIL_LOADED, span, load.launch, load.class, episode->format, origins});
+    return origins;
+}
+
+/* Whether the bits say that a guessed format is right. */
+static bool is_usual_nan(const Sighting *sighting)
+{
+    uint32_t magnitude = sighting->event.inputs[0] & INT32_MAX;
+    return magnitude == (sighting->format == FP_F64_HIGH ? 0x7ff80000 : 0x7fc00000);
+}
+
+/* Adds the origins of what the launch has itself stored into the buffer that it loads from. Without
+   an address, only one that was born in it counts. */
+static bool is_read_back(const Story *s, Load load, Origins *origins)
+{
+    Past *past = s->history->past;
+    uint64_t buffer =
+        load.address ? past_buffer_up_to(past, load.launch, load.parameters, load.address).start
+                     : 0;
+    VEC_EACH (store, &s->launch->sightings) {
+        const FpGraphSite *wiring = wiring_of(s, store);
+        uint64_t address = event_address(&store->event);
+        if (is_traced(store) && !s->launch->has_gaps && load.address)
+            continue; /* memory knows of it */
+        if (operation_of(s, store) < FP_STORE || !has_seen(store->event.outcomes, 0, load.class) ||
+            !(wiring->parameters & load.parameters) || wiring->sources[0] == FP_NO_NODE ||
+            (buffer &&
+             past_buffer_up_to(past, load.launch, wiring->parameters, address).start != buffer))
+            continue;
+        VEC_EACH (strand, &s->strands) {
+            if ((buffer || strand->was_born_here) &&
+                spread_reaches(&strand->spread, wiring->sources[0], load.class))
+                origins_include(origins, &strand->origins);
+        }
+        if (origins->count)
+            break;
+    }
+    origins->is_inferred = true;
+    return origins->count;
+}
+
+static Origins of_load(Story *s, const Sighting *sighting, FpClass class, const Origins *own)
 {
     FpTag tag = tag_of(s, sighting);
-    bool is_sure =
-        !tag.unsure || is_usual_nan(s, sighting) || has_seen(s->kernel->witnessed, class);
-    Trace trace = {0};
-    if (tag.blind)
-        trace = memory_trace(s->history->memory, s->launch->number, 0, class,
-                             is_sure && class == CLASS_NAN);
-    if (trace.is_linked || !is_sure ||
-        (!tag.masked && !tag.blind && find_vanished(s, class, &trace.origins)) ||
-        (tag.blind && (class == CLASS_INF || is_read_back(s, 0, class, &trace.origins))))
+    Load load = load_at(s, sighting, 0, class);
+    load.address = event_address(&sighting->event);
+    load.parameters = wiring_of(s, sighting)->parameters;
+    load.format = sighting->format;
+    if (own && is_traced(sighting) && !load.address)
+        return *own;
+    bool is_sure = (!tag.unsure || is_usual_nan(sighting)) && !own && !tag.moved &&
+                   !(tag.masked && (class == CLASS_INF || tag.unsure));
+    /* What may be no load at all needs more to go by. */
+    load.may_be_born = !is_sure && !load.address;
+    Trace trace = memory_trace(s->history, load);
+    if (trace.is_linked || is_read_back(s, load, &trace.origins))
         return trace.origins;
-    FpBirth kind = class == CLASS_NAN ? FP_BORN_NAN : FP_BORN_INF;
-    return tag.blind ? start_loaded(s, sighting, 0, class, &trace)
-                     : only(start_episode(s, sighting, ORIGIN_CONSTANT, kind)->id);
+    if (is_sure || (trace.write_holds_it && !tag.moved && !tag.unsure && !own))
+        return start_loaded(s, sighting, load, trace);
+    return own ? *own : (Origins){0};
+}
+
+/* A matrix instruction's factors are not seen. From finite ones it can give an Inf, and a NaN only
+   from an Inf or NaN. */
+static Origins of_matrix(Story *s, const Sighting *sighting, FpClass class,
+                         const Origins *const own[CLASS_NAN + 1])
+{
+    uint32_t site = sighting->event.site;
+    if (class == CLASS_INF && !(sighting->event.outcomes & fp_birth(FP_BORN_INF))) /* a mask */
+        return own[class] ? *own[class] : (Origins){0};
+    Load load = {s->launch->number,
+                 0,
+                 s->noted.reach.reads,
+                 class,
+                 site_loaded_format(s->kernel->code, site),
+                 .may_be_born = class == CLASS_INF};
+    Trace trace = own[class] ? (Trace){true, *own[class]} : memory_trace(s->history, load);
+    if (trace.is_linked || trace.write_holds_it || tag_of(s, sighting).unsure) {
+        Begun *begun = find_begun(s, site, ORIGIN_BORN, FP_BORN_INF);
+        if (class == CLASS_INF)
+            count_birth(s, sighting, FP_BORN_INF,
+                        begun ? begun : add_begun(s, site, ORIGIN_BORN, FP_BORN_INF));
+        return trace.is_linked || !trace.write_holds_it ? trace.origins
+                                                        : start_loaded(s, sighting, load, trace);
+    }
+    Origins causes = own[CLASS_INF] ? *own[CLASS_INF] : (Origins){0};
+    if (class == CLASS_NAN && !causes.count) {
+        Load factor = load;
+        factor.class = CLASS_INF;
+        Trace infinite = memory_trace(s->history, factor);
+        if (!infinite.is_linked && !infinite.write_holds_it)
+            return start_loaded(s, sighting, load, trace);
+        causes =
+            infinite.is_linked ? infinite.origins : start_loaded(s, sighting, factor, infinite);
+    }
+    Episode *episode = starts_begin(s, sighting, site, ORIGIN_BORN, kind_of(class), NULL);
+    if (class == CLASS_INF)
+        count_birth(s, sighting, FP_BORN_INF, find_begun(s, site, ORIGIN_BORN, FP_BORN_INF));
+    return starts_set_cause(s, episode, &causes);
+}
+
+Origins starts_of_arrival(Story *s, const Sighting *sighting, FpClass class,
+                          const Origins *const own[CLASS_NAN + 1])
+{
+    bool is_load = operation_of(s, sighting) == FP_LOAD;
+    Origins origins =
+        is_load ? of_load(s, sighting, class, own[class]) : of_matrix(s, sighting, class, own);
+    FpTag tag = tag_of(s, sighting);
+    /* It may be a constant that has taken the place of what was loaded. */
+    if (!origins.count && is_load && tag.masked && !own[class] &&
+        (!tag.moved || !event_address(&sighting->event)))
+        return starts_of_operand(s, sighting, 0, class);
+    return add_start(s, (Start){origins, wiring_of(s, sighting)->node, class});
+}
+
+/* The site of a constant that the value can be, or FP_NO_SITE. Where it could be a mask, it is. */
+static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is_one_of_several)
+{
+    uint32_t found = FP_NO_SITE;
+    unsigned best = 0, count = 0;
+    VEC_EACH (site, &paths_upstream(s->kernel->paths, node, DEPTH_ALL)->constants) {
+        FpTag tag = site_tag(s->kernel->code, *site);
+        if ((tag.operation == FP_NAN_CONSTANT) != (load.class == CLASS_NAN))
+            continue;
+        bool fits = load.class == CLASS_NAN || (bool)tag.negated == load.may_be_mask;
+        unsigned score = 1 + 2 * fits + (fits ? tag.masked : !tag.masked);
+        count += fits;
+        if (score > best) {
+            best = score;
+            found = *site;
+        }
+    }
+    *is_one_of_several = count > 1;
+    return found;
+}
+
+Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class)
+{
+    FpTag tag = tag_of(s, sighting);
+    const FpGraphSite *wiring = wiring_of(s, sighting);
+    uint32_t node =
+        wiring->sources[operand] == FP_NO_NODE ? wiring->node : wiring->sources[operand];
+    Load load = load_at(s, sighting, operand, class);
+    bool is_guess, is_stored = tag.operation >= FP_TO_SHARED;
+    uint32_t constant = find_constant(s, node, load, &is_guess);
+    bool is_result = constant != FP_NO_SITE && !site_tag(s->kernel->code, constant).masked;
+    bool is_sure = tag.moved ? tag.masked && (sighting->event.inputs[0] & 0x7fff) != 0x7fff
+                             : !tag.unsure || is_result || (is_stored && is_usual_nan(sighting)) ||
+                                   has_seen(s->kernel->witnessed, 0, class);
+    Start start = {.node = node, .class = class};
+    if (wiring->blind >> operand & 1 && !tag.moved) {
+        load.format = sighting->format == FP_F32 ? FP_NO_FORMAT : sighting->format;
+        load.may_be_born = constant != FP_NO_SITE || !is_sure;
+        Trace trace = memory_trace(s->history, load);
+        if (trace.is_linked || (constant == FP_NO_SITE && is_read_back(s, load, &trace.origins))) {
+            start.origins = trace.origins;
+            return add_start(s, start);
+        }
+        if (constant == FP_NO_SITE || (trace.write_holds_it && is_result)) {
+            /* Shared memory may hold anything where nothing was stored. */
+            bool is_copy = wiring->staged >> operand & 1;
+            if (is_sure && (class == CLASS_NAN || trace.write_holds_it))
+                start.origins = start_loaded(s, sighting, load, trace);
+            Episode *loaded = episodes_find(s->history->episodes, start.origins.episodes[0]);
+            if (loaded && loaded->launch == load.launch &&
+                loaded->identity.origin == ORIGIN_LOADED && !trace.write_holds_it)
+                loaded->gravest = is_copy ? SEVERITY_WARNING : SEVERITY_NOTE;
+            return add_start(s, start);
+        }
+    }
+    if (is_sure) {
+        Episode *made =
+            starts_begin(s, sighting, constant == FP_NO_SITE ? sighting->event.site : constant,
+                         ORIGIN_CONSTANT, kind_of(class), NULL);
+        made->may_be_negative = load.may_be_mask;
+        made->is_inferred = is_guess;
+        if (constant == FP_NO_SITE && class == CLASS_INF && !is_stored)
+            made->nature = NATURE_MASK; /* an argument */
+        start = (Start){origins_of(made->id),
+                        constant == FP_NO_SITE ? node : s->kernel->paths->sites[constant].node,
+                        class, true};
+        add_start(s, start);
+        start.node = node;
+    }
+    return add_start(s, start);
 }

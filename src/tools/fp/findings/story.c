@@ -1,7 +1,48 @@
 #include "tools/fp/findings/story.h"
 
 #include "tools/fp/findings/screened.h"
-#include "tools/fp/findings/strands.h"
+#include "tools/fp/findings/telling.h"
+
+#include <search.h>
+
+/* What the highest half of a moved word is, if hardware or a library makes such an Inf or NaN. */
+static FpClass class_of_moved(uint32_t word, FpPick pick, FpFormat *format)
+{
+    static const struct {
+        uint32_t bits, mask;
+        FpClass class;
+        FpFormat format;
+    } usual[] = {
+        {0x7f800000, ~0U, CLASS_INF, FP_F32},        {0x7fc00000, ~0U, CLASS_NAN, FP_F32},
+        {0x7fffffff, ~0U, CLASS_NAN, FP_F32},        {0x7ff00000, ~0U, CLASS_INF, FP_F64_HIGH},
+        {0x7ff80000, ~0U, CLASS_NAN, FP_F64_HIGH},   {0x7f800000, ~0U << 16, CLASS_INF, FP_BF16},
+        {0x7fc00000, ~0U << 16, CLASS_NAN, FP_BF16}, {0x7c000000, ~0U << 16, CLASS_INF, FP_F16},
+        {0x7e000000, ~0U << 16, CLASS_NAN, FP_F16},  {0x7fff0000, ~0U << 16, CLASS_NAN, FP_F16},
+    };
+    if (pick == FP_PICK_LOW)
+        word = word << 16 | 1;
+    for (size_t i = 0; i < COUNT(usual); i++) {
+        *format = usual[i].format;
+        if ((word & usual[i].mask) == usual[i].bits)
+            return usual[i].class;
+    }
+    return CLASS_FINITE;
+}
+
+void story_add(LaunchLog *launch, const Event *event)
+{
+    FpTag tag = site_tag(launch->kernel->code, event->site);
+    Sighting sighting = {*event, tag.source};
+    launch->has_gaps |= !is_traced(&sighting) || event->outcomes & FP_ENDS_TRACE;
+    if (tag.moved) {
+        FpClass class = class_of_moved(event->inputs[0], fp_pick(tag, 0), &sighting.format);
+        if (!class)
+            return;
+        sighting.event.outcomes &= ~(fp_birth(0) - 1);
+        sighting.event.outcomes |= fp_outcome(0, class, CLASS_FINITE);
+    }
+    *VEC_ADD(&launch->job, &launch->sightings) = sighting;
+}
 
 void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event)
 {
@@ -9,45 +50,75 @@ void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event
     uint32_t stops =
         fp_any_operand(CLASS_INF, CLASS_FINITE) | fp_any_operand(CLASS_NAN, CLASS_FINITE);
     kernel->paths->outcomes[event->site] |= event->outcomes;
-    if (operation == FP_WITNESS)
+    if (operation == FP_TO_SHARED)
         kernel->witnessed |= event->outcomes;
-    if (event->outcomes & stops && operation < FP_WITNESS && !kernel->examples[event->site])
+    if (event->outcomes & stops && operation < FP_TO_SHARED && !kernel->examples[event->site])
         kernel->examples[event->site] = job_copy(reading->scratch, event, sizeof *event);
+}
+
+static void follow(Story *s)
+{
+    LaunchLog *launch = s->launch;
+    VEC_EACH (sighting, &launch->sightings)
+        story_learn(s->history->reading, s->kernel, &sighting->event);
+    VEC_EACH (start, &launch->starts)
+        pool_spread(s, start);
+    for (size_t i = launch->told; i < launch->sightings.count; i++) {
+        starts_find_births(s, &launch->sightings.items[i]);
+        if (is_traced(&launch->sightings.items[i]))
+            threads_follow(s, &launch->sightings.items[i]);
+    }
+    if (launch->has_gaps)
+        pool_follow(s);
+    VEC_EACH (strand, &s->strands)
+        endings_tell_recodings(s, strand);
+    VEC_EACH (sighting, &launch->sightings) {
+        if (fp_is_boundary(operation_of(s, sighting)))
+            s->kernel->paths->outcomes[sighting->event.site] = 0;
+    }
 }
 
 void story_tell(History *history, LaunchLog *launch)
 {
-    Launch *noted = memory_launch(history->memory, launch->number);
+    Launch *noted = past_launch(history->past, launch->number);
     Story s = {.history = history,
                .launch = launch,
                .kernel = launch->kernel,
-               .place = noted ? noted->place : (HostPlace){0}};
-    if (history->reading->settings->screen) {
-        screened_tell(&s, noted);
-        job_release(&s.job);
-        return;
-    }
-    VEC_EACH (sighting, &launch->sightings)
-        story_learn(history->reading, s.kernel, &sighting->event);
-    starts_follow(&s);
-    endings_tell(&s);
+               .noted = noted ? *noted : (Launch){.reach.reads = ALL_PARAMETERS}};
+    if (noted)
+        noted->saw_value = true;
+    (history->reading->settings->screen ? screened_tell : follow)(&s);
+    launch->told = launch->sightings.count;
     job_release(&s.job);
-    VEC_EACH (sighting, &launch->sightings) {
-        if (!fp_is_boundary(tag_of(&s, sighting).operation))
-            continue;
-        s.kernel->paths->outcomes[sighting->event.site] = 0;
-        if (noted)
-            noted->saw_value = true;
-    }
+}
+
+static void leave_in_job(void *held)
+{
+    (void)held;
+}
+
+void story_release(LaunchLog *launch)
+{
+    tdestroy(launch->held, leave_in_job);
+    job_release(&launch->job);
+}
+
+typedef struct {
+    History *history;
+    Ending ending;
+    FpClass class;
+} Arrival;
+
+static void tell_arrival(const Origins *origins, void *argument)
+{
+    const Arrival *arrival = argument;
+    verdict_see_ending(arrival->history, origins, arrival->ending, arrival->class);
 }
 
 void story_tell_copy(History *history, const Note *note)
 {
-    for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class) {
-        Origins origins = memory_trace_copy(history->memory, note, class);
-        endings_give(history, &origins,
-                     (Ending){FATE_HOST, .severity = SEVERITY_ERROR, .launch = note->launch,
-                              .place = note->place},
-                     class);
-    }
+    Ending ending = {FATE_HOST, .is_scalar = note->size <= sizeof(double), .launch = note->launch,
+                     .place = note->place};
+    for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class)
+        memory_trace_copy(history, note, class, tell_arrival, &(Arrival){history, ending, class});
 }

@@ -2,46 +2,63 @@
    went. */
 #pragma once
 
-#include "tools/fp/findings/episodes.h"
+#include "tools/fp/findings/history.h"
 
 /* What is kept of a kernel that has had events. */
-typedef struct {
+typedef struct KnownKernel {
     Code *code;
     Paths *paths;
     Counter (*counters)[FP_BIRTH_KINDS]; /* by site */
     const Event **examples;              /* by site: where a value stopped */
     uint32_t witnessed;                  /* the outcomes of all its stores to shared memory */
+    Streak *overflows;                   /* its latest */
+    uint64_t overflowing_launches;
 } KnownKernel;
 
 /* One event, with what has been concluded from it. */
 typedef struct {
     Event event;
-    bool is_counted, is_traced;
-    uint64_t born[FP_BIRTH_KINDS];  /* episodes */
-    Origins origins[CLASS_NAN + 1]; /* by class, of a value that starts at a boundary */
+    FpFormat format; /* of the value at a boundary */
+    bool is_resolved;
+    Origins stored[CLASS_NAN + 1]; /* by class: what a trace says of the value that it stores */
 } Sighting;
 
+/* A place where a value is born in the launch, or arrives. */
 typedef struct {
+    Origins origins;
+    uint32_t node;
+    FpClass class;
+    bool was_born_here;
+} Start;
+
+typedef struct {
+    Identity identity;
+    uint64_t episode; /* 0 for a birth that has turned out to be none */
+    bool is_counted;
+} Begun;
+
+typedef struct {
+    Job job;
     uint64_t number;
     KnownKernel *kernel;
     VEC(Sighting) sightings;
-    Origins staged; /* of the NaNs that came through shared memory and stopped */
+    size_t told; /* of those */
+    VEC(Start) starts;
+    VEC(Begun) begun; /* its episodes */
+    void *held;       /* a search tree of what its threads hold, by their traces */
+    bool has_gaps;    /* not all that its threads met was traced */
+    bool has_overflowed;
 } LaunchLog;
 
-/* What stays from launch to launch. */
-typedef struct {
-    const Reading *reading;
-    Memory *memory;
-    Episodes *episodes;
-    uint64_t overflow_step; /* the latest training step with an overflow going backward */
-    uint64_t tested_step;   /* and the latest in which the program looked for that */
-} History;
+void story_add(LaunchLog *launch, const Event *event);
 
 /* Adds an event's outcomes to the kernel's paths. */
 void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event);
 
 /* May be called again when more of the launch's events have come. */
 void story_tell(History *history, LaunchLog *launch);
+
+void story_release(LaunchLog *launch);
 
 /* Gives the values that a NOTE_TO_HOST found their fate. */
 void story_tell_copy(History *history, const Note *note);

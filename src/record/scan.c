@@ -1,4 +1,4 @@
-#include "agent/scan.h"
+#include "record/scan.h"
 
 #include "record/journal.h"
 
@@ -10,14 +10,15 @@ typedef struct {
     unsigned bytes;
     uint64_t largest; /* the greatest magnitude that is no NaN */
     bool has_inf;     /* which is then that one */
+    uint64_t spared;  /* unless 0, a NaN that is more likely another format's Inf */
 } Format;
 
 static const Format formats[] = {
-    {1, 0x7e, false},  /* e4m3 */
-    {1, 0x7c, true},   /* e5m2 */
-    {2, 0x7c00, true}, /* f16 */
-    {2, 0x7f80, true}, /* bf16 */
-    {4, 0x7f800000, true}, {8, 0x7ff0000000000000, true},
+    {1, 0x7e, false},          /* e4m3 */
+    {1, 0x7c, true},           /* e5m2 */
+    {2, 0x7c00, true, 0x7f80}, /* f16 */
+    {2, 0x7f80, true},         /* bf16 */
+    {4, 0x7f800000, true},     {8, 0x7ff0000000000000, true},
 };
 
 enum {
@@ -31,12 +32,13 @@ static uint64_t scan_blocks(const Format *format, const uint8_t *data, size_t si
     unsigned bits = 8 * format->bytes;
     uint64_t ones = UINT64_MAX / (UINT64_MAX >> (64 - bits)), signs = ones << (bits - 1);
     uint64_t distance = signs - format->largest * ones;
+    uint64_t spared = format->spared * ones;
     Block nans = {0}, infs = {0};
     for (size_t at = 0; at < size; at += sizeof(Block)) {
         Block block;
         memcpy(&block, data + at, sizeof block);
         Block reaches = (block & ~signs) + distance, passes = reaches - ones;
-        nans |= passes;
+        nans |= passes & (((block & ~signs) ^ spared) + (signs - ones));
         infs |= reaches & ~passes;
     }
     return ((nans[0] | nans[1]) & signs ? found_bit(format->bytes, true) : 0) |

@@ -1,0 +1,251 @@
+/* Follows values thread by thread. In a trace each operand has been made by an earlier event: the
+   latest, in the thread that holds it, of the sites that the code leads back to. */
+#include "tools/fp/findings/telling.h"
+
+#include "base/hardware.h"
+#include "tools/fp/findings/expression.h"
+
+#include <search.h>
+
+/* In the place of a thread, and of a site. */
+#define ANY_THREAD UINT32_MAX
+enum {
+    SHARED_WORD = FP_NO_SITE + 1,
+    ANY_SHARED /* plus a format */
+};
+
+typedef struct {
+    uint32_t site, block[3];
+    uint32_t thread; /* or an address in shared memory */
+    FpClass class;
+} Key;
+
+typedef struct {
+    Key key;
+    uint32_t sequence;
+    Origins origins;
+} Held;
+
+static int by_key(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(Key));
+}
+
+static uint32_t thread_of(const Story *s, const Event *event)
+{
+    const uint32_t *place = event->place;
+    return place[0] + s->noted.threads[0] * (place[1] + s->noted.threads[1] * place[2]);
+}
+
+static Key key_of(const Event *event, uint32_t site, uint32_t thread, FpClass class)
+{
+    return (Key){site, {event->place[3], event->place[4], event->place[5]}, thread, class};
+}
+
+static const Held *find(const Story *s, Key key)
+{
+    Held *const *known = tfind(&key, &s->launch->held, by_key);
+    return known ? *known : NULL;
+}
+
+/* What any thread holds is the sum of them all, and which is meant can then only be inferred. */
+static void hold(Story *s, const Event *event, Key key, const Origins *origins)
+{
+    Held *held = (Held *)find(s, key);
+    if (held && key.thread == ANY_THREAD) {
+        held->origins.is_inferred |= !origins_are_equal(&held->origins, origins);
+        origins_include(&held->origins, origins);
+        held->sequence = event->sequence;
+    } else if (held) {
+        *held = (Held){key, event->sequence, *origins};
+    } else {
+        tsearch(job_copy(&s->launch->job, &(Held){key, event->sequence, *origins}, sizeof(Held)),
+                &s->launch->held, by_key);
+    }
+}
+
+/* The thread from which a shuffle takes this one's value, if the instruction itself says so. */
+static uint32_t shuffled_from(const Story *s, uint32_t site, uint32_t thread)
+{
+    Insn insn;
+    if (!code_instruction(s->kernel->code, site, &insn) ||
+        insn.operands[3].kind != OPERAND_IMMEDIATE || insn.operands[4].kind != OPERAND_IMMEDIATE)
+        return ANY_THREAD;
+    int lane = (int)(thread % WARP_SIZE), step = (int)(insn.operands[3].value % WARP_SIZE);
+    int segment = (int)(insn.operands[4].value >> 8) % WARP_SIZE;
+    int limit = (lane & segment) | ((int)insn.operands[4].value % WARP_SIZE & ~segment);
+    bool goes_up = insn_has(&insn, "UP");
+    int source = goes_up                   ? lane - step
+                 : insn_has(&insn, "DOWN") ? lane + step
+                 : insn_has(&insn, "BFLY") ? lane ^ step
+                                           : (lane & segment) | (step & ~segment);
+    return (goes_up ? source >= limit : source <= limit) ? thread + (uint32_t)(source - lane)
+                                                         : thread;
+}
+
+typedef struct {
+    const Event *event;
+    FpClass class;
+    bool merges;     /* all that it finds is in the value, and not only the latest */
+    FpFormat format; /* of what can have come through shared memory */
+    bool skips_arrivals;
+    bool is_found;
+    uint32_t sequence;
+    Origins origins;
+} Search;
+
+static void consider(Search *search, const Held *held)
+{
+    if (!held ||
+        (search->is_found && !search->merges && (int32_t)(held->sequence - search->sequence) < 0))
+        return;
+    if (!search->merges)
+        search->origins = (Origins){0};
+    origins_include(&search->origins, &held->origins);
+    search->sequence = held->sequence;
+    search->is_found = true;
+}
+
+static void search_upstream(const Story *s, Search *search, uint32_t node, Depth depth)
+{
+    const Upstream *upstream = paths_upstream(s->kernel->paths, node, depth);
+    uint32_t own = thread_of(s, search->event);
+    VEC_EACH (feeder, &upstream->feeders) {
+        if (search->skips_arrivals && s->kernel->paths->sites[feeder->site].node == node &&
+            fp_is_arrival(site_tag(s->kernel->code, feeder->site).operation))
+            continue;
+        uint32_t thread = feeder->way == WAY_OWN   ? own
+                          : feeder->way == WAY_ANY ? ANY_THREAD
+                                                   : shuffled_from(s, feeder->way, own);
+        consider(search, find(s, key_of(search->event, feeder->site, thread, search->class)));
+    }
+    for (FpFormat format = 0; upstream->has_shared && format < FP_FORMAT_COUNT; format++)
+        if (!search->format || format == search->format)
+            consider(search, find(s, key_of(search->event, ANY_SHARED + format, ANY_THREAD,
+                                            search->class)));
+}
+
+/* The sums of a matrix product pass a NaN on without a word. */
+static bool search_from(const Story *s, Search *search, uint32_t node)
+{
+    if (node != FP_NO_NODE)
+        search_upstream(s, search, node, DEPTH_NEAREST);
+    search->merges |= !search->is_found;
+    if (node != FP_NO_NODE && !search->is_found)
+        search_upstream(s, search, node, DEPTH_PAST_SUMS);
+    return search->is_found;
+}
+
+static Origins origins_of_operand(Story *s, const Sighting *sighting, unsigned operand,
+                                  FpClass class)
+{
+    Search search = {&sighting->event, class, tag_of(s, sighting).last_element};
+    return search_from(s, &search, wiring_of(s, sighting)->sources[operand])
+               ? search.origins
+               : starts_of_operand(s, sighting, operand, class);
+}
+
+static void hold_result(Story *s, const Event *event, FpClass class, const Origins *origins)
+{
+    hold(s, event, key_of(event, event->site, thread_of(s, event), class), origins);
+    hold(s, event, key_of(event, event->site, ANY_THREAD, class), origins);
+}
+
+/* False if the address is not known. */
+static bool shared_key(const Event *event, FpClass class, Key *key)
+{
+    const uint32_t *parts = &event->inputs[FP_OFFSET_INPUT];
+    *key = key_of(event, SHARED_WORD, (parts[0] + parts[1] + parts[2]) & ~3U, class);
+    return parts[3];
+}
+
+static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
+{
+    const Event *event = &sighting->event;
+    FpOperation operation = operation_of(s, sighting);
+    uint32_t node = wiring_of(s, sighting)->node;
+    Key key;
+    if (operation == FP_FROM_SHARED) {
+        const Held *held = shared_key(event, class, &key) ? find(s, key) : NULL;
+        if (held)
+            hold_result(s, event, class, &held->origins);
+        return;
+    }
+    Search searches[CLASS_NAN + 1];
+    const Origins *own[CLASS_NAN + 1] = {0};
+    for (FpClass each = CLASS_INF; each <= class; each++) {
+        searches[each] = (Search){event, each, operation == FP_MATRIX,
+                                  site_loaded_format(s->kernel->code, event->site), true};
+        if (search_from(s, &searches[each], node))
+            own[each] = &searches[each].origins;
+    }
+    Origins origins = starts_of_arrival(s, sighting, class, own);
+    hold_result(s, event, class, &origins);
+}
+
+static void follow_store(Story *s, Sighting *sighting, FpClass class)
+{
+    const Event *event = &sighting->event;
+    FpOperation operation = operation_of(s, sighting);
+    Origins origins = sighting->stored[class] = origins_of_operand(s, sighting, 0, class);
+    Key key;
+    if (operation == FP_TO_SHARED && shared_key(event, class, &key))
+        hold(s, event, key, &origins);
+    if (operation == FP_TO_SHARED || (operation == FP_STORE && !event_address(event)))
+        hold(s, event, key_of(event, ANY_SHARED + sighting->format, ANY_THREAD, class), &origins);
+    if (operation != FP_TO_SHARED)
+        endings_tell_store(s, &origins, sighting, class);
+}
+
+static void follow_operation(Story *s, const Sighting *sighting)
+{
+    const Event *event = &sighting->event;
+    FpOperation operation = operation_of(s, sighting);
+    Origins results[CLASS_NAN + 1] = {0}, turned = {0};
+    unsigned classes = 0;
+    for (unsigned k = 0; k < fp_operand_count(operation); k++) {
+        bool is_dropped = operation == FP_SELECT && !event->inputs[2] == !k;
+        for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class) {
+            if (!has_seen(event->outcomes, k, class))
+                continue;
+            bool passes = !is_dropped && event->outcomes & fp_outcome(k, class, class);
+            bool turns = event->outcomes & fp_birth(FP_BORN_NAN) && class == CLASS_INF &&
+                         event->outcomes & fp_outcome(k, class, CLASS_NAN);
+            bool stops = is_dropped || event->outcomes & (fp_outcome(k, class, CLASS_FINITE) |
+                                                          fp_outcome(k, class, class - 1));
+            if (!passes && !turns && (!stops || wiring_of(s, sighting)->sources[k] == FP_NO_NODE))
+                continue;
+            Origins origins = origins_of_operand(s, sighting, k, class);
+            classes |= passes ? class : 0;
+            if (passes)
+                origins_include(&results[class], &origins);
+            if (turns)
+                origins_include(&turned, &origins);
+            if (stops)
+                endings_tell_stop(s, &origins, event->site, class);
+        }
+    }
+    for (FpBirth kind = FP_BORN_INF; kind < FP_BIRTH_KINDS; kind++) {
+        Episode *born = event->outcomes & fp_birth(kind)
+                            ? starts_find(s, event->site, ORIGIN_BORN, kind)
+                            : NULL;
+        Origins origins = starts_set_cause(s, born, kind == FP_BORN_NAN ? &turned : &(Origins){0});
+        origins_include(&results[class_of(kind)], &origins);
+        classes |= born ? class_of(kind) : 0;
+    }
+    for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class)
+        if (classes & class)
+            hold_result(s, event, class, &results[class]);
+}
+
+void threads_follow(Story *s, Sighting *sighting)
+{
+    FpOperation operation = operation_of(s, sighting);
+    sighting->is_resolved = true;
+    if (operation < FP_TO_SHARED)
+        follow_operation(s, sighting);
+    for (FpClass class = CLASS_INF; operation >= FP_TO_SHARED && class <= CLASS_NAN; ++class)
+        if (has_seen(sighting->event.outcomes, 0, class))
+            (fp_is_arrival(operation) ? follow_arrival(s, sighting, class)
+                                      : follow_store(s, sighting, class));
+}
