@@ -65,8 +65,9 @@ add_executable(mock-threads cli/mock_threads.c)
 target_link_libraries(mock-threads PRIVATE mock-driver Threads::Threads)
 set_target_properties(mock-program mock-threads PROPERTIES SKIP_BUILD_RPATH ON)
 
-file(GLOB CUDA_CASES CONFIGURE_DEPENDS cases/clean/*.cu cases/cuda/*.cu)
-file(GLOB FAULTY_CASES CONFIGURE_DEPENDS cases/cuda/*.cu)
+file(GLOB CUDA_CASES CONFIGURE_DEPENDS cases/clean/*.cu cases/cuda/*.cu cases/exact/*.cu
+  cases/reported/*.cu)
+file(GLOB FAULTY_CASES CONFIGURE_DEPENDS cases/cuda/*.cu cases/reported/*.cu)
 
 # linked_programs(FUNCTION SM [FLAGS...]): calls FUNCTION for each program of linkage_checks.py.
 macro(linked_programs add sm)

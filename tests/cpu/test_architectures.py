@@ -24,7 +24,8 @@ def lines(finding):
 
 @pytest.mark.parametrize("name", ENDING_CASES)
 def test_case(under, name):
-    CUDA_CASES[name].check(under("fp", name))
+    case = CUDA_CASES[name]
+    case.check(under("fp", name, options=case.options))
 
 
 @pytest.mark.parametrize("name", ENDING_CASES)
@@ -35,7 +36,8 @@ def test_case_under_the_screen(under, name):
 
 @pytest.mark.parametrize("name", FIXED_CASES)
 def test_fixed_case(under, name):
-    CUDA_CASES[name].check(under("fp", f"{name}-fixed"), fixed=True)
+    case = CUDA_CASES[name]
+    case.check(under("fp", f"{name}-fixed", options=case.options), fixed=True)
 
 
 @pytest.mark.parametrize("name", [name for name, case in CUDA_CASES.items() if case.hangs])

@@ -73,7 +73,11 @@ def test_the_timeout_decides_while_the_host_could_write(hang, scheduler):
     assert only(run, "program", "timeout")["line"] == 12
 
 
-@pytest.mark.parametrize("name", [*ENDING_CASES, *(f"{name}-fixed" for name in FIXED_CASES)])
+@pytest.mark.parametrize(
+    "name",
+    [name for name in ENDING_CASES if not CUDA_CASES[name].crashes]
+    + [f"{name}-fixed" for name in FIXED_CASES],
+)
 def test_a_case_that_ends_has_no_hang(hang, name):
     run = hang(name, "")
     assert_healthy(run)

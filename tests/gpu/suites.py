@@ -11,6 +11,7 @@ LONG = [
     "test_cases.py::test_fixed_case",
     "test_python_case[torch_half_*",
     "test_python_case[jax",
+    "test_training_case",
     "test_the_screen_agrees_with_fp",
     "test_its_command_finds_the_birth",
     "test_marked_lines_and_no_others",
@@ -50,6 +51,8 @@ LONG = [
 
 # These stay, though a pattern above names them.
 QUICK = [
+    "test_training_case[one_birth]",
+    "test_training_case[nan_from_host]",
     "test_marked_lines_and_no_others[*atomics",
     "test_launch[launches-per-thread-capture",
     "test_a_broken_example_fails_under_stress[last_block",
