@@ -29,6 +29,7 @@ cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
 cpu_program(origins "${here}/origins.cu" ${shared} "-I${gpu}")
+cpu_program(math_library "${here}/math_library.cu" ${shared} "-I${gpu}")
 cpu_program(steps "${here}/steps.cu" ${shared} "-I${gpu}")
 cpu_program(faults "${here}/faults.cu" ${shared} "-I${gpu}")
 cpu_program(shaken "${gpu}/shaken.cu" ${EXAMPLE_FLAGS})
