@@ -63,7 +63,8 @@ class FateChecks:
 
     def test_a_nan_is_told_under_the_inf_that_caused_it(self, checked_here):
         run = checked_here("fates", "into_matrix")
-        assert [f["cause"] for f in run.findings] == [None, {"finding": 0, "link": "allocation"}]
+        first, second = (f["cause"] for f in run.findings)
+        assert (first, second["finding"], second["link"]) == (None, 0, "allocation")
         assert [fate["as_nan"] for fate in run.findings[0]["fates"]][:2] == [False, True]
         assert run.text.count("it led to this") == 1
 

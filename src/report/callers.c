@@ -59,10 +59,74 @@ size_t first_caller(const HostFrames *native, const char *kernel)
     return first;
 }
 
+static bool is_in_library(const HostFrame *frame)
+{
+    static const char *const objects[] = {"*/libcublas*.so*",   "*/libcudnn*.so*",
+                                          "*/libcufft*.so*",    "*/libcurand*.so*",
+                                          "*/libcusolver*.so*", "*/libcusparse*.so*",
+                                          "*/libcutensor*.so*", "*/libnccl*.so*",
+                                          "*/libnpp*.so*",      NULL};
+    return matches(frame->object, objects);
+}
+
 size_t nearest_own_caller(const HostFrames *native, size_t first)
 {
+    size_t outside = first;
+    while (outside < native->count && is_in_library(&native->items[outside]))
+        outside++;
+    first = outside < native->count ? outside : first;
     for (size_t i = first; i < native->count; i++)
         if (!native->items[i].source.file || source_is_users(native->items[i].source))
             return native->items[i].source.file ? i : first;
     return first;
+}
+
+bool finding_is_at_host_line(const Finding *finding)
+{
+    VEC_EACH (frame, &finding->call.stack) {
+        if (frame->source.file && finding->source.file &&
+            frame->source.line == finding->source.line &&
+            !strcmp(frame->source.file, finding->source.file))
+            return true;
+    }
+    return false;
+}
+
+const HostFrame *finding_caller(const Finding *finding)
+{
+    const HostFrames *stack = &finding->call.stack;
+    if (!finding->format || !stack->count || finding_is_at_host_line(finding) ||
+        source_is_users(finding->source))
+        return NULL;
+    return &stack->items[nearest_own_caller(stack, 0)];
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : !b - !a;
+}
+
+/* Objects are left out, since two machines may keep one program in different places. */
+static int compare_frames(const HostFrame *a, const HostFrame *b)
+{
+    int difference = compare_texts(a->source.file, b->source.file);
+    if (difference || !a->source.file)
+        return difference ? difference : compare_texts(a->function, b->function);
+    return (a->source.line > b->source.line) - (a->source.line < b->source.line);
+}
+
+static bool have_equal_stacks(const HostFrames *a, const HostFrames *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (compare_frames(&a->items[i], &b->items[i]))
+            return false;
+    return a->count == b->count;
+}
+
+int findings_compare_callers(const Finding *a, const Finding *b)
+{
+    if (have_equal_stacks(&a->call.stack, &b->call.stack)) /* judging paths is slow */
+        return 0;
+    const HostFrame *left = finding_caller(a), *right = finding_caller(b), none = {0};
+    return compare_frames(left ? left : &none, right ? right : &none);
 }

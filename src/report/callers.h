@@ -7,6 +7,16 @@
    launch of `kernel`, which may be null. The count if there is none. */
 size_t first_caller(const HostFrames *native, const char *kernel);
 
-/* From there on, the first frame that is not known to be in a library's header, such as Thrust's.
- */
+/* From there on, the first frame that is not known to be in a library's header, such as Thrust's,
+   or in one of NVIDIA's libraries. */
 size_t nearest_own_caller(const HostFrames *native, size_t first);
+
+/* The call that stands for the user's place, if a value's own line is a library's or unknown. Null
+   otherwise, and if there is none. */
+const HostFrame *finding_caller(const Finding *finding);
+
+/* An order by that call, for findings with the same line. */
+int findings_compare_callers(const Finding *a, const Finding *b);
+
+/* Whether the finding's line is one of the host's stack, and so not the kernel's own. */
+bool finding_is_at_host_line(const Finding *finding);

@@ -1,6 +1,7 @@
 #include "report/branches.h"
 #include "report/coverage.h"
 #include "report/excerpts.h"
+#include "report/incidents.h"
 #include "report/measurements.h"
 #include "report/ranks.h"
 #include "report/secrets.h"
@@ -63,10 +64,10 @@ static json_t *at(SourceLine source, json_t *object)
 /* clang-format off */
 static json_t *fate_json(const Fate *fate)
 {
-    return at(fate->source, json_pack("{ss ss? so so sb ss? ss? so so so}",
+    return at(fate->source, json_pack("{ss ss? so so sb ss? sb ss? so so so}",
         "fate", fate->fate, "by", fate->by, "kernel", json_of_text(fate->kernel),
         "launch", json_of_count(fate->launch), "as_nan", fate->as_nan,
-        "link", link_name(fate->link), "operation", fate->detail,
+        "link", link_name(fate->link), "inferred", fate->is_inferred, "operation", fate->detail,
         "offset", fate->instruction ? json_of_count(fate->offset) : json_null(),
         "instruction", json_of_text(fate->instruction), "sass", json_of_text(fate->sass)));
 }
@@ -84,8 +85,9 @@ static json_t *provenance_json(const Provenance *from)
     ARRAY_OF(suspects, suspect, &from->suspects, json_pack("{so so ss}",
         "kernel", json_of_text(suspect->kernel), "launch", json_of_count(suspect->launch),
         "why", suspect->why));
-    return at(from->source, json_pack("{ss so so so}",
+    return at(from->source, json_pack("{ss so so sb so}",
         "what", from->what, "text", json_of_text(from->text), "launches", suspects,
+        "inferred", from->is_inferred,
         "address", from->address ? json_sprintf("0x%" PRIx64, from->address) : json_null()));
 }
 
@@ -140,9 +142,10 @@ static json_t *finding_json(const Finding *f)
     ARRAY_OF(related, place, &f->related, related_json(place));
     ARRAY_OF(fates, fate, &f->fates, fate_json(fate));
     ARRAY_OF(frames, frame, &f->call.stack, frame_json(frame));
-    json_t *cause = !f->cause ? json_null() : json_pack("{so ss?}",
-        "finding", json_of_count(f->cause - 1), "link", link_name(f->cause_link));
-    return with_details(f, json_pack("{so ss ss? ss? so so so so ss? so so so sb so so so so so so so so so so so so so ss? ss?}",
+    json_t *cause = !f->cause ? json_null() : json_pack("{so ss? sb}",
+        "finding", json_of_count(f->cause - 1), "link", link_name(f->cause_link),
+        "inferred", f->cause_is_inferred);
+    return with_details(f, json_pack("{so ss ss? ss? so so so so ss? so so so sb so so so so so so so so so so so so so so ss? ss? sb}",
         "kind", json_of_text(f->kind), "severity", severity_name(f->severity), "format", f->format,
         "origin", !f->format ? NULL : f->came_from.what ? "loaded" : "born",
         "kernel", json_of_text(f->kernel),
@@ -154,10 +157,10 @@ static json_t *finding_json(const Finding *f)
         "operands", texts(f->operands.items, f->operands.count),
         "block", triple(f->block), "thread", triple(f->thread), "pid", json_of_count(f->pid),
         "fates", fates, "related", related, "host_stack", frames, "step", number_or_null(f->call.step),
-        "module", json_of_text(f->call.module),
+        "last_step", number_or_null(finding_last_step(f)), "module", json_of_text(f->call.module),
         "forward", f->call.forward.file ? at(f->call.forward, json_object()) : json_null(),
         "cause", cause, "came_from", provenance_json(&f->came_from), "note", f->excuse,
-        "value", f->value));
+        "value", f->value, "inferred", f->is_inferred));
 }
 
 static json_t *step_json(const FlowStep *step)

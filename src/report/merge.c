@@ -3,6 +3,7 @@
 #include "report/branches.h"
 #include "report/coverage.h"
 #include "report/excerpts.h"
+#include "report/incidents.h"
 #include "report/ranks.h"
 #include "report/series.h"
 
@@ -111,9 +112,9 @@ static bool tells_more(const Finding *a, const Finding *b)
     return compare_progress(a, b) < 0;
 }
 
-static int by_place(const void *a, const void *b)
+static int by_module(const void *a, const void *b)
 {
-    return findings_compare_places(a, b);
+    return findings_compare_modules(a, b);
 }
 
 #define OWN_COPY(job, vec)                                                                         \
@@ -130,18 +131,19 @@ static void detach(Job *job, Finding *finding)
     OWN_COPY(job, &finding->ranks);
 }
 
-static Merged *add_finding(Merger *m, const Report *part, const Finding *finding)
+/* It grows whenever a finding takes anything from another. */
+static size_t extent(const Finding *finding)
 {
-    Merged added = {*finding, m->tables[FINDINGS].items.count + 1, m->parts};
-    added.finding.was_received = finding_was_received(part, finding);
-    added.finding.cause = 0;
-    Merged *known = find_or_keep(m, FINDINGS, &added, sizeof added, by_place);
-    if (!known) {
-        detach(m->job, latest(m, FINDINGS));
-        return latest(m, FINDINGS);
-    }
+    size_t sum = finding->fates.count + finding->related.count;
+    VEC_EACH (fate, &finding->fates)
+        sum += !fate->is_inferred;
+    return sum;
+}
+
+static void join_findings(Merger *m, Merged *known, Merged added)
+{
     Finding *sum = &known->finding;
-    Indices ranks = sum->ranks;
+    Indices ranks = sum->ranks, more_ranks = added.finding.ranks;
     if (tells_more(&added.finding, sum)) {
         Merged earlier = *known;
         added.number = known->number;
@@ -150,12 +152,25 @@ static Merged *add_finding(Merger *m, const Report *part, const Finding *finding
         detach(m->job, sum);
         m->uses_part = true;
     }
-    size_t parts = sum->fates.count + sum->related.count;
+    size_t before = extent(sum);
     finding_absorb(m->job, sum, &added.finding);
-    m->uses_part |= sum->fates.count + sum->related.count != parts;
-    add_ranks(m->job, &ranks, &finding->ranks);
+    m->uses_part |= extent(sum) != before;
+    add_ranks(m->job, &ranks, &more_ranks);
     sum->ranks = ranks;
     known->is_sum = true;
+}
+
+static Merged *add_finding(Merger *m, const Report *part, const Finding *finding)
+{
+    Merged added = {*finding, m->tables[FINDINGS].items.count + 1, m->parts};
+    added.finding.was_received = finding_was_received(part, finding);
+    added.finding.cause = 0;
+    Merged *known = find_or_keep(m, FINDINGS, &added, sizeof added, by_module);
+    if (!known) {
+        detach(m->job, latest(m, FINDINGS));
+        return latest(m, FINDINGS);
+    }
+    join_findings(m, known, added);
     return known;
 }
 
@@ -323,8 +338,35 @@ static int by_importance(const void *left, const void *right)
     return difference ? difference : order((uintptr_t)a, (uintptr_t)b);
 }
 
+/* Only now are the steps of each module known in full. */
+static void join_modules(Merger *m)
+{
+    Table *table = &m->tables[FINDINGS];
+    size_t count = table->items.count, kept = 0, *numbers = NEW(m->job, size_t, count);
+    Finding **findings = NEW(m->job, Finding *, count);
+    for (size_t i = 0; i < count; i++)
+        findings[i] = &((Merged *)table->items.items[i])->finding;
+    const size_t *firsts = findings_group(m->job, findings, count);
+    for (size_t i = 0; i < count; i++) {
+        Merged *merged = table->items.items[i];
+        if (firsts[i] == i) {
+            table->items.items[kept++] = merged;
+            merged->number = numbers[i] = kept;
+        } else {
+            numbers[i] = numbers[firsts[i]];
+            join_findings(m, table->items.items[numbers[i] - 1], *merged);
+        }
+    }
+    table->items.count = kept;
+    for (size_t i = 0; i < kept; i++) {
+        Finding *finding = &((Merged *)table->items.items[i])->finding;
+        finding->cause = finding->cause ? numbers[finding->cause - 1] : 0;
+    }
+}
+
 static void close_findings(Merger *m, Retell *retell)
 {
+    join_modules(m);
     VEC_EACH (item, &m->tables[FINDINGS].items) {
         Merged *merged = *item;
         rank_list_settle(&merged->finding.ranks);

@@ -1,6 +1,8 @@
 #include "report/report.h"
 
 #include "base/demangle.h"
+#include "report/callers.h"
+#include "report/incidents.h"
 
 #include <stdlib.h>
 
@@ -35,6 +37,31 @@ const char *link_name(Link link)
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
+}
+
+const char *inference_text(Link link)
+{
+    return link == LINK_ALLOCATION ? "inferred from use of the same buffer"
+           : link == LINK_ORDER    ? "inferred from the order of launches"
+                                   : "inferred, not measured";
+}
+
+const char *fate_text(const char *fate, const char *by)
+{
+    if (!strcmp(fate, "branch"))
+        return strcmp(or_empty(by), "index") != 0 ? "steers a branch" : "steers an index";
+    if (!strcmp(fate, "host"))
+        return by ? "is printed" : "reaches the host";
+    if (!strcmp(fate, "memory"))
+        return strcmp(or_empty(by), "optimizer") != 0
+                   ? "reaches memory"
+                   : "reaches a parameter or the optimizer's state";
+    return strcmp(fate, "crash") != 0 ? fate : "the program crashed after it";
+}
+
+const char *as_nan_text(const char *fate)
+{
+    return strcmp(fate, "crash") != 0 ? " as a NaN" : " became a NaN";
 }
 
 static int order(uint64_t a, uint64_t b)
@@ -75,6 +102,15 @@ static void add_related(Job *job, Finding *finding, Related place)
     *added = place;
 }
 
+static int compare_positions(const Finding *a, const Finding *b)
+{
+    if (a->source.file)
+        return a->source.line != b->source.line ? order(a->source.line, b->source.line)
+                                                : order(a->call.forward.line, b->call.forward.line);
+    return a->offset != b->offset ? order(a->offset, b->offset)
+                                  : strcmp(or_empty(a->instruction), or_empty(b->instruction));
+}
+
 /* One source line is one finding, however often the compiler has unrolled it. */
 int findings_compare_places(const Finding *a, const Finding *b)
 {
@@ -102,16 +138,8 @@ int findings_compare_places(const Finding *a, const Finding *b)
     int related = compare_related(a, b);
     if (related)
         return related;
-    if (a->source.file)
-        return a->source.line != b->source.line ? order(a->source.line, b->source.line)
-                                                : order(a->call.forward.line, b->call.forward.line);
-    return a->offset != b->offset ? order(a->offset, b->offset)
-                                  : strcmp(or_empty(a->instruction), or_empty(b->instruction));
-}
-
-bool findings_share_place(const Finding *a, const Finding *b)
-{
-    return !findings_compare_places(a, b);
+    int position = compare_positions(a, b);
+    return position ? position : findings_compare_callers(a, b);
 }
 
 /* Findings arrive in the order of their events, which their addresses keep. */
@@ -125,18 +153,13 @@ static int by_time(const void *left, const void *right)
     return a->launch != b->launch ? order(a->launch, b->launch) : order((uintptr_t)a, (uintptr_t)b);
 }
 
-static int by_place(const void *left, const void *right)
-{
-    int difference = findings_compare_places(*(Finding *const *)left, *(Finding *const *)right);
-    return difference ? difference : by_time(left, right);
-}
-
 void finding_add_fate(Job *job, Finding *finding, const Fate *fate)
 {
     enum {
         FATES_OF_A_KIND = 4
     };
     unsigned alike = 0;
+    Fate *inferred = NULL;
     VEC_EACH (known, &finding->fates) {
         if (strcmp(known->fate, fate->fate) != 0 ||
             strcmp(or_empty(known->by), or_empty(fate->by)) != 0)
@@ -145,10 +168,18 @@ void finding_add_fate(Job *job, Finding *finding, const Fate *fate)
                               ? known->source.line == fate->source.line &&
                                     !strcmp(or_empty(known->source.file), fate->source.file)
                               : !strcmp(or_empty(known->kernel), or_empty(fate->kernel));
-        if (same_place || ++alike == FATES_OF_A_KIND)
+        if (same_place) {
+            if (known->is_inferred && !fate->is_inferred)
+                *known = *fate;
             return;
+        }
+        alike++;
+        inferred = known->is_inferred ? known : inferred;
     }
-    *VEC_ADD(job, &finding->fates) = *fate;
+    if (alike < FATES_OF_A_KIND)
+        *VEC_ADD(job, &finding->fates) = *fate;
+    else if (inferred && !fate->is_inferred)
+        *inferred = *fate;
 }
 
 /* Keeps `count` findings in a new order. `successors` gives, by old index, the old finding that
@@ -198,6 +229,8 @@ void finding_absorb(Job *job, Finding *first, const Finding *other)
         if (sum)
             sum->count += figure->count;
     }
+    first->last_step = MAX(finding_last_step(first), finding_last_step(other));
+    first->is_inferred &= other->is_inferred;
     first->count_is_exact &= other->count_is_exact;
     first->is_provisional &= other->is_provisional;
     VEC_EACH (fate, &other->fates)
@@ -222,15 +255,16 @@ void report_merge_findings(Job *job, Report *report)
     Finding **sorted = NEW(job, Finding *, count), **successors = NEW(job, Finding *, count);
     for (size_t i = 0; i < count; i++)
         sorted[i] = &report->findings.items[i];
-    qsort(sorted, count, sizeof(Finding *), by_place);
+    qsort(sorted, count, sizeof(Finding *), by_time);
+    const size_t *firsts = findings_group(job, sorted, count);
     for (size_t i = 0; i < count; i++) {
-        Finding *finding = sorted[i];
-        if (!kept || findings_compare_places(sorted[kept - 1], finding))
-            sorted[kept++] = finding;
-        Finding *first = successors[finding - report->findings.items] = sorted[kept - 1];
-        if (first != finding)
-            finding_absorb(job, first, finding);
+        successors[sorted[i] - report->findings.items] = sorted[firsts[i]];
+        if (firsts[i] != i)
+            finding_absorb(job, sorted[firsts[i]], sorted[i]);
     }
+    for (size_t i = 0; i < count; i++)
+        if (firsts[i] == i)
+            sorted[kept++] = sorted[i];
     qsort(sorted, kept, sizeof(Finding *), by_time);
     reorder(job, report, sorted, kept, successors);
 }

@@ -260,10 +260,10 @@ typedef struct Report {
    occurrence, with notes last. */
 void report_merge_findings(Job *job, Report *report);
 
-/* Whether the report makes one finding of the two. */
+/* Whether the report would make one finding of the two alone. See incidents.h. */
 bool findings_share_place(const Finding *a, const Finding *b);
 
-/* An order in which those are equal. */
+/* An order by place alone. */
 int findings_compare_places(const Finding *a, const Finding *b);
 
 /* Adds the counts, fates and places of another finding at its place. */
@@ -280,13 +280,23 @@ void histogram_count(Job *job, Histogram *histogram, int exponent, uint64_t coun
 /* Removes the findings that `drop` marks, by index. */
 void report_drop_findings(Job *job, Report *report, const bool *drop);
 
-/* Adds a fate, unless the finding has one like it or enough of its kind. */
+/* Adds a fate, unless the finding has one like it or enough of its kind. A measured one then takes
+   the place of one that was inferred. */
 void finding_add_fate(Job *job, Finding *finding, const Fate *fate);
 
 /* Makes `place` the finding's own. */
 void finding_take_place(Finding *finding, Related place);
 
 const char *link_name(Link link);
+
+/* What the reports say of something inferred, such as "inferred, not measured". */
+const char *inference_text(Link link);
+
+/* What a value with this fate does, such as "reaches memory". "killed" goes on with its `by`. */
+const char *fate_text(const char *fate, const char *by);
+
+/* Follows that text if an Inf had become a NaN. */
+const char *as_nan_text(const char *fate);
 
 size_t report_count(const Report *report, Severity severity);
 size_t report_checked_kernels(const Report *report);

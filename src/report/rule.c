@@ -27,6 +27,7 @@ static const struct {
     [KEY_LINE] = {"line"},
     [KEY_HOST_FUNCTION] = {"host-function", RETURN_TYPE, {"(*", "<*"}},
     [KEY_HOST_FILE] = {"host-file", "*/"},
+    [KEY_HOST_LINE] = {"host-line"},
     [KEY_MODULE] = {"module", NULL, {".*"}},
 };
 
@@ -182,17 +183,19 @@ static unsigned line_number(char **text)
     return number > UINT_MAX ? 0 : (unsigned)number;
 }
 
-static void read_lines(const Reader *r, char *value)
+static LineRange read_lines(const Reader *r, RuleKey key, char *value)
 {
     char *at = value;
-    Rule *rule = r->rule;
-    rule->first_line = rule->last_line = line_number(&at);
+    LineRange lines;
+    lines.first = lines.last = line_number(&at);
     if (*at == '-') {
         at++;
-        rule->last_line = line_number(&at);
+        lines.last = line_number(&at);
     }
-    if (*at || !rule->first_line || rule->last_line < rule->first_line)
-        REJECT(r, "line takes a number from 1 or a range such as 10-20, not '%.40s'", value);
+    if (*at || !lines.first || lines.last < lines.first)
+        REJECT(r, "%s takes a number from 1 or a range such as 10-20, not '%.40s'", keys[key].name,
+               value);
+    return lines;
 }
 
 static bool names_a_kind(const char *pattern)
@@ -211,7 +214,7 @@ static void read_condition(const Reader *r, const char *name, char *value)
     if (key == KEY_COUNT)
         REJECT(r,
                "'%.30s' is not one of kind, format, kernel, file, line, host-function, "
-               "host-file and module",
+               "host-file, host-line and module",
                name);
     if (!r->rule)
         REJECT(r, "%s belongs to no rule; start one with a name in brackets", name);
@@ -232,7 +235,9 @@ static void read_condition(const Reader *r, const char *name, char *value)
     if (key == KEY_FILE && colon && colon > value && colon[-1] != '\\' && is_line_suffix(colon))
         REJECT(r, "give the line by itself, as 'line = %.20s'", colon + 1);
     if (key == KEY_LINE)
-        read_lines(r, value);
+        r->rule->lines = read_lines(r, key, value);
+    if (key == KEY_HOST_LINE)
+        r->rule->host_lines = read_lines(r, key, value);
     add_patterns(r, key, pattern);
 }
 
@@ -246,8 +251,10 @@ static void end_rule(Reader *r)
         patterns += rule->patterns[key].count;
     if (!patterns)
         reject(r, rule->written_at, "this rule has no condition; 'kind = *' matches everything");
-    if (rule->first_line && !rule->patterns[KEY_FILE].count)
+    if (rule->lines.first && !rule->patterns[KEY_FILE].count)
         reject(r, rule->written_at, "this rule has a line but no file");
+    if (rule->host_lines.first && !rule->patterns[KEY_HOST_FILE].count)
+        reject(r, rule->written_at, "this rule has a host-line but no host-file");
     r->rule = NULL;
 }
 

@@ -14,9 +14,14 @@ typedef enum {
     KEY_LINE,
     KEY_HOST_FUNCTION,
     KEY_HOST_FILE,
+    KEY_HOST_LINE,
     KEY_MODULE,
     KEY_COUNT
 } RuleKey;
+
+typedef struct {
+    unsigned first, last; /* 0 for any */
+} LineRange;
 
 typedef struct {
     const char *name, *path;
@@ -26,7 +31,7 @@ typedef struct {
     /* Without wildcards: the longest part of each value, and the start of the kernel's. Whatever
        matches holds them, which is quick to test. */
     const char *plain_parts[KEY_COUNT], *kernel_start;
-    unsigned first_line, last_line; /* 0 for any */
+    LineRange lines, host_lines;
     bool used;
 } Rule;
 

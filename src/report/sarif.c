@@ -93,7 +93,7 @@ static json_t *location(const Sarif *s, SourceLine source, const char *function,
 
 static const char *step_text(Job *job, const StoryStep *step)
 {
-    const char *doubt = link_doubt(step->link);
+    const char *doubt = step->doubt;
     if (step->kind == STEP_PLACE && step->detail)
         return job_format(job, "%.1000s", step->detail);
     return job_format(job, "%.200s%s%.1000s%s%s", step->title, step->detail ? ": " : "",
@@ -173,6 +173,11 @@ static const char *result_text(Job *job, const json_t *finding, const Story *sto
         if (i != story->own && !is_said)
             add_sentence(job, &text, sentence);
     }
+    if (story->steps[story->own].doubt)
+        add_sentence(job, &text,
+                     job_format(job, "its cause is %s", story->steps[story->own].doubt));
+    if (field_is_true(finding, "inferred"))
+        add_sentence(job, &text, job_format(job, "this finding is %s", inference_text(LINK_NONE)));
     FIELD_EACH (line, finding, "details")
         add_sentence(job, &text, json_string_value(line));
     if (field_length(finding, "ranks"))

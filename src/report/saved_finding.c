@@ -15,6 +15,13 @@ static Link read_link(Job *job, const json_t *object)
     return (Link)saved_choice(job, object, "link", names, COUNT(names), LINK_NONE);
 }
 
+/* Older reports have only the link. */
+static bool read_inferred(Job *job, const json_t *object)
+{
+    return json_object_get(object, "inferred") ? saved_flag(job, object, "inferred")
+                                               : read_link(job, object) > LINK_ADDRESS;
+}
+
 static Fate read_fate(Job *job, const json_t *object)
 {
     const char *fate = saved_needed_text(job, object, "fate");
@@ -29,7 +36,8 @@ static Fate read_fate(Job *job, const json_t *object)
                   saved_flag(job, object, "as_nan"),
                   saved_number(job, object, "offset"),
                   saved_text(job, object, "instruction"),
-                  saved_text(job, object, "sass")};
+                  saved_text(job, object, "sass"),
+                  read_inferred(job, object)};
 }
 
 static const char *provenance_text(const char *what)
@@ -54,6 +62,7 @@ static Provenance read_provenance(Job *job, const json_t *finding)
     Provenance from = {saved_text_or(job, object, "what", "unknown")};
     from.text = saved_text_or(job, object, "text", provenance_text(from.what));
     from.address = strtoull(saved_text_or(job, object, "address", ""), NULL, 16);
+    from.is_inferred = saved_flag(job, object, "inferred");
     from.source = saved_source(job, object);
     EACH_OBJECT (launch, job, object, "launches", MOST_SAVED_PARTS)
         *VEC_ADD(job, &from.suspects) =
@@ -115,7 +124,7 @@ static void read_own_fields(Job *job, json_t *object, Finding *finding)
         " kind severity format origin kernel launch replay offset instruction file line count "
         "count_exact operation operands block thread pid fates related host_stack step module "
         "forward cause came_from note value title details sass role rank ranks weight "
-        "pools_related ";
+        "pools_related inferred last_step ";
     json_t *details = saved_list(job, object, "details", MOST_SAVED_PARTS), *value;
     EACH_ITEM (text, details)
         *VEC_ADD(job, &finding->details) = (Detail){.text = item_text(job, text, "details")};
@@ -195,6 +204,9 @@ Finding finding_read(Job *job, json_t *object)
         .came_from = read_provenance(job, object),
         .cause = cause ? saved_count(job, cause, "finding") + 1 : 0,
         .cause_link = read_link(job, cause),
+        .is_inferred = saved_flag(job, object, "inferred"),
+        .cause_is_inferred = read_inferred(job, cause),
+        .last_step = saved_count(job, object, "last_step"),
         .excuse = saved_text(job, object, "note"),
         .role = saved_text(job, object, "role"),
         .pools_places = saved_flag(job, object, "pools_related"),

@@ -67,11 +67,15 @@ const char *ranks_text(Job *job, const json_t *object, const char *key)
     return rank_list_text(job, &ranks);
 }
 
-const char *link_doubt(const char *link)
+/* For a fate, a cause or a source. Older reports have only the link. */
+static const char *doubt_of(const json_t *object)
 {
-    return !link || !strcmp(link, "address") ? NULL
-           : !strcmp(link, "allocation")     ? "followed by allocation"
-                                             : "followed by the order of launches alone";
+    Link link = field_equals(object, "link", link_name(LINK_ALLOCATION)) ? LINK_ALLOCATION
+                : field_equals(object, "link", link_name(LINK_ORDER))    ? LINK_ORDER
+                                                                         : LINK_NONE;
+    bool is_inferred =
+        json_object_get(object, "inferred") ? field_is_true(object, "inferred") : link != LINK_NONE;
+    return is_inferred ? inference_text(link) : NULL;
 }
 
 /* 1 + its index, or 0. */
@@ -115,32 +119,27 @@ static StoryStep birth_step(Job *job, const Stories *stories, size_t index, unsi
     if (operation && value && !strstr(operation, "inf") && !strcmp(value, "-inf"))
         operation = job_format(job, "%s gave -inf", operation);
     return (StoryStep){STEP_BIRTH,
-                       finding_title(job, finding),
+                       job_format(job, "%s%s", finding_title(job, finding),
+                                  field_is_true(finding, "inferred") ? " (inferred)" : ""),
                        operation,
                        finding,
-                       field_text(json_object_get(finding, "cause"), "link"),
+                       doubt_of(json_object_get(finding, "cause")),
                        depth,
                        index + 1};
 }
 
 static StoryStep fate_step(Job *job, const json_t *fate, unsigned depth)
 {
-    const char *by = field_text(fate, "by"), *title = field_text_or(fate, "fate", "goes on");
-    bool is_killed = !strcmp(title, "killed");
-    if (is_killed && by)
-        title = job_format(job, "killed by %.80s", by);
-    else if (!strcmp(title, "branch"))
-        title = field_equals(fate, "by", "index") ? "steers an index" : "steers a branch";
-    else if (!strcmp(title, "host"))
-        title = by ? "is printed" : "reaches the host";
-    else if (!strcmp(title, "memory"))
-        title = "reaches memory";
+    const char *by = field_text(fate, "by"), *name = field_text_or(fate, "fate", "goes on");
+    bool is_killed = !strcmp(name, "killed");
+    const char *title =
+        is_killed && by ? job_format(job, "killed by %.80s", by) : fate_text(name, by);
     return (StoryStep){
         is_killed ? STEP_KILL : STEP_ESCAPE,
-        job_format(job, "%.100s%s", title, field_is_true(fate, "as_nan") ? " as a NaN" : ""),
+        job_format(job, "%.100s%s", title, field_is_true(fate, "as_nan") ? as_nan_text(name) : ""),
         field_text(fate, "operation"),
         fate,
-        field_text(fate, "link"),
+        doubt_of(fate),
         depth};
 }
 
@@ -155,7 +154,8 @@ static void add_births(Job *job, const Stories *stories, size_t index, Story *st
         json_object_get(json_array_get(stories->findings, chain[length - 1]), "came_from");
     if (json_is_object(from))
         add_step(story, (StoryStep){STEP_SOURCE, "not computed here",
-                                    field_text_or(from, "text", field_text(from, "what")), from});
+                                    field_text_or(from, "text", field_text(from, "what")), from,
+                                    doubt_of(from)});
     while (length--)
         add_step(story, birth_step(job, stories, chain[length], (unsigned)story->count));
     story->own = story->count - 1;
@@ -164,6 +164,8 @@ static void add_births(Job *job, const Stories *stories, size_t index, Story *st
 
 static uint64_t time_of(const StoryStep *step)
 {
+    if (field_equals(step->place, "fate", "crash"))
+        return UINT64_MAX;
     /* A copy to the host has no kernel, and follows its launch. */
     return 2 * field_count(step->place, "launch") + !field_text(step->place, "kernel");
 }
@@ -231,11 +233,13 @@ const Story *story_of(Job *job, const Stories *stories, size_t index)
         follow_value(job, stories, index, story);
         return story;
     }
-    add_step(story,
-             (StoryStep){STEP_PLACE, field_text_or(finding, "role", finding_title(job, finding)),
-                         field_text(finding, "operation"), finding});
+    add_births(job, stories, index, story); /* a fault may have a cause */
+    StoryStep *own = &story->steps[story->own];
+    own->kind = STEP_PLACE;
+    own->title = field_text_or(finding, "role", own->title);
+    own->detail = field_text(finding, "operation");
     FIELD_EACH (place, finding, "related")
         add_step(story, (StoryStep){STEP_PLACE, field_text_or(place, "role", "related"),
-                                    field_text(place, "text"), place, .depth = 1});
+                                    field_text(place, "text"), place, .depth = own->depth + 1});
     return story;
 }

@@ -20,7 +20,7 @@ typedef struct {
     StepKind kind;
     const char *title, *detail; /* the detail may be null */
     const json_t *place;        /* the object with its file, line, kernel, launch and SASS */
-    const char *link;           /* how it is tied to its parent in another launch, or null */
+    const char *doubt;          /* says that it, or its tie to its parent, is inferred; or null */
     unsigned depth;             /* its parent is the last step before it with one less */
     size_t finding;             /* 1 + the index of another finding that tells of it, or 0 */
 } StoryStep;
@@ -59,6 +59,3 @@ const char *source_text(const json_t *document, SourceLine source);
 
 /* The list under `key`, as in "ranks 0-2, 7". */
 const char *ranks_text(Job *job, const json_t *object, const char *key);
-
-/* Such as "followed by allocation"; null for a link that is sure. */
-const char *link_doubt(const char *link);

@@ -1,5 +1,7 @@
 #include "report/suppress.h"
 
+#include "report/callers.h"
+#include "report/lines.h"
 #include "report/rule.h"
 
 #include <fnmatch.h>
@@ -47,11 +49,14 @@ static bool meets(const Rule *rule, RuleKey key, const char *text)
     return false;
 }
 
+static bool is_within(LineRange lines, unsigned line)
+{
+    return !lines.first || (line >= lines.first && line <= lines.last);
+}
+
 static bool meets_line(const Rule *rule, SourceLine source)
 {
-    return (!rule->first_line ||
-            (source.line >= rule->first_line && source.line <= rule->last_line)) &&
-           meets(rule, KEY_FILE, source.file);
+    return is_within(rule->lines, source.line) && meets(rule, KEY_FILE, source.file);
 }
 
 static bool meets_stack(const Rule *rule, const HostFrames *stack)
@@ -59,8 +64,9 @@ static bool meets_stack(const Rule *rule, const HostFrames *stack)
     bool function = meets(rule, KEY_HOST_FUNCTION, NULL), file = meets(rule, KEY_HOST_FILE, NULL);
     VEC_EACH (frame, stack) {
         function |= meets(rule, KEY_HOST_FUNCTION, frame->function);
-        file |= meets(rule, KEY_HOST_FILE, frame->source.file) ||
-                meets(rule, KEY_HOST_FILE, frame->object);
+        file |= is_within(rule->host_lines, frame->source.line) &&
+                (meets(rule, KEY_HOST_FILE, frame->source.file) ||
+                 meets(rule, KEY_HOST_FILE, frame->object));
     }
     return function && file;
 }
@@ -138,10 +144,12 @@ void suppressions_drop(Job *job, const Suppressions *suppressions, Report *repor
     bool *drop = NEW(job, bool, count);
     for (size_t i = 0; i < count; i++)
         drop[i] = suppressions_match(suppressions, &findings[i]);
-    /* What a suppressed Inf led to is part of its story. A note has no story of its own. */
+    /* What a suppressed Inf led to is part of its story. A note has no story of its own, and
+       accepting a value is not accepting a crash. */
     for (size_t i = 0; i < count; i++) {
         size_t cause = findings[i].cause;
-        drop[i] |= cause && drop[cause - 1] && findings[cause - 1].severity != SEVERITY_NOTE;
+        drop[i] |= cause && findings[i].format && drop[cause - 1] &&
+                   findings[cause - 1].severity != SEVERITY_NOTE;
         report->suppressed += drop[i];
     }
     if (report->suppressed != before)
@@ -164,13 +172,34 @@ static const char *literal(Job *job, const char *text)
     return rule_literal(job, text, strlen(text));
 }
 
+/* Without its folder, so that the rule holds in every checkout. */
+static const char *file_literal(Job *job, const char *path)
+{
+    return literal(job, basename(path));
+}
+
+static const char *caller_conditions(Job *job, const HostFrame *caller)
+{
+    if (source_is_users(caller->source) && caller->source.line)
+        return job_format(job, "host-file = %s\nhost-line = %u\n",
+                          file_literal(job, caller->source.file), caller->source.line);
+    if (caller->function)
+        return job_format(job, "host-function = %s\n", kernel_stem(job, caller->function));
+    return caller->object ? job_format(job, "host-file = %s\n", file_literal(job, caller->object))
+                          : "";
+}
+
+/* A library's kernel serves many places, so its rule also names the user's. */
 static const char *rule_for(Job *job, const Finding *finding)
 {
-    SourceLine source = finding->call.source.file ? finding->call.source : finding->source;
+    const HostCall *call = &finding->call;
+    SourceLine source = call->source.file ? call->source : finding->source;
+    bool is_generic = finding_is_at_host_line(finding) || !source_is_users(source);
+    if (is_generic && call->forward.file) /* one line calls backward() for a whole model */
+        source = call->forward;
     const char *place = kernel_stem(job, finding->kernel), *conditions;
     if (source.file) {
-        /* Without its folder, so that the rule holds in every checkout. */
-        const char *file = literal(job, basename(source.file));
+        const char *file = file_literal(job, source.file);
         conditions = job_format(job, "kernel = %s\nfile = %s\n", place, file);
         place = file;
     } else {
@@ -180,6 +209,11 @@ static const char *rule_for(Job *job, const Finding *finding)
         conditions = job_format(job, "%sline = %u\n", conditions, source.line);
         place = job_format(job, "%s:%u", place, source.line);
     }
+    const HostFrame *caller = source_is_users(source) ? NULL : finding_caller(finding);
+    if (caller)
+        conditions = job_format(job, "%s%s", conditions, caller_conditions(job, caller));
+    if (is_generic && finding->format && call->module)
+        conditions = job_format(job, "%smodule = %s\n", conditions, literal(job, call->module));
     if (finding->format)
         conditions = job_format(job, "format = %s\n%s", literal(job, finding->format), conditions);
     const char *kind = literal(job, finding->kind),

@@ -1,6 +1,7 @@
 #include "report/branches.h"
 #include "report/coverage.h"
 #include "report/excerpts.h"
+#include "report/incidents.h"
 #include "report/lines.h"
 #include "report/measurements.h"
 #include "report/ranks.h"
@@ -12,7 +13,8 @@
 
 enum {
     LONGEST_NAME = 160,
-    LONGEST_SOURCE_LINE = 200
+    LONGEST_SOURCE_LINE = 200,
+    DEEPEST_STORY = 8
 };
 
 static void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
@@ -80,11 +82,10 @@ static bool same_line(SourceLine a, SourceLine b)
     return a.file && b.file && a.line == b.line && !strcmp(a.file, b.file);
 }
 
-static void write_link(FILE *out, Link link)
+static void write_inference(FILE *out, bool is_inferred, Link link)
 {
-    if (link > LINK_ADDRESS)
-        fprintf(out, " (followed by %s)",
-                link == LINK_ORDER ? "the order of launches alone" : "allocation");
+    if (is_inferred)
+        fprintf(out, " (%s)", inference_text(link));
 }
 
 static void write_heading(FILE *out, const Report *report, const Finding *finding)
@@ -162,6 +163,7 @@ static void write_provenance(FILE *out, const Provenance *from)
     fputs(DETAIL "not computed here: it came ", out);
     write_inert(out, from->text);
     write_place(out, " at ", from->source);
+    write_inference(out, from->is_inferred, LINK_NONE);
     fputc('\n', out);
     VEC_EACH (suspect, &from->suspects) {
         fprintf(out, DETAIL "  launch %" PRIu64 ", ", suspect->launch);
@@ -176,33 +178,28 @@ static void write_provenance(FILE *out, const Provenance *from)
 static void write_fate(FILE *out, const Report *report, const Finding *finding, const Fate *fate,
                        SourceLine *shown)
 {
-    bool is_killed = !strcmp(fate->fate, "killed");
+    bool is_killed = !strcmp(fate->fate, "killed"), is_crash = !strcmp(fate->fate, "crash");
     bool is_near = fate->source.file && finding->source.file &&
                    !strcmp(fate->source.file, finding->source.file);
     if (is_near && !same_line(fate->source, *shown))
         write_source_line(out, report, *shown = fate->source);
     fputs(DETAIL, out);
     paint(out, is_killed ? PAINT_WARNING : PAINT_ERROR);
+    write_inert(out, fate_text(fate->fate, fate->by));
     if (is_killed)
-        print_inert(out, "killed by %s", fate->by);
-    else if (!strcmp(fate->fate, "branch"))
-        fputs(strcmp(fate->by, "index") != 0 ? "steers a branch" : "steers an index", out);
-    else
-        fputs(fate->by                          ? "is printed"
-              : strcmp(fate->fate, "host") != 0 ? "reaches memory"
-                                                : "reaches the host",
-              out);
-    fputs(fate->as_nan ? " as a NaN" : "", out);
+        print_inert(out, " by %s", fate->by);
+    fputs(fate->as_nan ? as_nan_text(fate->fate) : "", out);
     paint(out, PAINT_PLAIN);
-    if (fate->kernel && fate->launch != finding->launch) {
-        fprintf(out, " in launch %" PRIu64 "%s", fate->launch, fate->source.file ? "" : ", ");
+    if (fate->kernel && (is_crash || fate->launch != finding->launch)) {
+        fprintf(out, "%s in launch %" PRIu64 "%s", is_crash ? "," : "", fate->launch,
+                fate->source.file ? "" : ", ");
         if (!fate->source.file)
             write_kernel(out, fate->kernel);
     }
     write_place(out, " at ", fate->source);
     if (fate->detail)
         print_inert(out, ": %s", fate->detail);
-    write_link(out, fate->link);
+    write_inference(out, fate->is_inferred, fate->link);
     fputc('\n', out);
 }
 
@@ -254,6 +251,8 @@ void report_write_finding(FILE *out, const Report *report, const Finding *findin
 {
     SourceLine shown = finding->source;
     write_heading(out, report, finding);
+    if (finding->is_inferred)
+        fprintf(out, DETAIL "this finding is %s\n", inference_text(LINK_NONE));
     if (!finding->format) {
         write_places(out, report, finding);
         return;
@@ -273,6 +272,8 @@ void report_write_finding(FILE *out, const Report *report, const Finding *findin
     if (finding->came_from.what)
         write_provenance(out, &finding->came_from);
     write_call(out, report, finding);
+    if (finding_last_step(finding) > finding->call.step)
+        fprintf(out, DETAIL "last seen in step %" PRIu64 "\n", finding->last_step);
     VEC_EACH (fate, &finding->fates)
         write_fate(out, report, finding, fate, &shown);
     write_related_and_details(out, report, finding, shown);
@@ -285,30 +286,47 @@ static bool is_visible(const Report *report, const Finding *finding)
     return finding->severity != SEVERITY_NOTE || report->show_notes;
 }
 
-/* The finding under which this one is told, or null. A note leads only notes. */
+static const Finding *cause_of(const Report *report, const Finding *finding)
+{
+    return finding->cause ? &report->findings.items[finding->cause - 1] : NULL;
+}
+
+/* The finding under which this one is told, or null. A note leads only notes, and causes that go
+   round in a circle lead nothing. */
 static const Finding *leader_of(const Report *report, const Finding *finding)
 {
-    const Finding *cause = finding->cause ? &report->findings.items[finding->cause - 1] : NULL;
-    bool leads = cause && !cause->cause &&
+    const Finding *cause = cause_of(report, finding), *earlier = cause;
+    for (unsigned depth = 0; earlier && depth < DEEPEST_STORY; depth++)
+        earlier = cause_of(report, earlier);
+    bool leads = cause && !earlier &&
                  (cause->severity == SEVERITY_NOTE) == (finding->severity == SEVERITY_NOTE);
     return leads ? cause : NULL;
 }
 
-/* A finding, and those that its Inf led to. Gives how many of them it wrote. */
+static void write_lead(FILE *out, const Report *report, const Finding *cause, const Finding *effect)
+{
+    if (leader_of(report, cause)) {
+        print_inert(out, "  the %s", cause->title);
+        write_place(out, " at ", cause->source);
+        fputs(" in turn led to this", out);
+    } else {
+        fputs("  it led to this", out);
+    }
+    write_inference(out, effect->cause_is_inferred, effect->cause_link);
+    fputs(":\n", out);
+}
+
+/* A finding, and those that it led to. Gives how many of them it wrote. */
 static size_t write_story(FILE *out, const Report *report, const Finding *first, size_t limit)
 {
     size_t written = 1;
     report_write_finding(out, report, first);
     VEC_EACH (finding, &report->findings) {
-        if (leader_of(report, finding) != first || written == limit)
+        if (cause_of(report, finding) != first || !leader_of(report, finding) || written == limit)
             continue;
-        fputs("  it led to this", out);
-        write_link(out, finding->cause_link);
-        fputs(":\n", out);
-        report_write_finding(out, report, finding);
-        written++;
+        write_lead(out, report, first, finding);
+        written += write_story(out, report, finding, limit - written);
     }
-    fputc('\n', out);
     return written;
 }
 
@@ -350,6 +368,7 @@ static void write_findings(FILE *out, const Report *report, size_t limit)
         if (!is_visible(report, finding) || leader_of(report, finding) || written == limit)
             continue;
         written += write_story(out, report, finding, limit - written);
+        fputc('\n', out);
         if (!finding->source.file && finding->instruction)
             flag = line_flag(finding->kernel);
     }

@@ -50,7 +50,7 @@ def test_a_result_tells_its_value_s_way(sarif):
         (12, "Inf (f16) born: 300 * 300"),
         (20, "NaN (f16) born: inf - inf"),
         (21, "reaches memory"),
-        (30, "killed by max: max(nan, 0), followed by allocation"),
+        (30, "killed by max: max(nan, 0), inferred from use of the same buffer"),
     ]
     assert where(nan["locations"][0]) == ("src/norm.cu", 20)
     assert [where(place)[1] for place in nan["relatedLocations"]] == [12, 21, 30]

@@ -114,6 +114,26 @@ TEST(host_frames_and_modules)
     assert_false(MATCHES(rules, .kind = "inf"));
 }
 
+TEST(a_host_line_is_one_of_its_file)
+{
+    const Suppressions *rules = rules_of("version = 1\n[r]\nhost-file = a.cu\nhost-line = 3-4");
+    HostFrame frames[] = {{.source = {"/a.cu", 9}}, {.source = {"/b.cu", 3}}};
+    assert_true(MATCHES(rules, CALLED_FROM(.source = {"/a.cu", 4})));
+    assert_false(MATCHES(rules, .call.stack = {frames, COUNT(frames)}));
+    assert_false(MATCHES(rules, .source = {"/a.cu", 3}));
+}
+
+TEST(a_rule_names_the_caller_of_a_closed_library)
+{
+    HostFrame frames[] = {{NULL, "/lib/libcublasLt.so.13"},
+                          {"cublasSgemm_v2", "/lib/libcublas.so.13"},
+                          {"solve()", "/app", {"/src/solve.c", 31}},
+                          {"main", "/app", {"/src/main.c", 8}}};
+    Finding finding = with_defaults((Finding){.call.stack = {frames, COUNT(frames)}});
+    assert_contains(generated(&(Report){.findings = {&finding, 1}}),
+                    "host-file = solve.c\nhost-line = 31\n");
+}
+
 TEST(files_as_editors_save_them)
 {
     const char *const spellings[] = {
@@ -143,6 +163,8 @@ TEST(bad_files_name_the_line)
         {"version = 1\n[r] kind = nan", ":2: a rule's name ends at the first ]"},
         {"version = 1\n[r]\n\n[s]\nkind = nan", ":2: this rule has no condition"},
         {"version = 1\n[r]\nline = 3", ":2: this rule has a line but no file"},
+        {"version = 1\n[r]\nhost-line = 3", ":2: this rule has a host-line but no host-file"},
+        {"version = 1\n[r]\nhost-line = x", ":3: host-line takes a number"},
         {"version = 1\n[r]\nkernal = k", ":3: 'kernal' is not one of"},
         {"version = 1\n[r]\nkernel: k", ":3: expected '[name]' or 'key = value', not 'kernel: k'"},
         {"version = 1\n[r]\nkernel = # k", ":3: kernel has no value"},
@@ -273,6 +295,8 @@ int main(void)
         cmocka_unit_test(kinds_and_kernels),
         cmocka_unit_test(files_and_lines),
         cmocka_unit_test(host_frames_and_modules),
+        cmocka_unit_test(a_host_line_is_one_of_its_file),
+        cmocka_unit_test(a_rule_names_the_caller_of_a_closed_library),
         cmocka_unit_test(files_as_editors_save_them),
         cmocka_unit_test(bad_files_name_the_line),
         cmocka_unit_test(applying_drops_counts_and_remarks),

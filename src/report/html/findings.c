@@ -15,11 +15,11 @@ enum {
 static bool is_told_elsewhere(const char *key)
 {
     static const char *const keys[] = {
-        "kind",   "severity", "format", "origin",       "title",     "offset",      "instruction",
-        "sass",   "file",     "line",   "count",        "operation", "count_exact", "operands",
-        "role",   "details",  "note",   "remedy",       "advice",    "block",       "thread",
-        "pid",    "launch",   "value",  "schedule",     "kernel",    "share",       "step",
-        "weight", "rank",     "ranks",  "pools_related"};
+        "kind",   "severity", "format", "origin",        "title",     "offset",      "instruction",
+        "sass",   "file",     "line",   "count",         "operation", "count_exact", "operands",
+        "role",   "details",  "note",   "remedy",        "advice",    "block",       "thread",
+        "pid",    "launch",   "value",  "schedule",      "kernel",    "share",       "step",
+        "weight", "rank",     "ranks",  "pools_related", "inferred",  "last_step"};
     for (size_t i = 0; i < COUNT(keys); i++)
         if (!strcmp(key, keys[i]))
             return true;
@@ -79,8 +79,13 @@ static void write_heading(const Page *page, const json_t *finding, const Story *
         html(page, "<code>%s</code> ", short_place(page, finding));
     if (field_length(finding, "ranks"))
         html(page, "<span>%s</span> ", ranks_text(page->job, finding, "ranks"));
-    if (field_count(finding, "step"))
-        html(page, "<span>step %lu</span> ", field_count(finding, "step"));
+    if (field_is_true(finding, "inferred"))
+        html(page, "<span>%s</span> ", inference_text(LINK_NONE));
+    uint64_t step = field_count(finding, "step"), last_step = field_count(finding, "last_step");
+    if (step && last_step > step)
+        html(page, "<span>steps %lu to %lu</span> ", step, last_step);
+    else if (step)
+        html(page, "<span>step %lu</span> ", step);
     if (field_count(finding, "launch"))
         html(page, "<span>launch %lu</span> ", field_count(finding, "launch"));
     if (story->follows_value || count > 1)

@@ -34,8 +34,8 @@ static void write_annotation(const Page *page, const Story *story, const StorySt
     html(page, "%.4000s", step->detail ? step->detail : "");
     if (launch && launch != field_count(own, "launch") && field_text(step->place, "kernel"))
         html(page, " <i>in launch %lu, %s</i>", launch, kernel_label(page->job, step->place));
-    if (link_doubt(step->link))
-        html(page, " <i>(%s)</i>", link_doubt(step->link));
+    if (step->doubt)
+        html(page, " <i>(%s)</i>", step->doubt);
     html(page, "</p>");
 }
 

@@ -62,8 +62,7 @@ static const char *band_title(const Page *page, const StoryStep *step)
 
 static Box make_box(const Page *page, const StoryStep *step)
 {
-    const char *lines[] = {step->title, step->detail, short_place(page, step->place),
-                           link_doubt(step->link)};
+    const char *lines[] = {step->title, step->detail, short_place(page, step->place), step->doubt};
     Box box = {step, .x = MARGIN + INDENT * (int)step->depth};
     for (size_t i = 0; i < COUNT(lines); i++)
         if (lines[i] && *lines[i])
@@ -106,9 +105,8 @@ static void draw_arrow(const Page *page, const Box *boxes, const Box *box)
     const Box *parent = box;
     while (parent > boxes && parent->step->depth >= box->step->depth)
         parent--;
-    html(page, "<path class=\"way%s\" d=\"M%d %dV%dH%d\"/>",
-         link_doubt(box->step->link) ? " doubted" : "", parent->x + TRUNK,
-         parent->y + parent->height, box->y + PADDING + LINE / 2, box->x);
+    html(page, "<path class=\"way%s\" d=\"M%d %dV%dH%d\"/>", box->step->doubt ? " doubted" : "",
+         parent->x + TRUNK, parent->y + parent->height, box->y + PADDING + LINE / 2, box->x);
 }
 
 static void draw_box(const Page *page, const Story *story, const Box *box, const bool *is_listed)
