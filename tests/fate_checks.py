@@ -17,9 +17,6 @@ for number, text in enumerate(LINES, 1):
 # The first architecture with instructions for a scenario's formats: bf16, f64 matrices, fp8, tf32.
 OLDEST = {"pairs": 80, "matrices": 80, "reused": 80, "quarters": 89, "conversions": 90}
 
-# These return their Inf as a constant, which the report admits.
-INF_AS_CONSTANT = {"expm1_float", "expm1_double", "sinh_double", "cosh_double"}
-
 
 def fates_of(finding):
     return {"/".join(filter(None, [fate["fate"], fate["by"]])) for fate in finding["fates"]}
@@ -79,7 +76,6 @@ class FateChecks:
         [
             ("from_host", [], "host-copy", []),
             ("never_written", ["--poison"], "never-written", []),
-            ("from_copier", [], "kernel", [(1, "copies")]),
             ("from_copier", ["--launch-skip=1"], "kernel", [(1, "skipped")]),
         ],
     )
@@ -122,11 +118,7 @@ class FateChecks:
         kinds = defaultdict(set)
         for finding in run.problems:
             kinds[finding["kernel"]].add(finding["kind"].replace("div0", "inf"))
-        admitted = {entry["kernel"] for entry in run.coverage["partly_checked"]}
         for name, nans, infs in map(str.split, run.out.splitlines()):
             assert not kinds[f"good_{name}"], name
             assert "nan" in kinds[f"bad_{name}"] or nans == "0", name
-            if name in INF_AS_CONSTANT:
-                assert f"bad_{name}" in admitted
-            else:
-                assert "inf" in kinds[f"bad_{name}"] or infs == "0", name
+            assert "inf" in kinds[f"bad_{name}"] or infs == "0", name

@@ -63,8 +63,8 @@ class ScenarioChecks:
         findings = checked_here("kernels", "functions").problems
         assert {(f["kind"], f["format"], f["operation"], f["launch"]) for f in findings} == {
             ("inf", "f64", "exp(1000)", 2),
-            ("nan", "f64", "a math function outside its domain", 2),
-            ("nan", "f32", "a math function outside its domain", 2),
+            ("nan", "f64", "a NaN from a math function or a constant", 2),
+            ("nan", "f32", "a NaN from a math function or a constant", 2),
             ("div0", "f32", "log(0)", 2),
         }
 

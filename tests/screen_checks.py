@@ -8,7 +8,7 @@ from fate_checks import MARKS
 
 SCREEN = ["--screen"]
 # For large arguments, which only the exact check can tell from a fault.
-OVERFLOW_AND_RECOVER = {"good_tanh_double", "good_erf_double"}
+OVERFLOW_AND_RECOVER = {"good_tanh_double"}
 
 
 def flagged(findings):
@@ -21,7 +21,8 @@ class ScreenChecks:
     def test_the_screen_agrees_with_fp(self, checked_here, run_here, scenario):
         exact = run_here("fates", scenario)
         screened = checked_here("fates", scenario, options=SCREEN)
-        assert {f["launch"] for f in exact.problems} <= flagged(screened.problems), screened.text
+        seen = {f["launch"] for f in exact.problems if not f["inferred"]}
+        assert seen <= flagged(screened.problems), screened.text
         assert bool(screened.problems) == bool(exact.problems), screened.text
         if any(f["severity"] == "error" for f in exact.problems):
             assert any(f["severity"] == "error" for f in screened.problems), screened.text

@@ -102,11 +102,28 @@ static uint64_t search_source(const Transfer *transfer)
                : search_side(transfer, transfer->from);
 }
 
+static uint64_t search_cells(Bytes data)
+{
+    uint64_t cells = 0, size = found_cell(data.size);
+    for (uint64_t cell = 0; cell * size < data.size; cell++)
+        if (scan_for_exceptions(
+                (Bytes){data.data + cell * size, MIN(size, data.size - cell * size)}) &
+            (found_bit(4, false) | found_bit(4, true)))
+            cells |= (uint64_t)1 << cell;
+    return cells;
+}
+
 static void scan(Arrival *arrival)
 {
-    if (session_has_events() &&
-        (arrival->note.found = search_side(&arrival->transfer, arrival->transfer.to)))
-        journal_write(&arrival->note);
+    const Transfer *transfer = &arrival->transfer;
+    Note *note = &arrival->note;
+    if (!session_has_events() || !(note->found = search_side(transfer, transfer->to)))
+        return;
+    note->cells = transfer->height * transfer->depth > 1 ? UINT64_MAX
+                  : note->found >= found_bit(4, false)
+                      ? search_cells((Bytes){(const uint8_t *)transfer->to.start, transfer->width})
+                      : 0;
+    journal_write(note);
 }
 
 static void scan_and_free(void *arrival)

@@ -50,6 +50,12 @@ static inline uint64_t found_bit(unsigned bytes, int is_nan)
     return (uint64_t)1 << (2 * __builtin_ctz(bytes) + !!is_nan);
 }
 
+/* The size of each of the 64 cells of a copy. */
+static inline uint64_t found_cell(uint64_t size)
+{
+    return 4 * ((size + 255) / 256);
+}
+
 typedef struct {
     _Atomic uint64_t sequence; /* its place in the journal, from 1; set last */
     uint32_t kind;
@@ -76,7 +82,12 @@ typedef struct {
                 uint64_t poisoned; /* NOTE_ALLOCATE */
                 uint64_t host;     /* NOTE_SENT and NOTE_FETCHED, as is the rest */
             };
-            uint64_t digest, is_pinned;
+            union {
+                uint64_t digest;
+                uint64_t
+                    cells; /* NOTE_TO_HOST: a mask of those with a word that reads so as an f32 */
+            };
+            uint64_t is_pinned;
             uint64_t whole; /* if this is a part of a copy, the sequence of that one's note */
         };
         struct {

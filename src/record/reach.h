@@ -17,8 +17,9 @@ static inline uint64_t parameter_bit(uint64_t offset)
 }
 
 enum {
-    STORES_MOVED = 1,  /* words that it has only loaded, in a format that no site knows */
-    STORES_ALTERED = 2 /* likewise, but made by integer code or given as constants */
+    STORES_MOVED = 1,   /* words that it has only loaded, in a format that no site knows */
+    STORES_ALTERED = 2, /* likewise, but made by integer code or given as constants */
+    STORES_UNSEEN = 4,  /* of which no site sees even those that read as an f32 Inf or NaN */
 };
 
 typedef struct {

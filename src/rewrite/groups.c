@@ -467,6 +467,31 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
     return group;
 }
 
+/* Gives a slot to each instruction whose inputs no register could keep, for as long as they last.
+ */
+static void plan_far_looks(const Subject *subject, const Groups *groups)
+{
+    uint32_t owners[SPILL_SLOTS], used = FIRST_FAR_SLOT;
+    VEC_EACH (group, groups) {
+        for (unsigned s = 0; s < group->site_count; s++) {
+            const Site *site = &subject->sites.items[group->first_site + s];
+            Operand *kept = &group->sites[s].inputs[own_inputs(site)];
+            uint32_t at = site->index - site->look_back, slot = FIRST_FAR_SLOT;
+            if (!site->may_look_far || !operand_is_zero(kept) || at <= subject->stack_setup)
+                continue;
+            while (slot < used && owners[slot] != at)
+                slot++;
+            if (slot == SPILL_SLOTS)
+                continue;
+            used = MAX(used, slot + 1);
+            owners[slot] = at;
+            group->sites[s].far_slot = (uint8_t)slot;
+            kept[0] = spill_slot(slot);
+            kept[1] = imm(1);
+        }
+    }
+}
+
 Groups plan_groups(Job *job, const Subject *subject)
 {
     const Program *program = subject->program;
@@ -506,5 +531,6 @@ Groups plan_groups(Job *job, const Subject *subject)
         *VEC_ADD(job, &groups) = finish(job, subject, &draft, &idle, lead);
         next += draft.site_count;
     }
+    plan_far_looks(subject, &groups);
     return groups;
 }

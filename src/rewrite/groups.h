@@ -5,10 +5,11 @@
 
 enum {
     MAX_BORROWED = 12,
-    /* Spill slots lie just below the stack pointer: a group's borrowed registers, a frame, then
-       a digest. */
-    SPILL_SLOTS = 32,
-    DIGEST_SLOT = SPILL_SLOTS - 2,
+    /* Spill slots lie just below the stack pointer: a group's borrowed registers, a frame, a
+       digest, and then inputs that sites look far back to. */
+    DIGEST_SLOT = 30,
+    FIRST_FAR_SLOT = DIGEST_SLOT + 2,
+    SPILL_SLOTS = FIRST_FAR_SLOT + 16,
     SPILL_BYTES = 4 * SPILL_SLOTS,
     NO_FOLD = 0,
 };
@@ -21,6 +22,7 @@ typedef struct {
     Sites sites;
     unsigned register_limit;
     bool can_spill;
+    uint32_t stack_setup; /* the instruction after which it can; UINT32_MAX outside a kernel */
 } Subject;
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     uint8_t copied;      /* the mask of inputs that are copied just before this site */
     uint8_t folded;      /* and of those that are folded there */
     bool copies_earlier; /* the last two are copied where the site looks back to */
+    uint8_t far_slot;    /* unless 0, the first of those is stored there instead */
     uint8_t summary;     /* the register that its values are folded into */
     bool opens_tally;    /* it is the first of its shape, and is examined for them all */
     uint32_t fold_at;    /* the instruction before which the result is folded, or NO_FOLD */

@@ -59,6 +59,16 @@ static void write_inputs(Writer *w, Emitter *e, Progress *progress, uint32_t ind
     }
 }
 
+static void write_far_input(Writer *w, Emitter *e, uint32_t index)
+{
+    struct FarInput input = w->far_inputs[index];
+    if (!input.slot)
+        return;
+    e->displaced = &w->subject->program->insns[index];
+    spill(w, e, input.id, input.slot);
+    emit_drain(e, false);
+}
+
 /* Sets the group's predicate in the lanes that fail. False for a group that is always examined. */
 static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
 {
@@ -75,7 +85,7 @@ static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
     if (group->is_ahead)
         probe->emit_bound_test(e, group->predicate, group->summary);
     else if (group->summary != RZ)
-        probe->emit_test(e, site_of(w, group, group->site_count - 1), group->predicate,
+        probe->emit_test(e, group->predicate,
                          regset_has(&progress->begun, group->summary) ? group->summary : RZ);
     return group->summary != RZ || group->sites[0].opens_tally;
 }
@@ -158,6 +168,8 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
         if (site->rereads)
             emit_reread_index(e, &insns[i], group->scratch);
         if (i < group->end)
+            write_far_input(w, e, i);
+        if (i < group->end)
             w->originals[i] = emit_original(e, &insns[i], !inserts_before(w, group, i + 1));
     }
     write_result_folds(w, e, &progress, group->end);
@@ -206,7 +218,8 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
         if (program->insns[i].op == OP_USETMAXREG)
             emit_pause(e, MAX_STALL);
         write_detour(w, e, i);
-        bool precedes_group = *next < end && (*next)->lead == i + 1;
+        write_far_input(w, e, i);
+        bool precedes_group = (*next < end && (*next)->lead == i + 1) || w->far_inputs[i + 1].slot;
         bool precedes_detour = i + 1 < block->end && insn_reads_own_address(&program->insns[i + 1]);
         w->originals[i] = emit_original(e, &program->insns[i], !precedes_group && !precedes_detour);
         i++;
@@ -223,6 +236,15 @@ LaidOut lay_out(Job *job, const Layout *layout, const Groups *groups)
     const Program *program = layout->subject->program;
     Writer w = {.job = job, .layout = layout, .subject = layout->subject};
     w.originals = NEW(job, Position, program->count);
+    w.far_inputs = NEW(job, struct FarInput, program->count + 1);
+    VEC_EACH (group, groups) {
+        for (unsigned s = 0; s < group->site_count; s++) {
+            const Site *site = site_of(&w, group, s);
+            if (group->sites[s].far_slot)
+                w.far_inputs[site->index - site->look_back] = (struct FarInput){
+                    group->sites[s].far_slot, site->inputs[site->input_count - 2].reg};
+        }
+    }
     assembly_start(&w.assembly, job, program, layout->scoreboard);
     Emitter e;
     emitter_start(&e, &w.assembly, STREAM_HOT);

@@ -53,6 +53,8 @@ typedef struct {
     /* Unless 0, the last two inputs are as the instruction that many places earlier saw them. They
        read as 0 where keeping them would cost too much. */
     uint16_t look_back;
+    /* Then they may still read as the first, which is kept on the stack, and 1. */
+    bool may_look_far;
     uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
     uint32_t number;     /* this and the next are the rewriter's own */
     bool rereads;
@@ -138,9 +140,8 @@ typedef struct {
     void (*emit_fold)(Emitter *e, const Site *site, unsigned number, Operand value,
                       unsigned summary, unsigned previous);
 
-    /* Sets `predicate` in the lanes whose summary calls for a closer look. `site` is the group's
-       last. */
-    void (*emit_test)(Emitter *e, const Site *site, unsigned predicate, unsigned summary);
+    /* Sets `predicate` in the lanes whose summary calls for a closer look. */
+    void (*emit_test)(Emitter *e, unsigned predicate, unsigned summary);
 
     /* The start of a site's routine. It sets the frame's predicate in the lanes that have something
        to report, and must keep the link. */

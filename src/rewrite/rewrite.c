@@ -97,7 +97,8 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
     subject->can_spill = program_has_stack(program, &setup) &&
                          (!subject->sites.count || subject->sites.items[0].index > setup ||
                           !part->listing.is_kernel);
-    if (subject->can_spill && subject->sites.count && part->listing.is_kernel)
+    subject->stack_setup = subject->can_spill && part->listing.is_kernel ? setup : UINT32_MAX;
+    if (subject->stack_setup != UINT32_MAX && subject->sites.count)
         make_awaitable(program, setup, plan.scoreboard);
     subject->can_spill |= program->spare_stack != URZ;
     VEC_EACH (site, &subject->sites) {

@@ -31,6 +31,9 @@ typedef struct {
     Assembly assembly;
     VEC(Family) families;
     Position *originals;
+    struct FarInput {
+        uint8_t slot, id;
+    } * far_inputs; /* by instruction: what is stored before it, unless the slot is 0 */
     VEC(PendingDetour) detours;
     bool spills;
 } Writer;
@@ -51,7 +54,7 @@ static inline void copy_input(Emitter *e, Operand destination, Operand input)
     if (input.kind == OPERAND_PRED)
         EMIT(e, "SEL", destination, reg(RZ), imm(1), negate(input));
     else
-        EMIT(e, "MOV", destination, input);
+        EMIT(e, input.kind == OPERAND_ADDRESS ? "LDL" : "MOV", destination, input);
 }
 
 /* Writes what runs at `entry` when the group's test fails, and comes back to `back`. */

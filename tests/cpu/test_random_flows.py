@@ -38,13 +38,12 @@ void print(const float *from, int count) { std::vector<float> words(count);
 class Origin:
     causes: set = field(default_factory=set)  # any of them may be named
     fates: set = field(default_factory=set)
-    is_dropped_after_load: bool = False
 
 
 class Value(NamedTuple):
     number: float
     origins: frozenset = frozenset()  # of (line, kind)
-    loaded: frozenset = frozenset()  # those of them that came by way of global memory
+    place: tuple = ()  # the deposit and the address, if it has only been moved since its load
 
 
 @dataclass(eq=False)
@@ -53,7 +52,7 @@ class Deposit:
 
     is_copy: bool
     spoiled: dict = field(default_factory=lambda: defaultdict(set))  # addresses, by origin
-    taken: set = field(default_factory=set)  # loaded by a kernel that computes, or moved by a copy
+    taken: set = field(default_factory=set)  # computed on by a later kernel, or moved by a copy
     read: set = field(default_factory=set)  # by anything
 
 
@@ -66,40 +65,43 @@ class Reference:
         for origin in value.origins:
             self.origins[origin].fates.add(fate)
 
+    def take(self, *values):
+        """The compiler may leave out a load whose value a select drops."""
+        for deposit, address in (value.place for value in values if value.place):
+            deposit.taken.add(address)
+
     def result(self, line, exact, *operands, inf_kind="inf"):
+        self.take(*operands)
         number = ctypes.c_float(exact).value
         if math.isfinite(number):
             return Value(number)
         nans = [each for each in operands if math.isnan(each.number)]
         carriers = nans or [each for each in operands if math.isinf(each.number)]
         origins = frozenset().union(*(each.origins for each in carriers))
-        loaded = frozenset().union(*(each.loaded for each in carriers))
         if not carriers or (math.isnan(number) and not nans):
             birth = (line, "nan" if math.isnan(number) else inf_kind)
             self.origins[birth].causes |= origins
             origins |= {birth}
-        return Value(number, origins, loaded)
+        return Value(number, origins)
 
     def operate(self, line, name, a, b):
         return self.result(line, OPERATIONS[name](a.number, b.number), a, b)
 
     def clamp(self, extreme, value, bound):
+        self.take(value)
         if not math.isnan(value.number) and extreme(value.number, bound.number) == value.number:
             return value
         self.give_fate(value, "killed")
         return bound
 
-    def select(self, chosen, other):
-        for origin in other.loaded:
-            self.origins[origin].is_dropped_after_load = True
-        return chosen
-
-    def load(self, address, takes=True):
-        if deposit := self.writers.get(address):
+    def load(self, address, takes=False):
+        deposit = self.writers.get(address)
+        value = self.memory[address]._replace(place=(deposit, address) if deposit else ())
+        if deposit:
             deposit.read.add(address)
-            if takes:
-                deposit.taken.add(address)
-        return self.memory[address]._replace(loaded=self.memory[address].origins)
+        if takes:
+            self.take(value)
+        return value
 
     def store(self, values, is_copy=False):
         """Takes the values by their addresses."""
@@ -119,7 +121,7 @@ class Reference:
             return "error"
         if any(words - each.taken for each, words in stores):
             return None
-        return "warning" if "killed" in origin.fates or origin.is_dropped_after_load else "note"
+        return "warning" if "killed" in origin.fates or stores else "note"
 
 
 class Program:
@@ -182,7 +184,7 @@ class Program:
             f"OK(cudaMemcpy(all + {target}, all + {source + words.start}, {4 * len(words)}, "
             "cudaMemcpyDeviceToDevice));"
         )
-        moved = [self.reference.load(source + word) for word in words]
+        moved = [self.reference.load(source + word, takes=True) for word in words]
         self.reference.store(dict(enumerate(moved, target)), is_copy=True)
 
     def copy_to_host(self, buffer):
@@ -343,7 +345,7 @@ class Kernel:
         b, y = self.use(besides=a)
         self.define(
             f"{text} ? {a} : {b}",
-            lambda i: self.reference.select(*((x[i], y[i]) if holds(i) else (y[i], x[i]))),
+            lambda i: x[i] if holds(i) else y[i],
         )
 
     def shuffle_xor(self):
@@ -399,7 +401,7 @@ class Kernel:
             place = places.__getitem__
         kind = self.random.choice(["float", "unsigned"])
         self.emit(f"{self.word(target, kind=kind)} = {self.word(source, index, kind)};")
-        moved = [self.reference.load(source + place(i), takes=False) for i in self.threads]
+        moved = [self.reference.load(source + place(i)) for i in self.threads]
         self.reference.store(dict(enumerate(moved, target)), is_copy=True)
         self.close()
 

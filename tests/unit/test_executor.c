@@ -21,6 +21,7 @@ enum {
 static struct {
     _Alignas(16) float values[VALUES];
     uint64_t unmapped[2];
+    uint64_t spent_credit;
     FpState sites[SITES];
     uint8_t shared[SHARED_STATE + FP_SHARED_SIZE];
     LaunchBase base;
@@ -33,7 +34,7 @@ static Fault run(Bytes image, const char *name, const void *first, Parameter add
     Module *module = module_load(image, &failure);
     assert_non_null(module);
     uint8_t parameters[128] = {0};
-    ProbeParameter probe = {(uint64_t)device.sites,
+    ProbeParameter probe = {(uint64_t)&device.spent_credit,
                             (uint64_t)&device.window,
                             (uint64_t)device.shared,
                             (uint64_t)&device.base,
@@ -155,7 +156,7 @@ TEST(probes_count_every_birth_and_change_no_result)
         }
         uint64_t told = 0;
         for (const Event *event = device.window.events; event->sequence; event++)
-            told += (event->outcomes & FP_BIRTHS) != 0;
+            told += event->outcomes & FP_BIRTHS && event->outcomes & FP_IS_FIRST;
         assert_memory_equal(counted, births, sizeof births);
         assert_in_range(told, raised, 4 * raised); /* once more for each new class of operand */
         assert_int_equal(device.window.events[0].launch, 7);
@@ -172,6 +173,7 @@ int main(void)
     };
     setenv(STRICT_VARIABLE, "1", 1);
     memory_add((Region){(uint64_t)device.values, sizeof device.values});
-    memory_add((Region){(uint64_t)device.sites, (uint64_t)(&device + 1) - (uint64_t)device.sites});
+    memory_add(
+        (Region){(uint64_t)&device.spent_credit, (uint64_t)(&device + 1) - (uint64_t)device.sites});
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,7 +36,7 @@ TEST(a_division_or_root_is_one_site_however_it_was_compiled)
                     FpTag tag = {site->tag};
                     judged += tag.operation == cases[i].operation &&
                               (tag.source == FP_F64) == cases[i].wide;
-                    births += tag.operation <= FP_DOMAIN;
+                    births += tag.operation <= FP_EXP;
                 }
             }
             assert_string_equal(job_format(&test_job, "%s %s: %u of %u", builds[b], cases[i].kernel,
@@ -55,18 +55,19 @@ static unsigned sites_of(const char *kernel, FpOperation operation)
     return count;
 }
 
-TEST(a_math_functions_constant_is_a_site_or_an_admitted_gap)
+TEST(a_math_functions_constant_is_listed)
 {
     assert_int_equal(sites_of("exponential64", FP_EXP), 1);
-    assert_int_equal(sites_of("power32", FP_DOMAIN), 1);
-    assert_int_equal(with_probes(sample_kernel("cosine64"), false).gaps, FP_GAP_CONSTANTS);
+    assert_int_equal(sites_of("power32", FP_NAN_CONSTANT), 1);
+    assert_true(sites_of("cosine64", FP_INF_CONSTANT) > 0);
 }
 
-TEST(an_integer_division_has_no_site)
+TEST(an_integer_division_has_no_check)
 {
     Rewritten rewritten = with_probes(sample_kernel("divide_integers"), false);
-    assert_int_equal(rewritten.site_count, 0);
-    assert_int_equal(rewritten.changes.added_parameter.size, 0);
+    VEC_EACH (site, &rewritten.parts[0].selection.sites)
+        assert_int_equal(site->examining, EXAMINE_NEVER);
+    assert_int_equal(rewritten.changes.added_stack, 0);
 }
 
 TEST(an_atomic_addition_is_a_site)
@@ -90,8 +91,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_division_or_root_is_one_site_however_it_was_compiled),
-        cmocka_unit_test(a_math_functions_constant_is_a_site_or_an_admitted_gap),
-        cmocka_unit_test(an_integer_division_has_no_site),
+        cmocka_unit_test(a_math_functions_constant_is_listed),
+        cmocka_unit_test(an_integer_division_has_no_check),
         cmocka_unit_test(an_atomic_addition_is_a_site),
         cmocka_unit_test(a_kernel_at_its_limit_spills_instead_of_growing),
     };

@@ -23,18 +23,21 @@ static void *append(LogHeader *log, EntryKind kind, size_t size)
     return entry;
 }
 
-typedef struct {
+typedef struct __attribute__((packed)) {
     FpGraphHeader header;
     FpEdge edge;
-    uint32_t site_nodes[2];
+    FpGraphSite sites[2];
     uint8_t kinds[4];
 } Graph;
 
 /* Its first site computes 2 * -|x|, and its second stores that. */
 static SitesEntry *append_sites(LogHeader *log)
 {
-    const Graph graph = {
-        {1, 2, 3}, {1, 2, .site = 1}, {1, 2}, {FP_NODE_PLAIN, FP_NODE_CARRIES, FP_NODE_ESCAPE}};
+    const Graph graph = {{1, 2, 3},
+                         {1, 2, .site = 1},
+                         {{0, 1, {FP_NO_NODE, FP_NO_NODE, FP_NO_NODE}},
+                          {ALL_PARAMETERS, 2, {1, FP_NO_NODE, FP_NO_NODE}}},
+                         {FP_NODE_PLAIN, FP_NODE_CARRIES, FP_NODE_ESCAPE}};
     SitesEntry *sites =
         append(log, ENTRY_SITES, sizeof *sites + 2 * sizeof(SiteRecord) + sizeof graph);
     sites->sm = 90;
@@ -64,7 +67,8 @@ static Sample sample(const char *name)
     ProcessEntry *process = append(log, ENTRY_PROCESS, sizeof *process);
     KernelEntry *kernel = append(log, ENTRY_KERNEL, sizeof *kernel + strlen(name) + 1);
     SitesEntry *sites = append_sites(log);
-    StateEntry *state = append(log, ENTRY_STATE, sizeof *state + 2 * sizeof(FpState));
+    StateEntry *state =
+        append(log, ENTRY_STATE, sizeof *state + FP_HISTOGRAM_OFFSET + 2 * sizeof(FpState));
     ContextEntry *context = append(log, ENTRY_CONTEXT, sizeof *context);
     WindowEntry *window = append(log, ENTRY_WINDOW, sizeof *window);
     memcpy(kernel->name, name, strlen(name));
@@ -72,9 +76,9 @@ static Sample sample(const char *name)
     sites->kernel = log_id(log, kernel);
     sites->context = state->context = log_id(log, context);
     state->address = sites->state;
-    state->size = 2 * sizeof(FpState);
-    memcpy(state->bytes, &(FpState){.births = {[FP_BORN_INF] = 5, [FP_BORN_NAN] = 1}},
-           sizeof(FpState));
+    state->size = FP_HISTOGRAM_OFFSET + 2 * sizeof(FpState);
+    memcpy(state->bytes + FP_HISTOGRAM_OFFSET,
+           &(FpState){.births = {[FP_BORN_INF] = 5, [FP_BORN_NAN] = 1}}, sizeof(FpState));
     context->process = log_id(log, process);
     context->window = log_id(log, window);
     context->counts = COUNTS_EXACT;
@@ -82,12 +86,12 @@ static Sample sample(const char *name)
     notes[0] = (Note){1, NOTE_ALLOCATE, .address = 0x2000, .size = 64};
     notes[1] = (Note){2, NOTE_LAUNCH, 1, 7, .kernel = sites->kernel, .pointers = {0x2000}};
     Event *events = window->window.events;
-    events[0] = (Event){0, fp_birth(FP_BORN_INF), .result = 0xff800000,
+    events[0] = (Event){0, FP_IS_FIRST | fp_birth(FP_BORN_INF), .result = 0xff800000,
                         .inputs = {0x40000000, 0x7f61b1e6}, .launch = 7};
     events[1] =
         (Event){1, FP_AT_BOUNDARY | CLASS_INF, .inputs = {0xff800000, 4, 0x2000}, .launch = 7};
-    events[2] =
-        (Event){0, fp_birth(FP_BORN_NAN), .inputs = {0, 0x7f800000}, .base = {2, 4}, .launch = 1};
+    events[2] = (Event){0, FP_IS_FIRST | fp_birth(FP_BORN_NAN), .inputs = {0, 0x7f800000},
+                        .base = {2, 4}, .launch = 1};
     events[3] = (Event){1, FP_AT_BOUNDARY | CLASS_NAN, .base = {2, 4}, .launch = 1};
     for (uint32_t i = 0; i < 4; i++) {
         events[i].sites = log_id(log, sites);

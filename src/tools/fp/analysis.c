@@ -15,6 +15,8 @@ FpValue fp_value(const FpAnalysis *analysis, Source source)
     if (source.node == NO_NODE)
         return (FpValue){0};
     FpValue value = analysis->known[source.node];
+    if (source.node == value.producer)
+        value.part = source.part;
     if (value.format == FP_F64)
         value.format = source.part % 2 ? FP_F64_HIGH : FP_F64_LOW;
     return value;
@@ -33,8 +35,7 @@ bool fp_reads_half_of_double(const FpAnalysis *analysis, uint32_t index)
     FpUse use = analysis->uses[index];
     for (unsigned k = 0; use.tag.source == FP_F32 && k < fp_operand_count(use.tag.operation); k++) {
         FpValue value = fp_value(analysis, fp_source(analysis, index, &use.operands[k], 0));
-        if (is_half_of_double(value) && !value.disputed &&
-            (value.stated || use.tag.operation >= FP_SELECT))
+        if (is_half_of_double(value) && (value.stated || use.tag.operation >= FP_SELECT))
             return true;
     }
     return false;
@@ -55,8 +56,10 @@ static void include(FpValue *into, FpValue other)
         into->format = other.format;
     if (has_producer(other) && has_producer(*into) && into->producer != other.producer)
         into->several = true;
-    if (has_producer(other) && (!has_producer(*into) || (other.matrix && !into->matrix)))
+    if (has_producer(other) && (!has_producer(*into) || (other.matrix && !into->matrix))) {
         into->producer = other.producer;
+        into->part = other.part;
+    }
     into->flags |= other.flags;
 }
 
@@ -401,6 +404,22 @@ static bool pass_through_memory(FpAnalysis *a, Solver *solver, Cell *cells)
     return changed;
 }
 
+static uint32_t *find_loop_starts(Job *job, const Program *program)
+{
+    uint32_t *starts = NEW(job, uint32_t, program->count);
+    Indices open = {0};
+    for (uint32_t i = program->count; i--;) {
+        const Insn *insn = &program->insns[i];
+        const Operand *to = insn->op == OP_BRA ? insn_operand(insn, OPERAND_TARGET) : NULL;
+        if (to && to->value / INSN_SIZE < i && insn_is_conditional(insn))
+            *VEC_ADD(job, &open) = (uint32_t)(to->value / INSN_SIZE);
+        while (open.count && open.items[open.count - 1] > i)
+            open.count--;
+        starts[i] = open.count ? open.items[open.count - 1] : 0;
+    }
+    return starts;
+}
+
 FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness)
 {
     FpUse *uses = NEW(job, FpUse, program->count);
@@ -414,6 +433,7 @@ FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness
     a.values = program_values(job, program, liveness, opaque);
     fp_find_constants(&a, roles);
     a.parameters = fp_trace_parameters(&a);
+    a.loop_starts = find_loop_starts(job, program);
     a.known = NEW(job, FpValue, a.values.count);
     Solver solver = start_solver(&a);
     for (uint32_t node = a.values.count; node--;)

@@ -36,6 +36,7 @@ typedef struct {
         };
     };
     uint32_t producer; /* that load or matrix instruction */
+    uint8_t part;      /* and which of its words */
 } FpValue;
 
 typedef struct {
@@ -44,8 +45,9 @@ typedef struct {
     const FpRole *roles;
     const FpUse *uses;
     Values values;
-    FpValue *known;             /* by node */
-    const uint64_t *parameters; /* by node: a mask of those that it is made from */
+    FpValue *known;              /* by node */
+    const uint64_t *parameters;  /* by node: a mask of those that it is made from */
+    const uint32_t *loop_starts; /* by instruction: that of the innermost loop around it, or 0 */
 } FpAnalysis;
 
 FpAnalysis fp_analyse(Job *job, const Program *program, const Liveness *liveness);

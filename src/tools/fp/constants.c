@@ -118,11 +118,13 @@ void fp_find_constants(const FpAnalysis *a, FpRole *roles)
         if (!class || roles[i].internal || roles[i].transparent || roles[i].has_site ||
             !may_give(a, i, class))
             continue;
-        bool is_chosen = number_decides(&c, i);
-        if (is_true(insn->guard) && insn->op != OP_FSEL && insn->op != OP_SEL)
-            is_chosen = c.follows_number[program->block_of[i]];
+        bool selects = !is_true(insn->guard) || insn->op == OP_FSEL || insn->op == OP_SEL;
         roles[i].constant = class;
         roles[i].is_negative = bits >> 31 || bits >> 15 == 1;
+        roles[i].is_double = bits << 1 >> 21 == 0x7ff && bits != INT32_MAX;
+        /* Most masks are negative, so for those a branch nearby says too little. */
+        bool is_chosen = number_decides(&c, i) || (c.follows_number[program->block_of[i]] &&
+                                                   !(selects && roles[i].is_negative));
         roles[i].is_mask = class == CLASS_INF && !is_chosen;
     }
 }

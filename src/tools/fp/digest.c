@@ -31,7 +31,7 @@ bool fp_can_digest(const Site *site)
     for (unsigned i = 0; i < site->input_count; i++)
         is_uniform |= site->inputs[i].kind == OPERAND_UPRED;
     /* The shape of a boundary asks where a generic address leads. */
-    return (site->examining == EXAMINE_IF_TRIPPED || (FpTag){site->tag}.moved) && !is_uniform &&
+    return site->examining == EXAMINE_IF_TRIPPED && !is_uniform &&
            !(fp_is_boundary((FpTag){site->tag}.operation) && site->shape);
 }
 
@@ -87,7 +87,7 @@ static void add_site(Digest *digest, const StubSite *seen)
     FpTag tag = {site->tag};
     bool has_result = site->watched >> WATCHED_RESULT & 1;
     bool is_sequence = tag.operation >= FP_DIVIDE && tag.operation <= FP_EXP;
-    bool by_class = !is_sequence && classed_format(tag.source) &&
+    bool by_class = !is_sequence && !tag.moved && classed_format(tag.source) &&
                     (!has_result || (seen->result != RESULT_LOST && classed_format(tag.result)));
     unsigned operands = fp_operand_count(tag.operation);
     for (unsigned i = 0; i < (tag.operation >= FP_TO_SHARED ? 1 : seen->input_count); i++) {

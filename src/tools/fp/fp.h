@@ -90,8 +90,8 @@ typedef union {
         unsigned pole : 1;               /* an Inf from it is a division by zero */
         unsigned masked : 1;             /* a constant may stand in for the value at a boundary */
         unsigned unsure : 1;             /* the format is a guess */
-        unsigned moved : 1;       /* there is none: a word is only moved, and its bits must tell */
-        unsigned blind : 1;       /* the value may come from a load that has no site */
+        unsigned moved : 1;              /* more so: a word is only moved, and its bits must tell */
+        unsigned blind : 1;              /* the value may come from a load that has no site */
         unsigned tiled : 1;       /* an operand stems from a matrix product of shared memory */
         unsigned given : 3;       /* by operand: no arithmetic of the kernel has made it */
         unsigned exponential : 1; /* it is a step of an exponential that can overflow */
@@ -271,6 +271,7 @@ typedef struct {
     /* Masks of operands. */
     uint32_t blind;  /* it may come from a load that has no site */
     uint32_t staged; /* and that from a copy in shared memory, of what the kernel has loaded */
+    uint32_t given, padding; /* it may be an argument, or the work of integer code */
 } FpGraphSite;
 
 enum {

@@ -154,6 +154,7 @@ static FpGraphSite describe_site(Graph *g, const FpWiring *wiring)
         FpValue value = fp_value(g->analysis, (Source){node});
         site.sources[k] = node == NO_NODE ? FP_NO_NODE : number_of(g, node);
         site.blind |= (unsigned)value.blind << k;
+        site.given |= (unsigned)(node == NO_NODE || value.constant || value.altered) << k;
         site.staged |= (unsigned)value.staged << k;
     }
     return site;

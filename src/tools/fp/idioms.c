@@ -276,9 +276,12 @@ static bool chooses_scaling(const Program *program, uint32_t index)
     return user < end && (user->op == OP_FMUL || user->op == OP_FADD || user->op == OP_FSEL);
 }
 
-static bool is_log2_e(const Operand *operand)
+/* The factors that make powers of 2 of exp(x), of exp(2x) as in tanh, and of exp10(x). */
+static bool changes_base(const Operand *operand)
 {
-    return operand->kind == OPERAND_IMMEDIATE && operand->value == f32(1.44269504F).value;
+    return operand->kind == OPERAND_IMMEDIATE &&
+           (operand->value == f32(1.44269504F).value || operand->value == f32(2.88539008F).value ||
+            operand->value == f32(3.32192809F).value);
 }
 
 /* An f32 exponential clamps a power of two, and multiplies it with that of the rest. Its argument
@@ -293,8 +296,8 @@ static void find_exponential_step(const Finder *finder, uint32_t index)
         if (factor && insn_has(insn, "RM") && insn_has(factor, "SAT"))
             finder->roles[factor - insns].internal = true;
         finder->roles[index].in_exponential |=
-            is_log2_e(&insn->operands[i]) || (factor && other && insn_has(factor, "EX2") &&
-                                              (other->op == OP_IMAD || other->op == OP_SHF));
+            changes_base(&insn->operands[i]) || (factor && other && insn_has(factor, "EX2") &&
+                                                 (other->op == OP_IMAD || other->op == OP_SHF));
     }
 }
 

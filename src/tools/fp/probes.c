@@ -24,13 +24,6 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
                       unsigned summary, unsigned previous)
 {
     FpTag tag = {site->tag};
-    if (tag.moved) { /* only the greatest word counts; a half is alone in its group */
-        if (fp_pick(tag, 0) == FP_PICK_LOW)
-            EMIT_IF(e, site->guard, "SHF.L.U32", reg(summary), value, imm(16), reg(RZ));
-        else
-            EMIT_IF(e, site->guard, "VIMNMX", reg(summary), value, reg(previous), negate(pred(PT)));
-        return;
-    }
     FpFormat format = tag.result ? tag.result : FP_F16;
     FpPick pick = tag.last_element ? FP_PICK_ALL : FP_PICK_LOW;
     if (number != WATCHED_RESULT) {
@@ -51,17 +44,9 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
     EMIT_IF(e, site->guard, spelling, reg(summary), reg(RZ), value, reg(previous));
 }
 
-/* Negative words that are moved are left out, since small integers look like them. */
-static void emit_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary)
+static void emit_test(Emitter *e, unsigned predicate, unsigned summary)
 {
-    enum {
-        F16_INF = 0x7c000000,
-        F32_INF = 0x7f800000
-    };
-    FpTag tag = {site->tag};
-    uint32_t least = tag.masked || fp_pick(tag, 0) == FP_PICK_LOW ? F16_INF : F32_INF;
-    EMIT(e, tag.moved ? "ISETP.GE.AND" : "ISETP.NE.AND", pred(predicate), pred(PT), reg(summary),
-         tag.moved ? imm(least) : reg(RZ), pred(PT));
+    EMIT(e, "ISETP.NE.AND", pred(predicate), pred(PT), reg(summary), reg(RZ), pred(PT));
 }
 
 /* The maximum passes over a NaN, from which nothing is born either. */

@@ -54,9 +54,9 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
                 reg(summary), value, reg(previous), negate(pred(PT)));
 }
 
-static void emit_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary)
+static void emit_test(Emitter *e, unsigned predicate, unsigned summary)
 {
-    tool_fp.probe.emit_test(e, site, predicate, summary);
+    tool_fp.probe.emit_test(e, predicate, summary);
 }
 
 static void emit_tally_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary,

@@ -28,7 +28,6 @@ typedef struct {
         uint64_t shape;
         uint8_t suffix;
     } * seen;                      /* by register: the latest watch in all lanes */
-    uint32_t *loop_start;          /* by instruction: that of the innermost loop around it, or 0 */
     unsigned spaces[SIGNAL_COUNT]; /* the kinds of memory that the searches have led to */
 } Screen;
 
@@ -280,7 +279,8 @@ static void screen_load(Screen *s, const Site *site, uint32_t node)
     const Operand *result = insn_operand(load, OPERAND_REG);
     if (!has_sure_format(site, input.value) || fp_layouts[input.format].bits < 16)
         return;
-    bool is_invariant = !input.value.several && input.value.producer < s->loop_start[site->index] &&
+    bool is_invariant = !input.value.several &&
+                        input.value.producer < s->analysis->loop_starts[site->index] &&
                         input.format == FP_F32 && input.source.node == input.value.producer;
     if (is_invariant && input.word.kind == OPERAND_REG && can_watch_result(s, load, input.format)) {
         watch_result(s, input.value.producer, input.word.reg, SIGNAL_LOADED, input.format);
@@ -445,22 +445,6 @@ static void witness_memory(Screen *s, FpSignal signal)
         witness_stores(s, next, signal);
 }
 
-static uint32_t *find_loop_starts(Job *job, const Program *program)
-{
-    uint32_t *starts = NEW(job, uint32_t, program->count);
-    Indices open = {0};
-    for (uint32_t i = program->count; i--;) {
-        const Insn *insn = &program->insns[i];
-        const Operand *to = insn->op == OP_BRA ? insn_operand(insn, OPERAND_TARGET) : NULL;
-        if (to && to->value / INSN_SIZE < i && insn_is_conditional(insn))
-            *VEC_ADD(job, &open) = (uint32_t)(to->value / INSN_SIZE);
-        while (open.count && open.items[open.count - 1] > i)
-            open.count--;
-        starts[i] = open.count ? open.items[open.count - 1] : 0;
-    }
-    return starts;
-}
-
 static int by_place(const void *left, const void *right)
 {
     const Watch *a = left, *b = right;
@@ -473,8 +457,7 @@ Selection screen_select(Job *job, const Program *program, const Liveness *livene
 {
     FpAnalysis analysis = fp_analyse(job, program, liveness);
     FpPicks picks = fp_pick_sites(&analysis, settings);
-    Screen s = {&analysis, .seen = NEW(job, struct Seen, RZ),
-                .loop_start = find_loop_starts(job, program)};
+    Screen s = {&analysis, .seen = NEW(job, struct Seen, RZ)};
     Sites *sites = &picks.selection.sites;
     for (size_t i = 0; i < sites->count; i++) {
         screen_site(&s, &sites->items[i], &picks.wirings.items[i]);

@@ -102,41 +102,40 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
                         Source source)
 {
     FpValue value = fp_value(p->analysis, source);
-    const uint32_t *block_of = p->analysis->program->block_of;
-    bool is_exchanged = source.node < index && insn_at(p, source.node)->op == OP_LDS &&
-                        value.computed && !p->multiplies_matrices && !p->settings->screen &&
-                        block_of[source.node] == block_of[index];
+    bool is_exchanged =
+        source.node < index && insn_at(p, source.node)->op == OP_LDS &&
+        (value.computed || (value.staged && !p->analysis->loop_starts[source.node])) &&
+        !p->multiplies_matrices && !p->settings->screen;
     if (!(value.loaded || value.matrix || is_exchanged) || use.source == FP_INTEGER)
         return;
     if (is_exchanged)
-        value = (FpValue){.producer = source.node};
+        value = (FpValue){.producer = source.node, .part = source.part};
     FpTag tag = {.bits = 0};
     FpPick pick = fp_pick(use, operand);
     tag.operation = value.matrix ? FP_MATRIX : is_exchanged ? FP_FROM_SHARED : FP_LOAD;
     tag.source = pick == FP_PICK_F32 ? FP_F32 : use.source;
     tag.picks = pick == FP_PICK_F32 ? FP_PICK_ALL : pick;
     tag.last_element = fp_layouts[tag.source].bits < 32 ? use.last_element : 0;
-    tag.unsure = use.unsure;
+    tag.unsure = use.unsure || (value.disputed && value.constant) ||
+                 (value.unsure && value.several && !value.matrix);
     tag.masked = value.constant;
     tag.tiled = value.tiled;
     tag.moved = use.moved;
     bool has_address = !value.matrix && !value.several && value.producer < index &&
-                       block_of[value.producer] == block_of[index] &&
-                       index - value.producer <= UINT16_MAX;
+                       index - value.producer <= UINT16_MAX && !p->settings->screen;
     const Insn *load = insn_at(p, value.producer);
-    unsigned offset = source.node == value.producer ? 4U * source.part : 0;
+    unsigned offset = 4U * value.part;
     Site site = is_exchanged
                     ? shared_site(p, index, tag, word, load, offset)
                     : boundary_site(p, index, tag, word, has_address ? load : NULL, offset);
     if (has_arrived(p, &site, source) || (is_exchanged && !has_address))
         return;
     site.blamed = value.producer;
-    if (tag.moved) { /* the store's site folds it */
-        site.examining = EXAMINE_ALONE;
-        site.watched = 0;
-    }
     if (!operand_is_zero(&site.inputs[site.input_count - 1]))
         site.look_back = (uint16_t)(index - value.producer);
+    /* A store before each load would be felt in a loop. */
+    site.may_look_far = site.look_back && !site.shape && !p->multiplies_matrices &&
+                        !p->analysis->loop_starts[value.producer];
     if (fp_layouts[tag.source].bits ==
         8) { /* one instruction can test only the halves made of it */
         site.watched = use.result == FP_F16 ? 1 << WATCHED_RESULT : 0;
@@ -298,16 +297,25 @@ static FpTag tag_of(FpOperation operation, FpFormat format)
 }
 
 /* A kernel that gathers, transposes or fills knows no format. Whatever that is, the highest half of
-   an Inf or NaN reads as one in f16. */
-static FpTag moving_tag(const Insn *insn, FpValue value)
+   an Inf or NaN reads as one in f16, and except in f16 the whole word reads as one in f32. The
+   tiles of a loop are left out for their cost. */
+static FpTag moving_tag(const Picker *p, uint32_t index, FpValue value)
 {
-    FpTag tag = tag_of(FP_STORE, FP_F16);
+    const Insn *insn = insn_at(p, index);
+    bool is_half = insn_has(insn, "U16") || insn_has(insn, "S16");
+    FpTag tag = tag_of(insn->op == OP_STG ? FP_STORE : FP_TO_SHARED,
+                       is_half || value.constant ? FP_F16 : FP_F32);
     tag.moved = true;
     tag.masked = value.constant;
-    tag.picks = insn_has(insn, "U16") || insn_has(insn, "S16") ? FP_PICK_LOW : FP_PICK_HIGH;
-    bool can_hold = insn->op == OP_STG && !insn_has(insn, "U8") && !insn_has(insn, "S8");
-    return can_hold && !value.altered && (value.loaded || value.constant) ? tag
-                                                                          : (FpTag){.bits = 0};
+    tag.picks = is_half ? FP_PICK_LOW : value.constant ? FP_PICK_HIGH : FP_PICK_ALL;
+    bool is_watched = insn->op == OP_STG
+                          ? value.loaded || value.blind || value.constant
+                          : insn->op == OP_STS && value.loaded && !p->multiplies_matrices &&
+                                !p->analysis->loop_starts[index];
+    return is_watched && !value.altered && !insn_has(insn, "U8") && !insn_has(insn, "S8") &&
+                   !p->settings->screen
+               ? tag
+               : (FpTag){.bits = 0};
 }
 
 static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Source source)
@@ -322,45 +330,67 @@ static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Sourc
                     : boundary_site(p, index, tag, data, leaves ? insn : NULL, 4 * word);
     if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
         p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
-    site.examining = fp_layouts[tag.source].bits == 8          ? EXAMINE_ALWAYS
-                     : tag.operation == FP_ATOMIC || tag.moved ? EXAMINE_ALONE
-                                                               : EXAMINE_IF_TRIPPED;
+    site.examining = fp_layouts[tag.source].bits == 8 ? EXAMINE_ALWAYS
+                     : tag.operation == FP_ATOMIC     ? EXAMINE_ALONE
+                                                      : EXAMINE_IF_TRIPPED;
     add_site(p, site,
              (FpWiring){index,
                         {source.node, NO_NODE, NO_NODE},
                         leaves ? fp_access_parameters(p->analysis, index) : p->bulk_targets});
 }
 
+/* Notes what a word that has no known format may be. */
+static void note_unknown_store(Picker *p, uint32_t index, FpValue value, bool is_watched)
+{
+    uint64_t *stores = &p->selection.reach.stores;
+    bool is_made = value.altered ? value.blind : value.constant && !value.loaded;
+    if (is_made && !(*stores & STORES_ALTERED))
+        list_site(p, index, tag_of(FP_UNSEEN_STORE, FP_INTEGER), NO_NODE);
+    if (value.loaded || value.blind || value.constant)
+        *stores |= STORES_MOVED | (is_made ? STORES_ALTERED : 0) | (is_watched ? 0 : STORES_UNSEEN);
+}
+
 static void add_stores(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
-    bool leaves = fp_store_spaces(insn) & FP_GLOBAL, only_moves = leaves && !p->settings->screen;
-    for (int is_moving = 0; is_moving <= only_moves; is_moving++) {
-        for (unsigned word = 0; word < 2U * fp_stored(insn)->width; word++) {
-            Operand data = fp_stored_word(insn, word);
-            if (data.reg == RZ)
-                continue;
-            Source source = fp_source(p->analysis, index, &data, 0);
-            FpValue value = fp_value(p->analysis, source);
-            FpTag tag = is_moving ? moving_tag(insn, value) : store_tag(p, index, word, value);
-            only_moves &= is_moving || !tag.source;
-            if (tag.source && value.format != FP_F64_LOW)
-                add_store(p, index, word, tag, source);
-            if (!leaves || is_moving)
-                continue;
-            /* The store's own site can only guess at the format, and may miss an Inf or NaN. */
-            if (value.recoded)
-                list_site(p, index, tag_of(FP_RECODE, FP_INTEGER), source.node);
-            if (tag.source || value.format == FP_F64_LOW)
-                continue;
-            bool is_made = value.altered ? value.blind : value.constant && !value.loaded;
-            if (is_made && !(p->selection.reach.stores & STORES_ALTERED))
-                list_site(p, index, tag_of(FP_UNSEEN_STORE, FP_INTEGER), NO_NODE);
-            p->selection.reach.stores |=
-                (is_made ? STORES_ALTERED : 0) |
-                (value.loaded || value.blind || value.constant ? STORES_MOVED : 0);
-        }
+    bool leaves = fp_store_spaces(insn) & FP_GLOBAL;
+    for (unsigned word = 0; word < 2U * fp_stored(insn)->width; word++) {
+        Operand data = fp_stored_word(insn, word);
+        Source source = fp_source(p->analysis, index, &data, 0);
+        FpValue value = fp_value(p->analysis, source);
+        if (data.reg == RZ || value.format == FP_F64_LOW)
+            continue;
+        FpTag tag = store_tag(p, index, word, value);
+        /* The store's own site can only guess at the format, and may miss an Inf or NaN. */
+        if (leaves && value.recoded)
+            list_site(p, index, tag_of(FP_RECODE, FP_INTEGER), source.node);
+        if (!tag.source)
+            tag = moving_tag(p, index, value);
+        if (leaves && (!tag.source || tag.moved))
+            note_unknown_store(p, index, value, tag.moved);
+        if (tag.source)
+            add_store(p, index, word, tag, source);
     }
+}
+
+/* Only the lane that has loaded a word knows its address. No check may stand in the code where
+   lanes that have parted meet for a shuffle. */
+static void add_shuffle(Picker *p, uint32_t index)
+{
+    const Insn *insn = insn_at(p, index);
+    Source source = fp_source(p->analysis, index, &insn->operands[2], 0);
+    FpValue value = fp_value(p->analysis, source);
+    const Program *program = p->analysis->program;
+    const Block *block = &program->blocks.items[program->block_of[index]];
+    bool is_collective = listing_meeting_helper(program->listing, index * INSN_SIZE);
+    for (uint32_t i = index; i < block->end; i++)
+        is_collective |= program->insns[i].op == OP_ENDCOLLECTIVE;
+    FpTag tag = tag_of(FP_LOAD, FP_F32);
+    tag.moved = true;
+    if (!value.computed && !value.several && !value.altered && !is_collective &&
+        !p->settings->screen && !p->analysis->loop_starts[index])
+        add_arrival(p, index, tag, 0, insn->operands[2], source);
+    list_site(p, index, tag_of(FP_SHUFFLE, 0), NO_NODE);
 }
 
 static unsigned gap_of(const Insn *insn)
@@ -376,13 +406,14 @@ static void pick_at(Picker *p, uint32_t index)
     bool selects = (insn->op == OP_FSEL || insn->op == OP_SEL) && !role->transparent;
     p->selection.gaps |= gap_of(insn);
     if (role->constant) {
-        FpTag tag = tag_of(role->constant == CLASS_INF ? FP_INF_CONSTANT : FP_NAN_CONSTANT, 0);
+        FpTag tag = tag_of(role->constant == CLASS_INF ? FP_INF_CONSTANT : FP_NAN_CONSTANT,
+                           role->is_double ? FP_F64 : FP_F32);
         tag.negated = role->is_negative;
         tag.masked = role->is_mask;
         list_site(p, index, tag, NO_NODE);
     }
     if (insn->op == OP_SHFL && may_be_exceptional(p->analysis->known[index]))
-        list_site(p, index, tag_of(FP_SHUFFLE, 0), NO_NODE);
+        add_shuffle(p, index);
     if (role->has_site)
         add_operation(p, role->site, role->reads_at, role->result_at);
     if (selects && !role->internal)
@@ -424,7 +455,7 @@ FpPicks fp_pick_sites(const FpAnalysis *analysis, const Settings *settings)
             pick_at(&p, i);
     }
     if (p.stores_from_shared && !p.watches_shared)
-        p.selection.reach.stores |= STORES_MOVED;
+        p.selection.reach.stores |= STORES_MOVED | STORES_UNSEEN;
     return (FpPicks){p.selection, p.wirings};
 }
 

@@ -27,9 +27,8 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
     emit_logic(e, reg(summary), reg(summary), imm(WINDOW), reg(RZ), LUT_A & LUT_B);
 }
 
-static void emit_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary)
+static void emit_test(Emitter *e, unsigned predicate, unsigned summary)
 {
-    (void)site;
     EMIT(e, "ISETP.EQ.AND", pred(predicate), pred(PT), reg(summary), imm(WINDOW), pred(PT));
 }
 

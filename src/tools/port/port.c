@@ -25,9 +25,8 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
         EMIT(e, "SEL", word, word, imm(1), guard);
 }
 
-static void emit_test(Emitter *e, const Site *site, unsigned predicate, unsigned summary)
+static void emit_test(Emitter *e, unsigned predicate, unsigned summary)
 {
-    (void)site;
     EMIT(e, "ISETP.EQ.AND", pred(predicate), pred(PT), reg(summary), reg(RZ), pred(PT));
 }
 

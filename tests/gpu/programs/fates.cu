@@ -61,7 +61,7 @@ static void conversions()
 
 __global__ void quantise(const float2 *x, __nv_fp8x2_storage_t *q)
 {
-    float root = __fsqrt_rn(x[I].x); // quarters: error nan f32 memory killed/max
+    float root = __fsqrt_rn(x[I].x); // quarters: warning nan f32 memory killed/max
     q[I] = __nv_cvt_float2_to_fp8x2({root, x[I].y}, __NV_SATFINITE, __NV_E4M3);
 }
 
@@ -322,7 +322,7 @@ template <class T> __global__ void largest(const T *x, T *out)
     for (unsigned half = 32; half; half /= 2) {
         __syncthreads();
         if (I < half)
-            parts[I] = fmax(parts[I], parts[I + half]); // staged: warning nan f32 killed/max // staged: warning nan f64 killed/max killed/select
+            parts[I] = fmax(parts[I], parts[I + half]); // staged: warning nan f32 killed/max // staged: warning nan f64 killed/max
     }
     if (I == 0)
         *out = parts[0];
@@ -335,7 +335,7 @@ __global__ void count_peaks(const float *x, int *peaks)
     __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncthreads();
-    if (tile[I] > tile[I ^ 1]) // staged: warning nan f32 branch/compare
+    if (tile[I] > tile[I ^ 1]) // staged: error nan f32 branch/compare
         atomicAdd(peaks, 1);
 }
 
@@ -413,7 +413,7 @@ static void printed()
 
 __global__ void reciprocal(float *x)
 {
-    x[I] = 1 / (x[I] - 3); // moved: error div0 f32 memory killed/exp
+    x[I] = 1 / (x[I] - 3); // moved: warning div0 f32 memory killed/exp
 }
 
 __global__ void reverse(const unsigned *from, unsigned *to)
@@ -531,7 +531,7 @@ static void fatal()
 
 __global__ void twice(const float *x, float *y)
 {
-    y[I] = 2 * x[I]; // from_host: error nan f32 memory host // from_copier: error nan f32 memory host
+    y[I] = 2 * x[I]; // from_host: error nan f32 memory host
 }
 
 static void from_host()
@@ -545,7 +545,7 @@ static void from_host()
 
 __global__ void set_bits(unsigned *x, unsigned bits)
 {
-    x[I] = bits;
+    x[I] = bits; // from_copier: error nan f32 memory host
 }
 
 static void from_copier()

@@ -26,9 +26,10 @@ static Effect effect_of(const Story *s, const Origins *origins, uint32_t site)
 void endings_tell_stop(Story *s, const Origins *origins, uint32_t site, FpClass class)
 {
     FpOperation operation = site_tag(s->kernel->code, site).operation;
-    Effect effect = !origins->count          ? EFFECT_NONE
-                    : operation == FP_SELECT ? EFFECT_RESULT
-                                             : effect_of(s, origins, site);
+    bool is_told_apart = class == CLASS_NAN || !expression_asks_for_nan(s->kernel->code, site);
+    Effect effect = !origins->count || !is_told_apart ? EFFECT_NONE
+                    : operation == FP_SELECT          ? EFFECT_RESULT
+                                                      : effect_of(s, origins, site);
     if (effect == EFFECT_NONE)
         return;
     const char *killer = expression_killer(s->kernel->code, site);
@@ -69,6 +70,7 @@ void endings_tell_store(Story *s, const Origins *origins, const Sighting *sighti
     spoils_add_store(s->history,
                      (Spoil){s->launch->has_gaps ? SPOIL_BUFFER : SPOIL_WORDS,
                              .launch = s->launch->number, .class = class,
-                             .format = sighting->format, .origins = *origins},
+                             .format = sighting->format, .origins = *origins,
+                             .site = sighting->event.site},
                      event_address(&sighting->event), wiring_of(s, sighting)->parameters);
 }

@@ -93,9 +93,11 @@ size_t expression_operands(Job *job, const Event *event, FpTag tag, const char *
 
 bool event_is_negative(const Event *event, FpTag tag, unsigned operand)
 {
+    if (tag.moved)
+        return event->inputs[0] >> (fp_pick(tag, 0) == FP_PICK_LOW ? 15 : 31) & 1;
     for (unsigned element = 0; element <= tag.last_element; element++)
         if (element_value(event, tag, operand, element) == -INFINITY)
-            return !tag.moved;
+            return true;
     return false;
 }
 
@@ -160,6 +162,21 @@ const char *expression_killer(const Code *code, uint32_t site)
     return compares && !insn_has(&insn, "MAX") && !insn_has(&insn, "MIN")
                ? "select"
                : named_by_modifier(&insn, limits);
+}
+
+bool expression_asks_for_nan(const Code *code, uint32_t site)
+{
+    Insn insn;
+    if (site_tag(code, site).operation != FP_TEST || !code_instruction(code, site, &insn))
+        return false;
+    return !insn_operand(&insn, OPERAND_IMMEDIATE) || insn_has(&insn, "GTU") ||
+           insn_has(&insn, "LE") || insn_has(&insn, "NAN") || insn_has(&insn, "NUM");
+}
+
+bool expression_doubles(const Event *event, FpTag tag)
+{
+    double a = element_value(event, tag, 0, 0), b = element_value(event, tag, 1, 0);
+    return tag.operation == FP_ADD ? a == b : tag.operation <= FP_FMA && (a == 2 || b == 2);
 }
 
 /* The limit is where the result underflows to 0, at 2^-1075, which tells the base. */

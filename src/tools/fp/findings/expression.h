@@ -17,6 +17,12 @@ const char *expression_function(const Insn *insn);
 /* What a site does to a value that it stops, as a fate's `by`. */
 const char *expression_killer(const Code *code, uint32_t site);
 
+/* Whether the site is a test that gives the same for an Inf as for a finite number. */
+bool expression_asks_for_nan(const Code *code, uint32_t site);
+
+/* Whether the event is of x + x or 2 * x. */
+bool expression_doubles(const Event *event, FpTag tag);
+
 /* Whether an operand, or FP_RESULT, is -Inf. */
 bool event_is_negative(const Event *event, FpTag tag, unsigned operand);
 

@@ -20,7 +20,12 @@ typedef struct {
     Load load; /* it asks about the time just before that launch */
     Extent extent;
     Span span, buffer; /* the second starts where the launch's pointer does */
-    uint64_t found;    /* the widths that the value may have, as the bits of a copy's `found` */
+    bool is_copy,
+        is_narrow;  /* a stored value must have one of the next widths; be of 16 bits or less */
+    uint64_t found; /* the widths that the value may have, as the bits of a copy's `found` */
+    const Note
+        *copy; /* to the host, if this is about that; `moved` is how far its words have come */
+    uint64_t moved;
     unsigned depth;
     void (*take)(const Origins *origins, void *argument); /* may be null */
     void *argument;
@@ -61,26 +66,40 @@ static bool was_stored_again(const History *h, const Spoil *spoil, uint64_t word
     return false;
 }
 
+/* Whether the host has found such a value near the word, as far as that is known. */
+static bool may_have_arrived(const Question *q, const Spoil *spoil, uint64_t word)
+{
+    uint64_t cell = q->copy ? (word + q->moved - q->copy->address) / found_cell(q->copy->size) : 0;
+    return !q->copy || bytes_of(spoil->format) < 4 || cell >= 64 || q->copy->cells >> cell & 1;
+}
+
 static bool answers(const History *h, const Spoil *spoil, const Question *q)
 {
     uint64_t before = q->load.launch;
     bool may_be_own = q->extent == ASK_WORD && !q->depth;
     if (spoil->class != q->load.class || spoil->launch >= before + may_be_own ||
         !spans_overlap(spoil->span, (Span){q->buffer.start & ~3ULL, q->buffer.last | 3}) ||
-        (q->extent == ASK_RANGE &&
-         !(q->found & found_bit(bytes_of(spoil->format), spoil->class == CLASS_NAN))))
+        (q->is_narrow && bytes_of(spoil->format) > 2) ||
+        (q->is_copy && !(q->found & found_bit(bytes_of(spoil->format), spoil->class == CLASS_NAN))))
         return false;
     if (spoil->kind != SPOIL_WORDS)
         return !host_has_written(h, spoil, q->extent == ASK_WORD ? q->span.last : spoil->span.last,
                                  before);
     for (size_t i = 0; i < spoil->word_count; i++) {
         uint64_t word = spoil->words[i];
-        if ((q->extent == ASK_POINTER || is_same_word(word, q->span)) &&
+        if ((q->extent == ASK_POINTER ||
+             (is_same_word(word, q->span) && may_have_arrived(q, spoil, word))) &&
             !host_has_written(h, spoil, word, before) &&
             (q->extent == ASK_WORD || !was_stored_again(h, spoil, word, before)))
             return true;
     }
     return false;
+}
+
+static bool was_found_again(const Question *q, const Spoil *spoil)
+{
+    return q->copy && found_cell(q->copy->size) == 4 && spoil->kind == SPOIL_WORDS &&
+           bytes_of(spoil->format) >= 4 && q->copy->cells != UINT64_MAX;
 }
 
 static void link_to(History *h, const Question *q, Spoil *spoil, bool is_sure, Trace *trace)
@@ -186,6 +205,7 @@ static void ask_host(History *h, const Question *q, uint64_t since, Trace *trace
                                  MIN(rest.last, write->span.last) + moved};
             source.buffer = (Span){write->detail, source.span.last};
             source.extent = q->extent == ASK_WORD ? ASK_WORD : ASK_RANGE;
+            source.moved -= moved;
             source.depth++;
             one = ask(h, source);
             one.origins.is_inferred |= q->extent == ASK_POINTER;
@@ -210,6 +230,8 @@ static void ask_suspects(History *h, const Question *q, Trace *trace)
         Question source = *q;
         source.load.launch = trace->suspects[i].number;
         source.load.parameters = trace->suspects[i].reach.reads;
+        source.copy = NULL;
+        source.is_narrow |= !(trace->suspects[i].reach.stores & STORES_UNSEEN);
         source.depth++;
         Trace one = ask_pointers(h, source);
         take_better(&best, &one);
@@ -250,6 +272,8 @@ static Trace ask(History *h, Question q)
     for (size_t i = 0; i < count; i++) {
         since = MIN(since, spoils[i]->launch);
         latest = MAX(latest, spoils[i]->launch);
+        if (q.extent == ASK_RANGE)
+            q.buffer.start = MIN(q.buffer.start, spoils[i]->span.start);
     }
     const HostWrite *write =
         count || q.extent == ASK_RANGE
@@ -265,7 +289,7 @@ static Trace ask(History *h, Question q)
                                                          : 0,
                                                  &trace);
     for (size_t i = 0; i < count; i++)
-        if (spoils[i]->launch >= writer)
+        if (spoils[i]->launch >= writer || was_found_again(&q, spoils[i]))
             link_to(h, &q, spoils[i], true, &trace);
     if (!trace.is_linked || q.extent != ASK_WORD)
         ask_host(h, &q,
@@ -275,7 +299,8 @@ static Trace ask(History *h, Question q)
                  &trace);
     while (trace.suspect_count && trace.suspects[trace.suspect_count - 1].number <= latest)
         trace.suspect_count--;
-    bool may_be_filled = trace.suspect_count && q.load.may_be_mask;
+    bool may_be_filled =
+        trace.suspect_count && trace.suspects->reach.stores & STORES_UNSEEN && q.load.may_be_mask;
     if (!trace.is_linked)
         ask_suspects(h, &q, &trace);
     /* A later writer may have left some of the buffer as it was. Most data holds what reads as a
@@ -284,7 +309,8 @@ static Trace ask(History *h, Question q)
     for (size_t i = 0; i < count && !q.load.may_be_born && !may_be_filled; i++) {
         Spoil *spoil = spoils[i];
         bool is_left = spoil->kind == SPOIL_WORDS && spoil->is_unread && q.extent == ASK_RANGE;
-        if (spoil->launch < writer && (is_left || (!is_explained && spoil->launch == latest)) &&
+        if (spoil->launch < writer && !was_found_again(&q, spoil) &&
+            (is_left || (!is_explained && spoil->launch == latest)) &&
             (q.extent != ASK_RANGE || bytes_of(spoil->format) >= 4))
             link_to(h, &q, spoil, q.extent == ASK_WORD, &trace);
     }
@@ -299,7 +325,10 @@ Trace memory_trace(History *h, Load load)
                           : found_bit(2, is_nan) | found_bit(4, is_nan);
     if (load.address) {
         q.buffer = past_buffer_up_to(h->past, load.launch, load.parameters, load.address);
-        return ask(h, q);
+        Trace trace = ask(h, q);
+        /* Of words that were packed or shuffled since, the address may be a neighbour's. */
+        if (rank(&trace) || load.may_be_mask || trace.write.kind == NOTE_ALLOCATE)
+            return trace;
     }
     /* A launch asks the same for many of its sites. */
     Answer *last = &h->answers[is_nan];
@@ -334,8 +363,10 @@ void memory_trace_copy(History *h, const Note *note, FpClass class,
                           ASK_RANGE,
                           span,
                           span,
+                          true,
+                          false,
                           found,
-                          0,
-                          take,
-                          argument});
+                          note,
+                          .take = take,
+                          .argument = argument});
 }

@@ -51,7 +51,7 @@ static void take_launch(Past *past, const Note *note)
         MIN(note->state, LAUNCH_SKIPPED),
         kernel && note->state == LAUNCH_CHECKED
             ? kernel->reach
-            : (Reach){ALL_PARAMETERS, ALL_PARAMETERS, STORES_MOVED},
+            : (Reach){ALL_PARAMETERS, ALL_PARAMETERS, STORES_MOVED | STORES_UNSEEN},
         past->pointer_count,
         .stream = note->stream,
         .threads = {note->threads[0], note->threads[1]},

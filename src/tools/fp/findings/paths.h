@@ -13,13 +13,15 @@ typedef enum {
     DEPTH_COUNT
 } Depth;
 
-/* In the place of a shuffle's site. */
-#define WAY_OWN UINT32_MAX
-#define WAY_ANY (UINT32_MAX - 1)
+enum {
+    MAX_SHUFFLES = 2
+};
 
+/* A site, and which thread's event of it is meant. */
 typedef struct {
     uint32_t site;
-    uint32_t way; /* which thread's it is */
+    uint32_t shuffles[MAX_SHUFFLES]; /* their sites, from the last on the way */
+    uint32_t shuffle_count;          /* beyond those, it may be any thread */
 } Feeder;
 
 typedef struct {

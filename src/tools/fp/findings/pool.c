@@ -52,7 +52,7 @@ static void resolve_operands(Story *s, const Sighting *sighting)
         for (FpClass class = CLASS_INF; node != FP_NO_NODE && class <= CLASS_NAN; ++class)
             if (has_seen(sighting->event.outcomes, k, class) &&
                 !find_reaching(s, node, class, false, &(Origins){0}))
-                starts_of_operand(s, sighting, k, class);
+                starts_of_operand(s, sighting, k, class, false);
     }
 }
 
@@ -121,7 +121,9 @@ static void tell_store(Story *s, const Sighting *sighting, FpClass class)
             (first && first->nature == NATURE_MASK && first->identity.kind != FP_BORN_NAN &&
              class == CLASS_NAN && origins.count == 1))
             continue;
-        if (strand->was_born_here && is_explained && !origins_have(&traced, origins.episodes[0])) {
+        bool has_cause = first && first->cause.code && !first->has_mask_as_cause;
+        if (strand->was_born_here && is_explained && !has_cause &&
+            !origins_have(&traced, origins.episodes[0])) {
             Ending ending = ending_at(s, site, FATE_MEMORY);
             ending.severity = SEVERITY_NOTE;
             ending.is_inferred = true;

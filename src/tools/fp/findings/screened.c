@@ -71,7 +71,8 @@ static void choose_stop(const Signals *signals, FpSignal signal, Ending *ending)
             (signals->class == CLASS_NAN && screen_passes_nan(tag)))
             continue;
         bool is_test = tag.operation == FP_TEST;
-        bool branches = signal == SIGNAL_COMPARED &&
+        bool branches = tag.operation >= FP_COMPARE && tag.operation <= FP_TO_BYTES &&
+                        is_sure(signals, signal) &&
                         (is_test ? !has_test : ending->kind != FATE_BRANCH) &&
                         steers(kernel->paths, site, signals->class);
         has_test |= is_test && branches;
@@ -164,7 +165,11 @@ static Origins find_origins(const Signals *signals)
                         : is_meant                                           ? ORIGIN_CONSTANT
                                                                              : ORIGIN_BORN;
     if (!episode)
-        return origins_of(starts_begin(s, sink, sink->event.site, origin, kind, &trace)->id);
+        episode = starts_begin(s, sink, sink->event.site, origin, kind, &trace);
+    /* Shared memory may hold anything where nothing was stored. */
+    episode->gravest = tag_of(s, sink).signal == SIGNAL_KILLED_MASK && origin == ORIGIN_BORN
+                           ? SEVERITY_WARNING
+                           : SEVERITY_ERROR;
     episode->identity.site = sink->event.site;
     episode->identity.origin = origin;
     episode->event = sink->event;

@@ -56,6 +56,7 @@ static bool continues(const Spoil *known, const Spoil *spoil)
 {
     return known->launch == spoil->launch && known->span.start == spoil->span.start &&
            known->kind == spoil->kind && known->class == spoil->class &&
+           (known->site == spoil->site || spoil->kind != SPOIL_WORDS) &&
            origins_are_equal(&known->origins, &spoil->origins);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     FpClass class;
     FpFormat format;
     Origins origins;
+    uint32_t site;       /* words that two sites have stored are kept apart */
     uint64_t seen_until; /* the launches up to this one have been asked whether they read it */
     bool is_unread;
     uint64_t *words;
@@ -35,7 +36,7 @@ typedef struct Spoils {
     uint64_t changes;
 } Spoils;
 
-/* `spoil` has its members up to `origins`. Its span ends at the address that was told. */
+/* `spoil` has its members up to `site`. Its span ends at the address that was told. */
 void spoils_add(History *history, Spoil spoil);
 
 /* The same for a store whose address is known unless it is 0, and is made from these parameters. */

@@ -205,7 +205,7 @@ static Origins start_loaded(Story *s, const Sighting *sighting, Load load, Trace
     VEC_EACH (begun, &s->launch->begun) {
         const Episode *known = episodes_find(s->history->episodes, begun->episode);
         if (known && begun->identity.origin == ORIGIN_LOADED && begun->identity.kind == kind &&
-            is_same_write(&known->trace, &trace))
+            is_same_write(&known->trace, &trace) && operation_of(s, sighting) != FP_MATRIX)
             return origins_of(known->id);
     }
     const Launch *writer = trace.suspect_count && !trace.write_holds_it ? trace.suspects : NULL;
@@ -280,8 +280,6 @@ static Origins of_load(Story *s, const Sighting *sighting, FpClass class, const 
     load.address = event_address(&sighting->event);
     load.parameters = wiring_of(s, sighting)->parameters;
     load.format = sighting->format;
-    if (own && is_traced(sighting) && !load.address)
-        return *own;
     bool is_sure = (!tag.unsure || is_usual_nan(sighting)) && !own && !tag.moved &&
                    !(tag.masked && (class == CLASS_INF || tag.unsure));
     /* What may be no load at all needs more to go by. */
@@ -343,11 +341,11 @@ Origins starts_of_arrival(Story *s, const Sighting *sighting, FpClass class,
     /* It may be a constant that has taken the place of what was loaded. */
     if (!origins.count && is_load && tag.masked && !own[class] &&
         (!tag.moved || !event_address(&sighting->event)))
-        return starts_of_operand(s, sighting, 0, class);
+        return starts_of_operand(s, sighting, 0, class, false);
     return add_start(s, (Start){origins, wiring_of(s, sighting)->node, class});
 }
 
-/* The site of a constant that the value can be, or FP_NO_SITE. Where it could be a mask, it is. */
+/* The site of a constant that the value can be, or FP_NO_SITE. A -Inf that can be a mask is one. */
 static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is_one_of_several)
 {
     uint32_t found = FP_NO_SITE;
@@ -357,7 +355,7 @@ static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is
         if ((tag.operation == FP_NAN_CONSTANT) != (load.class == CLASS_NAN))
             continue;
         bool fits = load.class == CLASS_NAN || (bool)tag.negated == load.may_be_mask;
-        unsigned score = 1 + 2 * fits + (fits ? tag.masked : !tag.masked);
+        unsigned score = 1 + 2 * fits + (tag.masked == (fits && load.may_be_mask));
         count += fits;
         if (score > best) {
             best = score;
@@ -368,7 +366,8 @@ static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is
     return found;
 }
 
-Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class)
+Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class,
+                          bool was_seen)
 {
     FpTag tag = tag_of(s, sighting);
     const FpGraphSite *wiring = wiring_of(s, sighting);
@@ -378,13 +377,16 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
     bool is_guess, is_stored = tag.operation >= FP_TO_SHARED;
     uint32_t constant = find_constant(s, node, load, &is_guess);
     bool is_result = constant != FP_NO_SITE && !site_tag(s->kernel->code, constant).masked;
-    bool is_sure = tag.moved ? tag.masked && (sighting->event.inputs[0] & 0x7fff) != 0x7fff
+    bool is_sure = tag.moved ? tag.masked && (sighting->event.inputs[0] & 0x7fff) != 0x7fff &&
+                                   !(wiring->blind & 1)
                              : !tag.unsure || is_result || (is_stored && is_usual_nan(sighting)) ||
                                    has_seen(s->kernel->witnessed, 0, class);
     Start start = {.node = node, .class = class};
-    if (wiring->blind >> operand & 1 && !tag.moved) {
-        load.format = sighting->format == FP_F32 ? FP_NO_FORMAT : sighting->format;
-        load.may_be_born = constant != FP_NO_SITE || !is_sure;
+    if (was_seen && !is_result)
+        return start.origins;
+    if (wiring->blind >> operand & 1) {
+        load.format = sighting->format == FP_F32 && !is_result ? FP_NO_FORMAT : sighting->format;
+        load.may_be_born = constant != FP_NO_SITE || (!is_sure && !tag.moved);
         Trace trace = memory_trace(s->history, load);
         if (trace.is_linked || (constant == FP_NO_SITE && is_read_back(s, load, &trace.origins))) {
             start.origins = trace.origins;
@@ -402,12 +404,17 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
             return add_start(s, start);
         }
     }
+    /* The event that explains it may still be on its way. */
+    if (constant == FP_NO_SITE && !is_stored && !(wiring->given >> operand & 1))
+        return start.origins;
     if (is_sure) {
         Episode *made =
             starts_begin(s, sighting, constant == FP_NO_SITE ? sighting->event.site : constant,
                          ORIGIN_CONSTANT, kind_of(class), NULL);
         made->may_be_negative = load.may_be_mask;
         made->is_inferred = is_guess;
+        if (constant != FP_NO_SITE && fp_layouts[made->format].exponent_bits == 11)
+            made->format = site_tag(s->kernel->code, constant).source;
         if (constant == FP_NO_SITE && class == CLASS_INF && !is_stored)
             made->nature = NATURE_MASK; /* an argument */
         start = (Start){origins_of(made->id),

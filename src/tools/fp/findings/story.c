@@ -19,8 +19,7 @@ static FpClass class_of_moved(uint32_t word, FpPick pick, FpFormat *format)
         {0x7fc00000, ~0U << 16, CLASS_NAN, FP_BF16}, {0x7c000000, ~0U << 16, CLASS_INF, FP_F16},
         {0x7e000000, ~0U << 16, CLASS_NAN, FP_F16},  {0x7fff0000, ~0U << 16, CLASS_NAN, FP_F16},
     };
-    if (pick == FP_PICK_LOW)
-        word = word << 16 | 1;
+    word = (pick == FP_PICK_LOW ? word << 16 | 1 : word) & INT32_MAX;
     for (size_t i = 0; i < COUNT(usual); i++) {
         *format = usual[i].format;
         if ((word & usual[i].mask) == usual[i].bits)
@@ -56,9 +55,28 @@ void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event
         kernel->examples[event->site] = job_copy(reading->scratch, event, sizeof *event);
 }
 
+/* Of some addresses only the low word was kept. The rest is that of the nearest pointer below. */
+static void complete_address(const Story *s, Sighting *sighting)
+{
+    uint32_t *words = &sighting->event.inputs[FP_ADDRESS_INPUT], cursor = 0, nearest = UINT32_MAX;
+    if (operation_of(s, sighting) != FP_LOAD || words[1] != 1)
+        return;
+    uint64_t address = 0;
+    for (uint64_t pointer;
+         (pointer = past_next_pointer(s->history->past, &s->noted,
+                                      wiring_of(s, sighting)->parameters, &cursor));) {
+        uint32_t distance = words[0] - (uint32_t)pointer;
+        if (distance < nearest)
+            address = pointer + (nearest = distance);
+    }
+    store_le(words, sizeof address, nearest <= INT32_MAX ? address : 0);
+}
+
 static void follow(Story *s)
 {
     LaunchLog *launch = s->launch;
+    for (size_t i = launch->told; i < launch->sightings.count; i++)
+        complete_address(s, &launch->sightings.items[i]);
     VEC_EACH (sighting, &launch->sightings)
         story_learn(s->history->reading, s->kernel, &sighting->event);
     VEC_EACH (start, &launch->starts)

@@ -70,8 +70,10 @@ void starts_find_births(Story *s, const Sighting *sighting);
 Origins starts_of_arrival(Story *s, const Sighting *sighting, FpClass class,
                           const Origins *const own[CLASS_NAN + 1]);
 
-/* Those of an operand that nothing in the launch was seen to make or to load. */
-Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class);
+/* Those of an operand that nothing in the launch is known to have made or loaded. If one like it
+   `was_seen` on the way and given no origin, only a function's constant can be another. */
+Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class,
+                          bool was_seen);
 
 /* Makes the first Inf among `origins` the cause of `episode`, which may be null. Gives the origins
    that its NaN carries on. */

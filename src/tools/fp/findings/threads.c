@@ -20,10 +20,11 @@ typedef struct {
     FpClass class;
 } Key;
 
-typedef struct {
+typedef struct Held {
     Key key;
-    uint32_t sequence;
+    uint32_t sequence, site;
     Origins origins;
+    const struct Held *earlier; /* of a word in shared memory: what another site had stored there */
 } Held;
 
 static int by_key(const void *a, const void *b)
@@ -56,12 +57,15 @@ static void hold(Story *s, const Event *event, Key key, const Origins *origins)
         held->origins.is_inferred |= !origins_are_equal(&held->origins, origins);
         origins_include(&held->origins, origins);
         held->sequence = event->sequence;
-    } else if (held) {
-        *held = (Held){key, event->sequence, *origins};
-    } else {
-        tsearch(job_copy(&s->launch->job, &(Held){key, event->sequence, *origins}, sizeof(Held)),
-                &s->launch->held, by_key);
+        return;
     }
+    Held now = {key, event->sequence, event->site, *origins, held ? held->earlier : NULL};
+    if (held && held->site != now.site)
+        now.earlier = job_copy(&s->launch->job, held, sizeof *held);
+    if (held)
+        *held = now;
+    else
+        tsearch(job_copy(&s->launch->job, &now, sizeof now), &s->launch->held, by_key);
 }
 
 /* The thread from which a shuffle takes this one's value, if the instruction itself says so. */
@@ -88,7 +92,7 @@ typedef struct {
     FpClass class;
     bool merges;     /* all that it finds is in the value, and not only the latest */
     FpFormat format; /* of what can have come through shared memory */
-    bool skips_arrivals;
+    bool skips_own;  /* the sites of this kind at the node where it starts */
     bool is_found;
     uint32_t sequence;
     Origins origins;
@@ -110,16 +114,21 @@ static void search_upstream(const Story *s, Search *search, uint32_t node, Depth
 {
     const Upstream *upstream = paths_upstream(s->kernel->paths, node, depth);
     uint32_t own = thread_of(s, search->event);
+    bool has_address = false;
     VEC_EACH (feeder, &upstream->feeders) {
-        if (search->skips_arrivals && s->kernel->paths->sites[feeder->site].node == node &&
-            fp_is_arrival(site_tag(s->kernel->code, feeder->site).operation))
+        if (search->skips_own && s->kernel->paths->sites[feeder->site].node == node &&
+            site_tag(s->kernel->code, feeder->site).operation ==
+                site_tag(s->kernel->code, search->event->site).operation)
             continue;
-        uint32_t thread = feeder->way == WAY_OWN   ? own
-                          : feeder->way == WAY_ANY ? ANY_THREAD
-                                                   : shuffled_from(s, feeder->way, own);
-        consider(search, find(s, key_of(search->event, feeder->site, thread, search->class)));
+        uint32_t thread = feeder->shuffle_count > MAX_SHUFFLES ? ANY_THREAD : own;
+        for (uint32_t i = 0; thread != ANY_THREAD && i < feeder->shuffle_count; i++)
+            thread = shuffled_from(s, feeder->shuffles[i], thread);
+        const Held *held = find(s, key_of(search->event, feeder->site, thread, search->class));
+        has_address |= held && site_tag(s->kernel->code, feeder->site).operation == FP_FROM_SHARED;
+        consider(search, held);
     }
-    for (FpFormat format = 0; upstream->has_shared && format < FP_FORMAT_COUNT; format++)
+    for (FpFormat format = 0; upstream->has_shared && !has_address && format < FP_FORMAT_COUNT;
+         format++)
         if (!search->format || format == search->format)
             consider(search, find(s, key_of(search->event, ANY_SHARED + format, ANY_THREAD,
                                             search->class)));
@@ -139,10 +148,16 @@ static bool search_from(const Story *s, Search *search, uint32_t node)
 static Origins origins_of_operand(Story *s, const Sighting *sighting, unsigned operand,
                                   FpClass class)
 {
-    Search search = {&sighting->event, class, tag_of(s, sighting).last_element};
-    return search_from(s, &search, wiring_of(s, sighting)->sources[operand])
+    FpTag tag = tag_of(s, sighting);
+    const FpGraphSite *wiring = wiring_of(s, sighting);
+    uint32_t node = wiring->sources[operand];
+    /* A function's site may stand for the constant that its last select takes. */
+    Search search = {&sighting->event, class, tag.last_element,
+                     .skips_own = node == FP_NO_NODE && tag.operation == FP_SELECT};
+    bool is_found = search_from(s, &search, search.skips_own ? wiring->node : node);
+    return search.origins.count || (is_found && tag.moved)
                ? search.origins
-               : starts_of_operand(s, sighting, operand, class);
+               : starts_of_operand(s, sighting, operand, class, is_found);
 }
 
 static void hold_result(Story *s, const Event *event, FpClass class, const Origins *origins)
@@ -167,6 +182,11 @@ static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
     Key key;
     if (operation == FP_FROM_SHARED) {
         const Held *held = shared_key(event, class, &key) ? find(s, key) : NULL;
+        /* The site is where the value is first used, and the word may have been stored to since. */
+        const SiteRecord *sites = s->kernel->code->sites;
+        while (held && held->site < event->site &&
+               sites[held->site].place.offset > sites[event->site].place.offset)
+            held = held->earlier;
         if (held)
             hold_result(s, event, class, &held->origins);
         return;
@@ -176,10 +196,15 @@ static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
     for (FpClass each = CLASS_INF; each <= class; each++) {
         searches[each] = (Search){event, each, operation == FP_MATRIX,
                                   site_loaded_format(s->kernel->code, event->site), true};
-        if (search_from(s, &searches[each], node))
+        if (search_from(s, &searches[each], node) &&
+            (searches[each].origins.count || operation == FP_MATRIX))
             own[each] = &searches[each].origins;
     }
-    Origins origins = starts_of_arrival(s, sighting, class, own);
+    /* In a loop, what the thread has made may be from an earlier turn than what it has loaded. */
+    const Held *before = find(s, key_of(event, event->site, thread_of(s, event), class));
+    bool is_own = own[class] && operation == FP_LOAD &&
+                  (!before || (int32_t)(searches[class].sequence - before->sequence) > 0);
+    Origins origins = is_own ? *own[class] : starts_of_arrival(s, sighting, class, own);
     hold_result(s, event, class, &origins);
 }
 

@@ -9,7 +9,8 @@ typedef struct Backwards {
 } Backwards;
 
 enum {
-    WAYS = 3
+    ANY_THREAD = MAX_SHUFFLES + 1,
+    WAYS
 };
 
 static Backwards *open_backwards(const Paths *paths)
@@ -35,21 +36,24 @@ static Backwards *open_backwards(const Paths *paths)
     return b;
 }
 
-/* Takes the sites at a node, and gives the way by which its own sources get there. */
-static uint32_t take_sites(const Paths *paths, uint32_t node, uint32_t way, Depth depth,
-                           Upstream *upstream)
+/* Takes the sites at a node, which `at` names, and gives the way on to the node's own sources. */
+static Feeder take_sites(const Paths *paths, Feeder at, Depth depth, Upstream *upstream)
 {
     const Backwards *b = paths->backwards;
-    uint32_t further = paths->kinds[node] == FP_NODE_MATRIX ? WAY_ANY : way;
-    for (uint32_t i = b->latest_site[node]; i; i = b->earlier_site[i - 1]) {
-        FpTag tag = site_tag(paths->code, i - 1);
+    Feeder further = at;
+    if (paths->kinds[at.site] == FP_NODE_MATRIX || paths->kinds[at.site] == FP_NODE_SHARED)
+        further.shuffle_count = ANY_THREAD;
+    for (uint32_t i = b->latest_site[at.site]; i; i = b->earlier_site[i - 1]) {
+        FpTag tag = site_tag(paths->code, at.site = i - 1);
         FpOperation operation = tag.operation;
+        if (operation == FP_SHUFFLE && at.shuffle_count < MAX_SHUFFLES)
+            further.shuffles[at.shuffle_count] = at.site;
         if (operation == FP_SHUFFLE)
-            further = way == WAY_OWN ? i - 1 : WAY_ANY;
+            further.shuffle_count = MIN(at.shuffle_count + 1, ANY_THREAD);
         else if (operation == FP_INF_CONSTANT || operation == FP_NAN_CONSTANT)
-            *VEC_ADD(paths->job, &upstream->constants) = i - 1;
+            *VEC_ADD(paths->job, &upstream->constants) = at.site;
         else if (depth != DEPTH_ALL && (operation < FP_RECODE || fp_is_arrival(operation)))
-            *VEC_ADD(paths->job, &upstream->feeders) = (Feeder){i - 1, way};
+            *VEC_ADD(paths->job, &upstream->feeders) = at;
     }
     return further;
 }
@@ -72,23 +76,24 @@ const Upstream *paths_upstream(Paths *paths, uint32_t node, Depth depth)
     Upstream *upstream = NEW(paths->job, Upstream, 1);
     Job job = {0};
     VEC(Feeder) work = {0}; /* with nodes for sites */
-    *VEC_ADD(&job, &work) = (Feeder){node, depth == DEPTH_ALL ? WAY_ANY : WAY_OWN};
+    *VEC_ADD(&job, &work) = (Feeder){node, .shuffle_count = depth == DEPTH_ALL ? ANY_THREAD : 0};
     b->search++;
     for (size_t next = 0; next < work.count; next++) {
         Feeder at = work.items[next];
-        uint32_t *visited = &b->visited[at.site * WAYS + MIN(WAY_OWN - at.way, WAYS - 1)];
+        uint32_t *visited = &b->visited[at.site * WAYS + at.shuffle_count];
         if (*visited == b->search)
             continue;
         *visited = b->search;
         bool is_shared = paths->kinds[at.site] == FP_NODE_SHARED;
         upstream->has_shared |= is_shared;
-        uint32_t way = take_sites(paths, at.site, at.way, depth, upstream);
+        Feeder further = take_sites(paths, at, depth, upstream);
         for (uint32_t i = b->latest_edge[at.site]; i; i = b->earlier_edge[i - 1]) {
             /* A store to shared memory whose format is not known has no site of its own. */
             const FpEdge *edge = &paths->edges[i - 1];
+            further.site = edge->from;
             if (goes_through(paths, edge, depth) &&
                 (!is_shared || !edge->witnessed || depth == DEPTH_ALL))
-                *VEC_ADD(&job, &work) = (Feeder){edge->from, is_shared ? WAY_ANY : way};
+                *VEC_ADD(&job, &work) = further;
         }
     }
     job_release(&job);

@@ -1,6 +1,7 @@
 #include "tools/fp/findings/verdict.h"
 
 #include "tools/fp/findings/describe.h"
+#include "tools/fp/findings/expression.h"
 #include "tools/fp/findings/scaler.h"
 
 static FpTag tag_of(const Episode *episode)
@@ -50,6 +51,26 @@ static bool is_right_limit(const Episode *episode, const char *by)
            (operation == FP_EXP || tag.exponential);
 }
 
+/* Math functions let the steps for a huge argument overflow. A compare with a finite bound and an
+   exponential then give what the true number would. Their code has only the line of their call. */
+static bool may_be_inside_function(const Reading *reading, const Episode *episode,
+                                   const Ending *ending)
+{
+    const Identity *identity = &episode->identity;
+    if (identity->origin != ORIGIN_BORN || identity->kind != FP_BORN_INF || ending->as_nan ||
+        ending->code != identity->code)
+        return false;
+    FpOperation operation = site_tag(ending->code, ending->site).operation;
+    bool is_exact = operation == FP_COMPARE
+                        ? !strcmp(expression_killer(ending->code, ending->site), "select")
+                        : !strcmp(ending->by, "exp");
+    bool takes_doubled = (!strcmp(ending->by, "division") || operation == FP_TO_INTEGER) &&
+                         expression_doubles(&episode->event, tag_of(episode));
+    return (is_exact || takes_doubled) &&
+           code_source(reading->job, reading->log, identity->code, identity->site).line ==
+               code_source(reading->job, reading->log, ending->code, ending->site).line;
+}
+
 /* Tiled kernels multiply whatever lies in shared memory beyond a matrix's edge, work on those rows
    like on the others, and do not store them. */
 static bool may_be_padding(const Episode *episode)
@@ -85,7 +106,9 @@ static Severity weigh_absorption(History *history, const Episode *episode, const
     /* Where nothing was stored in between, the code has only computed more than it needs. */
     bool was_not_needed =
         ending->is_unchosen && (is_same_launch || episode->identity.origin == ORIGIN_LOADED);
-    if (was_mask || was_not_needed || (is_same_launch && may_be_padding(episode)) ||
+    if (was_mask || was_not_needed ||
+        (is_same_launch &&
+         (may_be_padding(episode) || may_be_inside_function(history->reading, episode, ending))) ||
         (ending->kind == FATE_KILLED && is_right_limit(episode, ending->by)) ||
         stays_in_library(history, episode, ending))
         return SEVERITY_NOTE;
