@@ -14,6 +14,7 @@ from waiting import wait_until
 
 SCALE, SHIFT = "scale(float*, float)", "void shift<int>(int*, int)"
 F32_INF, F32_NAN = 1 << 4, 1 << 5
+NARROW_NANS = 1 << 1 | 1 << 3  # as which parts of a huge f32 read
 WAYS = ["rounds", "replays", "updates"]
 BUILDS = ["options", "options-per-thread"]
 
@@ -90,7 +91,7 @@ class OptionChecks:
             ("fill", b, 72, 0),
             ("copy", b + 4, 20, a),
             ("from_host", b, 208, 0),
-            ("from_host", a + 20, 4, 0),
+            ("from_host", a + 20, 4, NARROW_NANS),
         ]
         assert (notes[9]["launch"], notes[9]["state"], notes[9]["pointers"]) == (1, "checked", [a])
 

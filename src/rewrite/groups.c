@@ -467,6 +467,20 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
     return group;
 }
 
+/* In the lanes where instruction `index` does not run, a load may be under way into its operand. */
+static bool may_be_in_flight(const Subject *subject, uint32_t index, unsigned id)
+{
+    const Program *program = subject->program;
+    InFlight flight = subject->flights[program->block_of[index]];
+    for (uint32_t i = program->blocks.items[program->block_of[index]].first; i < index; i++)
+        inflight_issue(&flight, &program->insns[i]);
+    inflight_wait(&flight, program->insns[index].control.wait);
+    bool is_written = false;
+    for (unsigned s = 0; s <= UNMARKED; s++)
+        is_written |= regset_has(&flight.writing[s], id);
+    return is_written;
+}
+
 /* Gives a slot to each instruction whose inputs no register could keep, for as long as they last.
  */
 static void plan_far_looks(const Subject *subject, const Groups *groups)
@@ -481,7 +495,8 @@ static void plan_far_looks(const Subject *subject, const Groups *groups)
                 continue;
             while (slot < used && owners[slot] != at)
                 slot++;
-            if (slot == SPILL_SLOTS)
+            if (slot == SPILL_SLOTS ||
+                (slot == used && may_be_in_flight(subject, at, site->inputs[own_inputs(site)].reg)))
                 continue;
             used = MAX(used, slot + 1);
             owners[slot] = at;

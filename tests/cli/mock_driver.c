@@ -259,7 +259,8 @@ static void record_inf(const ProbeParameter *probe)
         if (operation <= FP_FMA && !is_born) {
             event.outcomes = fp_birth(FP_BORN_INF);
             event.count_before = (uint32_t)__atomic_fetch_add(
-                &((FpState *)probe->state)[site].births[FP_BORN_INF], 1, __ATOMIC_RELAXED);
+                &((FpState *)(probe->state + FP_HISTOGRAM_OFFSET))[site].births[FP_BORN_INF], 1,
+                __ATOMIC_RELAXED);
             memcpy(event.inputs, (const uint32_t[]){0x7f61b1e6, 0x40000000}, 2 * sizeof(uint32_t));
             is_born = true;
         } else if (operation < FP_SELECT) {
@@ -267,6 +268,7 @@ static void record_inf(const ProbeParameter *probe)
         } else if (operation != FP_STORE) {
             continue;
         }
+        event.outcomes |= FP_IS_FIRST;
         window->has_events = 1;
         event.sequence = ++*cursor;
         window->events[event.sequence - 1] = event;

@@ -113,9 +113,9 @@ def test_without_a_twin_the_original_runs_and_is_named(warpsan, program, env, se
 
 
 def test_results_without_a_probe_are_named(warpsan, program, env):
-    run = warpsan("fp", *program, "cosine64", env=env)
-    gap = "math functions that return Inf or NaN as a constant"
-    assert run.coverage["partly_checked"] == [{"kernel": "cosine64", "missing": [gap]}]
+    run = warpsan("fp", *program, "add_in_bulk", env=env)
+    gap = "bulk reductions in memory"
+    assert run.coverage["partly_checked"] == [{"kernel": "add_in_bulk", "missing": [gap]}]
     assert f"not checked within 1 of them: the results of {gap}" in run.text
 
 

@@ -129,6 +129,8 @@ class Kernel:
         value = self.define(operation, source, result)
         for operand in operands:
             operand.is_used = True
+            if rank(operand.number) < max(map(rank, numbers)) == rank(result) == 2:
+                continue  # the NaN that it met is all that goes on
             if rank(operand.number) <= rank(result) and (
                 operation not in ("max", "min") or rank(operand.number) == rank(result)
             ):
@@ -172,7 +174,7 @@ def test_births_and_fates_are_the_references(warpsan, kernels):
     program, made = kernels
     run = warpsan("fp", "--device=cpu", "--strict", program)
     assert (run.status, run.coverage["checked"]) == (0, KERNELS), run.text
-    verdicts = {"error": 0, "warning": 0}
+    verdicts = {"error": 0, "warning": 0, "note": 0}
     for kernel in made:
         findings = [f for f in run.findings if f["kernel"] == kernel.name]
         found = {(f["line"], f["kind"], f["format"], f["origin"]): f for f in findings}
@@ -182,10 +184,11 @@ def test_births_and_fates_are_the_references(warpsan, kernels):
         for origin in expected:
             finding = found[origin.key]
             fates = finding["fates"]
-            severity = "error" if origin.is_stored else "warning"
+            severity = "error" if origin.is_stored else "warning" if origin.kills else "note"
             assert finding["severity"] == severity, finding
             assert ("memory" in [f["fate"] for f in fates]) == origin.is_stored, finding
             assert {f["line"] for f in fates if f["fate"] != "memory"} <= origin.kills, finding
-            assert fates and {f["fate"] for f in fates} <= {"memory", "killed"}, finding
+            assert {f["fate"] for f in fates} <= {"memory", "killed"}, finding
+            assert fates or finding["note"] == "another origin explains the same results", finding
             verdicts[severity] += 1
-    assert min(verdicts.values()) >= 10
+    assert min(verdicts["error"], verdicts["warning"]) >= 10

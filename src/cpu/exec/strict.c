@@ -22,6 +22,7 @@ typedef struct {
     uint64_t written_by, read_by; /* the serial numbers of queued instructions */
     uint32_t write_lanes, read_lanes;
     uint64_t ready, ready_as_guard; /* cycles */
+    uint64_t covered;               /* the cycle at which it has left its queue anyway, or 0 */
     uint8_t queue;
     bool comes_early; /* when its instruction's sources have been read */
 } Pending;
@@ -106,7 +107,8 @@ static uint32_t lanes_being_written(const Hazards *hazards, const Pending *pendi
 {
     uint64_t done =
         pending->comes_early ? hazards->reads_done : hazards->writes_done[pending->queue];
-    return pending->written_by > done ? pending->write_lanes : 0;
+    bool is_covered = pending->covered && hazards->now >= pending->covered;
+    return pending->written_by > done && !is_covered ? pending->write_lanes : 0;
 }
 
 static uint32_t lanes_being_read(const Hazards *hazards, const Pending *pending)
@@ -182,7 +184,8 @@ static unsigned least_latency(const Insn *insn, unsigned id)
 static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
 {
     enum {
-        GUARD_LATENCY = 12
+        GUARD_LATENCY = 12,
+        HMMA_LATENCY = 23 /* Ampere's compiler may stall that long, and set no scoreboard */
     };
     Hazards *hazards = warp->hazards;
     const Insn *insn = &step->insn;
@@ -203,6 +206,9 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
         pending->comes_early = insn->op == OP_ATOM && id >= FIRST_PRED;
         pending->written_by = queued ? hazards->serial : 0;
         pending->queue = queue;
+        pending->covered = insn->op == OP_HMMA && insn->control.write_scoreboard == NO_SCOREBOARD
+                               ? hazards->now + HMMA_LATENCY
+                               : 0;
         pending->write_lanes = mask | arriving;
         pending->ready = hazards->now + least_latency(insn, id);
         pending->ready_as_guard = hazards->now + (queued || id >= FIRST_UPRED ? 0 : GUARD_LATENCY);

@@ -60,6 +60,12 @@ static void include(FpValue *into, FpValue other)
         into->producer = other.producer;
         into->part = other.part;
     }
+    bool takes_exchange = other.exchanged && !has_producer(other) && !has_producer(*into);
+    into->mixed |= takes_exchange && into->exchanged && into->producer != other.producer;
+    if (takes_exchange && !into->exchanged) {
+        into->producer = other.producer;
+        into->part = other.part;
+    }
     into->flags |= other.flags;
 }
 
@@ -83,6 +89,16 @@ static bool moves_bits(const Insn *insn)
     const Operand *factor = &insn->operands[2];
     return insn->op == OP_PRMT || insn->op == OP_LOP3 || insn->op == OP_SHF ||
            (insn->op == OP_IMAD && factor->kind == OPERAND_IMMEDIATE && factor->value == 1 << 16);
+}
+
+/* As in a test of whether both are 0. Halves are packed by other instructions. */
+static bool joins_two_loads(const FpAnalysis *a, uint32_t index)
+{
+    const Insn *insn = &a->program->insns[index];
+    const Operand *operands = insn->operands;
+    return insn->op == OP_LOP3 && operand_is_zero(&operands[4]) &&
+           fp_value(a, fp_source(a, index, &operands[2], 0)).loaded &&
+           fp_value(a, fp_source(a, index, &operands[3], 0)).loaded;
 }
 
 static bool is_wide(const FpAnalysis *a, uint32_t index, const Operand *operand)
@@ -123,7 +139,7 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     const Insn *insn = &a->program->insns[index];
     if (insn->op == OP_SHFL) { /* its other operands name lanes */
         all = fp_value(a, fp_source(a, index, &insn->operands[2], 0));
-        all.several = true;
+        all.several = all.mixed = true;
     }
     const FpRole *role = &a->roles[index];
     for (unsigned i = 0; insn->op != OP_FSEL && !role->constant && i < insn->operand_count; i++)
@@ -145,10 +161,10 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     all.stated = false;
     all.recoded |= all.wide && shifts_result_down(a, index);
     all.unsure |= insn->op != OP_PRMT || fp_layouts[all.format].bits > 16;
-    if (!moves_bits(insn)) {
+    if (!moves_bits(insn) || joins_two_loads(a, index)) {
         all.blind |= has_producer(all);
         all.altered = true;
-        all.loaded = all.staged = all.matrix = all.constant = false;
+        all.loaded = all.exchanged = all.staged = all.matrix = all.constant = false;
     }
     return all;
 }
@@ -244,6 +260,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
     if (spaces)
         return (FpValue){.loaded = spaces & FP_GLOBAL,
                          .blind = spaces == FP_SHARED,
+                         .exchanged = insn->op == OP_LDS,
                          .fresh = true,
                          .producer = node};
     return of_integer_instruction(a, node, all);
@@ -352,7 +369,7 @@ static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
     const Operand *result = insn_operand(load, OPERAND_REG);
     if (is_pair && result->width > 1)
         stored.format = FP_F64;
-    stored.several = true;
+    stored.several = stored.mixed = true;
     stored.returned = false;
     return same_place ? stored
                       : (FpValue){stored.format, .computed = stored.computed, .unsure = true,

@@ -10,18 +10,20 @@ typedef struct {
     union {
         uint32_t flags;
         struct {
-            bool computed : 1; /* floating-point arithmetic has an influence on it */
-            bool loaded : 1;   /* it may have only been moved since a load from global memory */
-            bool matrix : 1;   /* or since a matrix instruction */
-            bool several : 1;  /* `producer` is one of several, or ran in another lane */
-            bool unsure : 1;   /* the format is a guess */
-            bool constant : 1; /* it may be one other than 0, such as a mask */
-            bool stated : 1;   /* an instruction that made it names the format */
-            bool tiled : 1;    /* it stems from a matrix product of shared memory */
-            bool blind : 1;    /* it may come from a load that gets no site */
-            bool staged : 1;   /* it may come from global memory, by way of a copy in shared */
-            bool wide : 1;     /* it holds bits of an f32 or f64 result */
-            bool altered : 1;  /* integer code has done more than move it */
+            bool computed : 1;  /* floating-point arithmetic has an influence on it */
+            bool loaded : 1;    /* it may have only been moved since a load from global memory */
+            bool matrix : 1;    /* or since a matrix instruction */
+            bool several : 1;   /* `producer` is one of several, or ran in another lane */
+            bool exchanged : 1; /* or since one from shared memory, the `producer` if no other is */
+            bool mixed : 1;     /* `several` for that */
+            bool unsure : 1;    /* the format is a guess */
+            bool constant : 1;  /* it may be one other than 0, such as a mask */
+            bool stated : 1;    /* an instruction that made it names the format */
+            bool tiled : 1;     /* it stems from a matrix product of shared memory */
+            bool blind : 1;     /* it may come from a load that gets no site */
+            bool staged : 1;    /* it may come from global memory, by way of a copy in shared */
+            bool wide : 1;      /* it holds bits of an f32 or f64 result */
+            bool altered : 1;   /* integer code has done more than move it */
             bool
                 recoded : 1; /* integer code has shifted a wide one down, to some narrower format */
             /* For --screen: */

@@ -188,6 +188,8 @@ static void watch_upstream(Screen *s, Source start, Search search)
         const Insn *insn = source.node < a->program->count ? insn_at(s, source.node) : NULL;
         unsigned loads = insn ? fp_load_spaces(insn) : 0;
         FpFormat format = witnesses ? value.format : search.format;
+        if (insn && !format && a->roles[source.node].constant)
+            format = a->roles[source.node].is_double ? FP_F64_HIGH : FP_F32;
         if (insn && source.id < RZ && !(value.flags & search.excuses) &&
             can_watch_result(s, insn, format) && fp_layouts[format].bits >= 16) {
             if (!witnesses || (value.fresh && (!value.tiled || format == FP_F16)))

@@ -103,13 +103,12 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
 {
     FpValue value = fp_value(p->analysis, source);
     bool is_exchanged =
-        source.node < index && insn_at(p, source.node)->op == OP_LDS &&
-        (value.computed || (value.staged && !p->analysis->loop_starts[source.node])) &&
-        !p->multiplies_matrices && !p->settings->screen;
+        value.exchanged && !value.loaded && !p->multiplies_matrices && !p->settings->screen &&
+        (value.computed || (value.staged && !p->analysis->loop_starts[value.producer]));
     if (!(value.loaded || value.matrix || is_exchanged) || use.source == FP_INTEGER)
         return;
     if (is_exchanged)
-        value = (FpValue){.producer = source.node, .part = source.part};
+        value = (FpValue){.several = value.mixed, .producer = value.producer, .part = value.part};
     FpTag tag = {.bits = 0};
     FpPick pick = fp_pick(use, operand);
     tag.operation = value.matrix ? FP_MATRIX : is_exchanged ? FP_FROM_SHARED : FP_LOAD;
@@ -387,8 +386,9 @@ static void add_shuffle(Picker *p, uint32_t index)
         is_collective |= program->insns[i].op == OP_ENDCOLLECTIVE;
     FpTag tag = tag_of(FP_LOAD, FP_F32);
     tag.moved = true;
-    if (!value.computed && !value.several && !value.altered && !is_collective &&
-        !p->settings->screen && !p->analysis->loop_starts[index])
+    bool is_from_memory = value.exchanged || (!value.computed && !value.several && !value.altered);
+    if (is_from_memory && !is_collective && !p->settings->screen &&
+        !p->analysis->loop_starts[index])
         add_arrival(p, index, tag, 0, insn->operands[2], source);
     list_site(p, index, tag_of(FP_SHUFFLE, 0), NO_NODE);
 }

@@ -41,7 +41,7 @@ void endings_tell_stop(Story *s, const Origins *origins, uint32_t site, FpClass 
         compares ? effect >= EFFECT_RESULT && !is_extreme : converts && effect == EFFECT_STEERS;
     Ending ending = ending_at(s, site, steers ? FATE_BRANCH : FATE_KILLED);
     ending.by = !steers ? killer : converts ? "index" : operation == FP_TEST ? "test" : "compare";
-    ending.example = s->kernel->examples[site];
+    ending.example = s->kernel->examples[site][class == CLASS_NAN];
     ending.is_last_resort = effect == EFFECT_HIDES;
     ending.is_unchosen = operation == FP_SELECT;
     ending.became_integer = converts;

@@ -86,7 +86,7 @@ typedef struct Episode {
     /* For its verdict. */
     Nature nature;
     Severity gravest; /* that an absorption can be; once it is closed, what it came to */
-    bool in_library, may_be_negative;
+    bool in_library, may_be_negative, has_met_nan;
     bool has_escaped;                /* it was stored, and not within one operation of a library */
     unsigned unread, unread_of_last; /* buffers that hold it; of those, the last store's */
     uint64_t last_store;

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t site;
     uint32_t shuffles[MAX_SHUFFLES]; /* their sites, from the last on the way */
     uint32_t shuffle_count;          /* beyond those, it may be any thread */
+    bool is_through_shared;
 } Feeder;
 
 typedef struct {

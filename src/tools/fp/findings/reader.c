@@ -73,7 +73,7 @@ static Kernel *open_kernel(Process *process, Code *code)
     kernel = NEW(job, Kernel, 1);
     *kernel =
         (Kernel){{code, paths, job_alloc(job, code->site_count, sizeof *kernel->known.counters),
-                  NEW(job, const Event *, code->site_count)},
+                  job_alloc(job, code->site_count, sizeof *kernel->known.examples)},
                  NEW(job, uint32_t, code->site_count)};
     return tsearch(kernel, &process->kernels, by_code) ? kernel : NULL;
 }

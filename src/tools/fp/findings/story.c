@@ -46,13 +46,14 @@ void story_add(LaunchLog *launch, const Event *event)
 void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event)
 {
     FpOperation operation = site_tag(kernel->code, event->site).operation;
-    uint32_t stops =
-        fp_any_operand(CLASS_INF, CLASS_FINITE) | fp_any_operand(CLASS_NAN, CLASS_FINITE);
     kernel->paths->outcomes[event->site] |= event->outcomes;
     if (operation == FP_TO_SHARED)
         kernel->witnessed |= event->outcomes;
-    if (event->outcomes & stops && operation < FP_TO_SHARED && !kernel->examples[event->site])
-        kernel->examples[event->site] = job_copy(reading->scratch, event, sizeof *event);
+    for (FpClass class = CLASS_INF; class <= CLASS_NAN && operation < FP_TO_SHARED; ++class) {
+        const Event **example = &kernel->examples[event->site][class == CLASS_NAN];
+        if (event->outcomes & fp_any_operand(class, CLASS_FINITE) && !*example)
+            *example = job_copy(reading->scratch, event, sizeof *event);
+    }
 }
 
 /* Of some addresses only the low word was kept. The rest is that of the nearest pointer below. */

@@ -9,7 +9,7 @@ typedef struct KnownKernel {
     Code *code;
     Paths *paths;
     Counter (*counters)[FP_BIRTH_KINDS]; /* by site */
-    const Event **examples;              /* by site: where a value stopped */
+    const Event *(*examples)[2];         /* by site: where an Inf stopped, and a NaN */
     uint32_t witnessed;                  /* the outcomes of all its stores to shared memory */
     Streak *overflows;                   /* its latest */
     uint64_t overflowing_launches;

@@ -120,6 +120,11 @@ static void search_upstream(const Story *s, Search *search, uint32_t node, Depth
             site_tag(s->kernel->code, feeder->site).operation ==
                 site_tag(s->kernel->code, search->event->site).operation)
             continue;
+        /* Only a conversion makes an f16 factor of a sum, and that has a site of its own. */
+        if (search->format == FP_F16 && feeder->is_through_shared &&
+            site_tag(s->kernel->code, feeder->site).operation == FP_MATRIX &&
+            site_tag(s->kernel->code, feeder->site).source != FP_F16)
+            continue;
         uint32_t thread = feeder->shuffle_count > MAX_SHUFFLES ? ANY_THREAD : own;
         for (uint32_t i = 0; thread != ANY_THREAD && i < feeder->shuffle_count; i++)
             thread = shuffled_from(s, feeder->shuffles[i], thread);
@@ -174,6 +179,13 @@ static bool shared_key(const Event *event, FpClass class, Key *key)
     return parts[3];
 }
 
+/* Whether the bits could still be an integer's. The first to compute on them shows what they are.
+ */
+static bool is_only_moved(const Story *s, uint32_t site, const Origins *origins)
+{
+    return site_tag(s->kernel->code, site).moved && !origins->count;
+}
+
 static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
 {
     const Event *event = &sighting->event;
@@ -187,7 +199,7 @@ static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
         while (held && held->site < event->site &&
                sites[held->site].place.offset > sites[event->site].place.offset)
             held = held->earlier;
-        if (held)
+        if (held && (tag_of(s, sighting).moved || !is_only_moved(s, held->site, &held->origins)))
             hold_result(s, event, class, &held->origins);
         return;
     }
@@ -216,10 +228,23 @@ static void follow_store(Story *s, Sighting *sighting, FpClass class)
     Key key;
     if (operation == FP_TO_SHARED && shared_key(event, class, &key))
         hold(s, event, key, &origins);
-    if (operation == FP_TO_SHARED || (operation == FP_STORE && !event_address(event)))
+    if ((operation == FP_TO_SHARED || (operation == FP_STORE && !event_address(event))) &&
+        !is_only_moved(s, event->site, &origins))
         hold(s, event, key_of(event, ANY_SHARED + sighting->format, ANY_THREAD, class), &origins);
     if (operation != FP_TO_SHARED)
         endings_tell_store(s, &origins, sighting, class);
+}
+
+/* The maximum of two doubles is a compare and a select. */
+static bool takes_one_of_a_kind(const Story *s, const Sighting *sighting, FpClass class)
+{
+    FpTag tag = tag_of(s, sighting);
+    const Event *event = &sighting->event;
+    if (fp_layouts[tag.source].exponent_bits != 11 || !has_seen(event->outcomes, 0, class) ||
+        !has_seen(event->outcomes, 1, class))
+        return false;
+    const char *killer = expression_killer(s->kernel->code, event->site);
+    return tag.operation == FP_SELECT || !strcmp(killer, "min") || !strcmp(killer, "max");
 }
 
 static void follow_operation(Story *s, const Sighting *sighting)
@@ -229,24 +254,31 @@ static void follow_operation(Story *s, const Sighting *sighting)
     Origins results[CLASS_NAN + 1] = {0}, turned = {0};
     unsigned classes = 0;
     for (unsigned k = 0; k < fp_operand_count(operation); k++) {
-        bool is_dropped = operation == FP_SELECT && !event->inputs[2] == !k;
+        bool is_unchosen = operation == FP_SELECT && !event->inputs[2] == !k;
         for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class) {
             if (!has_seen(event->outcomes, k, class))
                 continue;
+            bool is_kept = takes_one_of_a_kind(s, sighting, class);
+            bool is_dropped = is_unchosen && !is_kept;
             bool passes = !is_dropped && event->outcomes & fp_outcome(k, class, class);
             bool turns = event->outcomes & fp_birth(FP_BORN_NAN) && class == CLASS_INF &&
                          event->outcomes & fp_outcome(k, class, CLASS_NAN);
             bool stops = is_dropped || event->outcomes & (fp_outcome(k, class, CLASS_FINITE) |
                                                           fp_outcome(k, class, class - 1));
-            if (!passes && !turns && (!stops || wiring_of(s, sighting)->sources[k] == FP_NO_NODE))
+            bool yields = class == CLASS_INF && !turns && !is_dropped &&
+                          event->outcomes & fp_outcome(k, class, CLASS_NAN);
+            if (!passes && !turns &&
+                (!(stops || yields) || wiring_of(s, sighting)->sources[k] == FP_NO_NODE))
                 continue;
             Origins origins = origins_of_operand(s, sighting, k, class);
+            if (yields)
+                verdict_see_nan_prevail(s->history, &origins);
             classes |= passes ? class : 0;
             if (passes)
                 origins_include(&results[class], &origins);
             if (turns)
                 origins_include(&turned, &origins);
-            if (stops)
+            if (stops && !is_kept)
                 endings_tell_stop(s, &origins, event->site, class);
         }
     }

@@ -43,6 +43,7 @@ static Feeder take_sites(const Paths *paths, Feeder at, Depth depth, Upstream *u
     Feeder further = at;
     if (paths->kinds[at.site] == FP_NODE_MATRIX || paths->kinds[at.site] == FP_NODE_SHARED)
         further.shuffle_count = ANY_THREAD;
+    further.is_through_shared |= paths->kinds[at.site] == FP_NODE_SHARED;
     for (uint32_t i = b->latest_site[at.site]; i; i = b->earlier_site[i - 1]) {
         FpTag tag = site_tag(paths->code, at.site = i - 1);
         FpOperation operation = tag.operation;

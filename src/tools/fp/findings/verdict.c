@@ -155,6 +155,15 @@ void verdict_see_ending(History *history, const Origins *origins, Ending ending,
     }
 }
 
+void verdict_see_nan_prevail(History *history, const Origins *origins)
+{
+    for (unsigned i = 0; i < origins->count; i++) {
+        Episode *episode = episodes_find(history->episodes, origins->episodes[i]);
+        if (episode)
+            episode->has_met_nan = true;
+    }
+}
+
 static bool must_not_stay(const Episode *episode, FpClass class)
 {
     switch (episode->nature) {
@@ -261,7 +270,7 @@ const char *verdict_excuse(const Episode *episode)
     for (unsigned i = 0; i < episode->ending_count; i++)
         if (episode->endings[i].kind == FATE_KILLED && !episode->endings[i].is_unchosen)
             return "the result is the right limit";
-    return episode->ending_count && !was_absorbed(episode, NULL)
+    return episode->has_met_nan || (episode->ending_count && !was_absorbed(episode, NULL))
                ? "another origin explains the same results"
                : "nothing used it";
 }

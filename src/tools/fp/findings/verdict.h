@@ -9,6 +9,9 @@ void verdict_see_start(History *history, Episode *episode);
 /* Gives each origin this fate, with the severity that it has for that origin. */
 void verdict_see_ending(History *history, const Origins *origins, Ending ending, FpClass class);
 
+/* An Inf has met another origin's NaN, which is all that goes on. */
+void verdict_see_nan_prevail(History *history, const Origins *origins);
+
 /* A value was put into a buffer. False if it does not matter whether it stays there. */
 bool verdict_see_store(History *history, const Origins *origins, FpClass class, uint64_t launch);
 
