@@ -108,7 +108,7 @@ def test_a_signal_to_the_launcher_reaches_the_program(command, number):
 @pytest.mark.parametrize("name", ["samples.cubin", "debug.cubin", "size.fatbin", "speed.fatbin"])
 def test_inspect(warpsan, programs, name):
     run = warpsan("inspect", "--sass", programs / "fixtures" / name)
-    assert (run.status, run.coverage["kernels"], run.coverage["checked"]) == (0, 17, 17)
+    assert (run.status, run.coverage["kernels"], run.coverage["checked"]) == (0, 18, 18)
     assert "\ncrowded\n  sm_90, " in "\n" + run.out
     assert " EXIT ;" in run.out
 

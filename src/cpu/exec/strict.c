@@ -15,14 +15,16 @@ typedef enum {
 } Queue;
 
 enum {
-    MARKS = 64
+    MARKS = 64,
+    HMMA_LATENCY = 23,
+    HMMA_READS = 4
 };
 
 typedef struct {
     uint64_t written_by, read_by; /* the serial numbers of queued instructions */
     uint32_t write_lanes, read_lanes;
     uint64_t ready, ready_as_guard; /* cycles */
-    uint64_t covered;               /* the cycle at which it has left its queue anyway, or 0 */
+    uint64_t write_ends, read_ends; /* the cycles by which they are over without a wait, or 0 */
     uint8_t queue;
     bool comes_early; /* when its instruction's sources have been read */
 } Pending;
@@ -103,17 +105,31 @@ static void run_waits(Hazards *hazards, const Insn *insn)
             wait_until(hazards, scoreboard, 0);
 }
 
+/* Ampere's compiler may cover an HMMA by stalls alone; Turing has only smaller ones. */
+static uint64_t unawaited_end(const Hazards *hazards, const Insn *insn, unsigned cycles)
+{
+    return insn->op == OP_HMMA && insn_has(insn, "16816") ? hazards->now + cycles : 0;
+}
+
+static bool is_past(const Hazards *hazards, uint64_t end)
+{
+    return end && hazards->now >= end;
+}
+
 static uint32_t lanes_being_written(const Hazards *hazards, const Pending *pending)
 {
     uint64_t done =
         pending->comes_early ? hazards->reads_done : hazards->writes_done[pending->queue];
-    bool is_covered = pending->covered && hazards->now >= pending->covered;
-    return pending->written_by > done && !is_covered ? pending->write_lanes : 0;
+    return pending->written_by > done && !is_past(hazards, pending->write_ends)
+               ? pending->write_lanes
+               : 0;
 }
 
 static uint32_t lanes_being_read(const Hazards *hazards, const Pending *pending)
 {
-    return pending->read_by > hazards->reads_done ? pending->read_lanes : 0;
+    return pending->read_by > hazards->reads_done && !is_past(hazards, pending->read_ends)
+               ? pending->read_lanes
+               : 0;
 }
 
 static void require(const RunningWarp *warp, const Step *step, unsigned id, uint32_t wrong_lanes,
@@ -163,6 +179,7 @@ static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
         if (is_queued(insn) && id < FIRST_PRED && mask && !regset_has(&insn->defs, id)) {
             pending->read_lanes = lanes_being_read(hazards, pending) | mask;
             pending->read_by = hazards->serial;
+            pending->read_ends = unawaited_end(hazards, insn, HMMA_READS);
         }
     }
 }
@@ -184,8 +201,7 @@ static unsigned least_latency(const Insn *insn, unsigned id)
 static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
 {
     enum {
-        GUARD_LATENCY = 12,
-        HMMA_LATENCY = 23 /* Ampere's compiler may stall that long, and set no scoreboard */
+        GUARD_LATENCY = 12
     };
     Hazards *hazards = warp->hazards;
     const Insn *insn = &step->insn;
@@ -206,9 +222,7 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
         pending->comes_early = insn->op == OP_ATOM && id >= FIRST_PRED;
         pending->written_by = queued ? hazards->serial : 0;
         pending->queue = queue;
-        pending->covered = insn->op == OP_HMMA && insn->control.write_scoreboard == NO_SCOREBOARD
-                               ? hazards->now + HMMA_LATENCY
-                               : 0;
+        pending->write_ends = unawaited_end(hazards, insn, HMMA_LATENCY);
         pending->write_lanes = mask | arriving;
         pending->ready = hazards->now + least_latency(insn, id);
         pending->ready_as_guard = hazards->now + (queued || id >= FIRST_UPRED ? 0 : GUARD_LATENCY);

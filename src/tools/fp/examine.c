@@ -247,20 +247,31 @@ static void take_whole_magnitude(const Examination *x, Number n)
     emit_logic(x->e, x->temporary, x->temporary, x->spare, reg(RZ), LUT_A | LUT_B);
 }
 
-/* It is told where the kernel first computes one. */
+static void ask_if_subnormal(const Examination *x, const char *test, Number n, Operand previous)
+{
+    take_whole_magnitude(x, n);
+    EMIT(x->e, "IADD3", x->temporary, x->temporary, imm(UINT32_MAX), reg(RZ));
+    compare_words(x, test, x->temporary, imm(n.least_normal - 1), previous);
+}
+
+/* It is told where the kernel first computes one, where it ends, and where it is stored. */
 static void find_subnormal(const Examination *x, unsigned element)
 {
-    bool is_matrix = x->tag.operation == FP_MATRIX; /* whose result is the site's operand */
-    for (unsigned k = 0; k <= (is_matrix ? 0 : fp_operand_count(x->tag.operation)); k++) {
-        Number n = number_of(x, k ? k - 1 : is_matrix ? 0 : FP_RESULT, element);
-        if (!n.magnitude || (k && x->tag.given >> (k - 1) & 1))
-            continue;
-        take_whole_magnitude(x, n);
-        EMIT(x->e, "IADD3", x->temporary, x->temporary, imm(UINT32_MAX), reg(RZ));
-        compare_words(x, k ? "ISETP.GE.U32.AND" : "ISETP.LT.U32.AND", x->temporary,
-                      imm(n.least_normal - 1), k ? x->found : pred(PT));
+    bool is_operation = !fp_is_boundary(x->tag.operation);
+    Number result = number_of(x, is_operation ? FP_RESULT : 0, element);
+    for (unsigned ends = 0; result.magnitude && ends <= is_operation; ends++) {
+        Operand any = negate(pred(PT));
+        for (unsigned k = 0; is_operation && k < fp_operand_count(x->tag.operation); k++) {
+            Number n = number_of(x, k, element);
+            if (!n.magnitude || x->tag.given >> k & 1)
+                continue;
+            ask_if_subnormal(x, "ISETP.LT.U32.OR", n, any);
+            any = x->found;
+        }
+        ask_if_subnormal(x, ends ? "ISETP.GE.U32.AND" : "ISETP.LT.U32.AND", result,
+                         ends ? any : negate(any));
+        mark(x, ends ? FP_SUBNORMAL_ENDS : fp_birth(FP_BORN_SUBNORMAL));
     }
-    mark(x, fp_birth(FP_BORN_SUBNORMAL));
 }
 
 /* One lane for each exponent adds the warp's share. */
@@ -312,8 +323,7 @@ static void examine_element(const Examination *x, unsigned element)
         compare_words(x, "ISETP.EQ.AND", x->seen, imm(CLASS_INF), negate(x->found));
         mark(x, fp_birth(FP_BORN_INF));
     }
-    if (settings->kinds & KIND_SUBNORMAL && (operation <= FP_DIVIDE || operation == FP_MATRIX) &&
-        !is_extreme)
+    if (settings->kinds & KIND_SUBNORMAL && fp_sees_subnormals(x->tag))
         find_subnormal(x, element);
     if (settings->histogram && (operation <= FP_PACK || operation == FP_MATRIX))
         count_exponent(x, operation == FP_MATRIX ? number_of(x, 0, element) : result);
@@ -356,7 +366,8 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
         examine_element(&x, element);
     if (tells_less || x.tag.operation == FP_MATRIX) {
         emit_has_any(x.e, x.found, x.outcomes,
-                     FP_BIRTHS | (tells_less ? fp_any_operand(CLASS_INF, CLASS_NAN) : CLASS_NAN));
+                     FP_BIRTHS | FP_SUBNORMAL_ENDS |
+                         (tells_less ? fp_any_operand(CLASS_INF, CLASS_NAN) : CLASS_NAN));
         EMIT_IF(x.e, negate(x.found), "IADD3", x.outcomes, x.outcomes, imm(FP_IS_TRACED), reg(RZ));
     }
     emit_has_any(x.e, x.found, x.outcomes, FP_OUTCOMES);

@@ -95,6 +95,7 @@ typedef union {
         unsigned tiled : 1;       /* an operand stems from a matrix product of shared memory */
         unsigned given : 3;       /* by operand: no arithmetic of the kernel has made it */
         unsigned exponential : 1; /* it is a step of an exponential that can overflow */
+        unsigned extreme : 1;     /* the select of a minimum or maximum */
         unsigned signal : 4;      /* under --screen, as are the next */
         unsigned passes_nan : 1;  /* only an Inf can end here */
         unsigned block : 20;      /* its number, which the sites of one tally share */
@@ -120,6 +121,13 @@ static inline bool fp_is_boundary(FpOperation operation)
 static inline bool fp_is_arrival(FpOperation operation)
 {
     return operation >= FP_FROM_SHARED && operation <= FP_MATRIX;
+}
+
+static inline bool fp_sees_subnormals(FpTag tag)
+{
+    return tag.operation == FP_STORE ? !tag.moved
+                                     : tag.operation <= FP_PACK || tag.operation == FP_DIVIDE ||
+                                           tag.operation == FP_MATRIX;
 }
 
 static inline FpPick fp_pick(FpTag tag, unsigned operand)
@@ -165,6 +173,7 @@ enum {
     FP_FIRST_BIRTH_BIT = 18,
     FP_BIRTHS = ((1 << FP_BIRTH_KINDS) - 1) << FP_FIRST_BIRTH_BIT,
     FP_AT_BOUNDARY = 1 << 22,
+    FP_SUBNORMAL_ENDS = FP_AT_BOUNDARY, /* at an operation; a store tells one like a birth */
     /* These are told in every launch that has them, and the others once. */
     FP_TOLD_EACH_LAUNCH = FP_BIRTHS | FP_AT_BOUNDARY,
     FP_OUTCOMES = (1 << 23) - 1,
@@ -172,8 +181,11 @@ enum {
 };
 
 /* A kernel has a credit of events. While that lasts, each thread tells of every Inf or NaN that it
-   meets, which is a *trace*. The credit is renewed after a number of the process's launches. */
+   meets, which is a *trace*. The credit is renewed after a number of the process's launches.
+   Outcomes with a NaN have one of their own, since masks use up the other. */
 enum {
+    FP_WITH_NAN =
+        0x3f << 6 * CLASS_NAN | 0x555 * CLASS_NAN | 1 << (FP_FIRST_BIRTH_BIT + FP_BORN_NAN),
     FP_TRACE_CREDIT = 4096,
     FP_TRACE_RENEWAL = 1 << 16,
     FP_IS_TRACED = 1 << 30
@@ -237,8 +249,9 @@ typedef struct {
     uint64_t births[FP_BIRTH_KINDS];
 } FpState;
 
-/* A kernel's state starts with the credit that it has spent. Under --histogram a table of counts
-   follows: for each format, zero and then each exponent field. The sites' states come last. */
+/* A kernel's state starts with the two credits that it has spent. Under --histogram a table of
+   counts follows: for each format, zero and then each exponent field. The sites' states come last.
+ */
 enum {
     FP_HISTOGRAM_OFFSET = 8
 };

@@ -34,8 +34,8 @@ static bool has_bound(const Picker *p, const Site *site)
 static void add_site(Picker *p, Site site, FpWiring wiring)
 {
     FpTag tag = {site.tag};
-    bool measures = p->settings->histogram || p->settings->kinds & KIND_SUBNORMAL;
-    if (measures && (tag.operation <= FP_DIVIDE || tag.operation == FP_MATRIX))
+    if ((p->settings->histogram && (tag.operation <= FP_DIVIDE || tag.operation == FP_MATRIX)) ||
+        (p->settings->kinds & KIND_SUBNORMAL && fp_sees_subnormals(tag)))
         site.examining = EXAMINE_ALWAYS;
     else if (has_bound(p, &site))
         site.bounded = 1 << 0 | 1 << 1;
@@ -168,10 +168,12 @@ static void add_operation(Picker *p, Site site, uint32_t reads_at, uint32_t resu
         Source source = fp_source(p->analysis, reads_at, &site.inputs[word], 0);
         add_arrival(p, site.index, tag, k, site.inputs[word], source);
         wiring.sources[k] = source.node;
-        tag.tiled |= fp_value(p->analysis, source).tiled;
-        if (p->settings->kinds & KIND_SUBNORMAL && !fp_value(p->analysis, source).computed)
+        FpValue value = fp_value(p->analysis, source);
+        tag.tiled |= value.tiled;
+        tag.unsure |= tag.operation == FP_COMPARE && value.altered && !value.computed;
+        if (p->settings->kinds & KIND_SUBNORMAL && !value.computed)
             tag.given |= 1U << k;
-        if (wiring.carries || may_be_exceptional(fp_value(p->analysis, source)))
+        if (wiring.carries || may_be_exceptional(value))
             continue;
         site.watched &= (uint8_t) ~(1U << word);
         site.carried &= (uint8_t) ~(1U << word);
@@ -204,6 +206,18 @@ static void add_use(Picker *p, uint32_t index, FpUse use)
     }
 }
 
+/* The minimum or maximum of two doubles is a compare and a select of each word. */
+static bool is_chosen_by_extreme(const Picker *p, uint32_t index)
+{
+    SOURCES_EACH (source, &p->analysis->values, index) {
+        const Insn *insn =
+            source->node < p->analysis->program->count ? insn_at(p, source->node) : NULL;
+        if (insn && insn->op == OP_DSETP && (insn_has(insn, "MIN") || insn_has(insn, "MAX")))
+            return true;
+    }
+    return false;
+}
+
 static void add_select(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
@@ -220,6 +234,7 @@ static void add_select(Picker *p, uint32_t index)
         return;
     tag.operation = FP_SELECT;
     tag.source = tag.result = format;
+    tag.extreme = is_chosen_by_extreme(p, index);
     tag.last_element = fp_layouts[format].bits == 16;
     Site site = fp_site(p->analysis->program, index, tag, choices);
     site.inputs[site.input_count++] = insn->operands[3];

@@ -51,6 +51,15 @@ static void ask_if_behind(const Teller *t)
     EMIT(t->e, "VIMNMX", t->high, t->high, imm(1), pred(PT));
 }
 
+/* Leaves `pointer` at the credit that the outcomes draw on. */
+static void find_credit(const Teller *t)
+{
+    LOAD_PARAMETER(t->routine, t->pointer, state);
+    emit_logic(t->e, t->low, t->outcomes, imm(FP_WITH_NAN), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "VIMNMX.U32", t->low, t->low, imm(1), pred(PT));
+    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(uint32_t)), t->pointer);
+}
+
 /* Each lane spends one of the kernel's credit, if any is left. The count starts from a floor that
    rises with the launches, by more than all resident threads can overdraw. If the launcher is
    behind, the next is made the last. */
@@ -64,14 +73,14 @@ static void mark_traced(const Teller *t)
     load_number(t, floor);
     emit_logic(t->e, floor, floor, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
     EMIT(t->e, "IMAD", floor, floor, imm(FLOOR_PER_LAUNCH), reg(RZ));
-    LOAD_PARAMETER(t->routine, t->pointer, state);
+    find_credit(t);
     EMIT_IF(t->e, t->active, "LDG.E", t->low, spent);
     EMIT(t->e, "IADD3", t->low, t->low, negate(floor), reg(RZ));
     compare(t, "ISETP.LT.AND", t->low, imm(FP_TRACE_CREDIT), t->active);
     emit_forget_digest(t->routine);
     ask_if_behind(t);
     EMIT(t->e, "IMAD", t->high, t->high, imm(FP_TRACE_CREDIT - 1), floor);
-    LOAD_PARAMETER(t->routine, t->pointer, state);
+    find_credit(t);
     EMIT_IF(t->e, t->active, "ATOMG.E.MAX.STRONG.GPU", pred(PT), t->low, spent, t->high);
     EMIT(t->e, "MOV", t->high, imm(1));
     EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, spent, t->high);

@@ -250,15 +250,17 @@ static void into_matrix()
 
 __global__ void shrink(float *x, double *d, __half *h)
 {
-    x[I] = x[I] * 1e-40f * 2; // subnormals: warning subnormal f32
-    d[I] = (d[I] * 1e-290) / (d[I] * 1e20); // subnormals: warning subnormal f64
-    h[I] = __float2half(I * 1e-6f); // subnormals: warning subnormal f16
+    x[I] = x[I] * 1e-40f * 2; // subnormals: warning subnormal f32 memory
+    d[I] = (d[I] * 1e-290) / (d[I] * 1e20); // subnormals: warning subnormal f64 memory
+    h[I] = __float2half(I * 1e-6f); // subnormals: warning subnormal f16 memory
+    h[I + 32] = __float2half(__fmul_rn(I, 1e-41f)); // subnormals: warning subnormal f32 killed/flush
+    x[I + 32] = __fadd_rn(__fmul_rn(I, 2e-41f), 1); // subnormals: warning subnormal f32 killed/arithmetic
 }
 
 static void subnormals()
 {
-    Buffer<> x(32);
-    shrink<<<1, 32>>>(x.data, Buffer<double>(32).data, filled(32, __half()).data);
+    Buffer<> x(64);
+    shrink<<<1, 32>>>(x.data, Buffer<double>(32).data, filled(64, __half()).data);
     x.print();
 }
 
@@ -286,7 +288,7 @@ __global__ void hide(const float *x, float *out)
     out[I] = isnan(root) ? 0 : root;
     float square = x[I] * 1e37f * x[I]; // hidden: warning inf f32 killed/division
     out[32 + I] = 1 / square;
-    double huge = exp((double)x[I] * 30); // hidden: warning inf f64 killed/min killed/select
+    double huge = exp((double)x[I] * 30); // hidden: warning inf f64 killed/min
     out[64 + I] = (float)fmin(huge, 1e30);
     float level = __logf(x[I] - 1.5f); // hidden: warning nan f32 killed/saturation
     out[96 + I] = __saturatef(level);

@@ -8,14 +8,23 @@ Ending ending_at(const Story *s, uint32_t site, FateKind kind)
                     .place = s->noted.place};
 }
 
+static Effect effect_for(Story *s, Strand *strand, uint32_t site)
+{
+    if (!strand->effects)
+        strand->effects = NEW(&s->job, uint8_t, s->kernel->code->site_count);
+    if (!strand->effects[site])
+        strand->effects[site] = (uint8_t)(1 + spread_effect(&strand->spread, site));
+    return strand->effects[site] - 1;
+}
+
 /* The least of the effects that the site has for any strand with one of these origins. */
-static Effect effect_of(const Story *s, const Origins *origins, uint32_t site)
+static Effect effect_of(Story *s, const Origins *origins, uint32_t site)
 {
     Effect effect = EFFECT_STEERS;
     VEC_EACH (strand, &s->strands) {
         for (unsigned i = 0; i < strand->origins.count; i++) {
             if (origins_have(origins, strand->origins.episodes[i])) {
-                effect = MIN(effect, spread_effect(&strand->spread, site));
+                effect = MIN(effect, effect_for(s, strand, site));
                 break;
             }
         }
@@ -30,7 +39,7 @@ void endings_tell_stop(Story *s, const Origins *origins, uint32_t site, FpClass 
     Effect effect = !origins->count || !is_told_apart ? EFFECT_NONE
                     : operation == FP_SELECT          ? EFFECT_RESULT
                                                       : effect_of(s, origins, site);
-    if (effect == EFFECT_NONE)
+    if (effect == EFFECT_NONE || site_tag(s->kernel->code, site).extreme) /* its compare tells */
         return;
     const char *killer = expression_killer(s->kernel->code, site);
     bool compares = operation == FP_COMPARE || operation == FP_TEST;
@@ -68,7 +77,7 @@ void endings_tell_store(Story *s, const Origins *origins, const Sighting *sighti
     if (prints || (!origins->count && (tag.unsure || tag.moved)))
         return;
     spoils_add_store(s->history,
-                     (Spoil){s->launch->has_gaps ? SPOIL_BUFFER : SPOIL_WORDS,
+                     (Spoil){s->launch->gaps & class ? SPOIL_BUFFER : SPOIL_WORDS,
                              .launch = s->launch->number, .class = class,
                              .format = sighting->format, .origins = *origins,
                              .site = sighting->event.site},

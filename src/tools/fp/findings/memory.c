@@ -7,6 +7,7 @@
 
 enum {
     DEEPEST_COPY = 4,
+    MOST_MOVERS = 6, /* that one question is followed back through */
     MOST_POINTERS = 32
 };
 
@@ -26,7 +27,7 @@ typedef struct {
     const Note
         *copy; /* to the host, if this is about that; `moved` is how far its words have come */
     uint64_t moved;
-    unsigned depth;
+    unsigned depth, *movers_left;
     void (*take)(const Origins *origins, void *argument); /* may be null */
     void *argument;
 } Question;
@@ -115,7 +116,8 @@ static void link_to(History *h, const Question *q, Spoil *spoil, bool is_sure, T
         q->take(&origins, q->argument);
 }
 
-/* Gives the latest launch after `since` that may have written the buffer, or 0. */
+/* Gives the latest launch after `since` that may have written the buffer, or 0. Earlier ones have
+   mostly served an earlier use of the memory, and are suspects only for a NaN that lies there. */
 static uint64_t find_writers(const History *h, const Question *q, uint64_t since, Trace *trace)
 {
     uint64_t latest = 0, before = q->load.launch;
@@ -129,6 +131,8 @@ static uint64_t find_writers(const History *h, const Question *q, uint64_t since
         latest = MAX(latest, number);
         if (launch->reach.stores)
             trace->suspects[trace->suspect_count++] = *launch;
+        if (q->depth || q->load.class == CLASS_INF)
+            break;
     }
     return latest;
 }
@@ -225,9 +229,11 @@ static void ask_host(History *h, const Question *q, uint64_t since, Trace *trace
 static void ask_suspects(History *h, const Question *q, Trace *trace)
 {
     Trace best = {0};
-    for (unsigned i = 0; i < trace->suspect_count && !best.is_linked && q->depth < DEEPEST_COPY;
+    for (unsigned i = 0;
+         i < trace->suspect_count && !best.is_linked && q->depth < DEEPEST_COPY && *q->movers_left;
          i++) {
         Question source = *q;
+        --*q->movers_left;
         source.load.launch = trace->suspects[i].number;
         source.load.parameters = trace->suspects[i].reach.reads;
         source.copy = NULL;
@@ -301,7 +307,7 @@ static Trace ask(History *h, Question q)
         trace.suspect_count--;
     bool may_be_filled =
         trace.suspect_count && trace.suspects->reach.stores & STORES_UNSEEN && q.load.may_be_mask;
-    if (!trace.is_linked)
+    if (!trace.is_linked && !(q.load.may_be_born && (q.depth || q.load.may_be_mask)))
         ask_suspects(h, &q, &trace);
     /* A later writer may have left some of the buffer as it was. Most data holds what reads as a
        narrow NaN. */
@@ -309,7 +315,9 @@ static Trace ask(History *h, Question q)
     for (size_t i = 0; i < count && !q.load.may_be_born && !may_be_filled; i++) {
         Spoil *spoil = spoils[i];
         bool is_left = spoil->kind == SPOIL_WORDS && spoil->is_unread && q.extent == ASK_RANGE;
+        bool has_address = spoil->kind == SPOIL_WORDS && q.extent != ASK_POINTER;
         if (spoil->launch < writer && !was_found_again(&q, spoil) &&
+            (has_address || (spoil->class == CLASS_NAN && !q.depth)) &&
             (is_left || (!is_explained && spoil->launch == latest)) &&
             (q.extent != ASK_RANGE || bytes_of(spoil->format) >= 4))
             link_to(h, &q, spoil, q.extent == ASK_WORD, &trace);
@@ -320,7 +328,8 @@ static Trace ask(History *h, Question q)
 Trace memory_trace(History *h, Load load)
 {
     bool is_nan = load.class == CLASS_NAN;
-    Question q = {load, ASK_WORD, {load.address, load.address}};
+    Question q = {
+        load, ASK_WORD, {load.address, load.address}, .movers_left = &(unsigned){MOST_MOVERS}};
     q.found = load.format ? found_bit(bytes_of(load.format), is_nan)
                           : found_bit(2, is_nan) | found_bit(4, is_nan);
     if (load.address) {
@@ -331,10 +340,11 @@ Trace memory_trace(History *h, Load load)
             return trace;
     }
     /* A launch asks the same for many of its sites. */
+    *q.movers_left = MOST_MOVERS;
     Answer *last = &h->answers[is_nan];
     if (last->changes != h->spoils->changes || last->load.launch != load.launch ||
         last->load.parameters != load.parameters || last->load.format != load.format ||
-        last->load.may_be_born != load.may_be_born)
+        last->load.may_be_born != load.may_be_born || last->load.may_be_mask != load.may_be_mask)
         *last = (Answer){load, h->spoils->changes, ask_pointers(h, q)};
     return last->trace;
 }
@@ -367,6 +377,7 @@ void memory_trace_copy(History *h, const Note *note, FpClass class,
                           false,
                           found,
                           note,
+                          .movers_left = &(unsigned){MOST_MOVERS},
                           .take = take,
                           .argument = argument});
 }

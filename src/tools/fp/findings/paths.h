@@ -10,6 +10,7 @@ typedef enum {
     DEPTH_NEAREST,   /* to the sites that may have made it */
     DEPTH_PAST_SUMS, /* through f32 products that are summed, too */
     DEPTH_ALL,
+    DEPTH_ALL_SITES, /* the same, with feeders */
     DEPTH_COUNT
 } Depth;
 

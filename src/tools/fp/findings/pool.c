@@ -13,11 +13,11 @@ void pool_spread(Story *s, const Start *start)
             (Strand){start->origins, spread_start(&s->job, s->kernel->paths), start->was_born_here};
     }
     spread_from(&strand->spread, start->node, start->class);
+    strand->effects = NULL;
 }
 
-/* Adds the origins of the strands that reach a node; false if there is none. */
-static bool find_reaching(const Story *s, uint32_t node, FpClass class, bool born_here,
-                          Origins *origins)
+bool pool_find_reaching(const Story *s, uint32_t node, FpClass class, bool born_here,
+                        Origins *origins)
 {
     bool any = false;
     VEC_EACH (strand, &s->strands) {
@@ -37,8 +37,8 @@ static void resolve_arrival(Story *s, const Sighting *sighting)
         if (!has_seen(sighting->event.outcomes, 0, class))
             continue;
         for (FpClass each = CLASS_INF; each <= class; each++)
-            if (find_reaching(s, wiring_of(s, sighting)->node, each,
-                              operation_of(s, sighting) == FP_LOAD, &reaching[each]))
+            if (pool_find_reaching(s, wiring_of(s, sighting)->node, each,
+                                   operation_of(s, sighting) == FP_LOAD, &reaching[each]))
                 own[each] = &reaching[each];
         starts_of_arrival(s, sighting, class, own);
     }
@@ -51,20 +51,21 @@ static void resolve_operands(Story *s, const Sighting *sighting)
         uint32_t node = wiring_of(s, sighting)->sources[k];
         for (FpClass class = CLASS_INF; node != FP_NO_NODE && class <= CLASS_NAN; ++class)
             if (has_seen(sighting->event.outcomes, k, class) &&
-                !find_reaching(s, node, class, false, &(Origins){0}))
+                !pool_find_reaching(s, node, class, false, &(Origins){0}))
                 starts_of_operand(s, sighting, k, class, false);
     }
 }
 
 /* Loads come before matrix instructions, and those before what is left unexplained. */
-static void resolve(Story *s)
+void pool_resolve(Story *s, uint32_t unless)
 {
     for (unsigned pass = 0; pass < 3; pass++) {
         VEC_EACH (sighting, &s->launch->sightings) {
             FpOperation operation = operation_of(s, sighting);
-            if (sighting->is_resolved || pass != (operation == FP_LOAD     ? 0U
-                                                  : operation == FP_MATRIX ? 1
-                                                                           : 2))
+            if (sighting->is_resolved || sighting->event.outcomes & unless ||
+                pass != (operation == FP_LOAD     ? 0U
+                         : operation == FP_MATRIX ? 1
+                                                  : 2))
                 continue;
             sighting->is_resolved = true;
             if (pass < 2)
@@ -137,11 +138,14 @@ static void tell_store(Story *s, const Sighting *sighting, FpClass class)
 static void tell_ends(Story *s, const Strand *strand)
 {
     VEC_EACH (end, &strand->spread.ends) {
+        if (!(s->launch->gaps & end->class) ||
+            (end->kind == END_TURNS && !(s->launch->gaps & CLASS_NAN)))
+            continue;
         Origins origins = strand->origins, all = {0};
         const FpGraphSite *wiring = &s->kernel->paths->sites[end->site];
         for (unsigned k = 0; end->kind != END_LEAVES && k < COUNT(wiring->sources); k++)
             if (wiring->sources[k] != FP_NO_NODE)
-                find_reaching(s, wiring->sources[k], end->class, false, &all);
+                pool_find_reaching(s, wiring->sources[k], end->class, false, &all);
         origins.is_inferred |= !origins_are_equal(&all, &origins);
         if (end->kind == END_STOPS)
             endings_tell_stop(s, &origins, end->site, end->class);
@@ -152,14 +156,14 @@ static void tell_ends(Story *s, const Strand *strand)
 
 void pool_follow(Story *s)
 {
-    resolve(s);
+    pool_resolve(s, 0);
     VEC_EACH (strand, &s->strands)
         tell_ends(s, strand);
     uint8_t *told = NEW(&s->job, uint8_t, s->kernel->code->site_count);
     VEC_EACH (sighting, &s->launch->sightings) {
         for (FpClass class = CLASS_INF; class <= CLASS_NAN; ++class) {
             if (operation_of(s, sighting) < FP_STORE || told[sighting->event.site] & class ||
-                !has_seen(sighting->event.outcomes, 0, class))
+                !(s->launch->gaps & class) || !has_seen(sighting->event.outcomes, 0, class))
                 continue;
             told[sighting->event.site] |= class;
             tell_store(s, sighting, class);

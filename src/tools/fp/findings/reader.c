@@ -12,7 +12,7 @@
 enum {
     /* Launches whose events are kept, since those of several streams come mixed. */
     OPEN_LAUNCHES = 128,
-    WAITING_COPIES = 256,
+    WAITING_COPIES = 1 << 14,
     LONGEST_FLOW = 100000
 };
 
@@ -32,8 +32,8 @@ typedef struct {
     void *kernels; /* a search tree */
     OpenLaunch launches[OPEN_LAUNCHES];
     OpenLaunch *latest;
-    Note copies[WAITING_COPIES]; /* to the host, in order */
-    size_t copy_count;
+    Note copies[WAITING_COPIES]; /* to the host, in a ring */
+    size_t noted_copies, told_copies;
     uint64_t step, events, dropped_copies;
 } Process;
 
@@ -99,11 +99,13 @@ static void show_flow(const Process *process, const OpenLaunch *launch)
 
 static void tell_copies_before(Process *process, uint64_t launch)
 {
-    size_t done = 0;
-    while (done < process->copy_count && process->copies[done].launch < launch)
-        story_tell_copy(&process->history, &process->copies[done++]);
-    process->copy_count -= done;
-    memmove(process->copies, process->copies + done, process->copy_count * sizeof(Note));
+    for (; process->told_copies < process->noted_copies; process->told_copies++) {
+        const Note *copy = &process->copies[process->told_copies % WAITING_COPIES];
+        if (copy->launch >= launch)
+            return;
+        story_tell_copy(&process->history, copy);
+    }
+    process->noted_copies = process->told_copies = 0; /* which spares the rest of the ring */
 }
 
 /* An outcome that is told once may have been told by a later launch that ran at the same time. */
@@ -166,8 +168,8 @@ static void take_note(void *argument, const Note *note)
     Process *process = argument;
     past_take_note(process->history.past, note);
     process->step = MAX(process->step, note->place.step);
-    if (note->kind == NOTE_TO_HOST && process->copy_count < WAITING_COPIES)
-        process->copies[process->copy_count++] = *note;
+    if (note->kind == NOTE_TO_HOST && process->noted_copies - process->told_copies < WAITING_COPIES)
+        process->copies[process->noted_copies++ % WAITING_COPIES] = *note;
     else if (note->kind == NOTE_TO_HOST)
         process->dropped_copies++;
 }

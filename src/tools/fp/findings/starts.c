@@ -150,7 +150,8 @@ void starts_find_births(Story *s, const Sighting *sighting)
 {
     FpOperation operation = operation_of(s, sighting);
     uint32_t site = sighting->event.site;
-    for (FpBirth kind = 0; kind < (operation == FP_MATRIX ? FP_BORN_INF : FP_BIRTH_KINDS); kind++) {
+    for (FpBirth kind = operation == FP_STORE ? FP_BIRTH_KINDS : 0;
+         kind < (operation == FP_MATRIX ? FP_BORN_INF : FP_BIRTH_KINDS); kind++) {
         if (!(sighting->event.outcomes & fp_birth(kind)))
             continue;
         if (operation == FP_ATOMIC) { /* whose count includes later additions */
@@ -248,13 +249,15 @@ static bool is_usual_nan(const Sighting *sighting)
 static bool is_read_back(const Story *s, Load load, Origins *origins)
 {
     Past *past = s->history->past;
+    if (!has_seen(s->launch->stored, 0, load.class))
+        return false;
     uint64_t buffer =
         load.address ? past_buffer_up_to(past, load.launch, load.parameters, load.address).start
                      : 0;
     VEC_EACH (store, &s->launch->sightings) {
         const FpGraphSite *wiring = wiring_of(s, store);
         uint64_t address = event_address(&store->event);
-        if (is_traced(store) && !s->launch->has_gaps && load.address)
+        if (is_traced(store) && !(s->launch->gaps & load.class) && load.address)
             continue; /* memory knows of it */
         if (operation_of(s, store) < FP_STORE || !has_seen(store->event.outcomes, 0, load.class) ||
             !(wiring->parameters & load.parameters) || wiring->sources[0] == FP_NO_NODE ||
@@ -384,7 +387,7 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
     Start start = {.node = node, .class = class};
     if (was_seen && !is_result)
         return start.origins;
-    if (wiring->blind >> operand & 1) {
+    if (wiring->blind >> operand & 1 || s->launch->is_resumed) {
         load.format = sighting->format == FP_F32 && !is_result ? FP_NO_FORMAT : sighting->format;
         load.may_be_born = constant != FP_NO_SITE || (!is_sure && !tag.moved);
         Trace trace = memory_trace(s->history, load);

@@ -32,7 +32,8 @@ void story_add(LaunchLog *launch, const Event *event)
 {
     FpTag tag = site_tag(launch->kernel->code, event->site);
     Sighting sighting = {*event, tag.source};
-    launch->has_gaps |= !is_traced(&sighting) || event->outcomes & FP_ENDS_TRACE;
+    if (!is_traced(&sighting) || event->outcomes & FP_ENDS_TRACE)
+        launch->gaps |= event->outcomes & FP_WITH_NAN ? CLASS_INF | CLASS_NAN : CLASS_INF;
     if (tag.moved) {
         FpClass class = class_of_moved(event->inputs[0], fp_pick(tag, 0), &sighting.format);
         if (!class)
@@ -40,6 +41,7 @@ void story_add(LaunchLog *launch, const Event *event)
         sighting.event.outcomes &= ~(fp_birth(0) - 1);
         sighting.event.outcomes |= fp_outcome(0, class, CLASS_FINITE);
     }
+    launch->stored |= tag.operation >= FP_STORE ? sighting.event.outcomes : 0;
     *VEC_ADD(&launch->job, &launch->sightings) = sighting;
 }
 
@@ -73,6 +75,19 @@ static void complete_address(const Story *s, Sighting *sighting)
     store_le(words, sizeof address, nearest <= INT32_MAX ? address : 0);
 }
 
+/* Follows the new events that have, or lack, any of these outcomes. */
+static void follow_threads(Story *s, uint32_t outcomes, bool have_them)
+{
+    for (size_t i = s->launch->told; i < s->launch->sightings.count; i++) {
+        Sighting *sighting = &s->launch->sightings.items[i];
+        if ((bool)(sighting->event.outcomes & outcomes) != have_them)
+            continue;
+        starts_find_births(s, sighting);
+        if (is_traced(sighting))
+            threads_follow(s, sighting);
+    }
+}
+
 static void follow(Story *s)
 {
     LaunchLog *launch = s->launch;
@@ -82,13 +97,17 @@ static void follow(Story *s)
         story_learn(s->history->reading, s->kernel, &sighting->event);
     VEC_EACH (start, &launch->starts)
         pool_spread(s, start);
-    for (size_t i = launch->told; i < launch->sightings.count; i++) {
-        starts_find_births(s, &launch->sightings.items[i]);
-        if (is_traced(&launch->sightings.items[i]))
-            threads_follow(s, &launch->sightings.items[i]);
+    /* Where only the Infs have gaps, the NaNs' trace asks the pool about them. */
+    uint32_t later = launch->gaps == CLASS_INF ? FP_WITH_NAN : 0;
+    follow_threads(s, later, false);
+    if (later) {
+        pool_resolve(s, later);
+        follow_threads(s, later, true);
     }
-    if (launch->has_gaps)
+    if (launch->gaps)
         pool_follow(s);
+    for (size_t i = launch->told; i < launch->sightings.count; i++)
+        subnormals_tell_fate(s, &launch->sightings.items[i]);
     VEC_EACH (strand, &s->strands)
         endings_tell_recodings(s, strand);
     VEC_EACH (sighting, &launch->sightings) {
@@ -104,6 +123,7 @@ void story_tell(History *history, LaunchLog *launch)
                .launch = launch,
                .kernel = launch->kernel,
                .noted = noted ? *noted : (Launch){.reach.reads = ALL_PARAMETERS}};
+    launch->is_resumed |= noted && noted->saw_value && !launch->told;
     if (noted)
         noted->saw_value = true;
     (history->reading->settings->screen ? screened_tell : follow)(&s);

@@ -46,8 +46,10 @@ typedef struct {
     VEC(Start) starts;
     VEC(Begun) begun; /* its episodes */
     void *held;       /* a search tree of what its threads hold, by their traces */
-    bool has_gaps;    /* not all that its threads met was traced */
+    unsigned gaps;    /* the classes of which not all that its threads met was traced */
+    uint32_t stored;  /* the outcomes of all its stores */
     bool has_overflowed;
+    bool is_resumed; /* its earlier events were told and forgotten */
 } LaunchLog;
 
 void story_add(LaunchLog *launch, const Event *event);

@@ -10,6 +10,7 @@ typedef struct {
     Origins origins;
     Spread spread;
     bool was_born_here;
+    uint8_t *effects; /* by site: 1 + its Effect, once that is known for the spread as it is */
 } Strand;
 
 typedef struct {
@@ -84,7 +85,18 @@ void threads_follow(Story *s, Sighting *sighting);
 
 /* In pool.c: where there is no whole trace, all threads count as one. */
 void pool_spread(Story *s, const Start *start);
+
+/* Finds the origins of what no trace has explained, `unless` it has one of these outcomes. */
+void pool_resolve(Story *s, uint32_t unless);
+
+/* Adds the origins of the strands that reach a node; false if there is none. */
+bool pool_find_reaching(const Story *s, uint32_t node, FpClass class, bool born_here,
+                        Origins *origins);
+
 void pool_follow(Story *s);
+
+/* In subnormals.c */
+void subnormals_tell_fate(Story *s, const Sighting *sighting);
 
 /* In endings.c */
 

@@ -159,7 +159,11 @@ static Origins origins_of_operand(Story *s, const Sighting *sighting, unsigned o
     /* A function's site may stand for the constant that its last select takes. */
     Search search = {&sighting->event, class, tag.last_element,
                      .skips_own = node == FP_NO_NODE && tag.operation == FP_SELECT};
-    bool is_found = search_from(s, &search, search.skips_own ? wiring->node : node);
+    bool is_pooled = class == CLASS_INF && s->launch->gaps == CLASS_INF && node != FP_NO_NODE &&
+                     sighting->event.outcomes & FP_WITH_NAN;
+    bool is_found = is_pooled ? pool_find_reaching(s, node, class, false, &search.origins)
+                              : search_from(s, &search, search.skips_own ? wiring->node : node);
+    search.origins.is_inferred |= is_pooled && search.origins.count > 1;
     return search.origins.count || (is_found && tag.moved)
                ? search.origins
                : starts_of_operand(s, sighting, operand, class, is_found);
@@ -244,7 +248,7 @@ static bool takes_one_of_a_kind(const Story *s, const Sighting *sighting, FpClas
         !has_seen(event->outcomes, 1, class))
         return false;
     const char *killer = expression_killer(s->kernel->code, event->site);
-    return tag.operation == FP_SELECT || !strcmp(killer, "min") || !strcmp(killer, "max");
+    return tag.extreme || !strcmp(killer, "min") || !strcmp(killer, "max");
 }
 
 static void follow_operation(Story *s, const Sighting *sighting)

@@ -64,7 +64,7 @@ static bool goes_through(const Paths *paths, const FpEdge *edge, Depth depth)
     if (edge->control || edge->site == FP_NO_SITE)
         return !edge->control;
     FpTag tag = site_tag(paths->code, edge->site);
-    return depth == DEPTH_ALL
+    return depth >= DEPTH_ALL
                ? tag.operation < FP_COMPARE
                : depth == DEPTH_PAST_SUMS && tag.operation == FP_FMA && tag.source == FP_F32;
 }
@@ -77,7 +77,7 @@ const Upstream *paths_upstream(Paths *paths, uint32_t node, Depth depth)
     Upstream *upstream = NEW(paths->job, Upstream, 1);
     Job job = {0};
     VEC(Feeder) work = {0}; /* with nodes for sites */
-    *VEC_ADD(&job, &work) = (Feeder){node, .shuffle_count = depth == DEPTH_ALL ? ANY_THREAD : 0};
+    *VEC_ADD(&job, &work) = (Feeder){node, .shuffle_count = depth >= DEPTH_ALL ? ANY_THREAD : 0};
     b->search++;
     for (size_t next = 0; next < work.count; next++) {
         Feeder at = work.items[next];
@@ -93,7 +93,7 @@ const Upstream *paths_upstream(Paths *paths, uint32_t node, Depth depth)
             const FpEdge *edge = &paths->edges[i - 1];
             further.site = edge->from;
             if (goes_through(paths, edge, depth) &&
-                (!is_shared || !edge->witnessed || depth == DEPTH_ALL))
+                (!is_shared || !edge->witnessed || depth >= DEPTH_ALL))
                 *VEC_ADD(&job, &work) = further;
         }
     }
