@@ -15,7 +15,14 @@ for number, text in enumerate(LINES, 1):
         MARKS[name][number, severity, kind, format_] = {fate.replace("_", " ") for fate in fates}
 
 # The first architecture with instructions for a scenario's formats: bf16, f64 matrices, fp8, tf32.
-OLDEST = {"pairs": 80, "matrices": 80, "reused": 80, "quarters": 89, "conversions": 90}
+OLDEST = {
+    "cast_by_hand": 89,
+    "pairs": 80,
+    "matrices": 80,
+    "reused": 80,
+    "quarters": 89,
+    "conversions": 90,
+}
 
 
 def fates_of(finding):

@@ -110,17 +110,23 @@ static uint64_t mix_position(uint64_t key, Position at)
                             (uintptr_t)field(at.code, layout->line_table) << 18);
 }
 
-/* A notebook's cells come and go at the same addresses, and only their names tell them apart. */
+/* A notebook's cells and the code of exec() come and go at the same addresses. Only their names and
+   first lines tell them apart. */
 static uint64_t mix_top_level(uint64_t key, const PyObject *code)
 {
     enum {
-        TELLING_LENGTH = 24
+        TELLING_LENGTH = 24,
+        BYTES_SIZE = 16, /* offsets in a bytes object */
+        BYTES_DATA = 32
     };
     const PyObject *file = field(code, layout->file);
     ssize_t length = PyUnicode_GetLength(file);
     uint64_t sum = 0;
     for (ssize_t i = MAX(length - TELLING_LENGTH, 0); i < length; i++)
         sum = sum * 131 + PyUnicode_ReadChar(file, i);
+    const uint8_t *table = field(code, layout->line_table);
+    for (size_t i = 0; i < MIN((size_t)field(table, BYTES_SIZE), TELLING_LENGTH); i++)
+        sum = sum * 131 + table[BYTES_DATA + i];
     return key_mix(key, sum);
 }
 

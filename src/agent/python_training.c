@@ -183,6 +183,13 @@ FOR_PYTHON PyObject *cuWarpsanWatchAutograd(const Autograd *functions, PyObject 
     return PyCFunction_NewEx(&method, original, NULL);
 }
 
+/* A step may launch nothing. */
+FOR_PYTHON void cuWarpsanEndOptimizerStep(void)
+{
+    if (step && autograd.graph_task() < 0)
+        mine.progress = AFTER_OPTIMIZER;
+}
+
 FOR_PYTHON void cuWarpsanExpectOptimizer(void)
 {
     has_optimizer = true;

@@ -165,6 +165,26 @@ static void close_code(void *code)
     code_close(code);
 }
 
+static const Note *next_note(const Writer *w)
+{
+    const Note *slot = w->entry ? &w->entry->journal.notes[journal_slot(w->read + 1)] : NULL;
+    return slot && slot->sequence == w->read + 1 ? slot : NULL;
+}
+
+/* Up to a question, or to the first that comes after `launch`. */
+static void take_notes(Writer *w, uint64_t launch)
+{
+    const Note *slot;
+    for (unsigned count = 0; count < JOURNAL_CAPACITY && (slot = next_note(w)); count++) {
+        Note note;
+        memcpy(&note, slot, sizeof note);
+        if (note.kind == NOTE_QUESTION || note.launch > launch)
+            return;
+        w->read++;
+        w->all->reader->take_note(w->findings, &note);
+    }
+}
+
 /* Kernels never wait for the launcher, so they may have lapped it. At the end, one that was cut off
    has left gaps. */
 static bool read_window(Writer *w, Window *window, bool is_last)
@@ -182,6 +202,8 @@ static bool read_window(Writer *w, Window *window, bool is_last)
             continue;
         window->read = next;
         Event event = *slot;
+        if (!ahead && !w->is_asking) /* the program goes on launching while these are read */
+            take_notes(w, event.base.launches_before + event.launch);
         Code *code = ahead ? NULL : find_code(w, event.sites, true);
         if (!ahead && (!code || event.site >= code->site_count ||
                        !w->all->reader->take_event(w->findings, code, &event)))
@@ -201,17 +223,10 @@ void writer_read_notes(Writer *w)
     w->is_asking = false;
     if (!w->entry || !w->findings)
         return;
-    for (unsigned count = 0; !w->is_asking && count < JOURNAL_CAPACITY; count++) {
-        const Note *slot = &w->entry->journal.notes[journal_slot(w->read + 1)];
-        if (slot->sequence != w->read + 1)
-            break;
-        Note note;
-        memcpy(&note, slot, sizeof note);
-        w->read++;
-        w->is_asking = note.kind == NOTE_QUESTION;
-        if (!w->is_asking)
-            w->all->reader->take_note(w->findings, &note);
-    }
+    take_notes(w, UINT64_MAX);
+    const Note *next = next_note(w);
+    w->is_asking = next && next->kind == NOTE_QUESTION;
+    w->read += w->is_asking;
 }
 
 /* False if the process is to get no answer and be ended. For a dump it first gets one. */
@@ -236,9 +251,10 @@ bool writer_read_events(Writer *w, bool is_last)
     const Reader *reader = w->all->reader;
     if (!w->findings)
         return false;
-    bool has_events = false, has_notes = w->read != w->told;
+    bool has_events = false;
     VEC_EACH (window, &w->windows)
         has_events |= read_window(w, window, is_last);
+    bool has_notes = w->read != w->told;
     reader->settle(w->findings, is_last || w->is_asking);
     if (!is_last && reader->delay && reader->delay(w->findings).is_overdue)
         w->all->failed_process = MAX(w->pid, 1);

@@ -6,8 +6,7 @@ import signal
 import pytest
 
 # The log's memory, as the job's last act.
-MEGABYTES = '$(($(stat -Lc %b "$WARPSAN_LOG") / 2048))'
-TELL_MEGABYTES = f"echo {MEGABYTES} >&2"
+TELL_MEGABYTES = 'echo $(($(stat -Lc %b "$WARPSAN_LOG") / 2048)) >&2'
 
 
 @pytest.fixture
@@ -45,8 +44,7 @@ def is_sanitized(programs):
 def test_every_process_of_a_long_job_is_checked(job, is_sanitized):
     count = 60 if is_sanitized else 500
     loop = f'for i in $(seq {count // 2}); do "$@" first; done'
-    catch_up = f"for i in $(seq 200); do [ {MEGABYTES} -lt 50 ] || sleep 0.1; done"
-    run = job(f'{loop} & {loop}; wait; "$@" divide_integers; {catch_up}; {TELL_MEGABYTES}')
+    run = job(f'{loop} & {loop}; wait; "$@" divide_integers; {TELL_MEGABYTES}')
     assert_found(run, count)
     assert (run.report["processes"], run.coverage["launches"]) == (count + 1, count + 1)
     assert int(run.text.split()[0]) < 50

@@ -1,7 +1,7 @@
 """Lets the agent follow PyTorch's modules, backward passes and steps.
 
-The agent reads what it can from frames, so no hook runs in a forward pass or an optimizer's step,
-where torch.compile would trace it, and nothing is stored on a model.
+The agent reads what it can from frames, so no hook runs in a forward pass, where torch.compile
+would trace it, and nothing is stored on a model.
 """
 
 from __future__ import annotations
@@ -87,7 +87,20 @@ def watch_for_optimizer(optimizer: Any) -> None:
     optimizer.__init__ = first_init
 
 
+def watch_optimizer_steps(torch: Any) -> None:
+    """PyTorch calls this empty method after each step, as a mark for its profiler."""
+    optimizer, is_compiling = torch.optim.Optimizer, torch.compiler.is_compiling
+
+    @functools.wraps(optimizer._optimizer_step_code)
+    def mark(_: object) -> None:
+        if not is_compiling():
+            agent.library.cuWarpsanEndOptimizerStep()
+
+    optimizer._optimizer_step_code = mark
+
+
 def attach(torch: Any) -> None:
     watch_modules(torch)
     watch_autograd(torch)
     watch_for_optimizer(torch.optim.Optimizer)
+    watch_optimizer_steps(torch)

@@ -149,6 +149,8 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     for (unsigned i = 1;
          fp_moves_whole_words(insn) && insn->op != OP_SHFL && i < insn->operand_count; i++)
         all.constant |= insn->operands[i].kind == OPERAND_IMMEDIATE && insn->operands[i].value;
+    const Operand *given = insn_operand(insn, OPERAND_IMMEDIATE);
+    all.nan_byte |= fp_moves_whole_words(insn) && given && given->value == INT8_MAX;
     all.constant |= insn_operand(insn, OPERAND_CONSTANT) || insn->op == OP_HFMA2;
     all.masking |= role->is_mask || (role->constant == CLASS_INF && role->is_negative);
     if (role->constant && !role->is_mask)

@@ -23,6 +23,7 @@ typedef struct {
             bool blind : 1;     /* it may come from a load that gets no site */
             bool staged : 1;    /* it may come from global memory, by way of a copy in shared */
             bool wide : 1;      /* it holds bits of an f32 or f64 result */
+            bool nan_byte : 1;  /* it may hold the constant that is a NaN in fp8 */
             bool altered : 1;   /* integer code has done more than move it */
             bool
                 recoded : 1; /* integer code has shifted a wide one down, to some narrower format */

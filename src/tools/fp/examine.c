@@ -372,7 +372,7 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
     }
     emit_has_any(x.e, x.found, x.outcomes, FP_OUTCOMES);
     compare_words(&x, "ISETP.GE.AND", reg(frame->site), reg(RZ), x.found);
-    if (x.tag.moved) /* small negative integers read as NaNs */
+    if (x.tag.moved && x.tag.source != FP_E4M3) /* small negative integers read as NaNs */
         compare_words(&x, "ISETP.LT.U32.AND", input(&x, 0), imm(0xfff90000), x.found);
     if (fp_is_boundary(x.tag.operation))
         mark(&x, FP_AT_BOUNDARY);

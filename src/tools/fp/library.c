@@ -51,6 +51,9 @@ static void find_logarithm(const Finder *finder, uint32_t index)
         finder->roles[scaling - insns].internal = true;
         tag.operation = FP_SCALED_LOG;
     }
+    /* A guarded instruction may have the line of the one before it, from any other function. */
+    if (!is_true(special->guard))
+        site.blamed = index;
     finder->roles[index].transparent = wide;
     site.tag = tag.bits;
     set_site(finder, site);

@@ -18,6 +18,19 @@ static uint64_t read_from_bank(const Arch *arch, const Operand *constant)
                                                                                    : 0;
 }
 
+/* What is scaled or shifted is an index. Sizes and strides then stay out of an address's mask. */
+static bool may_be_pointer(const Insn *insn, const Operand *operand)
+{
+    const Operand *first = insn->operands;
+    while (first->written && first < insn->operands + MAX_OPERANDS - 2)
+        first++;
+    bool is_by_one = first[1].kind == OPERAND_IMMEDIATE && first[1].value == 1;
+    if (insn->op == OP_IMAD || insn->op == OP_UIMAD)
+        return operand >= first + 2 || is_by_one;
+    return insn->op == OP_LEA || insn->op == OP_ULEA ? operand == first + 1
+                                                     : insn->op != OP_SHF && insn->op != OP_USHF;
+}
+
 static uint64_t made_from(const FpAnalysis *a, const uint64_t *masks, uint32_t node)
 {
     const Insn *insn = node < a->program->count ? &a->program->insns[node] : NULL;
@@ -26,10 +39,19 @@ static uint64_t made_from(const FpAnalysis *a, const uint64_t *masks, uint32_t n
         return ALL_PARAMETERS;
     if (insn && (fp_load_spaces(insn) || a->uses[node].operands))
         return 0;
-    uint64_t mask =
-        insn ? read_from_bank(a->program->arch, insn_operand(insn, OPERAND_CONSTANT)) : 0;
+    uint64_t mask = 0;
+    RegSet indices = {0}, pointers = {0};
+    for (unsigned i = 0; insn && i < insn->operand_count; i++) {
+        const Operand *operand = &insn->operands[i];
+        bool counts = operand->written ? !is_true(insn->guard) : may_be_pointer(insn, operand);
+        operand_collect(operand, counts ? &pointers : &indices);
+        if (counts && operand->kind == OPERAND_CONSTANT)
+            mask |= read_from_bank(a->program->arch, operand);
+    }
+    regset_remove(&indices, &pointers);
     SOURCES_EACH (source, &a->values, node)
-        mask |= fp_is_predicate(*source) ? 0 : masks[source->node];
+        mask |=
+            fp_is_predicate(*source) || regset_has(&indices, source->id) ? 0 : masks[source->node];
     /* A tensor map is passed by value, and begins with its tensor's address. */
     const Operand *offset = insn ? insn_operand(insn, OPERAND_IMMEDIATE) : NULL;
     if (mask & OWN_ADDRESS && offset && insn->op == OP_UIADD3)

@@ -17,6 +17,23 @@ static Operand overflow_factor(FpFormat format)
                                : f32(0x1p25F); /* more than enough for the high word of an f64 */
 }
 
+/* No arithmetic takes bytes. A magnitude that is not finite carries into the sign's place, and that
+   then fills its byte, which is again a NaN for the next fold. */
+static void emit_byte_fold(Emitter *e, const Site *site, Operand value, Operand summary,
+                           Operand previous)
+{
+    enum {
+        SPREAD_SIGNS = 0xba98
+    };
+    FpTag tag = {site->tag};
+    uint32_t ones = 0x01010101U >> 8 * (3 - tag.last_element);
+    uint32_t least = tag.source == FP_E4M3 ? 0x7f : 0x7c;
+    EMIT_IF(e, site->guard, "LOP3.LUT", summary, value, imm(0x7f * ones), previous,
+            imm((LUT_A | LUT_C) & LUT_B), negate(pred(PT)));
+    EMIT_IF(e, site->guard, "IADD3", summary, summary, imm((0x80 - least) * ones), reg(RZ));
+    EMIT_IF(e, site->guard, "PRMT", summary, summary, imm(SPREAD_SIGNS), reg(RZ));
+}
+
 /* Inf * 0 and NaN * 0 are NaN, which then sticks, and anything else leaves the summary 0. The high
    word of an f64 Inf or NaN is an f32 NaN; so is that of a finite f64 above 1e306, which only costs
    a closer look. */
@@ -29,6 +46,10 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
     if (number != WATCHED_RESULT) {
         pick = tag.source == FP_F64 ? FP_PICK_ALL : fp_pick(tag, number);
         format = pick == FP_PICK_F32 ? FP_F32 : tag.source;
+    }
+    if (fp_layouts[format].bits == 8) { /* in a group of their own */
+        emit_byte_fold(e, site, value, reg(summary), reg(previous));
+        return;
     }
     /* Turing has no bf16. Read as f16, its Inf and NaN stay so, and only huge values join them. */
     bool as_f16 = format == FP_BF16 && e->assembly->program->arch->sm < 80;

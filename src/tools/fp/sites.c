@@ -332,6 +332,15 @@ static FpTag moving_tag(const Picker *p, uint32_t index, FpValue value)
                : (FpTag){.bits = 0};
 }
 
+/* Integer code that narrows a float to fp8 gives its NaN as a constant. */
+static FpTag byte_tag(const Insn *store)
+{
+    FpTag tag = tag_of(FP_STORE, FP_E4M3);
+    tag.moved = true;
+    tag.last_element = insn_has(store, "U8") ? 0 : insn_has(store, "U16") ? 1 : 3;
+    return tag;
+}
+
 static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Source source)
 {
     const Insn *insn = insn_at(p, index);
@@ -344,9 +353,9 @@ static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Sourc
                     : boundary_site(p, index, tag, data, leaves ? insn : NULL, 4 * word);
     if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
         p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
-    site.examining = fp_layouts[tag.source].bits == 8 ? EXAMINE_ALWAYS
-                     : tag.operation == FP_ATOMIC     ? EXAMINE_ALONE
-                                                      : EXAMINE_IF_TRIPPED;
+    site.examining = fp_layouts[tag.source].bits == 8 || tag.operation == FP_ATOMIC
+                         ? EXAMINE_ALONE
+                         : EXAMINE_IF_TRIPPED;
     add_site(p, site,
              (FpWiring){index,
                         {source.node, NO_NODE, NO_NODE},
@@ -378,7 +387,10 @@ static void add_stores(Picker *p, uint32_t index)
         /* The store's own site can only guess at the format, and may miss an Inf or NaN. */
         if (leaves && value.recoded)
             list_site(p, index, tag_of(FP_RECODE, FP_INTEGER), source.node);
-        if (!tag.source)
+        if (insn->op == OP_STG && value.nan_byte && value.computed && value.altered &&
+            value.blind && !p->settings->screen)
+            tag = byte_tag(insn);
+        else if (!tag.source)
             tag = moving_tag(p, index, value);
         if (leaves && (!tag.source || tag.moved))
             note_unknown_store(p, index, value, tag.moved);

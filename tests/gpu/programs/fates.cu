@@ -119,6 +119,40 @@ static void by_hand()
     OK(cudaDeviceSynchronize());
 }
 
+__device__ unsigned char quarter_of(float x)
+{
+    unsigned bits = __float_as_uint(x) & 0x7fffffff;
+    if (bits >= __float_as_uint(480.f))
+        return 0x7f;
+    return bits < __float_as_uint(0x1p-6f) ? __float_as_uint(fabsf(x) + 0x1p14f) : (bits >> 20) - (120 << 3);
+}
+
+__global__ void cast_left(const float *x, unsigned char *q)
+{
+    q[I] = quarter_of(x[I]); // cast_by_hand: error nan e4m3 memory
+}
+
+__global__ void cast_right(const float *x, unsigned char *q)
+{
+    q[I] = quarter_of(x[I]);
+}
+
+__global__ void multiply_quarters(const __nv_fp8_e4m3 *a, const __nv_fp8_e4m3 *b, float *y)
+{
+    y[I] = float((I % 2 ? a : b)[I]);
+}
+
+static void cast_by_hand()
+{
+    auto x = filled(32, 4.f);
+    auto a = filled<unsigned char>(32, 0), b = filled<unsigned char>(32, 0);
+    x.set(3, 1000);
+    cast_left<<<1, 32>>>(x.data, a.data);
+    cast_right<<<1, 32>>>(filled(32, 2.f).data, b.data);
+    multiply_quarters<<<1, 32>>>((__nv_fp8_e4m3 *)a.data, (__nv_fp8_e4m3 *)b.data, x.data);
+    OK(cudaDeviceSynchronize());
+}
+
 // A helper's result goes straight to an instruction that leaves its format or its meaning in doubt.
 
 __global__ void signed_root(const float *x, float *y)
@@ -701,7 +735,7 @@ static void flood()
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
-                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(by_hand), SCENARIO(from_helpers),
+                        {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(by_hand), SCENARIO(cast_by_hand), SCENARIO(from_helpers),
                          SCENARIO(atomics),
                          SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),

@@ -93,9 +93,9 @@ typedef struct Episode {
     Ending last_read;
 
     /* For a loss scaler's. */
-    const Streak *streak; /* null if none can discard it */
-    uint64_t tested_in;   /* the last launch that looked for it, or 0 */
-    bool is_kept;
+    Streak *streak;               /* null if none can discard it */
+    uint64_t tested_in;           /* the last launch that looked for it, or 0 */
+    bool is_kept, extends_streak; /* the second once it is stored or tested */
     struct Counter *counter;
 } Episode;
 

@@ -4,11 +4,12 @@
 
 #include "record/scan.h"
 #include "tools/fp/findings/spoils.h"
+#include "tools/fp/findings/verdict.h"
 
 enum {
     DEEPEST_COPY = 4,
-    MOST_MOVERS = 6, /* that one question is followed back through */
-    MOST_POINTERS = 32
+    MOST_MOVERS = 6,   /* that one question is followed back through */
+    MOST_POINTERS = 32 /* whose writers are looked for */
 };
 
 typedef enum {
@@ -27,6 +28,7 @@ typedef struct {
     const Note
         *copy; /* to the host, if this is about that; `moved` is how far its words have come */
     uint64_t moved;
+    HostPlace place; /* of the launch or copy that asks */
     unsigned depth, *movers_left;
     void (*take)(const Origins *origins, void *argument); /* may be null */
     void *argument;
@@ -35,6 +37,15 @@ typedef struct {
 static unsigned bytes_of(FpFormat format)
 {
     return fp_layouts[format].exponent_bits == 11 ? 8 : MAX(fp_layouts[format].bits / 8, 1);
+}
+
+/* The bits of an Inf show its exponent, and those of a NaN may fit any format. Beyond the launches
+   that are searched, nothing says whether its memory has had other uses. */
+static bool may_be_same_inf(const Spoil *spoil, const Load *load)
+{
+    return (!load->format ||
+            fp_layouts[load->format].exponent_bits == fp_layouts[spoil->format].exponent_bits) &&
+           (spoil->is_unread || load->launch - spoil->launch < SEARCHED_LAUNCHES);
 }
 
 static bool is_same_word(uint64_t word, Span span)
@@ -81,6 +92,7 @@ static bool answers(const History *h, const Spoil *spoil, const Question *q)
     if (spoil->class != q->load.class || spoil->launch >= before + may_be_own ||
         !spans_overlap(spoil->span, (Span){q->buffer.start & ~3ULL, q->buffer.last | 3}) ||
         (q->is_narrow && bytes_of(spoil->format) > 2) ||
+        (spoil->class == CLASS_INF && !may_be_same_inf(spoil, &q->load)) ||
         (q->is_copy && !(q->found & found_bit(bytes_of(spoil->format), spoil->class == CLASS_NAN))))
         return false;
     if (spoil->kind != SPOIL_WORDS)
@@ -109,6 +121,8 @@ static void link_to(History *h, const Question *q, Spoil *spoil, bool is_sure, T
     bool has_address = q->extent != ASK_POINTER && spoil->kind != SPOIL_VAGUE;
     origins.link = MAX(origins.link, has_address ? LINK_ADDRESS : LINK_ALLOCATION);
     origins.is_inferred |= !is_sure || !has_address || spoil->kind == SPOIL_BUFFER;
+    if (origins.is_inferred && origins.count && !verdict_drop_settled(h, &origins, q->place))
+        return;
     trace->is_linked = true;
     origins_include(&trace->origins, &origins);
     spoils_mark_read(h, spoil, q->load.launch);
@@ -150,8 +164,11 @@ static void take_better(Trace *trace, const Trace *other)
 {
     if (trace->is_linked && other->is_linked)
         origins_include(&trace->origins, &other->origins);
-    else if (rank(other) > rank(trace) || (rank(other) == rank(trace) && other->write_holds_it &&
-                                           other->write.launch > trace->write.launch))
+    else if (rank(other) > rank(trace) ||
+             (rank(other) == rank(trace) && other->write_holds_it &&
+              other->write.launch > trace->write.launch) ||
+             (rank(other) == rank(trace) && !other->write_holds_it && other->suspect_count &&
+              other->suspects->saw_value > trace->suspects->saw_value))
         *trace = *other;
 }
 
@@ -163,11 +180,12 @@ static Trace ask_pointers(History *h, Question q)
     Trace trace = {0};
     uint32_t cursor = 0;
     q.extent = ASK_POINTER;
-    for (unsigned count = 0; count < MOST_POINTERS; count++) {
-        uint64_t pointer = past_next_pointer(h->past, launch, q.load.parameters, &cursor);
-        if (!pointer)
-            break;
+    uint64_t pointer;
+    for (unsigned count = 0;
+         (pointer = past_next_pointer(h->past, launch, q.load.parameters, &cursor)); count++) {
         q.span = q.buffer = (Span){pointer, pointer};
+        if (count >= MOST_POINTERS && !spoils_touch(h->spoils, q.span))
+            continue;
         Trace one = ask(h, q);
         take_better(&trace, &one);
     }
@@ -265,6 +283,16 @@ static size_t keep_latest(Spoil **spoils, size_t count)
     return kept;
 }
 
+/* Any launch that has put another such value there has told of it, unless it only moves words. */
+static bool is_same_value(const Question *q, const Spoil *spoil, const Trace *trace)
+{
+    bool is_unseen = false;
+    for (unsigned i = 0; i < trace->suspect_count; i++)
+        is_unseen |= trace->suspects[i].saw_value || bytes_of(spoil->format) < 4;
+    return q->extent == ASK_WORD && spoil->kind == SPOIL_WORDS && !q->load.may_be_mask &&
+           !is_unseen;
+}
+
 static Trace ask(History *h, Question q)
 {
     Spoil *spoils[KEPT_SPOILS];
@@ -286,17 +314,12 @@ static Trace ask(History *h, Question q)
             ? NULL
             : past_next_write(h->past, q.span, 0, q.load.launch, &(uint64_t){0});
     Trace trace = {0};
-    bool is_measured =
-        count && q.extent == ASK_WORD && spoils[0]->kind == SPOIL_WORDS && !q.load.may_be_mask;
-    uint64_t writer = is_measured ? 0
-                                  : find_writers(h, &q,
-                                                 count   ? since
-                                                 : write ? write->launch
-                                                         : 0,
-                                                 &trace);
+    uint64_t writer = find_writers(h, &q, count ? since : write ? write->launch : 0, &trace);
     for (size_t i = 0; i < count; i++)
-        if (spoils[i]->launch >= writer || was_found_again(&q, spoils[i]))
-            link_to(h, &q, spoils[i], true, &trace);
+        if (spoils[i]->launch >= writer || was_found_again(&q, spoils[i]) ||
+            is_same_value(&q, spoils[i], &trace))
+            link_to(h, &q, spoils[i], q.load.launch - spoils[i]->launch < SEARCHED_LAUNCHES,
+                    &trace);
     if (!trace.is_linked || q.extent != ASK_WORD)
         ask_host(h, &q,
                  q.load.may_be_born      ? MAX(writer, latest)
@@ -320,24 +343,37 @@ static Trace ask(History *h, Question q)
             (has_address || (spoil->class == CLASS_NAN && !q.depth)) &&
             (is_left || (!is_explained && spoil->launch == latest)) &&
             (q.extent != ASK_RANGE || bytes_of(spoil->format) >= 4))
-            link_to(h, &q, spoil, q.extent == ASK_WORD, &trace);
+            link_to(h, &q, spoil, q.extent == ASK_WORD && !trace.suspect_count, &trace);
     }
     return trace;
+}
+
+static HostPlace place_of(const History *h, uint64_t launch)
+{
+    const Launch *noted = past_launch(h->past, launch);
+    return noted ? noted->place : (HostPlace){0};
 }
 
 Trace memory_trace(History *h, Load load)
 {
     bool is_nan = load.class == CLASS_NAN;
-    Question q = {
-        load, ASK_WORD, {load.address, load.address}, .movers_left = &(unsigned){MOST_MOVERS}};
+    Question q = {load,
+                  ASK_WORD,
+                  {load.address, load.address},
+                  .place = place_of(h, load.launch),
+                  .movers_left = &(unsigned){MOST_MOVERS}};
     q.found = load.format ? found_bit(bytes_of(load.format), is_nan)
                           : found_bit(2, is_nan) | found_bit(4, is_nan);
     if (load.address) {
+        uint64_t found = q.found;
+        if (load.format == FP_F32) /* integer code may have widened it */
+            q.found |= found_bit(2, is_nan);
         q.buffer = past_buffer_up_to(h->past, load.launch, load.parameters, load.address);
         Trace trace = ask(h, q);
         /* Of words that were packed or shuffled since, the address may be a neighbour's. */
         if (rank(&trace) || load.may_be_mask || trace.write.kind == NOTE_ALLOCATE)
             return trace;
+        q.found = found;
     }
     /* A launch asks the same for many of its sites. */
     *q.movers_left = MOST_MOVERS;
@@ -359,8 +395,8 @@ void memory_guess(History *h, uint64_t launch, FpClass class, Trace *trace)
             latest = spoil;
     if (!latest)
         return;
-    link_to(h, &(Question){{launch}}, latest, false, trace);
-    trace->origins.link = LINK_ORDER;
+    link_to(h, &(Question){{launch}, .place = place_of(h, launch)}, latest, false, trace);
+    trace->origins.link = trace->is_linked ? LINK_ORDER : LINK_NONE;
 }
 
 void memory_trace_copy(History *h, const Note *note, FpClass class,
@@ -378,6 +414,7 @@ void memory_trace_copy(History *h, const Note *note, FpClass class,
                           found,
                           note,
                           .movers_left = &(unsigned){MOST_MOVERS},
+                          .place = note->place,
                           .take = take,
                           .argument = argument});
 }

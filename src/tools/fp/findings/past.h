@@ -28,8 +28,9 @@ typedef struct {
     uint64_t given;         /* the mask of the parameters that hold one */
     uint32_t pointer_count;
     uint16_t stream, threads[2];
-    bool was_given_inf; /* among its parameters; known only under --screen */
-    bool saw_value;     /* it told of an Inf or NaN */
+    bool was_given_inf;  /* among its parameters; known only under --screen */
+    bool has_overflowed; /* and kept the result */
+    bool saw_value;      /* it told of an Inf or NaN */
 } Launch;
 
 typedef struct {

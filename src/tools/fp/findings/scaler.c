@@ -8,31 +8,48 @@ enum {
     LONGEST_LAST_SEARCH = 24 /* with which a job ends */
 };
 
-/* Whether the kernel has been launched from the same place, and told nothing. */
+/* Whether the kernel has been launched from the same place, and stored no overflow. */
 static bool ran_clean(const History *history, const Episode *episode, uint64_t since)
 {
     for (uint64_t number = since + 1; number < episode->launch; number++) {
         const Launch *launch = past_launch(history->past, number);
-        if (!launch || (launch->kernel == episode->identity.code->kernel && !launch->saw_value &&
-                        launch->place.stack == episode->place.stack))
+        if (!launch || (launch->kernel == episode->identity.code->kernel &&
+                        !launch->has_overflowed && launch->place.stack == episode->place.stack))
             return true;
     }
     return false;
 }
 
 /* Where no framework counts steps, each launch of the kernel stands for one. */
-static Streak *extend_streak(History *history, const Episode *episode)
+static uint64_t time_of(const Episode *episode)
 {
-    uint64_t step = episode->place.step, now = step ? step : episode->launch;
+    return episode->place.step ? episode->place.step : episode->launch;
+}
+
+static Streak *find_streak(History *history, const Episode *episode)
+{
+    uint64_t step = episode->place.step;
     Streak **latest = step ? &history->overflows : &episode->kernel->overflows, *streak = *latest;
-    if (!streak || (step ? step > streak->last + 1 : ran_clean(history, episode, streak->last)))
+    if (!streak || (streak->length &&
+                    (step ? step > streak->last + 1 : ran_clean(history, episode, streak->last))))
         streak = *latest = NEW(history->reading->scratch, Streak, 1);
-    streak->length += now > streak->last;
-    streak->last = MAX(streak->last, now);
+    return streak;
+}
+
+/* Lanes that a reduction does not use may overflow in every step. */
+static void extend_streak(History *history, Episode *episode)
+{
+    Streak *streak = episode->streak;
+    Launch *launch = past_launch(history->past, episode->launch);
+    episode->extends_streak = false;
+    episode->kernel->overflowing_launches += !launch || !launch->has_overflowed;
+    if (launch)
+        launch->has_overflowed = true;
+    streak->length += time_of(episode) > streak->last;
+    streak->last = MAX(streak->last, time_of(episode));
     /* The screen may first see an overflow after it was widened. */
     streak->is_narrow |= history->reading->settings->screen || episode->format == FP_F16 ||
                          fp_layouts[episode->format].bits == 8;
-    return streak;
 }
 
 void scaler_see_start(History *history, Episode *episode)
@@ -48,8 +65,9 @@ void scaler_see_start(History *history, Episode *episode)
         identity->origin != ORIGIN_BORN ||
         episode->event.outcomes & (fp_any_operand(CLASS_INF, CLASS_NAN) | FP_AT_BOUNDARY);
     bool in_gradients = place.phase == PHASE_BACKWARD || place.phase == PHASE_UNKNOWN;
-    if (overflows && (!place.step || place.phase == PHASE_BACKWARD))
-        episode->streak = extend_streak(history, episode);
+    episode->extends_streak = overflows && (!place.step || place.phase == PHASE_BACKWARD);
+    if (episode->extends_streak)
+        episode->streak = find_streak(history, episode);
     else if (place.step && history->overflows && place.step == history->overflows->last &&
              in_gradients && (may_follow || overflows))
         episode->streak = history->overflows;
@@ -61,11 +79,13 @@ void scaler_see_start(History *history, Episode *episode)
 static void see_test(History *history, Episode *episode, uint64_t launch)
 {
     Episode *other;
-    for (size_t age = 0; episode->place.step && !episode->tested_in &&
-                         (other = episodes_recent(history->episodes, age)) &&
-                         other->place.step >= episode->place.step;
+    uint64_t step = episode->place.step;
+    for (size_t age = 0; !episode->tested_in && (other = episodes_recent(history->episodes, age)) &&
+                         (step ? other->place.step >= step
+                               : launch - MIN(launch, other->launch) < SEARCHED_LAUNCHES);
          age++)
-        if (other->place.step == episode->place.step)
+        if (step ? other->place.step == step
+                 : !other->tested_in && other->streak == episode->streak)
             other->tested_in = launch;
     episode->tested_in = MAX(episode->tested_in, launch);
     history->tested_step = episode->place.step;
@@ -76,8 +96,11 @@ void scaler_see_ending(History *history, Episode *episode, const Ending *ending)
     if (!episode->streak)
         return;
     /* A compiler may fuse the test with the gradient. */
-    if (ending->kind == FATE_BRANCH && !strcmp(ending->by, "test") &&
-        (ending->launch > episode->launch || episode->in_library))
+    bool is_test = ending->kind == FATE_BRANCH && !strcmp(ending->by, "test") &&
+                   (ending->launch > episode->launch || episode->in_library);
+    if (episode->extends_streak && (is_test || ending->kind == FATE_MEMORY))
+        extend_streak(history, episode);
+    if (is_test)
         see_test(history, episode, ending->launch);
     if (episode->place.step) /* a norm of the dropped gradients may still be logged */
         episode->is_kept |= ending->kind == FATE_MEMORY && ending->link != LINK_ORDER &&

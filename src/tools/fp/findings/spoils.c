@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+bool spoils_touch(const Spoils *spoils, Span span)
+{
+    for (size_t i = 0; i < spoils->count; i++)
+        if (spans_overlap(spoils->items[i].span, span))
+            return true;
+    return false;
+}
+
 void spoils_mark_read(History *history, Spoil *spoil, uint64_t reader)
 {
     if (!spoil->is_unread || reader <= spoil->launch)
@@ -85,6 +93,7 @@ static Spoil *find_or_add(History *history, const Spoil *spoil)
     if (spoils->count == KEPT_SPOILS)
         drop(history, oldest, spoil->launch);
     Spoil *added = &spoils->items[spoils->count++];
+    spoils->changes++;
     *added = *spoil;
     added->seen_until = spoil->launch;
     added->is_unread = spoil->kind != SPOIL_LOADED &&
@@ -96,7 +105,6 @@ void spoils_add(History *history, Spoil spoil)
 {
     Spoil *known = find_or_add(history, &spoil);
     history->spoils->latest = (size_t)(known - history->spoils->items);
-    history->spoils->changes++;
     known->span.last = MAX(known->span.last, spoil.span.last);
     if (known->kind != SPOIL_WORDS)
         return;

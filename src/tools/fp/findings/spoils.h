@@ -33,7 +33,7 @@ typedef struct {
 typedef struct Spoils {
     Spoil items[KEPT_SPOILS];
     size_t count, latest;
-    uint64_t changes;
+    uint64_t changes; /* of which there are, and not of their words */
 } Spoils;
 
 /* `spoil` has its members up to `site`. Its span ends at the address that was told. */
@@ -41,6 +41,8 @@ void spoils_add(History *history, Spoil spoil);
 
 /* The same for a store whose address is known unless it is 0, and is made from these parameters. */
 void spoils_add_store(History *history, Spoil spoil, uint64_t address, uint64_t parameters);
+
+bool spoils_touch(const Spoils *spoils, Span span);
 
 void spoils_mark_read(History *history, Spoil *spoil, uint64_t reader);
 

@@ -67,8 +67,6 @@ Episode *starts_begin(Story *s, const Sighting *sighting, uint32_t site, OriginK
                    .trace = trace ? *trace : (Trace){0}});
     begun->episode = episode->id;
     verdict_see_start(s->history, episode);
-    s->kernel->overflowing_launches += episode->streak && !s->launch->has_overflowed;
-    s->launch->has_overflowed |= episode->streak != NULL;
     return episode;
 }
 
@@ -80,14 +78,16 @@ Origins starts_set_cause(Story *s, Episode *episode, const Origins *origins)
         if (!cause || cause == episode || cause->identity.kind == FP_BORN_NAN)
             continue;
         bool is_mask = cause->nature == NATURE_MASK;
-        if (episode && (!episode->cause.code || (episode->has_mask_as_cause && !is_mask))) {
+        bool may_be_mask = is_mask || (cause->nature == NATURE_RESULT && cause->may_be_negative);
+        if (episode && (!episode->cause.code || (episode->has_mask_as_cause && !may_be_mask))) {
             episode->cause = cause->identity;
             episode->cause_link = origins->link;
             episode->cause_is_inferred = origins->is_inferred;
-            episode->has_mask_as_cause = is_mask;
+            episode->has_mask_as_cause = may_be_mask;
             if (cause->streak && !episode->streak) {
                 episode->streak = cause->streak;
                 episode->kernel = cause->kernel;
+                episode->tested_in = cause->tested_in;
             }
         }
         if (!is_mask)
@@ -237,6 +237,15 @@ static Origins start_loaded(Story *s, const Sighting *sighting, Load load, Trace
     return origins;
 }
 
+/* Whether hardware or a library makes such bits. Any others may be an integer's. */
+static bool has_usual_bits(const Sighting *sighting)
+{
+    uint32_t word = sighting->event.inputs[0];
+    return story_class_of_bits(word, FP_PICK_ALL, &(FpFormat){0}) ||
+           (fp_layouts[sighting->format].bits == 16 &&
+            story_class_of_bits(word, FP_PICK_LOW, &(FpFormat){0}));
+}
+
 /* Whether the bits say that a guessed format is right. */
 static bool is_usual_nan(const Sighting *sighting)
 {
@@ -245,9 +254,11 @@ static bool is_usual_nan(const Sighting *sighting)
 }
 
 /* Adds the origins of what the launch has itself stored into the buffer that it loads from. Without
-   an address, only one that was born in it counts. */
-static bool is_read_back(const Story *s, Load load, Origins *origins)
+   an address, one that was not born in it counts only if nothing else explains the value. */
+static bool is_read_back(const Story *s, Load load, Trace *trace)
 {
+    Origins *origins = &trace->origins;
+    bool is_unexplained = load.class == CLASS_NAN && !trace->write_holds_it;
     Past *past = s->history->past;
     if (!has_seen(s->launch->stored, 0, load.class))
         return false;
@@ -265,7 +276,7 @@ static bool is_read_back(const Story *s, Load load, Origins *origins)
              past_buffer_up_to(past, load.launch, wiring->parameters, address).start != buffer))
             continue;
         VEC_EACH (strand, &s->strands) {
-            if ((buffer || strand->was_born_here) &&
+            if ((buffer || strand->was_born_here || is_unexplained) &&
                 spread_reaches(&strand->spread, wiring->sources[0], load.class))
                 origins_include(origins, &strand->origins);
         }
@@ -288,7 +299,7 @@ static Origins of_load(Story *s, const Sighting *sighting, FpClass class, const 
     /* What may be no load at all needs more to go by. */
     load.may_be_born = !is_sure && !load.address;
     Trace trace = memory_trace(s->history, load);
-    if (trace.is_linked || is_read_back(s, load, &trace.origins))
+    if (trace.is_linked || is_read_back(s, load, &trace))
         return trace.origins;
     if (is_sure || (trace.write_holds_it && !tag.moved && !tag.unsure && !own))
         return start_loaded(s, sighting, load, trace);
@@ -384,6 +395,7 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
                                    !(wiring->blind & 1)
                              : !tag.unsure || is_result || (is_stored && is_usual_nan(sighting)) ||
                                    has_seen(s->kernel->witnessed, 0, class);
+    is_sure &= !is_stored || !tag.unsure || has_usual_bits(sighting);
     Start start = {.node = node, .class = class};
     if (was_seen && !is_result)
         return start.origins;
@@ -391,7 +403,7 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
         load.format = sighting->format == FP_F32 && !is_result ? FP_NO_FORMAT : sighting->format;
         load.may_be_born = constant != FP_NO_SITE || (!is_sure && !tag.moved);
         Trace trace = memory_trace(s->history, load);
-        if (trace.is_linked || (constant == FP_NO_SITE && is_read_back(s, load, &trace.origins))) {
+        if (trace.is_linked || (constant == FP_NO_SITE && is_read_back(s, load, &trace))) {
             start.origins = trace.origins;
             return add_start(s, start);
         }

@@ -5,8 +5,7 @@
 
 #include <search.h>
 
-/* What the highest half of a moved word is, if hardware or a library makes such an Inf or NaN. */
-static FpClass class_of_moved(uint32_t word, FpPick pick, FpFormat *format)
+FpClass story_class_of_bits(uint32_t word, FpPick pick, FpFormat *format)
 {
     static const struct {
         uint32_t bits, mask;
@@ -34,8 +33,8 @@ void story_add(LaunchLog *launch, const Event *event)
     Sighting sighting = {*event, tag.source};
     if (!is_traced(&sighting) || event->outcomes & FP_ENDS_TRACE)
         launch->gaps |= event->outcomes & FP_WITH_NAN ? CLASS_INF | CLASS_NAN : CLASS_INF;
-    if (tag.moved) {
-        FpClass class = class_of_moved(event->inputs[0], fp_pick(tag, 0), &sighting.format);
+    if (tag.moved && tag.source != FP_E4M3) {
+        FpClass class = story_class_of_bits(event->inputs[0], fp_pick(tag, 0), &sighting.format);
         if (!class)
             return;
         sighting.event.outcomes &= ~(fp_birth(0) - 1);

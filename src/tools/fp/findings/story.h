@@ -48,9 +48,11 @@ typedef struct {
     void *held;       /* a search tree of what its threads hold, by their traces */
     unsigned gaps;    /* the classes of which not all that its threads met was traced */
     uint32_t stored;  /* the outcomes of all its stores */
-    bool has_overflowed;
-    bool is_resumed; /* its earlier events were told and forgotten */
+    bool is_resumed;  /* its earlier events were told and forgotten */
 } LaunchLog;
+
+/* What the highest half of a word is, if hardware or a library makes such an Inf or NaN. */
+FpClass story_class_of_bits(uint32_t word, FpPick pick, FpFormat *format);
 
 void story_add(LaunchLog *launch, const Event *event);
 

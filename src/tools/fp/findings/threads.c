@@ -224,11 +224,29 @@ static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
     hold_result(s, event, class, &origins);
 }
 
+/* An older NaN can keep a maximum from leaving its start of -Inf, and that then makes more. */
+static Origins without_mask_s_nans(const Story *s, Origins origins)
+{
+    Origins others = {.is_inferred = origins.is_inferred, .link = origins.link};
+    bool has_older = false;
+    for (unsigned i = 0; i < origins.count; i++) {
+        const Episode *episode = episodes_find(s->history->episodes, origins.episodes[i]);
+        bool is_older = episode && (episode->launch < s->launch->number ||
+                                    episode->identity.origin == ORIGIN_LOADED);
+        has_older |= is_older && episode->identity.kind == FP_BORN_NAN;
+        if (!episode || is_older ||
+            (!episode->has_mask_as_cause && episode->nature != NATURE_RESULT))
+            others.episodes[others.count++] = origins.episodes[i];
+    }
+    return has_older ? others : origins;
+}
+
 static void follow_store(Story *s, Sighting *sighting, FpClass class)
 {
     const Event *event = &sighting->event;
     FpOperation operation = operation_of(s, sighting);
-    Origins origins = sighting->stored[class] = origins_of_operand(s, sighting, 0, class);
+    Origins origins = sighting->stored[class] =
+        without_mask_s_nans(s, origins_of_operand(s, sighting, 0, class));
     Key key;
     if (operation == FP_TO_SHARED && shared_key(event, class, &key))
         hold(s, event, key, &origins);

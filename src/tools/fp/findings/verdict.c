@@ -115,12 +115,23 @@ static Severity weigh_absorption(History *history, const Episode *episode, const
     return MAX(ending->kind == FATE_KILLED ? SEVERITY_WARNING : SEVERITY_ERROR, episode->gravest);
 }
 
+/* A constant that the host reads straight back is no loss. */
+static bool is_only_filled(const Episode *episode)
+{
+    for (unsigned i = 0; i < episode->ending_count; i++)
+        if (episode->endings[i].kind == FATE_MEMORY && episode->endings[i].launch > episode->launch)
+            return false;
+    return tag_of(episode).moved;
+}
+
 static Severity weigh(History *history, const Episode *episode, const Ending *ending)
 {
     bool is_meant =
         episode->nature == NATURE_MASK || (episode->nature == NATURE_DATA && !ending->as_nan);
     if (ending->kind == FATE_HOST)
-        return !is_meant || (ending->is_scalar && !ending->as_nan) ? SEVERITY_ERROR : SEVERITY_NOTE;
+        return !is_meant || (ending->is_scalar && !ending->as_nan && !is_only_filled(episode))
+                   ? SEVERITY_ERROR
+                   : SEVERITY_NOTE;
     if (ending->kind == FATE_MEMORY)
         return ending->place.phase == PHASE_OPTIMIZER && episode->nature != NATURE_MASK &&
                        !stays_in_library(history, episode, ending)
@@ -210,6 +221,20 @@ void verdict_see_read(History *history, const Origins *origins, FpClass class, u
         if (reader > episode->last_read.launch)
             episode->last_read = own_ending(history, episode, origins, ending, class);
     }
+}
+
+bool verdict_drop_settled(History *history, Origins *origins, HostPlace place)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < origins->count; i++) {
+        const Episode *episode = episodes_find(history->episodes, origins->episodes[i]);
+        if (!episode || !episode->in_library || episode->has_escaped ||
+            episode->nature != NATURE_FAULT || verdict_on(episode, true) != SEVERITY_NOTE ||
+            calls_are_one(history->calls, episode->place, place))
+            origins->episodes[kept++] = origins->episodes[i];
+    }
+    origins->count = (uint8_t)kept;
+    return kept;
 }
 
 static bool was_absorbed(const Episode *episode, const char *by)

@@ -24,7 +24,7 @@ def f16_loss_scaler():
         scaler.step(optimizer)
         scaler.update()
         scales.append(scaler.get_scale())
-    assert scales[0] < 2.0**21 and scales[-1] in scales[:7], scales
+    assert scales[0] < 2.0**21 and len(set(scales)) < 7, scales
     assert_finite(loss, *model.parameters())
 
 
