@@ -17,6 +17,7 @@ for number, text in enumerate(LINES, 1):
 # The first architecture with instructions for a scenario's formats: bf16, f64 matrices, fp8, tf32.
 OLDEST = {
     "cast_by_hand": 89,
+    "double_matrix": 80,
     "pairs": 80,
     "matrices": 80,
     "reused": 80,

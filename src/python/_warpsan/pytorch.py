@@ -91,7 +91,6 @@ def watch_optimizer_steps(torch: Any) -> None:
     """PyTorch calls this empty method after each step, as a mark for its profiler."""
     optimizer, is_compiling = torch.optim.Optimizer, torch.compiler.is_compiling
 
-    @functools.wraps(optimizer._optimizer_step_code)
     def mark(_: object) -> None:
         if not is_compiling():
             agent.library.cuWarpsanEndOptimizerStep()

@@ -258,6 +258,8 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
     if (insn->op == OP_LDTM) /* the sums of a matrix product, whose format only their use tells */
         return (FpValue){FP_ANY_FORMAT, .computed = true, .matrix = true, .tiled = true,
                          .producer = node};
+    if (insn->op == OP_CS2R && insn_operand(insn, OPERAND_SPECIAL)->value == SR_ZERO)
+        return (FpValue){0};
     unsigned spaces = fp_load_spaces(insn);
     if (spaces)
         return (FpValue){.loaded = spaces & FP_GLOBAL,

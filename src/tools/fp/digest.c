@@ -1,6 +1,6 @@
 /* In a flood, a stub meets the same classes of values over and over. Its digest is a 64-bit sum of
-   them, each with a factor of its own, and of the launch's number. A digest is remembered once its
-   outcomes are told, and none was a birth or traced. */
+   them, each with a factor of its own, and of the kernel and the time for which it holds. A digest
+   is remembered once its outcomes are told, and none was a birth or traced. */
 #include "tools/fp/probes.h"
 #include "tools/fp/screen.h"
 
@@ -112,6 +112,17 @@ static Operand find_slot(const Routine *routine)
     return address(frame->address, SHARED_STATE + FP_DIGESTS_START);
 }
 
+/* Otherwise a digest holds until the trace is renewed, which spares attention's masks. */
+static bool holds_for_one_launch(const StubSite *sites, unsigned count)
+{
+    for (const StubSite *seen = sites; seen < sites + count; seen++) {
+        FpTag tag = {seen->site->tag};
+        if (tag.signal || (fp_is_boundary(tag.operation) && !fp_is_masked_matrix(tag)))
+            return true;
+    }
+    return false;
+}
+
 void fp_emit_recall(const Routine *routine, uint32_t number, const StubSite *sites, unsigned count)
 {
     Emitter *e = routine->e;
@@ -133,6 +144,11 @@ void fp_emit_recall(const Routine *routine, uint32_t number, const StubSite *sit
     }
     EMIT(e, "LDC", known, constant(0, routine->parameter + offsetof(ProbeParameter, launch)));
     EMIT(e, "IADD3", launch, launch, known, reg(RZ));
+    if (!holds_for_one_launch(sites, count)) {
+        emit_logic(e, launch, launch, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
+        EMIT(e, "LDC", known, constant(0, routine->parameter + offsetof(ProbeParameter, sites)));
+        EMIT(e, "IMAD.WIDE.U32", sum, known, factor(MAX_TERMS + 1), sum);
+    }
     EMIT(e, "IMAD.WIDE.U32", sum, launch, factor(0), sum);
 
     Operand unknown = pred(frame->predicate), slot = find_slot(routine);

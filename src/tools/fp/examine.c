@@ -368,6 +368,8 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
         emit_has_any(x.e, x.found, x.outcomes,
                      FP_BIRTHS | FP_SUBNORMAL_ENDS |
                          (tells_less ? fp_any_operand(CLASS_INF, CLASS_NAN) : CLASS_NAN));
+        if (fp_is_masked_matrix(x.tag)) /* these are told in each launch */
+            emit_forget_digest(routine);
         EMIT_IF(x.e, negate(x.found), "IADD3", x.outcomes, x.outcomes, imm(FP_IS_TRACED), reg(RZ));
     }
     emit_has_any(x.e, x.found, x.outcomes, FP_OUTCOMES);

@@ -123,6 +123,11 @@ static inline bool fp_is_arrival(FpOperation operation)
     return operation >= FP_FROM_SHARED && operation <= FP_MATRIX;
 }
 
+static inline bool fp_is_masked_matrix(FpTag tag)
+{
+    return tag.operation == FP_MATRIX && tag.masked;
+}
+
 static inline bool fp_sees_subnormals(FpTag tag)
 {
     return tag.operation == FP_STORE ? !tag.moved

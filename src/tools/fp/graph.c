@@ -110,7 +110,9 @@ static void link_memory(Graph *g, uint32_t index)
         uint32_t from = fp_source(a, index, fp_stored(insn), word).node;
         if (stores & FP_SHARED)
             link_nodes(g, from, extra(g, SHARED_MEMORY),
-                       (FpEdge){.site = FP_NO_SITE, .open = true, .witnessed = g->wired[index]});
+                       (FpEdge){.site = FP_NO_SITE,
+                                .open = true,
+                                .witnessed = g->wired[index] && stores == FP_SHARED});
         if (stores & FP_LOCAL) {
             pass(g, from, extra(g, LOCAL_CELLS + fp_local_cell(insn, word)));
             pass(g, from, extra(g, ANY_LOCAL_STORE));

@@ -9,6 +9,7 @@ typedef struct {
     uint32_t *last_arrival; /* by register: 1 + the number of the site that last saw it arrive */
     uint32_t *matrix_site;  /* by matrix instruction: 1 + the number of its first site */
     uint64_t bulk_targets;  /* the parameters through which it copies out of shared memory */
+    unsigned shared_loads;
     bool stores_from_shared, watches_shared, multiplies_matrices;
 } Picker;
 
@@ -96,6 +97,15 @@ static bool has_arrived(const Picker *p, const Site *site, Source source)
            (is_true(earlier->guard) || earlier->index == site->index);
 }
 
+/* Kernels that keep their work in shared memory would feel a site at each load from it. */
+static bool follows_exchanges(const Picker *p)
+{
+    enum {
+        MOST_LOADS = 24
+    };
+    return !p->multiplies_matrices && p->shared_loads <= MOST_LOADS && !p->settings->screen;
+}
+
 /* Looks at a value from memory or from a matrix instruction where the code first computes on it.
    There its format is known, and the program has waited for it. */
 static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, Operand word,
@@ -103,7 +113,7 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
 {
     FpValue value = fp_value(p->analysis, source);
     bool is_exchanged =
-        value.exchanged && !value.loaded && !p->multiplies_matrices && !p->settings->screen &&
+        value.exchanged && !value.loaded && follows_exchanges(p) &&
         (value.computed || (value.staged && !p->analysis->loop_starts[value.producer]));
     if (!(value.loaded || value.matrix || is_exchanged) || use.source == FP_INTEGER)
         return;
@@ -133,7 +143,7 @@ static void add_arrival(Picker *p, uint32_t index, FpTag use, unsigned operand, 
     if (!operand_is_zero(&site.inputs[site.input_count - 1]))
         site.look_back = (uint16_t)(index - value.producer);
     /* A store before each load would be felt in a loop. */
-    site.may_look_far = site.look_back && !site.shape && !p->multiplies_matrices &&
+    site.may_look_far = site.look_back && !site.shape && follows_exchanges(p) &&
                         !p->analysis->loop_starts[value.producer];
     if (fp_layouts[tag.source].bits ==
         8) { /* one instruction can test only the halves made of it */
@@ -324,7 +334,7 @@ static FpTag moving_tag(const Picker *p, uint32_t index, FpValue value)
     tag.picks = is_half ? FP_PICK_LOW : value.constant ? FP_PICK_HIGH : FP_PICK_ALL;
     bool is_watched = insn->op == OP_STG
                           ? value.loaded || value.blind || value.constant
-                          : insn->op == OP_STS && value.loaded && !p->multiplies_matrices &&
+                          : insn->op == OP_STS && value.loaded && follows_exchanges(p) &&
                                 !p->analysis->loop_starts[index];
     return is_watched && !value.altered && !insn_has(insn, "U8") && !insn_has(insn, "S8") &&
                    !p->settings->screen
@@ -366,7 +376,8 @@ static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Sourc
 static void note_unknown_store(Picker *p, uint32_t index, FpValue value, bool is_watched)
 {
     uint64_t *stores = &p->selection.reach.stores;
-    bool is_made = value.altered ? value.blind : value.constant && !value.loaded;
+    bool is_made = (value.altered ? value.blind : value.constant && !value.loaded) &&
+                   !insn_has(insn_at(p, index), "ADD");
     if (is_made && !(*stores & STORES_ALTERED))
         list_site(p, index, tag_of(FP_UNSEEN_STORE, FP_INTEGER), NO_NODE);
     if (value.loaded || value.blind || value.constant)
@@ -459,6 +470,7 @@ static void survey(Picker *p, uint32_t index)
     Reach *reach = &p->selection.reach;
     bool is_bulk = fp_is_bulk_store(insn);
     p->stores_from_shared |= is_bulk;
+    p->shared_loads += insn->op == OP_LDS;
     p->multiplies_matrices |= fp_matrix_format(insn) != FP_NO_FORMAT;
     if (is_bulk)
         p->bulk_targets |= fp_access_parameters(p->analysis, index);

@@ -272,6 +272,35 @@ __global__ void gram(const __half *h, float *out)
     wmma::store_matrix_sync(out, s.c, 16, wmma::mem_row_major);
 }
 
+__global__ void double_product(const double *a, double *out, int steps)
+{
+#if __CUDA_ARCH__ >= 800
+    using namespace nvcuda::wmma;
+    __shared__ alignas(32) double tile[64];
+    fragment<matrix_a, 8, 8, 4, double, row_major> left;
+    fragment<matrix_b, 8, 8, 4, double, col_major> right;
+    fragment<accumulator, 8, 8, 4, double> sum;
+    fill_fragment(sum, 0.);
+#pragma unroll 1
+    for (int k = 0; k < steps; k++) {
+        load_matrix_sync(left, a + 32 * k, 4);
+        load_matrix_sync(right, a + 32 * k, 4);
+        mma_sync(sum, left, right, sum); // double_matrix: error inf f64 memory
+    }
+    store_matrix_sync(tile, sum, 8, mem_row_major);
+    __syncthreads();
+    out[I] = steps * tile[I ^ 1];
+#endif
+}
+
+static void double_matrix()
+{
+    auto a = filled(64, 1.), out = filled(32, 0.);
+    a.set(0, 1e200);
+    double_product<<<1, 32>>>(a.data, out.data, 2);
+    OK(cudaDeviceSynchronize());
+}
+
 static void into_matrix()
 {
     auto h = filled(256, __half(0.f));
@@ -737,7 +766,7 @@ int main(int argc, char **argv)
     return run_scenario(argc, argv,
                         {SCENARIO(pairs), SCENARIO(conversions), SCENARIO(quarters), SCENARIO(by_hand), SCENARIO(cast_by_hand), SCENARIO(from_helpers),
                          SCENARIO(atomics),
-                         SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(subnormals), SCENARIO(steering),
+                         SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(double_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
                          SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed),

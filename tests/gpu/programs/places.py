@@ -134,7 +134,7 @@ def graph_breaks():
 
     for _ in range(3):
         step(torch.ones(16, device="cuda"))
-    print({name: dict(torch._dynamo.utils.counters[name]) for name in ("frames", "stats")})
+    print({name: dict(torch._dynamo.utils.counters[name]) for name in ("graph_break", "stats")})
 
 
 def late_fault():

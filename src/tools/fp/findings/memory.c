@@ -8,7 +8,8 @@
 
 enum {
     DEEPEST_COPY = 4,
-    MOST_MOVERS = 6,   /* that one question is followed back through */
+    RECENT_LAUNCHES = 32,
+    MOST_MOVERS = 4,   /* that one buffer is followed back through */
     MOST_POINTERS = 32 /* whose writers are looked for */
 };
 
@@ -28,6 +29,7 @@ typedef struct {
     const Note
         *copy; /* to the host, if this is about that; `moved` is how far its words have come */
     uint64_t moved;
+    bool wants_unread;
     HostPlace place; /* of the launch or copy that asks */
     unsigned depth, *movers_left;
     void (*take)(const Origins *origins, void *argument); /* may be null */
@@ -39,13 +41,20 @@ static unsigned bytes_of(FpFormat format)
     return fp_layouts[format].exponent_bits == 11 ? 8 : MAX(fp_layouts[format].bits / 8, 1);
 }
 
+/* Readers are looked for as soon as they are noted, which is before their events are told. */
+static bool is_unread_before(const Spoil *spoil, uint64_t launch)
+{
+    return spoil->is_unread || spoil->reader >= launch;
+}
+
 /* The bits of an Inf show its exponent, and those of a NaN may fit any format. Beyond the launches
    that are searched, nothing says whether its memory has had other uses. */
 static bool may_be_same_inf(const Spoil *spoil, const Load *load)
 {
     return (!load->format ||
             fp_layouts[load->format].exponent_bits == fp_layouts[spoil->format].exponent_bits) &&
-           (spoil->is_unread || load->launch - spoil->launch < SEARCHED_LAUNCHES);
+           (is_unread_before(spoil, load->launch) ||
+            load->launch - spoil->launch < SEARCHED_LAUNCHES);
 }
 
 static bool is_same_word(uint64_t word, Span span)
@@ -91,6 +100,7 @@ static bool answers(const History *h, const Spoil *spoil, const Question *q)
     bool may_be_own = q->extent == ASK_WORD && !q->depth;
     if (spoil->class != q->load.class || spoil->launch >= before + may_be_own ||
         !spans_overlap(spoil->span, (Span){q->buffer.start & ~3ULL, q->buffer.last | 3}) ||
+        (q->wants_unread && !is_unread_before(spoil, before)) ||
         (q->is_narrow && bytes_of(spoil->format) > 2) ||
         (spoil->class == CLASS_INF && !may_be_same_inf(spoil, &q->load)) ||
         (q->is_copy && !(q->found & found_bit(bytes_of(spoil->format), spoil->class == CLASS_NAN))))
@@ -111,7 +121,8 @@ static bool answers(const History *h, const Spoil *spoil, const Question *q)
 
 static bool was_found_again(const Question *q, const Spoil *spoil)
 {
-    return q->copy && found_cell(q->copy->size) == 4 && spoil->kind == SPOIL_WORDS &&
+    return q->copy && q->load.launch - spoil->launch < SEARCHED_LAUNCHES &&
+           found_cell(q->copy->size) == 4 && spoil->kind == SPOIL_WORDS &&
            bytes_of(spoil->format) >= 4 && q->copy->cells != UINT64_MAX;
 }
 
@@ -186,6 +197,11 @@ static Trace ask_pointers(History *h, Question q)
         q.span = q.buffer = (Span){pointer, pointer};
         if (count >= MOST_POINTERS && !spoils_touch(h->spoils, q.span))
             continue;
+        if (!q.depth)
+            *q.movers_left = MOST_MOVERS;
+        /* A result's memory may still hold one that is over and done with. */
+        q.wants_unread = q.load.may_be_born && launch &&
+                         past_points_into(h->past, launch, launch->reach.writes, q.span);
         Trace one = ask(h, q);
         take_better(&trace, &one);
     }
@@ -267,6 +283,16 @@ static void ask_suspects(History *h, const Question *q, Trace *trace)
     }
 }
 
+/* Beyond its trace, a launch tells only of some of the buffers that it stores to. */
+static void ask_flooder(History *h, const Question *q, uint64_t writer, Trace *trace)
+{
+    for (Spoil *spoil = h->spoils->items; writer && spoil < h->spoils->items + h->spoils->count;
+         spoil++)
+        if (spoil->launch == writer && spoil->kind == SPOIL_BUFFER &&
+            spoil->class == q->load.class && !q->load.may_be_born)
+            link_to(h, q, spoil, false, trace);
+}
+
 /* One load saw one store: the latest, unless that is only what an earlier load had found. */
 static size_t keep_latest(Spoil **spoils, size_t count)
 {
@@ -284,9 +310,10 @@ static size_t keep_latest(Spoil **spoils, size_t count)
 }
 
 /* Any launch that has put another such value there has told of it, unless it only moves words. */
-static bool is_same_value(const Question *q, const Spoil *spoil, const Trace *trace)
+static bool is_same_value(const Question *q, const Spoil *spoil, const Launch *writer,
+                          const Trace *trace)
 {
-    bool is_unseen = false;
+    bool is_unseen = writer && writer->saw_value;
     for (unsigned i = 0; i < trace->suspect_count; i++)
         is_unseen |= trace->suspects[i].saw_value || bytes_of(spoil->format) < 4;
     return q->extent == ASK_WORD && spoil->kind == SPOIL_WORDS && !q->load.may_be_mask &&
@@ -317,9 +344,11 @@ static Trace ask(History *h, Question q)
     uint64_t writer = find_writers(h, &q, count ? since : write ? write->launch : 0, &trace);
     for (size_t i = 0; i < count; i++)
         if (spoils[i]->launch >= writer || was_found_again(&q, spoils[i]) ||
-            is_same_value(&q, spoils[i], &trace))
+            is_same_value(&q, spoils[i], past_launch(h->past, writer), &trace))
             link_to(h, &q, spoils[i], q.load.launch - spoils[i]->launch < SEARCHED_LAUNCHES,
                     &trace);
+    if (!trace.is_linked && !q.copy)
+        ask_flooder(h, &q, writer, &trace);
     if (!trace.is_linked || q.extent != ASK_WORD)
         ask_host(h, &q,
                  q.load.may_be_born      ? MAX(writer, latest)
@@ -335,13 +364,15 @@ static Trace ask(History *h, Question q)
     /* A later writer may have left some of the buffer as it was. Most data holds what reads as a
        narrow NaN. */
     bool is_explained = trace.is_linked || trace.write_holds_it;
+    uint64_t reach = q.extent == ASK_RANGE ? RECENT_LAUNCHES : SEARCHED_LAUNCHES;
     for (size_t i = 0; i < count && !q.load.may_be_born && !may_be_filled; i++) {
         Spoil *spoil = spoils[i];
         bool is_left = spoil->kind == SPOIL_WORDS && spoil->is_unread && q.extent == ASK_RANGE;
         bool has_address = spoil->kind == SPOIL_WORDS && q.extent != ASK_POINTER;
         if (spoil->launch < writer && !was_found_again(&q, spoil) &&
             (has_address || (spoil->class == CLASS_NAN && !q.depth)) &&
-            (is_left || (!is_explained && spoil->launch == latest)) &&
+            (is_left ||
+             (!is_explained && spoil->launch == latest && q.load.launch - latest < reach)) &&
             (q.extent != ASK_RANGE || bytes_of(spoil->format) >= 4))
             link_to(h, &q, spoil, q.extent == ASK_WORD && !trace.suspect_count, &trace);
     }
@@ -376,7 +407,6 @@ Trace memory_trace(History *h, Load load)
         q.found = found;
     }
     /* A launch asks the same for many of its sites. */
-    *q.movers_left = MOST_MOVERS;
     Answer *last = &h->answers[is_nan];
     if (last->changes != h->spoils->changes || last->load.launch != load.launch ||
         last->load.parameters != load.parameters || last->load.format != load.format ||
@@ -390,7 +420,8 @@ void memory_guess(History *h, uint64_t launch, FpClass class, Trace *trace)
     Spoil *latest = NULL;
     for (Spoil *spoil = h->spoils->items; spoil < h->spoils->items + h->spoils->count; spoil++)
         if (spoil->class == class && spoil->origins.count && spoil->launch < launch &&
-            launch - spoil->launch < SEARCHED_LAUNCHES &&
+            launch - spoil->launch <
+                (is_unread_before(spoil, launch) ? SEARCHED_LAUNCHES : RECENT_LAUNCHES) &&
             (!latest || spoil->launch > latest->launch))
             latest = spoil;
     if (!latest)

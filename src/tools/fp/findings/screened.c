@@ -186,7 +186,18 @@ static bool is_followed(const Story *s, const Origins *origins)
     return first && first->nature != NATURE_MASK;
 }
 
-static Origins tell_class(Story *s, FpClass class)
+/* An Inf may have turned into a NaN before any sink has seen it. */
+static Origins with_cause(Story *s, Episode *nan, Origins infinite)
+{
+    if (!infinite.count)
+        infinite =
+            memory_trace(s->history, (Load){s->launch->number, 0, s->noted.reach.reads, CLASS_INF})
+                .origins;
+    infinite.is_inferred = true;
+    return starts_set_cause(s, nan, is_followed(s, &infinite) ? &infinite : &(Origins){0});
+}
+
+static Origins tell_class(Story *s, FpClass class, Origins infinite)
 {
     Signals signals = {s, class};
     VEC_EACH (sighting, &s->launch->sightings) {
@@ -198,6 +209,8 @@ static Origins tell_class(Story *s, FpClass class)
         signals.has_witness |= signal == SIGNAL_WITNESSED;
     }
     Origins origins = find_origins(&signals);
+    if (class == CLASS_NAN && origins.count && own_episode(s, FP_BORN_NAN))
+        origins = with_cause(s, own_episode(s, FP_BORN_NAN), infinite);
     for (FpSignal signal = SIGNAL_STORED; signal < SIGNAL_COUNT; signal++) {
         if (!signals.seen[signal])
             continue;
@@ -217,15 +230,5 @@ static Origins tell_class(Story *s, FpClass class)
 
 void screened_tell(Story *s)
 {
-    Origins infinite = tell_class(s, CLASS_INF);
-    tell_class(s, CLASS_NAN);
-    Episode *nan = own_episode(s, FP_BORN_NAN);
-    /* An Inf may have turned into a NaN before any sink has seen it. */
-    if (nan && !infinite.count)
-        infinite =
-            memory_trace(s->history, (Load){s->launch->number, 0, s->noted.reach.reads, CLASS_INF})
-                .origins;
-    infinite.is_inferred = true;
-    if (is_followed(s, &infinite))
-        starts_set_cause(s, nan, &infinite);
+    tell_class(s, CLASS_NAN, tell_class(s, CLASS_INF, (Origins){0}));
 }

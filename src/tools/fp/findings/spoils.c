@@ -23,6 +23,7 @@ void spoils_mark_read(History *history, Spoil *spoil, uint64_t reader)
         if (each->is_unread && each->kind == spoil->kind && each->launch == spoil->launch &&
             each->class == spoil->class && origins_are_equal(&each->origins, &spoil->origins)) {
             each->is_unread = false;
+            each->reader = reader;
             verdict_see_read(history, &each->origins, each->class, each->launch, reader);
         }
     }

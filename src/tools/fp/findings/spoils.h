@@ -26,6 +26,7 @@ typedef struct {
     uint32_t site;       /* words that two sites have stored are kept apart */
     uint64_t seen_until; /* the launches up to this one have been asked whether they read it */
     bool is_unread;
+    uint64_t reader; /* the first, or 0 */
     uint64_t *words;
     size_t word_count;
 } Spoil;

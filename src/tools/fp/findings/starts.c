@@ -210,7 +210,8 @@ static Origins start_loaded(Story *s, const Sighting *sighting, Load load, Trace
             return origins_of(known->id);
     }
     const Launch *writer = trace.suspect_count && !trace.write_holds_it ? trace.suspects : NULL;
-    bool may_be_made = writer && writer->reach.stores & STORES_ALTERED && load.class == CLASS_NAN;
+    bool may_be_made = writer && writer->reach.stores & STORES_ALTERED && load.class == CLASS_NAN &&
+                       (load.address || writer->saw_value);
     bool was_never_written =
         load.address && trace.write.kind == NOTE_ALLOCATE && !writer && !s->noted.place.step;
     if (load.class == CLASS_NAN && !trace.write_holds_it && !was_never_written &&
@@ -301,7 +302,9 @@ static Origins of_load(Story *s, const Sighting *sighting, FpClass class, const 
     Trace trace = memory_trace(s->history, load);
     if (trace.is_linked || is_read_back(s, load, &trace))
         return trace.origins;
-    if (is_sure || (trace.write_holds_it && !tag.moved && !tag.unsure && !own))
+    /* A lane that takes the mask instead has an address all the same. */
+    if (is_sure || (trace.write_holds_it && !tag.moved && !tag.unsure && !own &&
+                    !(tag.masked && load.may_be_mask)))
         return start_loaded(s, sighting, load, trace);
     return own ? *own : (Origins){0};
 }
@@ -407,7 +410,9 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
             start.origins = trace.origins;
             return add_start(s, start);
         }
-        if (constant == FP_NO_SITE || (trace.write_holds_it && is_result)) {
+        bool may_be_loaded = trace.write_holds_it || trace.suspect_count || !is_stored ||
+                             paths_upstream(s->kernel->paths, node, DEPTH_ALL)->has_shared;
+        if ((constant == FP_NO_SITE && may_be_loaded) || (trace.write_holds_it && is_result)) {
             /* Shared memory may hold anything where nothing was stored. */
             bool is_copy = wiring->staged >> operand & 1;
             if (is_sure && (class == CLASS_NAN || trace.write_holds_it))
@@ -419,8 +424,11 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
             return add_start(s, start);
         }
     }
-    /* The event that explains it may still be on its way. */
-    if (constant == FP_NO_SITE && !is_stored && !(wiring->given >> operand & 1))
+    /* The event that explains it may still be on its way. An argument that is a NaN tells a
+       minimum or maximum that there is no bound. */
+    bool is_no_bound =
+        class == CLASS_NAN && (tag.operation == FP_EXTREME || tag.operation == FP_EXTREME3);
+    if (constant == FP_NO_SITE && !is_stored && (is_no_bound || !(wiring->given >> operand & 1)))
         return start.origins;
     if (is_sure) {
         Episode *made =

@@ -223,20 +223,6 @@ void verdict_see_read(History *history, const Origins *origins, FpClass class, u
     }
 }
 
-bool verdict_drop_settled(History *history, Origins *origins, HostPlace place)
-{
-    unsigned kept = 0;
-    for (unsigned i = 0; i < origins->count; i++) {
-        const Episode *episode = episodes_find(history->episodes, origins->episodes[i]);
-        if (!episode || !episode->in_library || episode->has_escaped ||
-            episode->nature != NATURE_FAULT || verdict_on(episode, true) != SEVERITY_NOTE ||
-            calls_are_one(history->calls, episode->place, place))
-            origins->episodes[kept++] = origins->episodes[i];
-    }
-    origins->count = (uint8_t)kept;
-    return kept;
-}
-
 static bool was_absorbed(const Episode *episode, const char *by)
 {
     for (const Ending *ending = episode->endings; ending < episode->endings + episode->ending_count;
@@ -244,6 +230,29 @@ static bool was_absorbed(const Episode *episode, const char *by)
         if (ending->kind >= FATE_BRANCH && (!by || !strcmp(ending->by, by)))
             return true;
     return false;
+}
+
+static bool is_settled(History *history, const Episode *episode, HostPlace place)
+{
+    if (scaler_discarded(episode) && episode->place.step)
+        return place.step > episode->place.step;
+    return episode->in_library && !episode->has_escaped &&
+           (episode->nature == NATURE_FAULT ||
+            (episode->nature == NATURE_RESULT && was_absorbed(episode, NULL))) &&
+           verdict_on(episode, true) == SEVERITY_NOTE &&
+           !calls_are_one(history->calls, episode->place, place);
+}
+
+bool verdict_drop_settled(History *history, Origins *origins, HostPlace place)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < origins->count; i++) {
+        const Episode *episode = episodes_find(history->episodes, origins->episodes[i]);
+        if (!episode || !is_settled(history, episode, place))
+            origins->episodes[kept++] = origins->episodes[i];
+    }
+    origins->count = (uint8_t)kept;
+    return kept;
 }
 
 /* A library's operation keeps workspaces, and values for a backward pass that may never come. */

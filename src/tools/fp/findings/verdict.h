@@ -19,8 +19,9 @@ bool verdict_see_store(History *history, const Origins *origins, FpClass class, 
 void verdict_see_read(History *history, const Origins *origins, FpClass class, uint64_t launch,
                       uint64_t reader);
 
-/* Drops those that have ended inside a library's operation other than that at `place`. Its memory
-   is soon used again, so no guess may tie a later value to them. False if none is left. */
+/* Drops those that have ended inside a library's operation other than that at `place`, or in a
+   discarded step. Their memory is soon used again, so no guess may tie a later value to them. False
+   if none is left. */
 bool verdict_drop_settled(History *history, Origins *origins, HostPlace place);
 
 /* Leaves loss scalers aside. Unless `is_final`, a library's operation may not have ended. */
