@@ -47,7 +47,7 @@ def test_every_process_of_a_long_job_is_checked(job, is_sanitized):
     run = job(f'{loop} & {loop}; wait; "$@" divide_integers; {TELL_MEGABYTES}')
     assert_found(run, count)
     assert (run.report["processes"], run.coverage["launches"]) == (count + 1, count + 1)
-    assert int(run.text.split()[0]) < 50
+    assert int(run.text.split()[0]) < 100  # the last 8 stay open, with 4 to 9 MB each
 
 
 def test_every_context_of_a_process_is_checked(job):

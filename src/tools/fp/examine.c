@@ -329,6 +329,14 @@ static void examine_element(const Examination *x, unsigned element)
         count_exponent(x, operation == FP_MATRIX ? number_of(x, 0, element) : result);
 }
 
+/* One Inf or NaN brings a whole group of sites here. */
+static void return_if_finite(const Examination *x)
+{
+    Operand result = x->wide ? reg(x->routine->frame->result) : x->result;
+    compare(x, "GEU", absolute(result), number(x, INFINITY), pred(PT));
+    emit_return_if_none(x->routine);
+}
+
 /* Lanes whose generic address leads to shared or local memory stop counting. */
 static void keep_global_lanes(const Examination *x)
 {
@@ -361,6 +369,9 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
     if (fp_is_boundary(x.tag.operation) && site->shape)
         keep_global_lanes(&x);
     find_result(&x, insn);
+    if (tells_less && site->examining != EXAMINE_ALWAYS && x.tag.source == x.tag.result &&
+        (x.wide || x.tag.source == FP_F32))
+        return_if_finite(&x);
     EMIT(x.e, "MOV", x.outcomes, reg(RZ));
     for (unsigned element = 0; element <= x.tag.last_element; element++)
         examine_element(&x, element);

@@ -60,24 +60,42 @@ static void find_credit(const Teller *t)
     EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(uint32_t)), t->pointer);
 }
 
-/* Each lane spends one of the kernel's credit, if any is left. The count starts from a floor that
-   rises with the launches, by more than all resident threads can overdraw. If the launcher is
-   behind, the next is made the last. */
-static void mark_traced(const Teller *t)
+/* Gives `word` the floor from which the credit counts. It rises with the launches, by more than all
+   resident threads can overdraw. */
+static void load_floor(const Teller *t)
 {
     enum {
         FLOOR_PER_LAUNCH = 16
     };
-    Operand floor = t->word, spent = address(t->pointer.reg, 0);
+    load_number(t, t->word);
+    emit_logic(t->e, t->word, t->word, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "IMAD", t->word, t->word, imm(FLOOR_PER_LAUNCH), reg(RZ));
+}
+
+/* Marks the lanes that seem to have credit. The others lose what is only for a trace. */
+static void mark_traced(const Teller *t)
+{
     take_lanes_with(t, FP_OUTCOMES);
-    load_number(t, floor);
-    emit_logic(t->e, floor, floor, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
-    EMIT(t->e, "IMAD", floor, floor, imm(FLOOR_PER_LAUNCH), reg(RZ));
     find_credit(t);
-    EMIT_IF(t->e, t->active, "LDG.E", t->low, spent);
-    EMIT(t->e, "IADD3", t->low, t->low, negate(floor), reg(RZ));
+    EMIT_IF(t->e, t->active, "LDG.E", t->pointer, address(t->pointer.reg, 0));
+    load_floor(t);
+    EMIT(t->e, "IADD3", t->low, t->pointer, negate(t->word), reg(RZ));
     compare(t, "ISETP.LT.AND", t->low, imm(FP_TRACE_CREDIT), t->active);
+    emit_logic(t->e, t->low, t->outcomes, imm(FP_IS_TRACED), reg(RZ), LUT_A | LUT_B);
+    EMIT(t->e, "SEL", t->low, t->low, reg(RZ), t->active);
+    take_lanes_with(t, FP_IS_TRACED);
+    EMIT(t->e, "SEL", t->outcomes, reg(RZ), t->outcomes, t->active);
+    emit_logic(t->e, t->outcomes, t->outcomes, t->low, reg(RZ), LUT_A | LUT_B);
+}
+
+/* Each marked lane spends one, or finds that others came first. If the launcher is behind, the next
+   is made the last. */
+static void spend_credit(const Teller *t)
+{
+    Operand floor = t->word, spent = address(t->pointer.reg, 0);
+    take_lanes_with(t, FP_IS_TRACED);
     emit_forget_digest(t->routine);
+    load_floor(t);
     ask_if_behind(t);
     EMIT(t->e, "IMAD", t->high, t->high, imm(FP_TRACE_CREDIT - 1), floor);
     find_credit(t);
@@ -89,11 +107,8 @@ static void mark_traced(const Teller *t)
     /* The sign says that it is the last. */
     EMIT(t->e, "IADD3", t->low, negate(t->low), imm(FP_TRACE_CREDIT - 2), reg(RZ));
     emit_logic(t->e, t->low, t->low, imm(FP_ENDS_TRACE), t->outcomes, (LUT_A & LUT_B) | LUT_C);
-    emit_logic(t->e, t->low, t->low, imm(FP_IS_TRACED), reg(RZ), LUT_A | LUT_B);
-    EMIT(t->e, "SEL", t->low, t->low, reg(RZ), t->active);
-    take_lanes_with(t, FP_IS_TRACED);
-    EMIT(t->e, "SEL", t->outcomes, reg(RZ), t->outcomes, t->active);
-    emit_logic(t->e, t->outcomes, t->outcomes, t->low, reg(RZ), LUT_A | LUT_B);
+    emit_logic(t->e, t->outcomes, t->outcomes, imm(FP_IS_TRACED), reg(RZ), LUT_A & ~LUT_B);
+    EMIT(t->e, "SEL", t->outcomes, t->low, t->outcomes, t->active);
 }
 
 /* Gives `launch` the number under which the outcomes are told, which is 0 for those told once. */
@@ -104,8 +119,8 @@ static void load_launch(const Teller *t, Operand launch)
     EMIT(t->e, "SEL", launch, t->high, reg(RZ), t->active);
 }
 
-/* Leaves `pointer` at the FpTold. A stale value from the cache only leads on to the atomics. */
-static void mark_untold(const Teller *t)
+/* Leaves `pointer` at the FpTold, and in `word` the launch that it is for. */
+static void find_told(const Teller *t)
 {
     load_launch(t, t->word);
     LOAD_PARAMETER(t->routine, t->pointer, state);
@@ -119,6 +134,12 @@ static void mark_untold(const Teller *t)
     EMIT_IF(t->e, negate(t->active), "IMAD", t->low, t->site, imm(sizeof(FpState) / sizeof(FpTold)),
             t->high);
     EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(FpTold)), t->pointer);
+}
+
+/* A stale value from the cache only leads on to the atomics. */
+static void mark_untold(const Teller *t)
+{
+    find_told(t);
     take_lanes_with(t, FP_OUTCOMES);
     EMIT_IF(t->e, t->active, "LDG.E.64", t->low, address(t->pointer.reg, 0));
     emit_logic(t->e, t->low, t->outcomes, t->low, reg(RZ), LUT_A & ~LUT_B);
@@ -242,11 +263,19 @@ void fp_emit_report(const Routine *routine)
                 reg(frame->address),
                 reg(frame->value),
                 reg(frame->value + 1U)};
-    if (!routine->settings->screen)
+    bool traces = !routine->settings->screen;
+    if (traces) {
         mark_traced(&t);
+        take_lanes_with(&t, FP_OUTCOMES);
+        emit_return_if_none(routine);
+    }
     mark_untold(&t);
     take_lanes_with(&t, UNTOLD | FP_BIRTHS | FP_IS_TRACED);
     emit_return_if_none(routine);
+    if (traces) {
+        spend_credit(&t);
+        find_told(&t);
+    }
     take_lanes_with(&t, FP_BIRTHS); /* which are counted every time */
     emit_forget_digest(routine);
     choose_leaders(&t);

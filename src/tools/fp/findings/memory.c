@@ -47,14 +47,11 @@ static bool is_unread_before(const Spoil *spoil, uint64_t launch)
     return spoil->is_unread || spoil->reader >= launch;
 }
 
-/* The bits of an Inf show its exponent, and those of a NaN may fit any format. Beyond the launches
-   that are searched, nothing says whether its memory has had other uses. */
-static bool may_be_same_inf(const Spoil *spoil, const Load *load)
+/* The bits of an Inf show its exponent, and those of a NaN may fit any format. */
+static bool may_be_same_bits(const Spoil *spoil, const Load *load)
 {
-    return (!load->format ||
-            fp_layouts[load->format].exponent_bits == fp_layouts[spoil->format].exponent_bits) &&
-           (is_unread_before(spoil, load->launch) ||
-            load->launch - spoil->launch < SEARCHED_LAUNCHES);
+    return spoil->class == CLASS_NAN || !load->format ||
+           fp_layouts[load->format].exponent_bits == fp_layouts[spoil->format].exponent_bits;
 }
 
 static bool is_same_word(uint64_t word, Span span)
@@ -97,12 +94,16 @@ static bool may_have_arrived(const Question *q, const Spoil *spoil, uint64_t wor
 static bool answers(const History *h, const Spoil *spoil, const Question *q)
 {
     uint64_t before = q->load.launch;
+    /* Beyond the launches that are searched, nothing says whether its memory has had other uses. */
+    bool is_forgotten = before - MIN(before, spoil->launch) >= SEARCHED_LAUNCHES &&
+                        (q->is_copy || spoil->class == CLASS_INF) &&
+                        !is_unread_before(spoil, before);
+    bool is_spent = q->wants_unread && spoil->reader && spoil->reader < before;
     bool may_be_own = q->extent == ASK_WORD && !q->depth;
     if (spoil->class != q->load.class || spoil->launch >= before + may_be_own ||
         !spans_overlap(spoil->span, (Span){q->buffer.start & ~3ULL, q->buffer.last | 3}) ||
-        (q->wants_unread && !is_unread_before(spoil, before)) ||
-        (q->is_narrow && bytes_of(spoil->format) > 2) ||
-        (spoil->class == CLASS_INF && !may_be_same_inf(spoil, &q->load)) ||
+        is_forgotten || is_spent || (q->is_narrow && bytes_of(spoil->format) > 2) ||
+        !may_be_same_bits(spoil, &q->load) ||
         (q->is_copy && !(q->found & found_bit(bytes_of(spoil->format), spoil->class == CLASS_NAN))))
         return false;
     if (spoil->kind != SPOIL_WORDS)
@@ -121,7 +122,7 @@ static bool answers(const History *h, const Spoil *spoil, const Question *q)
 
 static bool was_found_again(const Question *q, const Spoil *spoil)
 {
-    return q->copy && q->load.launch - spoil->launch < SEARCHED_LAUNCHES &&
+    return q->copy && (spoil->is_unread || q->load.launch - spoil->launch < RECENT_LAUNCHES) &&
            found_cell(q->copy->size) == 4 && spoil->kind == SPOIL_WORDS &&
            bytes_of(spoil->format) >= 4 && q->copy->cells != UINT64_MAX;
 }

@@ -259,7 +259,7 @@ static bool is_usual_nan(const Sighting *sighting)
 static bool is_read_back(const Story *s, Load load, Trace *trace)
 {
     Origins *origins = &trace->origins;
-    bool is_unexplained = load.class == CLASS_NAN && !trace->write_holds_it;
+    bool is_unexplained = !trace->write_holds_it;
     Past *past = s->history->past;
     if (!has_seen(s->launch->stored, 0, load.class))
         return false;
