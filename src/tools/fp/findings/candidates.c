@@ -68,7 +68,7 @@ static bool add_candidates(const Reading *reading, const Episode *episode, Findi
     const bool *leads = paths ? find_upstream(&scratch, paths, episode->identity.site) : NULL;
     bool is_whole = true;
     for (uint32_t site = 0; leads && site < code->site_count && is_whole; site++) {
-        if (!gives_birth(site_tag(code, site)) || !leads[paths->sites[site].node])
+        if (!gives_birth(SITE_TAG(code, site)) || !leads[paths->sites[site].node])
             continue;
         SourceLine source = code_source(reading->job, reading->log, code, site);
         if (!source.file || is_listed(finding, source))

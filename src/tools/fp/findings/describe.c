@@ -16,7 +16,7 @@ static Does site_does(const Code *code, uint32_t site)
         [FP_EXP] = DOES_EXP,         [FP_SELECT] = DOES_SELECT,     [FP_COMPARE] = DOES_COMPARE,
         [FP_TEST] = DOES_COMPARE,    [FP_STORE] = DOES_STORE,
     };
-    FpTag tag = site_tag(code, site);
+    FpTag tag = SITE_TAG(code, site);
     Insn insn;
     if (tag.exponential || tag.operation != FP_FUNCTION || !code_instruction(code, site, &insn))
         return tag.exponential ? DOES_EXP : by_operation[tag.operation];
@@ -91,7 +91,7 @@ static Provenance describe_trace(const Reading *reading, const Episode *episode)
 {
     static const char *const reasons[] = {"copies", "unchecked", "skipped"};
     const Trace *trace = &episode->trace;
-    FpTag tag = site_tag(episode->identity.code, episode->identity.site);
+    FpTag tag = SITE_TAG(episode->identity.code, episode->identity.site);
     Provenance from = {"unknown", "from memory whose writer is not known",
                        tag.operation == FP_LOAD ? event_address(&episode->event) : 0};
     from.is_inferred = !from.address || (trace->write.kind == NOTE_FROM_HOST &&
@@ -143,7 +143,7 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
     const Identity *identity = &episode->identity;
     const Event *event = &episode->event;
     Code *code = identity->code;
-    FpTag tag = site_tag(code, event->site); /* for a constant, where it was first seen */
+    FpTag tag = SITE_TAG(code, event->site); /* for a constant, where it was first seen */
     Finding finding = {kinds[identity->kind][0],
                        kinds[identity->kind][1],
                        format_name(episode->format),
@@ -164,7 +164,7 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
     finding.source = finding.call.source;
     finding.value = identity->kind == FP_BORN_NAN ? "nan" : expression_result(job, event, tag);
     if (identity->origin == ORIGIN_CONSTANT) {
-        FpOperation operation = site_tag(code, identity->site).operation;
+        FpOperation operation = SITE_TAG(code, identity->site).operation;
         bool is_constant = operation == FP_INF_CONSTANT || operation == FP_NAN_CONSTANT;
         finding.operation =
             job_format(job, "%s from %s", identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf",
@@ -207,7 +207,7 @@ static const char *step_name(FpOperation operation, uint32_t outcomes)
 void describe_step(const Reading *reading, Code *code, const Event *event, HostPlace place)
 {
     Job *job = reading->job;
-    FpTag tag = site_tag(code, event->site);
+    FpTag tag = SITE_TAG(code, event->site);
     FlowStep step = {step_name(tag.operation, event->outcomes),
                      code->name,
                      format_name(tag.result ? tag.result : tag.source),

@@ -34,12 +34,12 @@ static Effect effect_of(Story *s, const Origins *origins, uint32_t site)
 
 void endings_tell_stop(Story *s, const Origins *origins, uint32_t site, FpClass class)
 {
-    FpOperation operation = site_tag(s->kernel->code, site).operation;
+    FpOperation operation = SITE_TAG(s->kernel->code, site).operation;
     bool is_told_apart = class == CLASS_NAN || !expression_asks_for_nan(s->kernel->code, site);
     Effect effect = !origins->count || !is_told_apart ? EFFECT_NONE
                     : operation == FP_SELECT          ? EFFECT_RESULT
                                                       : effect_of(s, origins, site);
-    if (effect == EFFECT_NONE || site_tag(s->kernel->code, site).extreme) /* its compare tells */
+    if (effect == EFFECT_NONE || SITE_TAG(s->kernel->code, site).extreme) /* its compare tells */
         return;
     const char *killer = expression_killer(s->kernel->code, site);
     bool compares = operation == FP_COMPARE || operation == FP_TEST;
@@ -69,7 +69,7 @@ void endings_tell_recodings(Story *s, const Strand *strand)
 
 void endings_tell_store(Story *s, const Origins *origins, const Sighting *sighting, FpClass class)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     bool prints = tag.operation == FP_PRINT;
     Ending ending = ending_at(s, sighting->event.site, prints ? FATE_HOST : FATE_MEMORY);
     ending.by = prints ? "printf" : NULL;

@@ -149,7 +149,7 @@ const char *expression_killer(const Code *code, uint32_t site)
         [FP_TO_INTEGER] = "conversion to an integer",
         [FP_TO_BYTES] = "conversion to an integer",
         [FP_RECODE] = "integer code"};
-    FpOperation operation = site_tag(code, site).operation;
+    FpOperation operation = SITE_TAG(code, site).operation;
     Insn insn;
     if (others[operation] || !code_instruction(code, site, &insn))
         return others[operation] ? others[operation] : "?";
@@ -167,7 +167,7 @@ const char *expression_killer(const Code *code, uint32_t site)
 bool expression_asks_for_nan(const Code *code, uint32_t site)
 {
     Insn insn;
-    if (site_tag(code, site).operation != FP_TEST || !code_instruction(code, site, &insn))
+    if (SITE_TAG(code, site).operation != FP_TEST || !code_instruction(code, site, &insn))
         return false;
     return !insn_operand(&insn, OPERAND_IMMEDIATE) || insn_has(&insn, "GTU") ||
            insn_has(&insn, "LE") || insn_has(&insn, "NAN") || insn_has(&insn, "NUM");
@@ -192,7 +192,7 @@ static const char *cast_name(FpFormat format)
 
 const char *expression_text(Job *job, const Code *code, const Event *event)
 {
-    FpTag tag = site_tag(code, event->site);
+    FpTag tag = SITE_TAG(code, event->site);
     const char *x[3] = {"", "", ""};
     expression_operands(job, event, tag, x);
     Insn insn;

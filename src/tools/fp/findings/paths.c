@@ -72,7 +72,7 @@ Paths *paths_open(Job *job, const Code *code)
         if (!read_section(job, &rest, paths, &edges, &kinds, &sites))
             return NULL;
     for (uint32_t site = 0; site < code->site_count; site++) {
-        FpTag tag = site_tag(code, site);
+        FpTag tag = SITE_TAG(code, site);
         if (site >= sites || tag.operation >= FP_OPERATION_COUNT ||
             MAX(tag.source, tag.result) >= FP_FORMAT_COUNT)
             return NULL;
@@ -108,7 +108,7 @@ bool spread_keeps(const Spread *spread, uint32_t node, FpClass class)
 FpFormat site_loaded_format(const Code *code, uint32_t site)
 {
     Insn insn;
-    return site_tag(code, site).operation == FP_MATRIX && code_instruction(code, site, &insn) &&
+    return SITE_TAG(code, site).operation == FP_MATRIX && code_instruction(code, site, &insn) &&
                    fp_matrix_format(&insn)
                ? fp_factor_format(&insn)
                : FP_NO_FORMAT;
@@ -131,7 +131,7 @@ static void cross(Spread *spread, Indices *work, const FpEdge *edge, unsigned ma
     if (edge->site == FP_NO_SITE)
         return;
     FpClass class = mark == CLASS_INF ? CLASS_INF : CLASS_NAN;
-    FpOperation operation = site_tag(paths->code, edge->site).operation;
+    FpOperation operation = SITE_TAG(paths->code, edge->site).operation;
     if (operation == FP_RECODE) {
         *VEC_ADD(spread->job, &spread->recodings) = (End){END_LEAVES, edge->site, class};
         return;

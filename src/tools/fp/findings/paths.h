@@ -47,10 +47,8 @@ typedef struct {
 /* Null if the kernel's description is damaged. */
 Paths *paths_open(Job *job, const Code *code);
 
-static inline FpTag site_tag(const Code *code, uint32_t site)
-{
-    return (FpTag){code->sites[site].tag};
-}
+/* A macro, since clang-tidy takes the bit-fields of a returned value for full words. */
+#define SITE_TAG(code, site) ((FpTag){(code)->sites[site].tag})
 
 /* In upstream.c: where the value at a node may come from. */
 const Upstream *paths_upstream(Paths *paths, uint32_t node, Depth depth);

@@ -13,7 +13,7 @@ typedef struct {
 
 bool screened_together(const Code *code, uint32_t first, uint32_t site)
 {
-    FpTag a = site_tag(code, first), b = site_tag(code, site);
+    FpTag a = SITE_TAG(code, first), b = SITE_TAG(code, site);
     return site >= first && site < code->site_count && a.signal == b.signal && a.block == b.block &&
            a.source == b.source && a.passes_nan == b.passes_nan &&
            code->sites[site].place.section == code->sites[first].place.section;
@@ -30,7 +30,7 @@ static bool is_sure(const Signals *signals, FpSignal signal)
     case SIGNAL_STORED_UNSURE: /* an Inf may have turned since, or a NaN hidden it in a tally */
         return signals->has_witness || (is_nan && signals->seen[SIGNAL_LOADED]);
     case SIGNAL_PADDING:
-        return is_witnessed && !tag_of(signals->story, signals->seen[signal]).unsure;
+        return is_witnessed && !TAG_OF(signals->story, signals->seen[signal]).unsure;
     default:
         return true;
     }
@@ -47,7 +47,7 @@ static bool steers(const Paths *paths, uint32_t site, FpClass class)
             spread_from(&spread, edge->from, class);
     Effect effect = spread_effect(&spread, site);
     job_release(&job);
-    FpTag tag = site_tag(paths->code, site);
+    FpTag tag = SITE_TAG(paths->code, site);
     if (tag.operation >= FP_TO_INTEGER)
         return effect == EFFECT_STEERS;
     return effect >= EFFECT_RESULT && !strcmp(expression_killer(paths->code, site), "select");
@@ -62,9 +62,9 @@ static void choose_stop(const Signals *signals, FpSignal signal, Ending *ending)
     ending->kind = FATE_KILLED;
     ending->by = "a later operation";
     bool is_chosen = false, has_test = false;
-    FpTag opener = site_tag(code, first);
+    FpTag opener = SITE_TAG(code, first);
     for (uint32_t site = first; site < code->site_count; site++) {
-        FpTag tag = site_tag(code, site);
+        FpTag tag = SITE_TAG(code, site);
         if (tag.block != opener.block)
             break;
         if (!screened_together(code, first, site) ||
@@ -128,7 +128,7 @@ static Trace trace_back(const Signals *signals, const Sighting *sink, FpClass cl
 {
     const Story *s = signals->story;
     const Sighting *load = signals->seen[SIGNAL_LOADED];
-    if (!load && !tag_of(s, sink).blind)
+    if (!load && !TAG_OF(s, sink).blind)
         return (Trace){0};
     Trace trace = memory_trace(s->history,
                                (Load){s->launch->number, 0, s->noted.reach.reads, class,
@@ -167,7 +167,7 @@ static Origins find_origins(const Signals *signals)
     if (!episode)
         episode = starts_begin(s, sink, sink->event.site, origin, kind, &trace);
     /* Shared memory may hold anything where nothing was stored. */
-    episode->gravest = tag_of(s, sink).signal == SIGNAL_KILLED_MASK && origin == ORIGIN_BORN
+    episode->gravest = TAG_OF(s, sink).signal == SIGNAL_KILLED_MASK && origin == ORIGIN_BORN
                            ? SEVERITY_WARNING
                            : SEVERITY_ERROR;
     episode->identity.site = sink->event.site;
@@ -201,7 +201,7 @@ static Origins tell_class(Story *s, FpClass class, Origins infinite)
 {
     Signals signals = {s, class};
     VEC_EACH (sighting, &s->launch->sightings) {
-        FpSignal signal = tag_of(s, sighting).signal;
+        FpSignal signal = TAG_OF(s, sighting).signal;
         if (signal == SIGNAL_WITNESSED_NAN)
             signal = SIGNAL_WITNESSED;
         if (sighting->event.outcomes & fp_signalled(signal, class) && !signals.seen[signal])

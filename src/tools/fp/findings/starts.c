@@ -51,7 +51,7 @@ Episode *starts_begin(Story *s, const Sighting *sighting, uint32_t site, OriginK
     if (episode)
         return episode;
     Begun *begun = add_begun(s, site, origin, kind);
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     bool is_result = origin == ORIGIN_BORN && tag.result;
     episode = episodes_add(
         s->history->episodes,
@@ -122,7 +122,7 @@ static Load load_at(const Story *s, const Sighting *sighting, unsigned operand, 
 {
     return (Load){s->launch->number, 0, s->noted.reach.reads, class,
                   .may_be_mask = class == CLASS_INF &&
-                                 event_is_negative(&sighting->event, tag_of(s, sighting), operand)};
+                                 event_is_negative(&sighting->event, TAG_OF(s, sighting), operand)};
 }
 
 /* A sum in memory overflows, unless it was already not finite or another thread made it so. */
@@ -174,7 +174,7 @@ static Episode *blame_writer(Story *s, const Sighting *sighting, Load load, cons
         log_entry(reading->log, writer->kernel, ENTRY_KERNEL, sizeof *kernel, &size);
     Code *code = kernel ? reading->find_code(reading, kernel->sites) : NULL;
     for (uint32_t site = 0; code && site < code->site_count; site++) {
-        if (site_tag(code, site).operation != FP_UNSEEN_STORE)
+        if (SITE_TAG(code, site).operation != FP_UNSEEN_STORE)
             continue;
         Episode *episode = episodes_add(
             s->history->episodes,
@@ -290,7 +290,7 @@ static bool is_read_back(const Story *s, Load load, Trace *trace)
 
 static Origins of_load(Story *s, const Sighting *sighting, FpClass class, const Origins *own)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     Load load = load_at(s, sighting, 0, class);
     load.address = event_address(&sighting->event);
     load.parameters = wiring_of(s, sighting)->parameters;
@@ -324,7 +324,7 @@ static Origins of_matrix(Story *s, const Sighting *sighting, FpClass class,
                  site_loaded_format(s->kernel->code, site),
                  .may_be_born = class == CLASS_INF};
     Trace trace = own[class] ? (Trace){true, *own[class]} : memory_trace(s->history, load);
-    if (trace.is_linked || trace.write_holds_it || tag_of(s, sighting).unsure) {
+    if (trace.is_linked || trace.write_holds_it || TAG_OF(s, sighting).unsure) {
         Begun *begun = find_begun(s, site, ORIGIN_BORN, FP_BORN_INF);
         if (class == CLASS_INF)
             count_birth(s, sighting, FP_BORN_INF,
@@ -354,7 +354,7 @@ Origins starts_of_arrival(Story *s, const Sighting *sighting, FpClass class,
     bool is_load = operation_of(s, sighting) == FP_LOAD;
     Origins origins =
         is_load ? of_load(s, sighting, class, own[class]) : of_matrix(s, sighting, class, own);
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     /* It may be a constant that has taken the place of what was loaded. */
     if (!origins.count && is_load && tag.masked && !own[class] &&
         (!tag.moved || !event_address(&sighting->event)))
@@ -368,7 +368,7 @@ static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is
     uint32_t found = FP_NO_SITE;
     unsigned best = 0, count = 0;
     VEC_EACH (site, &paths_upstream(s->kernel->paths, node, DEPTH_ALL)->constants) {
-        FpTag tag = site_tag(s->kernel->code, *site);
+        FpTag tag = SITE_TAG(s->kernel->code, *site);
         if ((tag.operation == FP_NAN_CONSTANT) != (load.class == CLASS_NAN))
             continue;
         bool fits = load.class == CLASS_NAN || (bool)tag.negated == load.may_be_mask;
@@ -386,14 +386,14 @@ static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is
 Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class,
                           bool was_seen)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     const FpGraphSite *wiring = wiring_of(s, sighting);
     uint32_t node =
         wiring->sources[operand] == FP_NO_NODE ? wiring->node : wiring->sources[operand];
     Load load = load_at(s, sighting, operand, class);
     bool is_guess, is_stored = tag.operation >= FP_TO_SHARED;
     uint32_t constant = find_constant(s, node, load, &is_guess);
-    bool is_result = constant != FP_NO_SITE && !site_tag(s->kernel->code, constant).masked;
+    bool is_result = constant != FP_NO_SITE && !SITE_TAG(s->kernel->code, constant).masked;
     bool is_sure = tag.moved ? tag.masked && (sighting->event.inputs[0] & 0x7fff) != 0x7fff &&
                                    !(wiring->blind & 1)
                              : !tag.unsure || is_result || (is_stored && is_usual_nan(sighting)) ||
@@ -437,7 +437,7 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
         made->may_be_negative = load.may_be_mask;
         made->is_inferred = is_guess;
         if (constant != FP_NO_SITE && fp_layouts[made->format].exponent_bits == 11)
-            made->format = site_tag(s->kernel->code, constant).source;
+            made->format = SITE_TAG(s->kernel->code, constant).source;
         if (constant == FP_NO_SITE && class == CLASS_INF && !is_stored)
             made->nature = NATURE_MASK; /* an argument */
         start = (Start){origins_of(made->id),

@@ -29,7 +29,7 @@ FpClass story_class_of_bits(uint32_t word, FpPick pick, FpFormat *format)
 
 void story_add(LaunchLog *launch, const Event *event)
 {
-    FpTag tag = site_tag(launch->kernel->code, event->site);
+    FpTag tag = SITE_TAG(launch->kernel->code, event->site);
     Sighting sighting = {*event, tag.source};
     if (!is_traced(&sighting) || event->outcomes & FP_ENDS_TRACE)
         launch->gaps |= event->outcomes & FP_WITH_NAN ? CLASS_INF | CLASS_NAN : CLASS_INF;
@@ -46,7 +46,7 @@ void story_add(LaunchLog *launch, const Event *event)
 
 void story_learn(const Reading *reading, KnownKernel *kernel, const Event *event)
 {
-    FpOperation operation = site_tag(kernel->code, event->site).operation;
+    FpOperation operation = SITE_TAG(kernel->code, event->site).operation;
     kernel->paths->outcomes[event->site] |= event->outcomes;
     if (operation == FP_TO_SHARED)
         kernel->witnessed |= event->outcomes;

@@ -12,7 +12,7 @@ static void add_origins(Story *s, uint32_t node, Origins *origins)
 
 void subnormals_tell_fate(Story *s, const Sighting *sighting)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     bool is_store = tag.operation == FP_STORE;
     uint32_t sign = is_store                     ? fp_birth(FP_BORN_SUBNORMAL)
                     : tag.operation <= FP_DIVIDE ? FP_SUBNORMAL_ENDS

@@ -22,10 +22,7 @@ typedef struct {
     VEC(Strand) strands;
 } Story;
 
-static inline FpTag tag_of(const Story *s, const Sighting *sighting)
-{
-    return site_tag(s->kernel->code, sighting->event.site);
-}
+#define TAG_OF(s, sighting) SITE_TAG((s)->kernel->code, (sighting)->event.site)
 
 static inline FpOperation operation_of(const Story *s, const Sighting *sighting)
 {

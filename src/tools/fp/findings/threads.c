@@ -117,19 +117,19 @@ static void search_upstream(const Story *s, Search *search, uint32_t node, Depth
     bool has_address = false;
     VEC_EACH (feeder, &upstream->feeders) {
         if (search->skips_own && s->kernel->paths->sites[feeder->site].node == node &&
-            site_tag(s->kernel->code, feeder->site).operation ==
-                site_tag(s->kernel->code, search->event->site).operation)
+            SITE_TAG(s->kernel->code, feeder->site).operation ==
+                SITE_TAG(s->kernel->code, search->event->site).operation)
             continue;
         /* Only a conversion makes an f16 factor of a sum, and that has a site of its own. */
         if (search->format == FP_F16 && feeder->is_through_shared &&
-            site_tag(s->kernel->code, feeder->site).operation == FP_MATRIX &&
-            site_tag(s->kernel->code, feeder->site).source != FP_F16)
+            SITE_TAG(s->kernel->code, feeder->site).operation == FP_MATRIX &&
+            SITE_TAG(s->kernel->code, feeder->site).source != FP_F16)
             continue;
         uint32_t thread = feeder->shuffle_count > MAX_SHUFFLES ? ANY_THREAD : own;
         for (uint32_t i = 0; thread != ANY_THREAD && i < feeder->shuffle_count; i++)
             thread = shuffled_from(s, feeder->shuffles[i], thread);
         const Held *held = find(s, key_of(search->event, feeder->site, thread, search->class));
-        has_address |= held && site_tag(s->kernel->code, feeder->site).operation == FP_FROM_SHARED;
+        has_address |= held && SITE_TAG(s->kernel->code, feeder->site).operation == FP_FROM_SHARED;
         consider(search, held);
     }
     for (FpFormat format = 0; upstream->has_shared && !has_address && format < FP_FORMAT_COUNT;
@@ -153,7 +153,7 @@ static bool search_from(const Story *s, Search *search, uint32_t node)
 static Origins origins_of_operand(Story *s, const Sighting *sighting, unsigned operand,
                                   FpClass class)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     const FpGraphSite *wiring = wiring_of(s, sighting);
     uint32_t node = wiring->sources[operand];
     /* A function's site may stand for the constant that its last select takes. */
@@ -187,7 +187,7 @@ static bool shared_key(const Event *event, FpClass class, Key *key)
  */
 static bool is_only_moved(const Story *s, uint32_t site, const Origins *origins)
 {
-    return site_tag(s->kernel->code, site).moved && !origins->count;
+    return SITE_TAG(s->kernel->code, site).moved && !origins->count;
 }
 
 static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
@@ -203,7 +203,7 @@ static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
         while (held && held->site < event->site &&
                sites[held->site].place.offset > sites[event->site].place.offset)
             held = held->earlier;
-        if (held && (tag_of(s, sighting).moved || !is_only_moved(s, held->site, &held->origins)))
+        if (held && (TAG_OF(s, sighting).moved || !is_only_moved(s, held->site, &held->origins)))
             hold_result(s, event, class, &held->origins);
         return;
     }
@@ -260,7 +260,7 @@ static void follow_store(Story *s, Sighting *sighting, FpClass class)
 /* The maximum of two doubles is a compare and a select. */
 static bool takes_one_of_a_kind(const Story *s, const Sighting *sighting, FpClass class)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     const Event *event = &sighting->event;
     if (fp_layouts[tag.source].exponent_bits != 11 || !has_seen(event->outcomes, 0, class) ||
         !has_seen(event->outcomes, 1, class))

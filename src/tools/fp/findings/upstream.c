@@ -45,7 +45,7 @@ static Feeder take_sites(const Paths *paths, Feeder at, Depth depth, Upstream *u
         further.shuffle_count = ANY_THREAD;
     further.is_through_shared |= paths->kinds[at.site] == FP_NODE_SHARED;
     for (uint32_t i = b->latest_site[at.site]; i; i = b->earlier_site[i - 1]) {
-        FpTag tag = site_tag(paths->code, at.site = i - 1);
+        FpTag tag = SITE_TAG(paths->code, at.site = i - 1);
         FpOperation operation = tag.operation;
         if (operation == FP_SHUFFLE && at.shuffle_count < MAX_SHUFFLES)
             further.shuffles[at.shuffle_count] = at.site;
@@ -63,7 +63,7 @@ static bool goes_through(const Paths *paths, const FpEdge *edge, Depth depth)
 {
     if (edge->control || edge->site == FP_NO_SITE)
         return !edge->control;
-    FpTag tag = site_tag(paths->code, edge->site);
+    FpTag tag = SITE_TAG(paths->code, edge->site);
     return depth >= DEPTH_ALL
                ? tag.operation < FP_COMPARE
                : depth == DEPTH_PAST_SUMS && tag.operation == FP_FMA && tag.source == FP_F32;

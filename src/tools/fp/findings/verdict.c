@@ -4,15 +4,12 @@
 #include "tools/fp/findings/expression.h"
 #include "tools/fp/findings/scaler.h"
 
-static FpTag tag_of(const Episode *episode)
-{
-    return site_tag(episode->identity.code, episode->identity.site);
-}
+#define TAG_OF(episode) SITE_TAG((episode)->identity.code, (episode)->identity.site)
 
 static Nature nature_of(const Episode *episode)
 {
     const Identity *identity = &episode->identity;
-    FpTag tag = tag_of(episode);
+    FpTag tag = TAG_OF(episode);
     bool is_nan = identity->kind == FP_BORN_NAN;
     if (identity->origin == ORIGIN_BORN)
         return NATURE_FAULT;
@@ -38,7 +35,7 @@ void verdict_see_start(History *history, Episode *episode)
 static bool is_right_limit(const Episode *episode, const char *by)
 {
     const Identity *identity = &episode->identity;
-    FpTag tag = tag_of(episode);
+    FpTag tag = TAG_OF(episode);
     FpOperation operation = tag.operation;
     Insn insn;
     if (identity->origin != ORIGIN_BORN || !code_instruction(identity->code, identity->site, &insn))
@@ -60,12 +57,12 @@ static bool may_be_inside_function(const Reading *reading, const Episode *episod
     if (identity->origin != ORIGIN_BORN || identity->kind != FP_BORN_INF || ending->as_nan ||
         ending->code != identity->code)
         return false;
-    FpOperation operation = site_tag(ending->code, ending->site).operation;
+    FpOperation operation = SITE_TAG(ending->code, ending->site).operation;
     bool is_exact = operation == FP_COMPARE
                         ? !strcmp(expression_killer(ending->code, ending->site), "select")
                         : !strcmp(ending->by, "exp");
     bool takes_doubled = (!strcmp(ending->by, "division") || operation == FP_TO_INTEGER) &&
-                         expression_doubles(&episode->event, tag_of(episode));
+                         expression_doubles(&episode->event, TAG_OF(episode));
     return (is_exact || takes_doubled) &&
            code_source(reading->job, reading->log, identity->code, identity->site).line ==
                code_source(reading->job, reading->log, ending->code, ending->site).line;
@@ -75,7 +72,7 @@ static bool may_be_inside_function(const Reading *reading, const Episode *episod
    like on the others, and do not store them. */
 static bool may_be_padding(const Episode *episode)
 {
-    FpTag tag = tag_of(episode);
+    FpTag tag = TAG_OF(episode);
     bool is_overflow = episode->identity.kind == FP_BORN_INF || tag.operation == FP_MATRIX ||
                        episode->event.outcomes & fp_any_operand(CLASS_INF, CLASS_NAN);
     return tag.tiled && is_overflow && (tag.result ? tag.result : tag.source) != FP_F16;
@@ -121,7 +118,7 @@ static bool is_only_filled(const Episode *episode)
     for (unsigned i = 0; i < episode->ending_count; i++)
         if (episode->endings[i].kind == FATE_MEMORY && episode->endings[i].launch > episode->launch)
             return false;
-    return tag_of(episode).moved;
+    return TAG_OF(episode).moved;
 }
 
 static Severity weigh(History *history, const Episode *episode, const Ending *ending)
@@ -290,7 +287,7 @@ Severity verdict_on(const Episode *episode, bool is_final)
 
 const char *verdict_excuse(const Episode *episode)
 {
-    FpTag tag = tag_of(episode);
+    FpTag tag = TAG_OF(episode);
     if (episode->nature == NATURE_PLACEHOLDER)
         return "a NaN that fills a buffer and is never used is taken for a placeholder";
     if (episode->nature != NATURE_FAULT)
