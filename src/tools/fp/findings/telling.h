@@ -26,7 +26,7 @@ typedef struct {
 
 static inline FpOperation operation_of(const Story *s, const Sighting *sighting)
 {
-    FpTag tag = tag_of(s, sighting);
+    FpTag tag = TAG_OF(s, sighting);
     return tag.operation;
 }
 
