@@ -77,10 +77,20 @@ function(bundled_kernels stem source headers)
     COMMAND sed -i "s/^\\.version .*/.version 8.0/" "${stem}.ptx")
 endfunction()
 
-file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS
-  src/base/*.c src/sass/*.c src/cubin/*.c src/rewrite/*.c src/record/*.c src/tools/*/*.c)
-file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/report/*.c src/report/html/*.c
-  src/tools/*/findings/*.c)
+# sources(VARIABLE FOLDERS [PART...]): all C of these folders of src/, and each tool's PART.c or PART/.
+function(sources variable folders)
+  list(TRANSFORM folders REPLACE ".+" "${CMAKE_SOURCE_DIR}/src/\\0/*.c")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folders})
+  foreach(part ${ARGN})
+    set(stem "${CMAKE_SOURCE_DIR}/src/tools/*/${part}")
+    file(GLOB more CONFIGURE_DEPENDS "${stem}.c" "${stem}/*.c" "${stem}/*/*.c")
+    list(APPEND found ${more})
+  endforeach()
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+sources(ENGINE_SOURCES "base;sass;cubin;rewrite;record" probes)
+sources(FINDINGS_SOURCES report findings report)
 add_library(engine STATIC ${ENGINE_SOURCES})
 # The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
 target_link_libraries(engine PUBLIC zstd lz4 -l:libsupc++.a -l:libunistring.a m Threads::Threads)
@@ -89,13 +99,16 @@ add_library(report STATIC ${FINDINGS_SOURCES})
 target_link_libraries(report PUBLIC engine stress)
 include(src/report/html/assets.cmake)
 
-file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/cli/fence/*.c)
-add_executable(warpsan ${CLI_SOURCES})
+sources(CLI_SOURCES cli tool runs)
+list(FILTER CLI_SOURCES EXCLUDE REGEX "/cli/main.c$")
+add_library(launcher STATIC ${CLI_SOURCES} src/tools/tools.c)
+add_executable(warpsan src/cli/main.c)
 # Linked statically where a GPU machine is unlikely to have the library.
 set(JANSSON -l:libjansson.a CACHE STRING "How to link Jansson")
 set(REPORT_LIBRARIES report stress -l:libdw.a -l:libelf.a -l:libbz2.a -l:liblzma.a ${JANSSON}
   -l:libunistring.a z ${CMAKE_DL_LIBS})
-target_link_libraries(warpsan PRIVATE ${REPORT_LIBRARIES})
+target_link_libraries(launcher PUBLIC ${REPORT_LIBRARIES})
+target_link_libraries(warpsan PRIVATE launcher)
 set_target_properties(warpsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BIN_DIR}")
 
 find_program(PYTHON python3 REQUIRED)
@@ -113,13 +126,13 @@ file(WRITE "${CMAKE_BINARY_DIR}/driver-name" "-soname=$ORIGIN/libwarpsan-driver.
 set_target_properties(warpsan-driver PROPERTIES NO_SONAME ON)
 target_link_options(warpsan-driver PRIVATE "-Wl,@${CMAKE_BINARY_DIR}/driver-name")
 
-file(GLOB AGENT_SOURCES CONFIGURE_DEPENDS src/agent/*.c)
-add_library(agent SHARED ${AGENT_SOURCES})
+sources(AGENT_SOURCES agent agent)
+add_library(agent SHARED ${AGENT_SOURCES} src/tools/agents.c)
 target_include_directories(agent SYSTEM PRIVATE "${CUDA_INCLUDE}")
 target_link_libraries(agent PRIVATE engine stress ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed warpsan-driver -Wl,--pop-state)
 target_link_options(agent PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete -Wl,--build-id
-  "${CMAKE_SOURCE_DIR}/src/agent/build_id.ld" 
+  "${CMAKE_SOURCE_DIR}/src/agent/build_id.ld"
   "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")
 set_target_properties(agent PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 SKIP_BUILD_RPATH ON
   LIBRARY_OUTPUT_DIRECTORY "${PRIVATE_DIR}")
@@ -131,9 +144,9 @@ configure_file("${UNWINDER}" "${PRIVATE_DIR}/libwarpsan-unwind.so" COPYONLY)
 file(CREATE_LINK "${CMAKE_SOURCE_DIR}/src/python" "${PRIVATE_DIR}/python" SYMBOLIC)
 
 set(stem "${CMAKE_BINARY_DIR}/selftest")
-bundled_kernels("${stem}" "${CMAKE_SOURCE_DIR}/src/cli/selftest_kernels.cu"
-  "${CMAKE_SOURCE_DIR}/src/cli/selftest.cuh" --fmad=false)
-nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/selftest_host.cu" -x c++ -cudart none
+bundled_kernels("${stem}" "${CMAKE_SOURCE_DIR}/src/cli/commands/selftest_kernels.cu"
+  "${CMAKE_SOURCE_DIR}/src/cli/commands/selftest.cuh" --fmad=false)
+nvcc_output("${PRIVATE_DIR}/selftest" "${CMAKE_SOURCE_DIR}/src/cli/commands/selftest_host.cu" -x c++ -cudart none
   "-I${CMAKE_SOURCE_DIR}/src" "-DBUNDLE=\"${stem}\"" -Xcompiler -ffp-contract=off -ldl)
 add_custom_command(OUTPUT "${PRIVATE_DIR}/selftest" APPEND DEPENDS "${stem}.cubin" "${stem}.ptx")
 add_custom_target(selftest ALL DEPENDS "${PRIVATE_DIR}/selftest")
@@ -170,7 +183,7 @@ install(TARGETS agent LIBRARY DESTINATION lib/warpsan)
 install(PROGRAMS "${PRIVATE_DIR}/selftest" DESTINATION lib/warpsan)
 install(FILES "${PRIVATE_DIR}/libwarpsan-unwind.so" DESTINATION lib/warpsan)
 install(DIRECTORY src/python DESTINATION lib/warpsan PATTERN __pycache__ EXCLUDE)
-install(FILES LICENSE README.md DESTINATION share/doc/warpsan)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/warpsan)
 install(DIRECTORY docs DESTINATION share/doc/warpsan)
 install(DIRECTORY "${CMAKE_BINARY_DIR}/share" DESTINATION .)
 

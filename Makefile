@@ -10,7 +10,7 @@ FUZZERS ?=
 JOBS ?= $(shell nproc)
 
 PACKAGES = gcc g++ cmake python3 libzstd-dev liblz4-dev libdw-dev libelf-dev zlib1g-dev libjansson-dev \
-	libunistring-dev libbz2-dev liblzma-dev libunwind-dev libcmocka-dev
+	libunistring-dev libbz2-dev liblzma-dev libunwind-dev libxxhash-dev libcmocka-dev
 # Python tools go here, so that the tests still see the frameworks that $(PYTHON) has.
 TOOLS = $(abspath build/tools)
 CUDA_BIN = $(abspath $(BUILD))/cuda/nvidia/cu13/bin:/usr/local/cuda/bin
@@ -111,6 +111,7 @@ fuzz-seeds:
 
 lint: configure $(TOOLS)/lint
 	@scripts/need-packages clang-format clang-tidy
+	$(PYTHON) scripts/check-layers
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet $(TIDY_FLAGS) -p "$(BUILD)"
 	PYTHONPATH="$(TOOLS)/lint:$$PYTHONPATH" PATH="$(TOOLS)/lint/bin:$$PATH" \

@@ -34,7 +34,7 @@ foreach(name sass cubin verifier fp report stacks suppress scan executor races l
 endforeach()
 target_link_libraries(test_litmus PRIVATE tune-parts)
 target_link_libraries(test_diverge PRIVATE tune-parts)
-target_sources(test_unwind PRIVATE "${CMAKE_SOURCE_DIR}/src/agent/unwind.c")
+target_sources(test_unwind PRIVATE "${CMAKE_SOURCE_DIR}/src/agent/host/unwind.c")
 set_tests_properties(unwind PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=${PRIVATE_DIR}")
 
 nvcc_output("${PROGRAMS_DIR}/bench-kernels.cubin" "${CMAKE_SOURCE_DIR}/bench/kernels.cu" -cubin -arch=sm_90)

@@ -12,16 +12,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-# The words that an option takes, which --help gives only as prose.
-CHOICES = {
-    "--device": "auto gpu cpu",
-    "--kinds": "nan inf div0 subnormal all",
-    "--stress": "tuned random cache none",
-    "--only": "stress divergence",
-    "--scheduler": "independent stack fair",
-    "--branch-order": "lowest highest taken fallthrough",
-    "--reconverge": "compiler earliest loop never",
-}
+# The words that an option takes, by its name.
+CHOICES: dict[str, str] = {}
 OPTION_NAME = r"--[a-z][a-z0-9-]*"
 
 
@@ -72,7 +64,7 @@ def read_help(text: str) -> tuple[list[Command], list[Section]]:
     commands: list[Command] = []
     sections: list[Section] = []
     for line in text.splitlines():
-        command = re.fullmatch(r"(?:usage:| ) *warpsan (\w+) +(.*?)  +(.*)", line)
+        command = re.fullmatch(r"(?:usage:| ) *warpsan (\w+) +(\[options\](?: \S+)*)  +(.*)", line)
         option = re.fullmatch(rf"  ({OPTION_NAME})(?: (\S+))?  +(.*)", line)
         if command:
             commands.append(Command(*command.groups()))
@@ -152,6 +144,9 @@ def main() -> None:
     usage = subprocess.check_output([warpsan, "--help"], text=True)
     version = subprocess.check_output([warpsan, "--version"], text=True).strip()
     commands, sections = read_help(usage)
+    for line in subprocess.check_output([warpsan, "--list-choices"], text=True).splitlines():
+        option, word = line.split()
+        CHOICES[option] = f"{CHOICES.get(option, '')} {word}".lstrip()
     for template, output, parts in (
         ("warpsan.1.in", "man/man1/warpsan.1", man_parts),
         ("warpsan.bash.in", "bash-completion/completions/warpsan", bash_parts),

@@ -1,10 +1,8 @@
 #include "agent/context.h"
 
-#include "agent/capture.h"
-#include "agent/context_end.h"
 #include "agent/handles.h"
 #include "agent/session.h"
-#include "agent/twin.h"
+#include "agent/stream_capture.h"
 #include "base/clock.h"
 
 #include <stdlib.h>
@@ -17,6 +15,22 @@ enum {
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static Context *contexts;
+static pthread_rwlock_t ending = PTHREAD_RWLOCK_INITIALIZER;
+
+void contexts_hold(void)
+{
+    pthread_rwlock_rdlock(&ending);
+}
+
+void contexts_hold_alone(void)
+{
+    pthread_rwlock_wrlock(&ending);
+}
+
+void contexts_release(void)
+{
+    pthread_rwlock_unlock(&ending);
+}
 
 static HandleKey key_of(CUcontext handle)
 {
@@ -43,7 +57,8 @@ static Context *create(CUcontext handle)
         return NULL;
     CUresult result = driver.cuCtxGetDevice(&device);
     driver.cuCtxPopCurrent(&(CUcontext){0});
-    Context *context = result ? NULL : malloc(sizeof *context);
+    size_t own_size = session_active() ? session_tool()->context_size : 0;
+    Context *context = result ? NULL : calloc(1, sizeof *context + own_size);
     if (!context)
         return NULL;
     *context = (Context){
@@ -140,7 +155,7 @@ CUresult context_wait(Context *context, double seconds)
 
 static bool has_counts(const Context *context)
 {
-    return context->window->has_events || session_settings()->histogram || session_tool()->counts;
+    return context->window->has_events || session_settings()->counts;
 }
 
 /* A copy that has become too small is left empty. */
@@ -192,6 +207,18 @@ bool context_copy_counts(Context *context, bool even_without_events)
     return true;
 }
 
+void *context_pause(Context *context)
+{
+    bool is_wanted = context && session_has_begun() && session_tool()->pause_context;
+    return is_wanted ? session_tool()->pause_context(context) : NULL;
+}
+
+void context_resume(void *paused, bool goes_on)
+{
+    if (paused)
+        session_tool()->resume_context(paused, goes_on);
+}
+
 static void copy_all_counts(void)
 {
     if (!session_active())
@@ -202,9 +229,7 @@ static void copy_all_counts(void)
     pthread_mutex_unlock(&list_lock);
     for (Context *context = first; context; context = context->next) {
         context_copy_counts(context, true);
-        Watchdog *watchdog = context->watchdog;
-        watchdog_pause(watchdog);
-        watchdog_resume(watchdog, false);
+        context_resume(context_pause(context), false);
     }
     contexts_release();
 }
@@ -243,16 +268,16 @@ void context_prepare(Job *job, Context *context)
     driver_check(job, context_open_stream(context), "cuStreamCreate");
     if (!context->idle)
         CHECK(job, cuEventCreate, &context->idle, CU_EVENT_DISABLE_TIMING);
-    context->cursor = allocate_own(job, context, SHARED_STATE + session_tool()->shared_size);
+    context->cursor = allocate_own(job, context, SHARED_STATE + session_probe()->shared_size);
     context->bases = allocate_own(job, context, GRAPH_BASES * sizeof(LaunchBase));
-    if (session_tool()->watches && !context->watchdog)
-        context->watchdog = watchdog_start(job, context->handle, context->stream);
+    if (session_tool()->open_context)
+        session_tool()->open_context(job, context);
     open_window(job, context);
     ContextEntry *entry = session_append(job, sizeof *entry);
     entry->window = session_id(context->window_entry);
     entry->process = session_id(session_process());
     entry->counts = COUNTS_EXACT;
-    if (session_tool()->counts)
+    if (session_settings()->counts)
         CHECK(job, cuDeviceGetName, entry->device_name, DEVICE_NAME_SIZE, context->device);
     session_watch(job, context->window);
     log_publish(&entry->entry, ENTRY_CONTEXT);
@@ -265,7 +290,7 @@ Context *context_find(CUcontext handle)
     return handle_find(key_of(handle));
 }
 
-void context_forget(CUcontext handle)
+Context *context_unlist(CUcontext handle)
 {
     pthread_mutex_lock(&list_lock);
     Context *context = context_find(handle);
@@ -277,7 +302,11 @@ void context_forget(CUcontext handle)
         }
     }
     pthread_mutex_unlock(&list_lock);
-    twins_forget_context(context);
+    return context;
+}
+
+void context_free(Context *context)
+{
     for (Reserve *next, *reserve = context ? context->reserves : NULL; reserve; reserve = next) {
         next = reserve->next;
         free(reserve);

@@ -1,9 +1,7 @@
 /* What the agent keeps in each of the program's contexts. */
 #pragma once
 
-#include "agent/watchdog.h"
-#include "record/record.h"
-#include "stress/stressor.h"
+#include "agent/tool.h"
 
 #include <pthread.h>
 
@@ -21,7 +19,7 @@ typedef struct Reserve {
     struct Reserve *next;
 } Reserve;
 
-typedef struct Context {
+struct Context {
     CUcontext handle;
     CUdevice device;
     unsigned sm, multiprocessors;
@@ -36,15 +34,14 @@ typedef struct Context {
     _Atomic uint32_t graphs;
     CUstream stream;
     CUevent idle;
-    bool was_busy;        /* the last wait ran out, and what it waited for still runs */
-    CUdeviceptr snapshot; /* room for one, under --dump-on-error */
-    Stressor stressor;
-    bool lacks_stressor; /* for good */
-    Watchdog *_Atomic watchdog;
+    bool was_busy;                /* the last wait ran out, and what it waited for still runs */
+    CUdeviceptr snapshot;         /* room for one, under --dump-on-error */
+    CUdeviceptr fixed_state;      /* unless 0, the tool has set it as the state of all kernels */
     bool leaves_memory;           /* it was green, so what it had registered outlasts it */
     _Atomic unsigned attachments; /* each takes one more cuCtxDetach */
-    struct Context *next;
-} Context;
+    Context *next;
+    uint64_t own[]; /* the tool's, zeroed */
+};
 
 /* The record of `handle`, made on first sight. Null if the driver does not know it. */
 Context *context_get(CUcontext handle);
@@ -55,8 +52,21 @@ Context *context_find(CUcontext handle);
 /* Brings the counts in the log up to date. False if there was no need. `context` may be null. */
 bool context_copy_counts(Context *context, bool even_without_events);
 
-/* Drops the record and its twins, with no call of the driver. Only for context_end.c. */
-void context_forget(CUcontext handle);
+/* No context ends between these two. Several threads may hold them, and a thread that does so takes
+   the agent's other locks afterwards, never before. */
+void contexts_hold(void);
+void contexts_release(void);
+
+/* Like contexts_hold(), for the one thread that may end a context. */
+void contexts_hold_alone(void);
+
+/* The tool's hooks of these names. The first takes null. */
+void *context_pause(Context *context);
+void context_resume(void *paused, bool goes_on);
+
+/* The two steps of dropping a record, which may be null. Neither calls the driver. */
+Context *context_unlist(CUcontext handle);
+void context_free(Context *context);
 
 /* That of this thread's current context, or null. */
 Context *context_current(void);

@@ -1,6 +1,6 @@
 #include "agent/handles.h"
 
-#include "agent/place_table.h"
+#include "base/hash.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static Bucket buckets[BUCKETS]; /* each launch looks here, and a tree would miss
 
 static Bucket *bucket_of(HandleKey key)
 {
-    return &buckets[key_mix((uintptr_t)key.scope, (uintptr_t)key.handle) % BUCKETS];
+    return &buckets[hash_add((uintptr_t)key.scope, (uintptr_t)key.handle) % BUCKETS];
 }
 
 static Known *find(HandleKey key)

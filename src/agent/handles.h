@@ -10,9 +10,9 @@ typedef enum {
     HANDLE_TWIN,             /* a kernel's entry in the log within a context, to its Twin */
     HANDLE_GRAPH,            /* an executable graph, to its CheckedGraph */
     HANDLE_BODIES,           /* a conditional node, to its graphs */
-    HANDLE_PROFILE,          /* a kernel's entry in the log, to its Profile */
+    HANDLE_FACTS,            /* a kernel's entry in the log, to its KernelFacts */
     HANDLE_CACHE_PREFERENCE, /* the same, to its CUfunc_cache plus 1 */
-    HANDLE_UNWRITTEN,        /* physical memory that --poison has yet to fill */
+    HANDLE_OWN,              /* the tool's */
 } HandleKind;
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "agent/journal.h"
 
-#include "agent/place.h"
+#include "agent/host/place.h"
 #include "agent/ranges.h"
 #include "agent/session.h"
 
@@ -62,31 +62,6 @@ uint64_t journal_write(const Note *note)
     return sequence;
 }
 
-static bool is_in_address(Bytes parameters, size_t at)
-{
-    size_t start = at - at % sizeof(uint64_t);
-    return start + sizeof(uint64_t) <= parameters.size &&
-           ranges_may_hold(load_le(parameters.data + start, sizeof(uint64_t)));
-}
-
-/* As an f32, as the high word of an f64, or as -Inf in a half, which is what masks are filled with.
- */
-static bool has_inf(Bytes parameters)
-{
-    for (size_t at = 0; at + sizeof(uint16_t) <= parameters.size; at += sizeof(uint16_t)) {
-        uint64_t half = load_le(parameters.data + at, sizeof(uint16_t)),
-                 magnitude = half & INT16_MAX;
-        bool is_high = at % 4 && !load_le(parameters.data + at - 2, sizeof(uint16_t));
-        bool reads_so =
-            is_high ? magnitude == 0x7f80 || magnitude == 0x7ff0 || half == 0xfc00
-                    : !(at % 4) && (half == 0xff80 || half == 0xfc00) &&
-                          (at + 4 > parameters.size || !load_le(parameters.data + at + 2, 2));
-        if (reads_so && !is_in_address(parameters, at))
-            return true;
-    }
-    return false;
-}
-
 void journal_write_launch(const Note *note, Bytes parameters)
 {
     uint32_t offsets[parameters.size / sizeof(uint64_t) + 1];
@@ -94,7 +69,6 @@ void journal_write_launch(const Note *note, Bytes parameters)
     size_t notes = MAX(align_up(count, NOTE_POINTERS) / NOTE_POINTERS, 1);
     uint64_t first = claim(notes);
     Note part = *note;
-    part.has_inf = session_settings()->screen && has_inf(parameters);
     for (size_t i = 0; i < notes; i++) {
         part.kind = i ? NOTE_MORE_POINTERS : NOTE_LAUNCH;
         part.pointer_count = (uint32_t)MIN(count - i * NOTE_POINTERS, NOTE_POINTERS);

@@ -12,7 +12,7 @@ typedef enum {
 typedef struct {
     uint64_t start, size; /* a size of 0 stands for no range */
     RangeKind kind;
-    bool awaits_poison;
+    bool awaits_fill;
     uint64_t serial; /* tells it from a later one at the same address */
 } Range;
 

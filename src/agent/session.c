@@ -117,15 +117,15 @@ bool session_active(void)
     return process;
 }
 
-bool session_is_for(ToolId tool)
+bool session_is_for(const ToolAgent *tool)
 {
-    uint32_t running = TOOL_COUNT;
+    uint32_t running = 0;
     int file = contact_open_log();
     if (file < 0)
         return false;
     bool was_read = pread(file, &running, sizeof running, offsetof(LogHeader, tool)) > 0;
     close(file);
-    return was_read && running == tool;
+    return was_read && tool_agent(running) == tool;
 }
 
 /* The program may have closed the descriptor, and opened something else in its place. */
@@ -144,15 +144,25 @@ const Settings *session_settings(void)
     return &shared_log->settings;
 }
 
-const Tool *session_tool(void)
+const ToolAgent *session_tool(void)
 {
-    return tool_by_id(shared_log->tool);
+    return tool_agent(shared_log->tool);
+}
+
+const Probe *session_probe(void)
+{
+    return probe_choose(session_tool()->probe, session_settings()->own);
+}
+
+uint64_t session_state_size(uint32_t sites)
+{
+    const Probe *probe = session_probe();
+    return probe->state_size ? probe->state_size(session_settings()->own, sites) : 0;
 }
 
 bool session_observes(void)
 {
-    return session_active() && driver.mark_launches && session_tool()->observes &&
-           !session_settings()->shake.is_on && !session_settings()->uses_watchdog;
+    return session_active() && driver.mark_launches && session_settings()->observes;
 }
 
 ProcessEntry *session_process(void)

@@ -1,14 +1,13 @@
 /* This process's part in the run. */
 #pragma once
 
-#include "record/record.h"
-#include "tools/tools.h"
+#include "agent/tool.h"
 
 /* False where the launcher's log cannot be reached; the agent then only forwards calls. */
 bool session_active(void);
 
 /* Whether the run is one of this tool's. Asking does not begin the session. */
-bool session_is_for(ToolId tool);
+bool session_is_for(const ToolAgent *tool);
 
 /* False once the launcher has ended or closed the log. It costs a system call. */
 bool session_has_launcher(void);
@@ -16,7 +15,12 @@ bool session_has_launcher(void);
 /* Whether the CPU device checks the original kernels, so that there are no twins. */
 bool session_observes(void);
 
-const Tool *session_tool(void);
+const ToolAgent *session_tool(void);
+const Probe *session_probe(void);
+
+/* The device memory that the probes need for a kernel with so many sites. */
+uint64_t session_state_size(uint32_t sites);
+
 const Settings *session_settings(void);
 ProcessEntry *session_process(void);
 

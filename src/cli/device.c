@@ -55,16 +55,6 @@ char *installed_file(Job *job, const char *name)
     return resolved(job, access(of_wheel, F_OK) ? usual : of_wheel);
 }
 
-DeviceChoice device_choice(Job *job, const char *text)
-{
-    static const char *const names[] = {
-        [DEVICE_AUTO] = "auto", [DEVICE_GPU] = "gpu", [DEVICE_CPU] = "cpu"};
-    for (DeviceChoice choice = 0; choice < COUNT(names); choice++)
-        if (!strcmp(text, names[choice]))
-            return choice;
-    WRONG_CALL(job, "--device takes auto, gpu or cpu, not '%.100s'", text);
-}
-
 unsigned architecture_number(Job *job, const char *text)
 {
     char *end = NULL;

@@ -12,6 +12,8 @@ typedef enum {
     DEVICE_CPU
 } DeviceChoice;
 
+#define DEVICE_NAMES "auto", "gpu", "cpu"
+
 typedef struct {
     const char *driver; /* the path of its driver library; null for a GPU that has none */
     bool is_cpu;
@@ -20,9 +22,6 @@ typedef struct {
     const char *seed;   /* null for none */
     int driver_version; /* of a GPU, such as 12050 for CUDA 12.5; 0 if unknown */
 } Device;
-
-/* The value of --device. */
-DeviceChoice device_choice(Job *job, const char *text);
 
 /* The number in a name such as sm_90a. */
 unsigned architecture_number(Job *job, const char *text);

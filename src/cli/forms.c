@@ -2,7 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/guard.h"
-#include "cli/refresh.h"
+#include "cli/run/refresh.h"
 #include "report/html/html.h"
 #include "report/sarif.h"
 #include "report/suppress.h"
@@ -17,13 +17,12 @@ static Guard guard_inputs(Job *job, const Options *options)
         guard_command(job, &guard, options->command);
     for (char **path = options->command; !options->words && *path; path++)
         guard_input(job, &guard, "an input", *path);
-    if (options->fence.check)
+    if (options->shell_command)
         guard_command(job, &guard,
-                      (char *[]){"sh", "-c", job_format(job, "%s", options->fence.check), NULL});
+                      (char *[]){"sh", "-c", job_format(job, "%s", options->shell_command), NULL});
     VEC_EACH (path, &options->suppressions)
         guard_input(job, &guard, "a file of suppressions", *path);
-    const char *profile = options->profile ? options->profile : options->fence.profile;
-    guard_input(job, &guard, "the profile", profile_path(job, profile));
+    guard_input(job, &guard, "the profile", profile_path(job, options->profile));
     return guard;
 }
 

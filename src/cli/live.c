@@ -1,6 +1,6 @@
 #include "cli/live.h"
 
-#include "cli/refresh.h"
+#include "cli/run/refresh.h"
 
 #include <stdlib.h>
 

@@ -1,379 +1,143 @@
 #include "cli/options.h"
 
 #include "cli/cli.h"
-#include "record/filter.h"
-#include "tools/hang/schedule.h"
 
+#include <getopt.h>
 #include <stdlib.h>
 
-enum {
-    DEFAULT_PRINT_LIMIT = 20
-};
+void parse_seed(Job *job, const Option *option, const char *text, void *field)
+{
+    option_number(job, option->name, text, UINT64_MAX);
+    parse_text(job, option, text, field);
+}
 
-/* clang-format off */
-#define REPORT_OPTIONS(X)                                                                          \
-    X(JSON, "json", required) X(LOG_FILE, "log-file", required)                                    \
-    X(HTML, "html", required) X(SARIF, "sarif", required)                                          \
-    X(ERROR_EXITCODE, "error-exitcode", required) X(PRINT_LIMIT, "print-limit", required)          \
-    X(SHOW_NOTES, "show-notes", no) X(BACKTRACE, "backtrace", no)                                  \
-    X(SUPPRESSIONS, "suppressions", required) X(GEN_SUPPRESSIONS, "gen-suppressions", no)
-#define COMMON_OPTIONS(X)                                                                          \
-    REPORT_OPTIONS(X)                                                                              \
-    X(DEVICE, "device", required) X(SEED, "seed", required) X(STRICT, "strict", no)                \
-    X(ARCH, "arch", required)                                                                      \
-    X(EXIT_ON_FIRST_ERROR, "exit-on-first-error", no) X(KERNEL_NAME, "kernel-name", required)      \
-    X(KERNEL_NAME_EXCLUDE, "kernel-name-exclude", required)                                        \
-    X(LAUNCH_SKIP, "launch-skip", required) X(LAUNCH_COUNT, "launch-count", required)              \
-    X(MAX_ERRORS, "max-errors", required) X(REFRESH, "refresh", required)                          \
-    X(SAMPLE, "sample", required) X(START_ON_SIGNAL, "start-on-signal", no)                        \
-    X(LINGER, "linger", required)
-#define FP_OPTIONS(X)                                                                              \
-    X(KINDS, "kinds", required) X(FLOW, "flow", no) X(HISTOGRAM, "histogram", no)                  \
-    X(POISON, "poison", no) X(DUMP_ON_ERROR, "dump-on-error", required)                            \
-    X(START_STEP, "start-step", required) X(SCREEN, "screen", no)
-#define FENCE_OPTIONS(X)                                                                           \
-    X(RUNS, "runs", required) X(CHECK, "check", required) X(REPAIR, "repair", no)                  \
-    X(STRESS, "stress", required) X(PROFILE, "profile", required) X(KEEP_IDS, "keep-ids", no)      \
-    X(TIMEOUT, "timeout", required)
-#define HANG_OPTIONS(X)                                                                            \
-    X(WATCHDOG, "watchdog", no) X(SCHEDULER, "scheduler", required)                                \
-    X(BRANCH_ORDER, "branch-order", required) X(RECONVERGE, "reconverge", required)                \
-    X(EXPLORE, "explore", no) X(EXPLORE_BOUND, "explore-bound", required)                          \
-    X(REPLAY, "replay", required) X(TRACE, "trace", no)
+static void parse_architecture(Job *job, const Option *option, const char *text, void *field)
+{
+    (void)option;
+    *(unsigned *)field = cpu_architecture(job, text);
+}
 
-typedef enum {
-    BEFORE_COMMON_OPTIONS = 256, /* getopt_long() answers with characters too */
-#define X(id, name, argument) OPTION_##id,
-    COMMON_OPTIONS(X)
-    BEFORE_FP_OPTIONS,
-    FP_OPTIONS(X)
-    BEFORE_FENCE_OPTIONS,
-    FENCE_OPTIONS(X)
-    BEFORE_HANG_OPTIONS,
-    HANG_OPTIONS(X)
-#undef X
-} OptionId;
+static void parse_errors(Job *job, const Option *option, const char *text, void *field)
+{
+    Settings *settings = field;
+    uint64_t errors = settings->tolerated_errors + 1;
+    if (option->value)
+        parse_number(job, option, text, &errors);
+    settings->tolerated_errors = (uint32_t)errors - 1;
+    settings->exit_on_first_error = settings->waits_for_errors = true;
+}
 
-static const struct option known[] = {
-#define X(id, name, argument) {name, argument##_argument, NULL, OPTION_##id},
-    COMMON_OPTIONS(X)
-    FP_OPTIONS(X)
-    FENCE_OPTIONS(X)
-    HANG_OPTIONS(X)
-    {"help", no_argument, NULL, 'h'},
+static void parse_suppressions(Job *job, const Option *option, const char *text, void *field)
+{
+    (void)option;
+    *VEC_ADD(job, &((Options *)field)->suppressions) = text;
+}
+
+static void parse_filter(Job *job, const Option *option, const char *text, void *field)
+{
+    filters_add(job, field, option->name, text, strstr(option->name, "exclude"));
+}
+
+const Option common_options[] = {
+    {"--device", "NAME", "gpu, cpu, or auto (default): the GPU if it has a driver", parse_choice,
+     AT(device), CHOICES(DEVICE_NAMES)},
+    {"--seed", "N", "CPU device: run on one core, in the order that N picks", parse_seed, AT(seed),
+     .marks = NEEDS_CPU_DEVICE},
+    {"--arch", "sm_NN", "CPU device: be this architecture (default: run any cubin)",
+     parse_architecture, AT(sm), .marks = NEEDS_CPU_DEVICE},
+    {"--strict", NULL, "CPU device: stop where code ignores a stall or a scoreboard", parse_flag,
+     AT(strict), .marks = NEEDS_CPU_DEVICE},
+    {"--json", "FILE", "also write the report as JSON; %p and %q{VAR} expand", parse_text,
+     AT(json)},
+    {"--html", "FILE", "also write it as one page that needs no other file", parse_text, AT(html)},
+    {"--sarif", "FILE", "also write it as SARIF 2.1.0, for code scanning", parse_text, AT(sarif)},
+    {"--log-file", "FILE", "also write the text report there", parse_text, AT(log_file)},
+    {"--error-exitcode", "N", "exit with N if there is an error, or the report is incomplete",
+     parse_number, AT(error_exitcode), 0, 255},
+    {"--exit-on-first-error", NULL, "wait for each launch, and end the program at its first error",
+     parse_errors, AT(settings)},
+    {"--max-errors", "N", "the same at its Nth error", parse_errors, AT(settings), 1, INT32_MAX},
+    {"--print-limit", "N", "print at most N findings (default 20; 0 for all)", parse_number,
+     AT(print_limit), 0, UINT32_MAX},
+    {"--refresh", "SECONDS", "print and save new findings this soon (default 1; 0: at the end)",
+     parse_patience, AT(refresh)},
+    {"--linger", "SECONDS", "wait this long for processes that outlive the program (default 5)",
+     parse_patience, AT(linger)},
+    {"--show-notes", NULL, "also print what is intended or healed", parse_flag, AT(show_notes)},
+    {"--backtrace", NULL, "print whole native stacks", parse_flag, AT(settings.backtrace)},
+    {"--suppressions", "FILE", "leave out the findings that FILE describes; may be repeated",
+     parse_suppressions},
+    {"--gen-suppressions", NULL, "print a suppression for each finding", parse_flag,
+     AT(gen_suppressions)},
+    {"--kernel-name", "P", "check only these kernels: kns=PART, kne=NAME, regex=R or PART",
+     parse_filter, AT(settings.filters)},
+    {"--kernel-name-exclude", "P", "do not check these kernels; both may be repeated", parse_filter,
+     AT(settings.filters)},
+    {"--launch-skip", "N", "skip the first N launches of the chosen kernels", parse_number,
+     AT(settings.launch_skip), 0, INT64_MAX},
+    {"--launch-count", "N", "skip all but the next N", parse_number, AT(settings.launch_count), 0,
+     INT64_MAX},
+    {"--sample", "N", "check every Nth launch of each kernel", parse_number, AT(settings.sample), 1,
+     INT64_MAX},
+    {"--start-on-signal", NULL, "skip all launches until warpsan gets SIGUSR1", parse_flag,
+     AT(settings.start_on_signal)},
     {0},
 };
 
-static const struct option known_to_report[] = {
-    REPORT_OPTIONS(X)
-#undef X
-    {"help", no_argument, NULL, 'h'},
-    {0},
-};
-/* clang-format on */
-
-static const char *option_name(Job *job, OptionId id)
+static bool is_among(const char *name, const char *names)
 {
-    const struct option *option = known;
-    while (option->val != (int)id)
-        option++;
-    return job_format(job, "--%s", option->name);
+    const char *found = strstr(names, name);
+    return found && strchr(", ", found[strlen(name)]);
 }
 
-static uint32_t read_kinds(Job *job, const char *text)
+void option_list_add(Job *job, OptionList *list, const Option *options, const char *only)
 {
-    static const struct {
-        const char *name;
-        uint32_t mask;
-    } kinds[] = {{"nan", KIND_NAN},
-                 {"inf", KIND_INF},
-                 {"div0", KIND_DIV0},
-                 {"subnormal", KIND_SUBNORMAL},
-                 {"all", DEFAULT_KINDS | KIND_SUBNORMAL}};
-    uint32_t mask = 0;
-    for (char *rest = job_format(job, "%s", text), *word; (word = strsep(&rest, ","));) {
-        size_t i = 0;
-        while (i < COUNT(kinds) && strcmp(word, kinds[i].name) != 0)
-            i++;
-        if (i == COUNT(kinds))
-            WRONG_CALL(job,
-                       "--kinds takes a list of nan, inf, div0, subnormal or all, not '%.100s'",
-                       word);
-        mask |= kinds[i].mask;
-    }
-    return mask;
-}
-
-static double read_seconds(Job *job, const char *name, const char *text)
-{
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds > 0 && seconds <= INT32_MAX))
-        WRONG_CALL(job, "%s takes a number of seconds above 0, not '%.100s'", name, text);
-    return seconds;
-}
-
-static void read_option(Job *job, Options *options, OptionId id, const char *name)
-{
-    Settings *settings = &options->settings;
-    switch (id) {
-    case OPTION_DEVICE:
-        options->device = device_choice(job, optarg);
-        break;
-    case OPTION_SEED:
-        option_number(job, name, optarg, UINT64_MAX);
-        options->seed = optarg;
-        break;
-    case OPTION_ARCH:
-        options->sm = cpu_architecture(job, optarg);
-        break;
-    case OPTION_STRICT:
-        options->strict = true;
-        break;
-    case OPTION_JSON:
-        options->json = optarg;
-        break;
-    case OPTION_HTML:
-        options->html = optarg;
-        break;
-    case OPTION_SARIF:
-        options->sarif = optarg;
-        break;
-    case OPTION_LOG_FILE:
-        options->log_file = optarg;
-        break;
-    case OPTION_ERROR_EXITCODE:
-        options->error_exitcode = (int)option_number(job, name, optarg, 255);
-        break;
-    case OPTION_PRINT_LIMIT:
-        options->print_limit = option_number(job, name, optarg, UINT32_MAX);
-        break;
-    case OPTION_REFRESH:
-        options->refresh = strcmp(optarg, "0") != 0 ? read_seconds(job, name, optarg) : 0;
-        break;
-    case OPTION_LINGER:
-        options->linger = strcmp(optarg, "0") != 0 ? read_seconds(job, name, optarg) : 0;
-        break;
-    case OPTION_SHOW_NOTES:
-        options->show_notes = true;
-        break;
-    case OPTION_BACKTRACE:
-        settings->backtrace = true;
-        break;
-    case OPTION_SUPPRESSIONS:
-        *VEC_ADD(job, &options->suppressions) = optarg;
-        break;
-    case OPTION_GEN_SUPPRESSIONS:
-        options->gen_suppressions = true;
-        break;
-    case OPTION_MAX_ERRORS:
-        settings->tolerated_errors = (uint32_t)option_number(job, name, optarg, INT32_MAX);
-        if (!settings->tolerated_errors--)
-            WRONG_CALL(job, "%s takes a number from 1 on", name);
-        __attribute__((fallthrough));
-    case OPTION_EXIT_ON_FIRST_ERROR:
-        settings->exit_on_first_error = settings->lockstep = true;
-        break;
-    case OPTION_KERNEL_NAME:
-    case OPTION_KERNEL_NAME_EXCLUDE:
-        filters_add(job, &settings->filters, name, optarg, id == OPTION_KERNEL_NAME_EXCLUDE);
-        break;
-    case OPTION_LAUNCH_SKIP:
-        settings->launch_skip = option_number(job, name, optarg, INT64_MAX);
-        break;
-    case OPTION_LAUNCH_COUNT:
-        settings->launch_count = option_number(job, name, optarg, INT64_MAX);
-        break;
-    case OPTION_SAMPLE:
-        settings->sample = option_number(job, name, optarg, INT64_MAX);
-        if (!settings->sample)
-            WRONG_CALL(job, "--sample takes every Nth launch, so N cannot be 0");
-        break;
-    case OPTION_START_ON_SIGNAL:
-        settings->start_on_signal = true;
-        break;
-    case OPTION_TIMEOUT:
-        settings->timeout = (uint64_t)MAX(1000 * read_seconds(job, name, optarg), 1);
-        break;
-    case OPTION_WATCHDOG:
-        settings->uses_watchdog = true;
-        break;
-    case OPTION_KINDS:
-        settings->kinds = read_kinds(job, optarg);
-        break;
-    case OPTION_SCREEN:
-        settings->screen = true;
-        break;
-    case OPTION_FLOW:
-        settings->flow = true;
-        break;
-    case OPTION_HISTOGRAM:
-        settings->histogram = true;
-        break;
-    case OPTION_POISON:
-        settings->poison = true;
-        break;
-    case OPTION_DUMP_ON_ERROR:
-        options->dump_folder = optarg;
-        settings->lockstep = true;
-        break;
-    case OPTION_START_STEP:
-        settings->start_step = option_number(job, name, optarg, INT64_MAX);
-        break;
-    default:
-        break;
+    for (const Option *option = options; option && option->name; option++) {
+        bool is_wanted = !only || is_among(option->name, only);
+        VEC_EACH (known, list)
+            is_wanted &= strcmp((*known)->name, option->name) != 0;
+        if (is_wanted)
+            *VEC_ADD(job, list) = option;
     }
 }
 
-static StressKind read_stress(Job *job, const char *text)
+Options options_default(void)
 {
-    for (StressKind kind = 0; kind < STRESS_KINDS; kind++)
-        if (!strcmp(text, stress_names[kind]))
-            return kind;
-    WRONG_CALL(job, "--stress takes tuned, random, cache or none, not '%.100s'", text);
+    return (Options){.print_limit = 20, .refresh = 1, .linger = 5};
 }
 
-static void read_fence_option(Job *job, FenceOptions *options, OptionId id, const char *name)
+const Option *options_next(Job *job, const OptionList *known, int argc, char **argv, bool stop)
 {
-    options->given = name;
-    switch (id) {
-    case OPTION_RUNS:
-        options->runs = (unsigned)option_number(job, name, optarg, INT32_MAX);
-        if (!options->runs)
-            WRONG_CALL(job, "%s takes a number from 1 on", name);
-        break;
-    case OPTION_CHECK:
-        options->check = optarg;
-        break;
-    case OPTION_REPAIR:
-        options->repair = true;
-        break;
-    case OPTION_STRESS:
-        options->stress = read_stress(job, optarg);
-        break;
-    case OPTION_PROFILE:
-        options->profile = optarg;
-        break;
-    case OPTION_KEEP_IDS:
-        options->keep_ids = true;
-        break;
-    default:
-        options->timeout = read_seconds(job, name, optarg);
-    }
+    enum {
+        FIRST = 256 /* getopt_long() answers with characters too */
+    };
+    struct option *all = NEW(job, struct option, known->count + 2);
+    for (size_t i = 0; i < known->count; i++)
+        all[i] = (struct option){known->items[i]->name + 2, known->items[i]->value != NULL, NULL,
+                                 FIRST + (int)i};
+    all[known->count] = (struct option){"help", no_argument, NULL, 'h'};
+    int found = getopt_long(argc, argv, stop ? "+:h" : ":h", all, NULL);
+    if (found == ':')
+        WRONG_CALL(job, "%.100s needs a value", argv[optind - 1]);
+    if (found == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        WRONG_CALL(job, "%s has no option -%c; see warpsan --help", argv[0], optopt);
+    if (found == '?')
+        WRONG_CALL(job, "%s has no option %.100s; see warpsan --help", argv[0], argv[optind - 1]);
+    if (found == 'h')
+        exit(print_help(stdout));
+    return found < FIRST ? NULL : known->items[found - FIRST];
 }
 
-/* The index of the option's value among `names`, which end with null. */
-static unsigned read_choice(Job *job, const char *name, const char *const *names)
+void options_take(Job *job, Options *options, const Option *option)
 {
-    const char *listed = "";
-    for (unsigned i = 0; names[i]; i++) {
-        if (!strcmp(optarg, names[i]))
-            return i;
-        listed = job_format(job, "%s%s%s", listed,
-                            !i             ? ""
-                            : names[i + 1] ? ", "
-                                           : " or ",
-                            names[i]);
-    }
-    WRONG_CALL(job, "%s takes %s, not '%.100s'", name, listed, optarg);
+    option->parse(job, option, optarg, (char *)options + option->offset);
+    *VEC_ADD(job, &options->given) = option;
 }
 
-#define READ_CHOICE(...) read_choice(job, name, (const char *const[]){__VA_ARGS__, NULL})
-
-static void read_scheduler_option(Job *job, Options *options, OptionId id, const char *name)
+const char *options_marked(const Options *options, unsigned mark)
 {
-    Settings *settings = &options->settings;
-    options->scheduler_option = name;
-    switch (id) {
-    case OPTION_SCHEDULER:
-        settings->scheduling.kind = READ_CHOICE(SCHEDULER_NAMES);
-        break;
-    case OPTION_BRANCH_ORDER:
-        settings->scheduling.order = READ_CHOICE(ORDER_NAMES);
-        options->stack_option = name;
-        break;
-    case OPTION_RECONVERGE:
-        settings->scheduling.rejoin = READ_CHOICE(REJOIN_NAMES);
-        options->stack_option = name;
-        break;
-    case OPTION_EXPLORE_BOUND:
-        settings->explore_bound = option_number(job, name, optarg, INT32_MAX / 16);
-        if (!settings->explore_bound)
-            WRONG_CALL(job, "%s takes a number from 1 on", name);
-        __attribute__((fallthrough));
-    case OPTION_EXPLORE:
-        settings->explore = true;
-        break;
-    case OPTION_REPLAY:
-        if (strlen(optarg) >= sizeof settings->replay ||
-            !schedule_read(job, optarg, &(Schedule){0}))
-            WRONG_CALL(job, "%s takes a schedule as --explore prints it, not '%.100s'", name,
-                       optarg);
-        memcpy(settings->replay, optarg, strlen(optarg) + 1);
-        break;
-    default:
-        settings->trace = true;
-    }
-}
-
-static void check_scheduler_options(Job *job, const Options *options)
-{
-    SchedulerKind kind = options->settings.scheduling.kind;
-    if (options->stack_option && kind != SCHEDULER_STACK)
-        WRONG_CALL(job, "%s needs --scheduler stack", options->stack_option);
-    if (options->strict && kind != SCHEDULER_INDEPENDENT)
-        WRONG_CALL(job, "--strict needs --scheduler independent");
-    if (options->scheduler_option && options->settings.uses_watchdog)
-        WRONG_CALL(job, "%s does not go with --watchdog", options->scheduler_option);
-}
-
-Options options_read(Job *job, ToolId tool, int argc, char **argv)
-{
-    Options options = {.print_limit = DEFAULT_PRINT_LIMIT,
-                       .refresh = 1,
-                       .linger = 5,
-                       .settings = {.kinds = DEFAULT_KINDS, .explore_bound = 100000},
-                       .fence = {.runs = 20, .stress = STRESS_TUNED}};
-    for (int id; (id = next_option(job, argc, argv, known, true)) != -1;) {
-        const char *name = option_name(job, id);
-        ToolId owner = id > BEFORE_HANG_OPTIONS || (id == OPTION_TIMEOUT && tool != TOOL_FENCE)
-                           ? TOOL_HANG
-                       : id > BEFORE_FENCE_OPTIONS ? TOOL_FENCE
-                       : id > BEFORE_FP_OPTIONS    ? TOOL_FP
-                                                   : tool;
-        if (id == OPTION_PROFILE && tool == TOOL_DIVERGE) {
-            options.profile = optarg;
-            continue;
-        }
-        if (owner != tool)
-            WRONG_CALL(job, "%s is an option of %s, not of %s", name, tool_by_id(owner)->name,
-                       argv[0]);
-        if (id > BEFORE_FENCE_OPTIONS && tool == TOOL_FENCE)
-            read_fence_option(job, &options.fence, id, name);
-        else if (id > OPTION_WATCHDOG)
-            read_scheduler_option(job, &options, id, name);
-        else
-            read_option(job, &options, id, name);
-    }
-    check_scheduler_options(job, &options);
-    const Settings *asked = &options.settings;
-    if (asked->screen && (asked->flow || asked->histogram || asked->kinds & KIND_SUBNORMAL))
-        WRONG_CALL(job, "%s looks at every result, so it does not go with --screen",
-                   asked->flow        ? "--flow"
-                   : asked->histogram ? "--histogram"
-                                      : "finding subnormals");
-    if (optind == argc)
-        WRONG_CALL(job, "%s needs a program to run; see warpsan --help", argv[0]);
-    options.words = argv;
-    options.command = argv + optind;
-    return options;
-}
-
-Options options_read_for_report(Job *job, int argc, char **argv)
-{
-    Options options = {.print_limit = DEFAULT_PRINT_LIMIT};
-    for (int id; (id = next_option(job, argc, argv, known_to_report, false)) != -1;)
-        read_option(job, &options, id, option_name(job, id));
-    options.command = argv + optind;
-    return options;
+    const char *name = NULL;
+    VEC_EACH (option, &options->given)
+        name = (*option)->marks & mark ? (*option)->name : name;
+    return name;
 }

@@ -1,43 +1,52 @@
-/* The options of the commands that run a program. */
+/* The options that commands share, and how a command's words are read. */
 #pragma once
 
-#include "base/vec.h"
 #include "cli/device.h"
+#include "cli/option.h"
 #include "record/settings.h"
-#include "tools/tools.h"
 
-/* Those of `fence` on a GPU. */
-typedef struct {
-    const char *given; /* the name of one that was given, or null */
-    unsigned runs;
-    const char *check, *profile; /* null for none */
-    double timeout;              /* 0 for the default */
-    StressKind stress;
-    bool repair, keep_ids;
-} FenceOptions;
-
+/* A command with options of its own starts a larger structure with this one. */
 typedef struct {
     DeviceChoice device;
     bool strict;
     unsigned sm; /* of --arch, or 0 */
     const char *seed;
     const char *json, *html, *sarif, *log_file;
-    int error_exitcode; /* 0 for none */
-    size_t print_limit;
+    uint64_t error_exitcode; /* 0 for none */
+    uint64_t print_limit;
     double refresh; /* in seconds; 0 for never */
     double linger;  /* in seconds */
     bool show_notes, gen_suppressions;
     VEC(const char *) suppressions; /* paths */
     const char *dump_folder;        /* as given; null for none */
-    FenceOptions fence;
-    const char *profile;                         /* of `diverge`; null for the user's own */
-    const char *scheduler_option, *stack_option; /* the name of one that was given, or null */
+    const char *profile;            /* null for the user's own */
+    const char *shell_command;      /* one that the tool runs beside the program, or null */
     Settings settings;
-    char **words, **command; /* from the tool's name on, and from the program's */
+    VEC(const Option *) given;
+    char **words, **command; /* from the command's name on, and from the first after its options */
 } Options;
 
-/* Ends the launcher with a message if the call is wrong. */
-Options options_read(Job *job, ToolId tool, int argc, char **argv);
+#define AT(member) offsetof(Options, member)
+#define AT_OWN(Type, member) (AT(settings.own) + offsetof(Type, member))
 
-/* Those that shape a report. `command` gets the files. */
-Options options_read_for_report(Job *job, int argc, char **argv);
+extern const Option common_options[];
+
+/* Reads a seed as text, once it is known to be a number. */
+OptionParser parse_seed;
+
+typedef VEC(const Option *) OptionList;
+
+/* Adds those of `options` whose names are new, and among `only` unless that is null. */
+void option_list_add(Job *job, OptionList *list, const Option *options, const char *only);
+
+Options options_default(void);
+
+/* The next of the `known` options in `argv`, with its value in `optarg`, or null after the last.
+   With `stop`, they end at the first other word. It answers --help, and exits. */
+const Option *options_next(Job *job, const OptionList *known, int argc, char **argv, bool stop);
+
+/* Stores the one that options_next() gave. */
+void options_take(Job *job, Options *options, const Option *option);
+
+/* The name of the last that was given with this mark, or null. */
+const char *options_marked(const Options *options, unsigned mark);

@@ -1,11 +1,16 @@
-file(GLOB ARITHMETIC_SOURCES CONFIGURE_DEPENDS arith/*.c)
-file(GLOB EXECUTOR_SOURCES CONFIGURE_DEPENDS *.c exec/*.c sched/*.c
-  ../tools/observers.c ../tools/*/observer/*.c)
-add_library(executor STATIC ${ARITHMETIC_SOURCES} ${EXECUTOR_SOURCES})
+sources(EXECUTOR_SOURCES "cpu/arith;cpu/exec;cpu/sched" observer)
+file(GLOB OWN_SOURCES CONFIGURE_DEPENDS *.c)
+add_library(executor STATIC ${OWN_SOURCES} ${EXECUTOR_SOURCES} ../tools/observers.c)
+# The list of tools names observers weakly, which alone would not link them.
+foreach(source ${EXECUTOR_SOURCES})
+  if(source MATCHES "/src/tools/([^/]+)/observer")
+    target_link_options(executor INTERFACE -Wl,-u,${CMAKE_MATCH_1}_observer)
+  endif()
+endforeach()
 target_compile_options(executor PRIVATE -O3 -ffp-contract=off -frounding-math -fno-math-errno)
 target_link_libraries(executor PUBLIC report dw elf)
 
-file(GLOB DRIVER_SOURCES CONFIGURE_DEPENDS driver/*.c)
+sources(DRIVER_SOURCES cpu/driver)
 add_library(warpsan-cpu SHARED ${DRIVER_SOURCES})
 target_include_directories(warpsan-cpu SYSTEM PRIVATE "${CUDA_INCLUDE}")
 target_link_libraries(warpsan-cpu PRIVATE executor ${CMAKE_DL_LIBS})

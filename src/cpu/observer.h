@@ -77,6 +77,9 @@ typedef struct Observer {
             observer_->hook(__VA_ARGS__);                                                          \
     } while (0)
 
+/* A tool with an observer defines one of these as NAME_observer. */
+typedef const Observer *ObserverChoice(const Settings *settings);
+
 /* In tools/: the observer of LogHeader.tool, or null. */
 const Observer *observer_of_tool(const LogHeader *log);
 

@@ -180,7 +180,7 @@ static const char *parse_mnemonic(Mnemonic *mnemonic, Statement *statement)
         statement->operation = expect_part(mnemonic, ARITHMETIC);
         return "lv";
     }
-    if (accept_part(mnemonic, "fence")) {
+    if (accept_part(mnemonic, "fence")) { /* not the tool */
         statement->action = accept_part(mnemonic, "proxy") ? DO_PROXY : DO_FENCE;
         if (statement->action == DO_PROXY)
             expect_part(mnemonic, "alias constant surface texture");

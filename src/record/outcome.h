@@ -8,15 +8,13 @@
 #include <stdint.h>
 
 enum {
-    OUTCOME_HAS_PYTORCH = 1,
-    OUTCOME_POISONED_POOL = 2, /* some of the poisoned memory was stream-ordered */
-    OUTCOME_POISON_FAILED = 4,
-    OUTCOME_LOCKSTEP_LAPSED = 8, /* the program went on before a launch was judged */
-    OUTCOME_PLACES_DROPPED = 16, /* the table of host stacks was full */
+    OUTCOME_WAIT_LAPSED = 1,    /* the program went on before a launch was judged */
+    OUTCOME_PLACES_DROPPED = 2, /* the table of host stacks was full */
 };
 
 typedef struct {
     _Atomic uint32_t flags;
+    _Atomic uint32_t own;       /* the tool's flags */
     _Atomic uint64_t last_step; /* under --start-step: the latest in which it launched */
     uint64_t dumped_launch;     /* 0 for none */
     int32_t dump_error;         /* an errno, or 0 once the dump is complete */

@@ -13,6 +13,7 @@
 #include "record/reach.h"
 #include "record/roster.h"
 #include "record/settings.h"
+#include "stress/pattern.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -110,23 +111,16 @@ typedef struct {
     Journal journal;
 } ProcessEntry;
 
-enum {
-    WHOLE_SCHEDULER = 1 << 12
-};
-
 /* A kernel of one image in one process. */
 typedef struct {
     Entry entry;
     EntryId process;
-    _Atomic uint32_t gaps;   /* the tool's mask of what it cannot check here */
-    _Atomic EntryId sites;   /* of its first rewriting */
-    _Atomic uint32_t traits; /* the tool's own; 0 until it is rewritten */
+    _Atomic uint32_t gaps; /* the tool's mask of what it cannot check here */
+    _Atomic EntryId sites; /* of its first rewriting */
     _Atomic uint64_t checked_launches, unchecked_launches, skipped_launches;
     /* Launches handed to an observer, and those of them that it has added to the counts above. */
     _Atomic uint64_t marked_launches, observed_launches;
-    /* For a tool that counts: the warps of the checked launches, and the sum of each one's share of
-       its scheduler, in parts of WHOLE_SCHEDULER. */
-    _Atomic uint64_t warps, scheduler_shares;
+    _Atomic uint64_t own[2]; /* the tool's */
     Reach reach;
     Failure failure; /* why the first unchecked launch was */
     char name[];
@@ -190,7 +184,7 @@ typedef struct {
     _Atomic uint32_t has_events; /* a kernel sets it */
     _Atomic uint32_t read;       /* how many of them the launcher is done with */
     _Alignas(LOG_UNIT) Event events[EVENT_CAPACITY];
-    Shaken shaken;
+    uint64_t own[32]; /* the tool's */
 } DeviceWindow;
 
 /* It has slabs of its own, which are freed when its context has ended. */

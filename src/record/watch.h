@@ -23,6 +23,10 @@ enum {
     BUSY_HOST_FACTOR = 10 /* of the timeout, for a host that may be compiling or loading data */
 };
 
+enum {
+    NOTE_SHARE = NOTE_OWN /* another process can write this memory */
+};
+
 /* What a lane does at a site. */
 typedef enum {
     LANE_ENDS,

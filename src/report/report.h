@@ -141,6 +141,8 @@ typedef struct {
     Extras extras;
 } Finding;
 
+typedef VEC(Finding) Findings;
+
 /* The first time that an instruction did one thing to an Inf or NaN. */
 typedef struct {
     const char *what; /* as in JSON */
@@ -232,7 +234,7 @@ typedef struct Report {
     double seconds;
     const struct Series *series; /* null unless the program ran many times */
     unsigned processes;
-    VEC(Finding) findings;
+    Findings findings;
     size_t suppressed;
     VEC(FlowStep) flow;
     VEC(Histogram) histograms;

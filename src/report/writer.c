@@ -354,7 +354,7 @@ static void take_state(Writer *w, const StatePlaces *places, const StateEntry *e
         uint64_t offset = place->state - start.state;
         if (place->context != start.context || offset >= length)
             break;
-        bool may_open = w->reading.settings->histogram || !reader->take_event;
+        bool may_open = w->reading.settings->counts;
         Code *code = offset % 8 ? NULL : find_code(w, place->id, may_open);
         if (code)
             reader->take_state(w->findings, code, (Bytes){entry->bytes + offset, length - offset},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sass/inflight.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 #include "sass/timeline.h"
 
 /* Hot code, then cold stubs, then the routines that stubs call. */

@@ -8,7 +8,7 @@ typedef struct {
     const KernelPart *part;
     const Subject *subject;
     const Probe *probe;
-    const Settings *settings;
+    const void *settings;
     uint8_t scoreboard;    /* for inserted instructions */
     uint32_t first_number; /* of the section's sites, within the kernel */
     Parameter added;

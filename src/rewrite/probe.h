@@ -15,7 +15,6 @@
 #pragma once
 
 #include "record/reach.h"
-#include "record/settings.h"
 #include "rewrite/emitter.h"
 
 enum {
@@ -92,9 +91,9 @@ static inline unsigned frame_input(const Frame *frame, unsigned number)
 typedef struct {
     Emitter *e;
     const Frame *frame;
-    const Settings *settings;
-    uint32_t parameter; /* the added one's offset in constant bank 0 */
-    bool has_digest;    /* its stub may have one */
+    const void *settings; /* the tool's own */
+    uint32_t parameter;   /* the added one's offset in constant bank 0 */
+    bool has_digest;      /* its stub may have one */
 } Routine;
 
 typedef enum {
@@ -127,13 +126,13 @@ void emit_forget_digest(const Routine *routine);
 /* Copies any input of a site into a register. The frame's predicate may be lost. */
 void emit_copy_input(const Routine *routine, Operand destination, Operand input);
 
-typedef struct {
+typedef struct Probe {
     /* The size of the parameter that the kernel gains for the tool's state. */
     uint32_t parameter_size;
 
     /* Null for a tool with no sites. */
     Selection (*select)(Job *job, const Program *program, const Liveness *liveness,
-                        const Settings *settings);
+                        const void *settings);
 
     /* summary = previous combined with `value`, in the lanes of the site's guard. `value` is the
        input of that number, or WATCHED_RESULT. RZ is the empty summary. */
@@ -177,4 +176,24 @@ typedef struct {
 
     /* Every warp takes its stubs, so they get more registers and routines rather than spill. */
     bool has_hot_stubs;
+
+    /* The bytes of device memory that a kernel with so many sites needs, and those that all kernels
+       of a context share. */
+    uint64_t (*state_size)(const void *settings, uint32_t sites);
+    uint64_t shared_size;
+    bool counts; /* the state reaches the launcher without any event */
+
+    const void *defaults; /* the settings where none are given */
+    size_t settings_size; /* it reads only so many bytes of them, which are in the cache's key */
+    bool varies_by_run;   /* so its code is not cached */
+
+    /* Unless null, it gives the probe that these settings call for in this one's place. */
+    const struct Probe *(*choose)(const void *settings);
 } Probe;
+
+/* Takes null for a tool without sites. */
+static inline const Probe *probe_choose(const Probe *probe, const void *settings)
+{
+    static const Probe empty;
+    return !probe ? &empty : probe->choose ? probe->choose(settings) : probe;
+}

@@ -308,10 +308,9 @@ static void rewrite_as_scheduled(Job *job, void *argument)
    of longer waits in the program's own code. */
 Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *options)
 {
-    static const Settings defaults = {.kinds = DEFAULT_KINDS};
     RewriteOptions complete = *options;
     if (!complete.settings)
-        complete.settings = &defaults;
+        complete.settings = options->probe->defaults;
     Attempt attempt = {kernel, &complete, .result.parts = NULL};
     if (job_try(job, rewrite_as_scheduled, &attempt))
         return attempt.result;

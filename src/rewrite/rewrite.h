@@ -18,8 +18,8 @@ typedef struct {
     const Probe *probe;
     /* Add no register that would lower the number of resident warps. */
     bool keep_occupancy;
-    const Settings *settings; /* null for the defaults */
-    const LateCallee *late;   /* null for a kernel */
+    const void *settings;   /* the tool's own; null for the defaults */
+    const LateCallee *late; /* null for a kernel */
 } RewriteOptions;
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "rewrite/verify.h"
 
 #include "sass/inflight.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 #include "sass/timeline.h"
 
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The architectures: their instruction sets, latencies and constant banks. */
-#include "sass/form.h"
+#include "sass/table/form.h"
 
 /* clang-format off */
 static const char *const special_names[256] = {

@@ -1,5 +1,5 @@
 /* Spellings and operands to Insn. */
-#include "sass/form.h"
+#include "sass/table/form.h"
 
 #include <string.h>
 

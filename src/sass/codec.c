@@ -1,5 +1,5 @@
 /* Instruction words to and from Insn. */
-#include "sass/form.h"
+#include "sass/table/form.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/job.h"
-#include "sass/ops.h"
 #include "sass/regset.h"
+#include "sass/table/ops.h"
 
 enum {
     OLDEST_SM = 75,

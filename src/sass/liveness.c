@@ -1,5 +1,5 @@
-#include "sass/operands.h"
 #include "sass/program.h"
+#include "sass/table/operands.h"
 
 typedef struct {
     const Program *program;

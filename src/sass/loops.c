@@ -1,6 +1,6 @@
 #include "sass/loops.h"
 
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Probes are spelt for Hopper. This stands in for what other architectures lack. */
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 
 static bool add_then_compare(const Arch *arch, const char *modifiers, const Operand *operands,
                              Insn *insns)

@@ -1,5 +1,5 @@
 /* Packed f32 arithmetic, as two plain instructions. */
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
 /* Insn to text. */
-#include "sass/form.h"
+#include "sass/table/form.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Questions about a decoded instruction. */
-#include "sass/form.h"
-#include "sass/operands.h"
+#include "sass/table/form.h"
+#include "sass/table/operands.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
-#include "sass/operands.h"
 #include "sass/program.h"
+#include "sass/table/operands.h"
 
 bool insn_reads_stack_top(const Arch *arch, const Insn *insn)
 {

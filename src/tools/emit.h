@@ -1,9 +1,9 @@
 /* Spellings that several tools' probes use. */
 #pragma once
 
-#include "record/counters.h"
 #include "record/record.h"
 #include "rewrite/probe.h"
+#include "tools/counters.h"
 
 enum {
     LUT_A = 0xf0,

@@ -1,12 +1,14 @@
-/* The tools, as the CPU device knows them. */
+/* The tools, as the CPU device knows them. One without an observer leaves its symbol null. */
 #include "cpu/observer.h"
-#include "tools/fence/observer/detector.h"
-#include "tools/hang/observer/watch.h"
-#include "tools/tools.h"
+#include "tools/list.h"
+
+#define DECLARE(name) __attribute__((weak, visibility("hidden"))) ObserverChoice name##_observer;
+TOOLS(DECLARE)
 
 const Observer *observer_of_tool(const LogHeader *log)
 {
-    if (log->tool == TOOL_HANG)
-        return log->settings.trace ? &tracing_hang_watch : &hang_watch;
-    return log->tool == TOOL_FENCE ? &race_detector : NULL;
+#define LIST(name) name##_observer,
+    static ObserverChoice *const choices[] = {TOOLS(LIST)};
+    uint32_t tool = log->tool;
+    return tool < COUNT(choices) && choices[tool] ? choices[tool](&log->settings) : NULL;
 }

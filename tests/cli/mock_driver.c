@@ -8,6 +8,7 @@
 #include "cubin/kernel.h"
 #include "mock_contexts.h"
 #include "record/record.h"
+#include "stress/parameters.h"
 #include "tools/fp/fp.h"
 
 #include <cuda.h>

@@ -3,8 +3,12 @@
 #include "cubin/line_image.h"
 #include "fuzz.h"
 #include "report/lines.h"
+#include "rewrite/rewrite.h"
+#include "tools.h"
+#include "tools/fence/settings.h"
+#include "tools/fp/settings.h"
 #include "tools/hang/findings/warnings.h"
-#include "tools/tools.h"
+#include "tools/port/port.h"
 
 enum {
     KERNEL_BYTE = EI_NIDENT - 2,
@@ -36,23 +40,24 @@ void fuzz(Job *job, Bytes input)
     uint32_t symbol = cubin->kernels.items[input.data[KERNEL_BYTE] % cubin->kernels.count];
     const Kernel *kernel = kernel_open(job, cubin, symbol);
     unsigned choice = input.data[TOOL_BYTE];
-    const Tool *tool = tool_by_id(choice % TOOL_COUNT);
-    choice /= TOOL_COUNT;
-    if (tool == &tool_none) {
+    const Tool *tool = tool_numbered(choice % 8);
+    choice /= 8;
+    if (tool == null_tool) {
         print_code(kernel);
         hang_warnings(job, job, kernel, demangle(job, cubin->symbols.items[symbol].name),
-                      &(Warnings){0});
+                      &(Findings){0});
     }
-    Settings settings = {.kinds = DEFAULT_KINDS | (choice & 4 ? KIND_SUBNORMAL : 0),
-                         .flow = choice & 8,
-                         .histogram = choice & 16,
-                         .shake = {.is_on = true, .permutes = true}};
-    Rewritten rewritten =
-        rewrite_kernel(job, kernel, &(RewriteOptions){&tool->probe, choice & 1, &settings});
+    const FpSettings fp = {DEFAULT_KINDS | (choice & 4 ? KIND_SUBNORMAL : 0),
+                           .screen = input.data[TOOL_BYTE] % 8 == 6, .flow = choice & 8,
+                           .histogram = choice & 16};
+    static const Perturbation perturbation = {.permutes = true};
+    const void *settings = tool == main_tool ? (const void *)&fp : &perturbation;
+    Rewritten rewritten = rewrite_kernel(
+        job, kernel, &(RewriteOptions){probe_choose(tool->probe, settings), choice & 1, settings});
     rewritten.changes.locate = choice & 2 ? locate : NULL;
     cubin_read(job, kernel_extract(job, kernel, &rewritten.changes));
-    if (tool->traits)
-        tool->traits(job, kernel, &rewritten);
+    if (tool->probe == &port_probe)
+        port_traits(job, kernel, &rewritten);
     LineTable *lines = line_table_open(job, kernel_line_image(job, kernel));
     line_table_find(job, lines, kernel->parts.items[0].section, 8 * INSN_SIZE);
     line_table_close(lines);

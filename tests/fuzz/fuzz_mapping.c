@@ -3,10 +3,12 @@
 
    The mapping is sparse, so the input is a list of writes to it: a 32-bit offset, a 16-bit length,
    and the bytes. A write of no bytes lets the launcher poll, as it does while the program runs. */
-#include "cli/remarks.h"
+#include "cli/run/remarks.h"
 #include "fuzz.h"
-#include "readers.h"
 #include "render.h"
+#include "tools.h"
+#include "tools/fp/settings.h"
+#include "tools/hang/settings.h"
 
 #include <sys/mman.h>
 
@@ -41,20 +43,24 @@ static bool write_some(LogHeader *log, Bytes *rest)
 }
 
 /* The launcher has settings of its own, which are always valid. */
-static Settings settings_like(const Settings *given)
+static Settings settings_like(const Tool *tool, const Settings *given)
 {
-#define FLAG(name) .name = *(const uint8_t *)&given->name & 1
-    return (Settings){.kinds = given->kinds & (DEFAULT_KINDS | KIND_SUBNORMAL),
-                      .tolerated_errors = given->tolerated_errors % 4,
-                      .timeout = given->timeout % INT32_MAX,
-                      FLAG(flow),
-                      FLAG(histogram),
-                      FLAG(backtrace),
-                      FLAG(poison),
-                      FLAG(lockstep),
-                      FLAG(exit_on_first_error),
-                      FLAG(start_on_signal),
-                      FLAG(uses_watchdog)};
+#define FLAG(from, name) .name = *(const uint8_t *)&(from)->name & 1
+    Settings settings = {.tolerated_errors = given->tolerated_errors % 4,
+                         FLAG(given, backtrace),
+                         FLAG(given, observes),
+                         FLAG(given, counts),
+                         FLAG(given, waits_for_errors),
+                         FLAG(given, exit_on_first_error),
+                         FLAG(given, start_on_signal)};
+    const FpSettings *fp = fp_settings(given);
+    if (tool == main_tool)
+        *(FpSettings *)settings.own =
+            (FpSettings){fp->kinds & (DEFAULT_KINDS | KIND_SUBNORMAL), FLAG(fp, screen),
+                         FLAG(fp, flow), FLAG(fp, histogram), FLAG(fp, poison)};
+    if (!strcmp(tool->name, "hang"))
+        ((HangSettings *)settings.own)->timeout = hang_settings(given)->timeout % INT32_MAX;
+    return settings;
 #undef FLAG
 }
 
@@ -62,24 +68,23 @@ void fuzz(Job *job, Bytes input)
 {
     LogHeader *log = empty_log();
     write_some(log, &input);
-    ToolId id = log->tool % TOOL_COUNT;
-    const Tool *tool = tool_by_id(id);
-    Settings settings = settings_like(&log->settings);
+    const Tool *tool = tool_numbered(log->tool);
+    Settings settings = settings_like(tool, &log->settings);
     Report report = {.tool = tool->name,
                      .device = "cpu",
                      .gap_names = tool->gap_names,
-                     .checks_results = id != TOOL_NONE,
-                     .is_observed = tool->observes && !settings.uses_watchdog,
+                     .checks_results = tool->probe,
+                     .is_observed = settings.observes,
                      .command = (char *const[]){"./app", NULL}};
     Collector *collector = collector_open((Reading){job, .settings = &settings, .report = &report},
-                                          log, report.is_observed ? NULL : readers[id]);
+                                          log, report.is_observed ? NULL : tool->reader);
     for (unsigned polls = 0; write_some(log, &input) && polls < MOST_POLLS; polls++) {
         collector_poll(collector);
         collector_has_news(collector);
         collector_idle_time(collector);
     }
     collector_close(collector);
-    remark_on_settings(job, &report, &settings, log, collector_summaries(collector));
+    remark_on_settings(job, &report, tool, &settings, log, collector_summaries(collector));
     remark_on_ending(job, &report, &settings);
     render_all(job, &report);
 }

@@ -2,10 +2,10 @@
    merge. A lone one is merged with itself. */
 #include "fuzz.h"
 #include "json_mutator.h"
-#include "readers.h"
 #include "render.h"
 #include "report/measurements.h"
 #include "report/merge.h"
+#include "tools.h"
 
 enum {
     MOST_PARTS = 3
@@ -14,9 +14,9 @@ enum {
 static void merge(Job *job, const Report *parts, size_t count)
 {
     Retell *retell = NULL;
-    for (ToolId tool = 0; tool < TOOL_COUNT; tool++)
-        if (!strcmp(parts->tool, tool_by_id(tool)->name) && readers[tool])
-            retell = readers[tool]->retell;
+    for (const Tool *const *tool = tools; *tool; tool++)
+        if (!strcmp(parts->tool, (*tool)->name) && (*tool)->reader)
+            retell = (*tool)->reader->retell;
     Merger *merger = merger_open(job);
     for (size_t i = 0; i < count; i++)
         if (!strcmp(parts[i].tool, parts->tool))

@@ -12,8 +12,13 @@
        by which two builds can be compared, or the reason why there is none. */
 #include "cubin/cubin.h"
 #include "cubin/fatbin.h"
+#include "rewrite/rewrite.h"
 #include "sass/insn.h"
-#include "tools/tools.h"
+#include "tools/diverge/diverge.h"
+#include "tools/fence/probes/probes.h"
+#include "tools/fp/probes/probes.h"
+#include "tools/hang/probes/sites.h"
+#include "tools/port/port.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -118,7 +123,7 @@ static void keep_twin(const Cubin *cubin, uint32_t symbol, void *argument)
 {
     Sample *sample = argument;
     const Kernel *kernel = kernel_open(&job, cubin, symbol);
-    Rewritten rewritten = rewrite_kernel(&job, kernel, &(RewriteOptions){&tool_none.probe});
+    Rewritten rewritten = rewrite_kernel(&job, kernel, &(RewriteOptions){&(const Probe){0}});
     sample->arch = kernel->arch;
     for (size_t i = 0; i < kernel->parts.count; i++)
         buffer_append(&job, &sample->code, rewritten.changes.parts[i].text.data,
@@ -138,24 +143,24 @@ static void print_sample(char **words, const char *folder, Visit *visit)
     }
 }
 
-static const Settings screening = {.kinds = DEFAULT_KINDS, .screen = true};
-static const Settings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL, .flow = true, .histogram = true};
-static const Settings shaking = {
-    .shake = {.permutes = true, .mark_count = 1, .marks = {FENCE_DEVICE}}};
+static const FpSettings screening = {.kinds = DEFAULT_KINDS, .screen = true};
+static const FpSettings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL, .flow = true,
+                                     .histogram = true};
+static const Perturbation perturbing = {.permutes = true, .mark_count = 1, .marks = {FENCE_DEVICE}};
 static const struct {
     const char *name;
     RewriteOptions options;
 } ways[] = {
-    {"none", {&tool_none.probe}},
-    {"fp", {&tool_fp.probe}},
-    {"fp-tight", {&tool_fp.probe, true}},
-    {"fp-measuring", {&tool_fp.probe, false, &measuring}},
-    {"hang", {&tool_hang.probe}},
-    {"fence", {&tool_fence.probe, false, &shaking}},
-    {"diverge", {&tool_diverge.probe}},
-    {"port", {&tool_port.probe}},
-    {"screen", {&tool_screen.probe, false, &screening}},
-    {"screen-tight", {&tool_screen.probe, true, &screening}},
+    {"none", {&(const Probe){0}}},
+    {"fp", {&fp_probe}},
+    {"fp-tight", {&fp_probe, true}},
+    {"fp-measuring", {&fp_probe, false, &measuring}},
+    {"hang", {&hang_probe}},
+    {"fence", {&fence_probe, false, &perturbing}},
+    {"diverge", {&diverge_probe}},
+    {"port", {&port_probe}},
+    {"screen", {&screen_probe, false, &screening}},
+    {"screen-tight", {&screen_probe, true, &screening}},
 };
 
 typedef struct {

@@ -26,9 +26,10 @@ def offered(share):
 
 
 def tabled():
-    sources = "".join(path.read_text() for path in (ROOT / "src/cli").rglob("*.[ch]"))
-    rows = re.findall(r'"([a-z][a-z0-9-]*)",\s+(required|no)(?:\)|_argument)', sources)
-    return {f"--{name}{'=' * (value == 'required')}" for name, value in rows}
+    files = [*(ROOT / "src/cli").rglob("*.c"), *ROOT.glob("src/tools/*/tool.c")]
+    sources = "".join(path.read_text() for path in files)
+    rows = re.findall(r'\{"(--[a-z][a-z0-9-]*)",\s+(NULL|")', sources)
+    return {"--help"} | {name + "=" * (value != "NULL") for name, value in rows}
 
 
 def test_every_option_is_offered_and_has_its_entry(offered, share):

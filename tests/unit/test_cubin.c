@@ -5,7 +5,7 @@
 #include "report/lines.h"
 #include "rewrite/linkage.h"
 #include "rewrite/rewrite.h"
-#include "tools/tools.h"
+#include "tools/fp/probes/probes.h"
 
 TEST(every_storage_gives_the_same_code)
 {
@@ -55,7 +55,7 @@ static uint64_t locate_by_size(Job *job, const Symbol *variable, void *context)
 
 static const Kernel *extracted(const Kernel *kernel, Rewritten *rewritten)
 {
-    *rewritten = rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, false});
+    *rewritten = rewrite_kernel(&test_job, kernel, &(RewriteOptions){&fp_probe, false});
     rewritten->changes.locate = locate_by_size;
     const Cubin *cubin =
         cubin_read(&test_job, kernel_extract(&test_job, kernel, &rewritten->changes));
@@ -74,8 +74,7 @@ TEST(an_extracted_kernel_gains_one_parameter_and_its_registers)
         Parameter added = after->parameters.items[before->parameters.count];
         assert_int_equal(added.offset, align_up(before->parameter_size, 8));
         bool reads_constants = i;
-        assert_int_equal(added.size,
-                         tool_fp.probe.parameter_size + reads_constants * sizeof(Linkage));
+        assert_int_equal(added.size, fp_probe.parameter_size + reads_constants * sizeof(Linkage));
         assert_int_equal(after->parameter_size, added.offset + added.size);
     }
 }
@@ -199,7 +198,7 @@ static void process_file(Job *job, void *argument)
         const Kernel *kernel =
             kernel_open(job, cubin, cubin->kernels.items[random_below(cubin->kernels.count)]);
         line_table_close(line_table_open(job, kernel_line_image(job, kernel)));
-        Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_fp.probe, false});
+        Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&fp_probe, false});
         rewritten.changes.locate = random_below(2) ? locate_by_size : NULL;
         kernel_extract(job, kernel, &rewritten.changes);
     }
@@ -254,7 +253,7 @@ static void extract_first(Job *job, void *image)
 {
     const Cubin *cubin = cubin_read(job, *(const Bytes *)image);
     const Kernel *kernel = kernel_open(job, cubin, cubin_find_kernel(cubin, "first"));
-    Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&tool_none.probe, false});
+    Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&(const Probe){0}, false});
     kernel_extract(job, kernel, &rewritten.changes);
 }
 

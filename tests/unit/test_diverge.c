@@ -3,8 +3,8 @@
 #include "support.h"
 
 #include "rewrite/rewrite.h"
+#include "tools/diverge/diverge.h"
 #include "tools/diverge/findings/serialised.h"
-#include "tools/tools.h"
 #include "tune/divergence.h"
 
 enum {
@@ -49,9 +49,9 @@ TEST(samples_pass_the_verifier_and_damaged_records_do_no_harm)
         const Cubin *cubin = cubin_read(&test_job, fixture(files[f]));
         VEC_EACH (symbol, &cubin->kernels) {
             const Kernel *kernel = kernel_open(&test_job, cubin, *symbol);
-            rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_diverge.probe, true});
+            rewrite_kernel(&test_job, kernel, &(RewriteOptions){&diverge_probe, true});
             Rewritten rewritten =
-                rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_diverge.probe});
+                rewrite_kernel(&test_job, kernel, &(RewriteOptions){&diverge_probe});
             sites += rewritten.site_count;
             refused += survive_damage(kernel, &rewritten);
         }

@@ -5,9 +5,9 @@
 #include "cpu/memory.h"
 #include "record/record.h"
 #include "rewrite/rewrite.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 #include "tools/fp/fp.h"
-#include "tools/tools.h"
+#include "tools/fp/probes/probes.h"
 
 #include <math.h>
 
@@ -133,7 +133,7 @@ TEST(probes_count_every_birth_and_change_no_result)
     const Kernel *kernel = sample_kernel("crowded");
     for (int round = 0; round < 8; round++) {
         Rewritten rewritten =
-            rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, round % 2});
+            rewrite_kernel(&test_job, kernel, &(RewriteOptions){&fp_probe, round % 2});
         memset(&device, 0, sizeof device);
         for (size_t i = 0; i < VALUES; i++)
             expected[i] = device.values[i] = random_below(round < 4 ? 500 : 6)

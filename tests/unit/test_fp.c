@@ -2,11 +2,11 @@
 
 #include "rewrite/rewrite.h"
 #include "tools/fp/fp.h"
-#include "tools/tools.h"
+#include "tools/fp/probes/probes.h"
 
 static Rewritten with_probes(const Kernel *kernel, bool keep_occupancy)
 {
-    return rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, keep_occupancy});
+    return rewrite_kernel(&test_job, kernel, &(RewriteOptions){&fp_probe, keep_occupancy});
 }
 
 TEST(a_division_or_root_is_one_site_however_it_was_compiled)

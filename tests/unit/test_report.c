@@ -1,9 +1,10 @@
 #include "support.h"
 
-#include "sass/operands.h"
+#include "rewrite/rewrite.h"
+#include "sass/table/operands.h"
 #include "tools/fp/findings.h"
 #include "tools/fp/fp.h"
-#include "tools/tools.h"
+#include "tools/fp/probes/probes.h"
 
 #include <sys/mman.h>
 
@@ -108,10 +109,11 @@ static const char *render(const Sample *s, bool as_json)
 {
     Job job = {0};
     Report report = {.tool = "fp",
-                     .gap_names = tool_fp.gap_names,
+                     .gap_names = fp_gap_names,
                      .checks_results = true,
                      .command = (char *const[]){NULL}};
-    static const Settings settings = {.kinds = DEFAULT_KINDS};
+    static Settings settings;
+    memcpy(settings.own, &fp_defaults, sizeof fp_defaults);
     collector_close(collector_open((Reading){&job, .settings = &settings, .report = &report},
                                    s->log, &fp_reader));
     char *text;

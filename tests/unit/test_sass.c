@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "sass/inflight.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 
 static const char *printed(Insn insn)
 {

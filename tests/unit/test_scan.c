@@ -1,7 +1,7 @@
 /* The agent's search of copied data, against a reference that decodes each value. */
 #include "record/journal.h"
-#include "record/scan.h"
 #include "support.h"
+#include "tools/fp/probes/scan.h"
 
 static uint64_t ieee_class(uint64_t value, unsigned bytes, unsigned fraction_bits)
 {

@@ -2,9 +2,9 @@
 #include "support.h"
 
 #include "cpu/sched/stack.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
+#include "tools/hang/findings/schedule.h"
 #include "tools/hang/observer/repeat.h"
-#include "tools/hang/schedule.h"
 
 enum {
     THREADS = 40,

@@ -6,10 +6,10 @@
 #include "rewrite/rewrite.h"
 #include "tools/fence/findings/places.h"
 #include "tools/fence/findings/search.h"
-#include "tools/fence/renumber.h"
-#include "tools/tools.h"
+#include "tools/fence/probes/probes.h"
+#include "tools/fence/probes/renumber.h"
 
-static Settings settings = {.shake = {.permutes = true, .mark_count = 1}};
+static Perturbation settings = {.permutes = true, .mark_count = 1};
 
 static uint32_t moved_thread(const Renumbering *r, const uint32_t *sizes, uint32_t thread)
 {
@@ -73,9 +73,9 @@ TEST(every_sample_takes_fences_and_passes_the_verifier)
     for (size_t i = 0; i < COUNT(cubins); i++) {
         VEC_EACH (symbol, &cubins[i]->kernels) {
             const Kernel *kernel = kernel_open(&test_job, cubins[i], *symbol);
-            FenceScope scope = settings.shake.marks[0] = FENCE_BLOCK + random_below(3);
+            FenceScope scope = settings.marks[0] = FENCE_BLOCK + random_below(3);
             Rewritten rewritten = rewrite_kernel(
-                &test_job, kernel, &(RewriteOptions){&tool_fence.probe, *symbol % 2, &settings});
+                &test_job, kernel, &(RewriteOptions){&fence_probe, *symbol % 2, &settings});
             unsigned fences = 0;
             VEC_EACH (site, &rewritten.parts[0].selection.sites)
                 fences += mark_scope(site->tag) == scope;
@@ -91,9 +91,9 @@ TEST(a_kernel_reads_the_permuted_id)
 {
     static _Alignas(16) float values[256];
     const Kernel *kernel = sample_kernel("first");
-    settings.shake.marks[0] = FENCE_DEVICE;
+    settings.marks[0] = FENCE_DEVICE;
     Rewritten rewritten =
-        rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fence.probe, false, &settings});
+        rewrite_kernel(&test_job, kernel, &(RewriteOptions){&fence_probe, false, &settings});
     Module *module =
         module_load(kernel_extract(&test_job, kernel, &rewritten.changes), &(Failure){0});
     assert_true(memory_add((Region){(uint64_t)values, sizeof values}));
@@ -128,10 +128,10 @@ static void overwrite_result(const Inline *at, const Site *site, const Insn *ins
 
 TEST(only_an_id_may_change_and_only_if_the_tool_says_so)
 {
-    Probe probes[] = {tool_fence.probe, tool_fence.probe};
+    Probe probes[] = {fence_probe, fence_probe};
     probes[0].renumbers = false;
     probes[1].emit_inline = overwrite_result;
-    settings.shake.marks[0] = FENCE_DEVICE;
+    settings.marks[0] = FENCE_DEVICE;
     for (size_t i = 0; i < COUNT(probes); i++) {
         assert_false(job_try(&test_job, rewrite_first, &probes[i]));
         assert_contains(test_job.failure.message, "is live and was overwritten");
@@ -149,7 +149,7 @@ TEST(marks_give_each_access_the_fence_of_its_place)
             mark += random_below(6) ? MARK_SCOPES * (1 + random_below(3)) : 2 * MARKS_PER_SECTION;
             *VEC_ADD(&test_job, &places.accesses) = (FencedAccess){mark, random_below(5)};
         }
-        static Shake shake;
+        static Perturbation shake;
         shake.mark_count = (uint32_t)places_marks(&places, scopes, shake.marks);
         VEC_EACH (access, &places.accesses) {
             assert_int_equal(fence_after(&shake, access->mark), scopes[access->place]);

@@ -1,5 +1,5 @@
 /* A stack that is recognised must be the one that unwinding would find. */
-#include "agent/unwind.h"
+#include "agent/host/unwind.h"
 #include "support.h"
 
 #include <alloca.h>

@@ -3,8 +3,8 @@
 
 #include "rewrite/rewrite.h"
 #include "rewrite/verify.h"
-#include "sass/operands.h"
-#include "tools/tools.h"
+#include "sass/table/operands.h"
+#include "tools/fp/probes/probes.h"
 
 /* The lines of the rewritten code. Those up to EXIT are the hot path. */
 enum {
@@ -334,8 +334,7 @@ TEST(registers_that_were_asked_for_count_once_they_are_granted)
 TEST(real_rewritings_have_no_slack_that_the_verifier_overlooks)
 {
     const Kernel *kernel = sample_kernel("crowded");
-    Rewritten rewritten =
-        rewrite_kernel(&test_job, kernel, &(RewriteOptions){&tool_fp.probe, true});
+    Rewritten rewritten = rewrite_kernel(&test_job, kernel, &(RewriteOptions){&fp_probe, true});
     const NewCode *code = rewritten.changes.parts;
     uint32_t cold = code->moved.items[code->moved.count - 1] + INSN_SIZE;
     assert_true(rewritten.changes.added_stack);

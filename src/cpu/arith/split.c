@@ -1,6 +1,6 @@
 /* Instructions that do the work of two plain ones, and run as those. */
 #include "cpu/arith/arith.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 
 static void run_plain(Warp *warp, const Step *step, const Insn *insn, uint32_t mask)
 {

@@ -1,9 +1,9 @@
 #include "cpu/driver/context.h"
 
-#include "cpu/driver/allocation.h"
-#include "cpu/driver/event.h"
+#include "cpu/driver/memory/allocation.h"
 #include "cpu/driver/modules.h"
-#include "cpu/driver/stream.h"
+#include "cpu/driver/work/event.h"
+#include "cpu/driver/work/stream.h"
 
 enum {
     MAX_DEPTH = 64,

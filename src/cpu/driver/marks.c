@@ -1,6 +1,6 @@
 #include "cpu/driver/marks.h"
 
-#include "cpu/driver/queue.h"
+#include "cpu/driver/work/queue.h"
 
 #include <stdlib.h>
 #include <unistd.h>

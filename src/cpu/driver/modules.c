@@ -1,7 +1,7 @@
 #include "cpu/driver/modules.h"
 
 #include "cpu/driver/ptx.h"
-#include "cpu/driver/stream.h"
+#include "cpu/driver/work/stream.h"
 #include "cubin/fatbin.h"
 
 #include <search.h>

@@ -1,5 +1,5 @@
 /* The entry points for programs built with a per-thread default stream. */
-#include "cpu/driver/stream.h"
+#include "cpu/driver/work/stream.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TYPED1(T) T a1

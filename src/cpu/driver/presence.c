@@ -1,7 +1,7 @@
 #include "cpu/driver/presence.h"
 
-#include "cpu/driver/allocation.h"
-#include "cpu/driver/stream.h"
+#include "cpu/driver/memory/allocation.h"
+#include "cpu/driver/work/stream.h"
 
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
    will ever release a kernel. */
 #pragma once
 
-#include "cpu/driver/queue.h"
+#include "cpu/driver/work/queue.h"
 #include "cpu/surroundings.h"
 
 /* On the stack of a stream's worker, or of a host thread that waits. */

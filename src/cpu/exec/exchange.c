@@ -1,7 +1,7 @@
 /* Instructions that look across lanes, or at the thread's place in the launch. */
 #include "base/clock.h"
 #include "cpu/observer.h"
-#include "sass/operands.h"
+#include "sass/table/operands.h"
 
 #define HANDLER(name) static void name(Warp *warp, const Step *step, uint32_t mask)
 #define OPERAND(number) (&step->insn.operands[number])

@@ -1,8 +1,9 @@
-/* Which threads of a warp run next. docs/hang.md gives the rules of each scheduler.
+/* Which threads of a warp run next. docs/internals/hangs.md gives the rules of each scheduler.
 
    A *choice* is one way for a warp to go on. Under `fair` it is a lane; the others have one, 0. */
 #pragma once
 
+#include "base/hash.h"
 #include "cpu/exec/control.h"
 
 typedef struct Scheduler {
@@ -30,10 +31,3 @@ void warp_places(const RunningWarp *warp, Path places[LANES]);
 
 /* Scheduler.run for one that has a single choice. */
 bool run_stepwise(RunningWarp *warp, unsigned steps);
-
-static inline uint64_t hash_add(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15 + 0x2545f4914f6cdd1d;
-    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-    return hash ^ hash >> 29;
-}

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/hardware.h"
-#include "record/counters.h"
+#include "record/settings.h"
 #include "rewrite/probe.h"
+#include "stress/branch_cost.h"
+#include "tools/counters.h"
 
 /* A site's tag. Its inputs are the target of an indirect jump, then the conditions. */
 typedef enum {
@@ -63,7 +65,19 @@ enum {
 };
 
 Selection diverge_select(Job *job, const Program *program, const Liveness *liveness,
-                         const Settings *settings);
+                         const void *settings);
+
+extern const Probe diverge_probe;
+
+OWN_SETTINGS_ARE(BranchCosts, diverge_costs);
+
+/* KernelEntry.own has the warps of the checked launches, and the sum of each one's share of its
+   scheduler, in parts of WHOLE_SCHEDULER. */
+enum {
+    OWN_WARPS,
+    OWN_SHARES,
+    WHOLE_SCHEDULER = 1 << 12
+};
 
 /* In cycles.c: for how long the instructions keep a scheduler from issuing those of other warps. */
 uint32_t issue_cycles(const Insn *insns, uint32_t count);

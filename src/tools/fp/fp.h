@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rewrite/probe.h"
+#include "tools/fp/settings.h"
 
 /* What a site watches. */
 typedef enum {
@@ -263,7 +264,7 @@ enum {
 
 unsigned fp_histogram_start(FpFormat format);
 
-static inline uint32_t fp_sites_offset(const Settings *settings)
+static inline uint32_t fp_sites_offset(const FpSettings *settings)
 {
     return FP_HISTOGRAM_OFFSET +
            (settings->histogram ? 8 * fp_histogram_start(FP_FORMAT_COUNT) : 0);

@@ -1,6 +1,7 @@
 /* What port's probes, the agent and the findings share. */
 #pragma once
 
+#include "record/journal.h"
 #include "rewrite/rewrite.h"
 
 enum {
@@ -34,7 +35,7 @@ typedef struct {
 } AccessCounts;
 
 Selection port_select(Job *job, const Program *program, const Liveness *liveness,
-                      const Settings *settings);
+                      const void *settings);
 
 /* What a kernel's code tells about the launches that suit it. */
 enum {
@@ -44,3 +45,36 @@ enum {
 };
 
 unsigned port_traits(Job *job, const Kernel *kernel, const Rewritten *rewritten);
+
+extern const Probe port_probe;
+
+enum {
+    NOTE_SHAPE = NOTE_OWN, /* in the place of NOTE_LAUNCH */
+    NOTE_SENT,             /* these two are the only copies */
+    NOTE_FETCHED,
+    NOTE_DIRECTIVES, /* as the process ends */
+};
+
+enum {
+    DIRECTIVES_OPENACC = 1,
+    DIRECTIVES_OPENMP = 2
+};
+
+typedef union {
+    Note note;
+    struct {
+        NOTE_HEAD;
+        union {
+            struct {
+                uint64_t address, size; /* on the device */
+                uint64_t host, hash, is_pinned;
+                uint64_t whole; /* if this is a part of a copy, the sequence of that one's note */
+            };
+            struct {
+                uint32_t shaped; /* its kernel's entry in the log */
+                uint32_t traits, multiprocessors, grid[3], block[3];
+            };
+            unsigned directives;
+        };
+    };
+} PortNote;

@@ -61,7 +61,7 @@ static const BranchCost *measured_cost(const Reading *reading, const Code *code)
 {
     const ContextEntry *context =
         log_entry(reading->log, code->context, ENTRY_CONTEXT, sizeof *context, &(size_t){0});
-    return context ? branch_cost_for(&reading->settings->branch_costs, context->device_name) : NULL;
+    return context ? branch_cost_for(diverge_costs(reading->settings), context->device_name) : NULL;
 }
 
 /* While a warp waits at a split, its scheduler issues for others. So the scheduler loses only that
@@ -70,8 +70,8 @@ static double scheduler_share(const Reading *reading, const Code *code)
 {
     const KernelEntry *entry =
         log_entry(reading->log, code->kernel, ENTRY_KERNEL, sizeof *entry, &(size_t){0});
-    uint64_t warps = entry ? entry->warps : 0;
-    return warps ? MIN((double)entry->scheduler_shares / WHOLE_SCHEDULER / (double)warps, 1) : 1;
+    uint64_t warps = entry ? entry->own[OWN_WARPS] : 0;
+    return warps ? MIN((double)entry->own[OWN_SHARES] / WHOLE_SCHEDULER / (double)warps, 1) : 1;
 }
 
 static BranchCounts count_branch(const Stretch *stretch, SiteKind kind, double split_cycles)

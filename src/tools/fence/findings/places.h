@@ -4,7 +4,7 @@
 
 #include "record/record.h"
 #include "report/report.h"
-#include "tools/fence/probes.h"
+#include "tools/fence/probes/probes.h"
 
 typedef struct {
     SourceLine source;

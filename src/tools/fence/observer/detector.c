@@ -1,7 +1,7 @@
 /* The hooks. A launch or a block for which memory was short has no state, and is not checked. */
 #include "tools/fence/observer/detector.h"
 
-#include "tools/fence/observer/describe.h"
+#include "tools/fence/observer/explain/describe.h"
 #include "tools/fence/observer/shortage.h"
 #include "tools/fence/observer/state.h"
 #include "tools/fence/observer/teams.h"
@@ -209,3 +209,9 @@ const Observer race_detector = {
     .access_ends = access_ends,
     .fence = fence,
 };
+
+const Observer *fence_observer(const Settings *settings)
+{
+    (void)settings;
+    return &race_detector;
+}

@@ -1,4 +1,5 @@
-/* A scoped happens-before race detector for the threads of one launch. docs/races.md has the model.
+/* A scoped happens-before race detector for the threads of one launch. docs/internals/races.md has
+ * the model.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* What the detector keeps for a launch and for each running block. */
 #pragma once
 
-#include "tools/fence/observer/handover.h"
+#include "tools/fence/observer/explain/handover.h"
 #include "tools/fence/observer/shadow.h"
 
 typedef struct {

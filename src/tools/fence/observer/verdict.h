@@ -1,7 +1,7 @@
 /* Decides which unordered pairs of accesses are races. */
 #pragma once
 
-#include "tools/fence/observer/handover.h"
+#include "tools/fence/observer/explain/handover.h"
 #include "tools/fence/observer/shadow.h"
 
 /* One lane's access to one cell. */

@@ -93,7 +93,7 @@ static const char *exact_command(const Reading *reading, const Episode *episode)
     uint64_t skipped = episode->identity.origin == ORIGIN_LOADED ? 0 : episode->launch - 1;
     return job_format(job, "warpsan fp%s%s --launch-skip %" PRIu64 " --launch-count %" PRIu64 " %s",
                       report->device && !strcmp(report->device, "cpu") ? " --device cpu" : "",
-                      reading->settings->poison ? " --poison" : "", skipped,
+                      fp_settings(reading->settings)->poison ? " --poison" : "", skipped,
                       episode->launch - skipped,
                       report->command ? shell_join(job, secrets_mask(job, report->command)) : "");
 }

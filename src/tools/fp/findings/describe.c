@@ -2,6 +2,7 @@
 
 #include "tools/fp/findings/expression.h"
 #include "tools/fp/findings/screened.h"
+#include "tools/fp/probes/scan.h"
 
 #include <inttypes.h>
 

@@ -273,7 +273,7 @@ void episodes_finish_count(Episodes *episodes, Counter *counter, uint64_t total,
 static bool is_asked_for(const Episodes *episodes, const Episode *episode)
 {
     static const uint32_t kinds[FP_BIRTH_KINDS] = {KIND_SUBNORMAL, KIND_INF, KIND_DIV0, KIND_NAN};
-    return episodes->reading->settings->kinds & kinds[episode->identity.kind];
+    return fp_settings(episodes->reading->settings)->kinds & kinds[episode->identity.kind];
 }
 
 /* Whether an error is one more than those so far. The report joins those of one line. */

@@ -2,9 +2,9 @@
    buffers that launches may read and write. */
 #include "tools/fp/findings/memory.h"
 
-#include "record/scan.h"
 #include "tools/fp/findings/spoils.h"
 #include "tools/fp/findings/verdict.h"
+#include "tools/fp/probes/scan.h"
 
 enum {
     DEEPEST_COPY = 4,

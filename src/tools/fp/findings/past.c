@@ -1,5 +1,7 @@
 #include "tools/fp/findings/past.h"
 
+#include "tools/fp/probes/scan.h"
+
 enum {
     KEPT_LAUNCHES = 1 << 15,
     KEPT_POINTERS = 1 << 19,

@@ -1,6 +1,6 @@
 #include "tools/fp/findings/paths.h"
 
-#include "tools/fp/operations.h"
+#include "tools/fp/probes/operations.h"
 
 #include <stdlib.h>
 

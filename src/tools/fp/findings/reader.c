@@ -154,7 +154,7 @@ static void tell_until(Process *process, uint64_t end)
         tell_copies_before(process, next ? next->log.number : end);
         if (!next)
             return;
-        if (process->history.reading->settings->flow)
+        if (fp_settings(process->history.reading->settings)->flow)
             show_flow(process, next);
         learn_from_companions(process, next);
         story_tell(&process->history, &next->log);
@@ -239,10 +239,10 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
 {
     Process *process = argument;
     const Reading *reading = process->history.reading;
-    size_t table = fp_sites_offset(reading->settings);
+    size_t table = fp_sites_offset(fp_settings(reading->settings));
     if (state.size < table + code->site_count * sizeof(FpState))
         return;
-    if (reading->settings->histogram)
+    if (fp_settings(reading->settings)->histogram)
         histogram_add(reading->job, reading->report, code->name,
                       (const uint64_t *)(state.data + FP_HISTOGRAM_OFFSET));
     const Kernel *kernel = find_kernel(process, code);

@@ -48,8 +48,8 @@ static void extend_streak(History *history, Episode *episode)
     streak->length += time_of(episode) > streak->last;
     streak->last = MAX(streak->last, time_of(episode));
     /* The screen may first see an overflow after it was widened. */
-    streak->is_narrow |= history->reading->settings->screen || episode->format == FP_F16 ||
-                         fp_layouts[episode->format].bits == 8;
+    streak->is_narrow |= fp_settings(history->reading->settings)->screen ||
+                         episode->format == FP_F16 || fp_layouts[episode->format].bits == 8;
 }
 
 void scaler_see_start(History *history, Episode *episode)
@@ -58,8 +58,8 @@ void scaler_see_start(History *history, Episode *episode)
     HostPlace place = episode->place;
     bool overflows = identity->kind == FP_BORN_INF && identity->origin == ORIGIN_BORN;
     /* The screen may see an overflow only as the NaN that it has caused. */
-    overflows |=
-        history->reading->settings->screen && place.step && identity->origin == ORIGIN_BORN;
+    overflows |= fp_settings(history->reading->settings)->screen && place.step &&
+                 identity->origin == ORIGIN_BORN;
     /* Once gradients have overflowed, what follows from that is not always tied to it. */
     bool may_follow =
         identity->origin != ORIGIN_BORN ||

@@ -1,7 +1,7 @@
 #include "tools/fp/findings/screened.h"
 
 #include "tools/fp/findings/expression.h"
-#include "tools/fp/screen.h"
+#include "tools/fp/probes/screen.h"
 
 /* One class of value in one launch. */
 typedef struct {

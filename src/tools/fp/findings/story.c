@@ -125,7 +125,7 @@ void story_tell(History *history, LaunchLog *launch)
     launch->is_resumed |= noted && noted->saw_value && !launch->told;
     if (noted)
         noted->saw_value = true;
-    (history->reading->settings->screen ? screened_tell : follow)(&s);
+    (fp_settings(history->reading->settings)->screen ? screened_tell : follow)(&s);
     launch->told = launch->sightings.count;
     job_release(&s.job);
 }

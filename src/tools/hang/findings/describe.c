@@ -1,6 +1,6 @@
 #include "tools/hang/findings/describe.h"
 
-#include "tools/hang/sites.h"
+#include "tools/hang/probes/sites.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* Keeps the time for one process under the watchdog. */
 #include "tools/hang/findings.h"
 #include "tools/hang/findings/describe.h"
+#include "tools/hang/settings.h"
 
 enum {
     KEPT_LAUNCHES = 1 << 16,
@@ -85,7 +86,7 @@ static uint64_t unseen_time(const Activity *context)
 static Delay delay(void *argument)
 {
     const Process *process = argument;
-    uint64_t timeout = timeout_milliseconds(process->scene.reading->settings);
+    uint64_t timeout = timeout_milliseconds(hang_settings(process->scene.reading->settings));
     Delay found = {.has_launched = process->latest.launch,
                    .idle = clock_milliseconds() - process->busy_at};
     VEC_EACH (context, &process->contexts) {

@@ -2,7 +2,7 @@
 
 #include "cubin/line_image.h"
 #include "report/lines.h"
-#include "tools/hang/traps.h"
+#include "tools/hang/probes/traps.h"
 
 static Related place_at(Job *job, const LineTable *lines, const KernelPart *part,
                         const Program *program, uint32_t index, Related place)
@@ -25,7 +25,7 @@ static const char *obstacle_text(const Insn *meeting)
 }
 
 void hang_warnings(Job *job, Job *lasting, const Kernel *kernel, const char *name,
-                   Warnings *warnings)
+                   Findings *warnings)
 {
     VEC_EACH (part, &kernel->parts) {
         const Program *program = program_decode(job, kernel->arch, &part->listing);

@@ -4,8 +4,6 @@
 #include "cubin/kernel.h"
 #include "report/report.h"
 
-typedef VEC(Finding) Warnings;
-
 /* The findings and their texts are made in `lasting`, and all else in `job`. */
 void hang_warnings(Job *job, Job *lasting, const Kernel *kernel, const char *name,
-                   Warnings *warnings);
+                   Findings *warnings);

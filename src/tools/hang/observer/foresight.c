@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     Launch *launch;
-    const Settings *settings;
+    const HangSettings *settings;
     Foresight *foresight;
     Mover *mover;
     Schedule schedule;
@@ -146,7 +146,7 @@ static void attempt(void (*work)(Job *, void *), Task *task, const char *on_fail
     job_release(&job);
 }
 
-void foresee(Launch *launch, const Settings *settings, Foresight *foresight)
+void foresee(Launch *launch, const HangSettings *settings, Foresight *foresight)
 {
     attempt(search, &(Task){launch, settings, foresight},
             "--explore did not cover every interleaving of");
@@ -204,7 +204,7 @@ static void follow_schedule(Job *job, void *argument)
     observed_finding(task->launch, &draft);
 }
 
-void replay(Launch *launch, const Settings *settings)
+void replay(Launch *launch, const HangSettings *settings)
 {
     attempt(follow_schedule, &(Task){launch, settings}, "--replay did not lead to a hang in");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/observer.h"
+#include "tools/hang/settings.h"
 
 /* A hang that some interleaving has. */
 typedef struct {
@@ -12,9 +13,9 @@ typedef struct {
 } Foresight;
 
 /* Says in a remark what kept it from searching everything. */
-void foresee(Launch *launch, const Settings *settings, Foresight *foresight);
+void foresee(Launch *launch, const HangSettings *settings, Foresight *foresight);
 
 /* Ends the program if the schedule leads to a hang, and says in a remark if it does not. */
-void replay(Launch *launch, const Settings *settings);
+void replay(Launch *launch, const HangSettings *settings);
 
 void add_replay(Job *job, Draft *draft, const Foresight *foresight);

@@ -6,8 +6,8 @@
    places in loops that do not end by themselves. Nothing else depends on the order. */
 #pragma once
 
+#include "tools/hang/findings/schedule.h"
 #include "tools/hang/observer/sandbox.h"
-#include "tools/hang/schedule.h"
 
 typedef struct Mover Mover;
 

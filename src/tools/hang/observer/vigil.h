@@ -11,7 +11,7 @@
 
 typedef struct {
     Launch *launch;
-    const Settings *settings;
+    const HangSettings *settings;
     Foresight foresight;
     FindingEntry *standing; /* provisional */
     bool has_standing_hang;

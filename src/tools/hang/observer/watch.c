@@ -1,6 +1,6 @@
 /* Watches a launch for hangs: whenever no block has ended for a while, it looks ahead. */
-#include "tools/hang/observer/watch.h"
 
+#include "cpu/observer.h"
 #include "tools/hang/observer/trace.h"
 #include "tools/hang/observer/vigil.h"
 
@@ -141,7 +141,7 @@ static void launch_begins(Launch *launch)
         return;
     }
     watch->launch = launch;
-    watch->settings = &launch->grid->mark.log->settings;
+    watch->settings = hang_settings(&launch->grid->mark.log->settings);
     if (watch->settings->trace)
         trace_launch(launch);
     if (*watch->settings->replay)
@@ -170,4 +170,9 @@ static void launch_ends(Launch *launch)
 #define HOOKS                                                                                      \
     .launch_begins = launch_begins, .launch_ends = launch_ends, .block_begins = note_progress,     \
     .block_ends = note_progress, .round_ends = round_ends
-const Observer hang_watch = {HOOKS}, tracing_hang_watch = {HOOKS, .stepped = trace_step};
+
+const Observer *hang_observer(const Settings *settings)
+{
+    static const Observer plain = {HOOKS}, tracing = {HOOKS, .stepped = trace_step};
+    return hang_settings(settings)->trace ? &tracing : &plain;
+}

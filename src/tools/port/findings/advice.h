@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/collect.h"
+#include "tools/port/port.h"
 
 typedef enum {
     REMEDY_KEEP_INPUT,

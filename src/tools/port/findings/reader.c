@@ -10,7 +10,7 @@
 
 typedef struct {
     EntryId id;
-    Note first;
+    PortNote first;
     SourceLine source; /* of its first access */
     VEC(Launches) faulty;
 } Launched;
@@ -49,7 +49,7 @@ static Launched *kernel_of(Process *process, EntryId id)
     return kernel;
 }
 
-static void take_launch(Process *process, const Note *note)
+static void take_launch(Process *process, const PortNote *note)
 {
     Launched *kernel = kernel_of(process, note->shaped);
     if (!kernel->first.launch)
@@ -67,14 +67,15 @@ static void take_launch(Process *process, const Note *note)
     launches_add(alike, note);
 }
 
-static void take_note(void *argument, const Note *note)
+static void take_note(void *argument, const Note *given)
 {
+    const PortNote *note = &(PortNote){*given};
     Process *process = argument;
     process->launches = MAX(process->launches, note->launch);
     if (note->kind == NOTE_SHAPE)
         take_launch(process, note);
     else if (note->kind == NOTE_DIRECTIVES)
-        process->from.directives = (unsigned)note->pattern;
+        process->from.directives = note->directives;
     else
         transfers_take(process->from.reading->scratch, process->transfers, note);
 }

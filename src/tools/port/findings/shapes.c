@@ -43,7 +43,7 @@ static double volume(const uint32_t *sides)
 }
 
 /* The share of the device that is left if this is all that is wrong. */
-static double share_despite(const Note *launch, Fault fault)
+static double share_despite(const PortNote *launch, Fault fault)
 {
     double blocks = volume(launch->grid), threads = volume(launch->block);
     double units = MAX(launch->multiprocessors, 1);
@@ -62,7 +62,7 @@ static double share_despite(const Note *launch, Fault fault)
     }
 }
 
-static double share_of(const Note *launch)
+static double share_of(const PortNote *launch)
 {
     double share = 1;
     for (Fault fault = 0; fault < FAULT_COUNT; fault++)
@@ -70,7 +70,7 @@ static double share_of(const Note *launch)
     return share;
 }
 
-unsigned shape_faults(const Note *launch)
+unsigned shape_faults(const PortNote *launch)
 {
     unsigned found = 0;
     for (Fault fault = 0; fault < FAULT_COUNT; fault++)
@@ -82,7 +82,7 @@ unsigned shape_faults(const Note *launch)
     return launch->traits & TRAIT_LOOPS ? found : found & ~(1U << FAULT_ONE_LANE);
 }
 
-void launches_add(Launches *launches, const Note *launch)
+void launches_add(Launches *launches, const PortNote *launch)
 {
     if (!launches->count++)
         launches->first = launches->worst = *launch;
@@ -97,7 +97,7 @@ static bool is_brief(const Launches *launches)
            launches->count < MANY_LAUNCHES;
 }
 
-static void describe(Job *job, Finding *finding, const Note *launch)
+static void describe(Job *job, Finding *finding, const PortNote *launch)
 {
     const uint32_t *grid = launch->grid, *block = launch->block;
     double share = share_of(launch);

@@ -7,13 +7,13 @@
 typedef struct {
     unsigned faults;
     uint64_t count;
-    Note first, worst;
+    PortNote first, worst;
 } Launches;
 
 /* What is wrong with a NOTE_SHAPE, as a mask. */
-unsigned shape_faults(const Note *launch);
+unsigned shape_faults(const PortNote *launch);
 
-void launches_add(Launches *launches, const Note *launch);
+void launches_add(Launches *launches, const PortNote *launch);
 
 /* `in_kernel` stands in where the launch has no line. */
 void launches_report(const Ported *from, const Launches *launches, SourceLine in_kernel);

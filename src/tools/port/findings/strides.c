@@ -1,6 +1,6 @@
 #include "tools/port/findings/strides.h"
 
-#include "record/counters.h"
+#include "tools/counters.h"
 #include "tools/port/port.h"
 
 #include <inttypes.h>
@@ -43,7 +43,7 @@ static const char *title_of(Job *job, AccessTag tag, int32_t stride)
     counter_total(state, site, sizeof(AccessCounts), offsetof(AccessCounts, member))
 
 static Finding *report_site(const Ported *from, Code *code, Bytes state, uint32_t site,
-                            const Note *first)
+                            const PortNote *first)
 {
     const Reading *reading = from->reading;
     Job *job = reading->job;
@@ -73,7 +73,8 @@ static Finding *report_site(const Ported *from, Code *code, Bytes state, uint32_
     return finding;
 }
 
-void strides_report(const Ported *from, Code *code, Bytes state, bool is_final, const Note *first)
+void strides_report(const Ported *from, Code *code, Bytes state, bool is_final,
+                    const PortNote *first)
 {
     for (uint32_t site = 0;
          site < code->site_count && counters_size(site + 1, sizeof(AccessCounts)) <= state.size;

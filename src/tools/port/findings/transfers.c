@@ -37,11 +37,11 @@ static const struct {
 
 /* The latest copy of some contents. */
 typedef struct {
-    uint64_t digest, size, host;
+    uint64_t hash, size, host;
     uint64_t device; /* 0 once that is freed */
     HostPlace place;
     bool to_host;
-} Crossing;
+} HostCopy;
 
 typedef struct {
     Pattern pattern;
@@ -52,7 +52,7 @@ typedef struct {
 } Waste;
 
 struct Transfers {
-    Crossing ring[REMEMBERED];
+    HostCopy ring[REMEMBERED];
     uint64_t count;
     uint64_t repeated; /* the sequence of the last copy that was needless as a whole */
     VEC(Waste) wastes; /* one for each place and pattern */
@@ -64,9 +64,9 @@ Transfers *transfers_open(Job *job)
 }
 
 /* Equal contents are not enough: two arrays may start alike, and one may be sent to two buffers. */
-static bool repeats(const Crossing *now, const Crossing *earlier)
+static bool repeats(const HostCopy *now, const HostCopy *earlier)
 {
-    if (now->digest != earlier->digest || now->size != earlier->size)
+    if (now->hash != earlier->hash || now->size != earlier->size)
         return false;
     if (now->host != earlier->host)
         return now->device == earlier->device && !now->to_host;
@@ -74,7 +74,7 @@ static bool repeats(const Crossing *now, const Crossing *earlier)
            (!earlier->device && (!now->to_host || earlier->to_host));
 }
 
-static void add_waste(Job *job, Transfers *transfers, const Note *note, const Crossing *earlier)
+static void add_waste(Job *job, Transfers *transfers, const PortNote *note, const HostCopy *earlier)
 {
     Pattern pattern = note->kind == NOTE_FETCHED ? (earlier->to_host ? FETCHED_AGAIN : FETCHED_BACK)
                                                  : (earlier->to_host ? SENT_BACK : SENT_AGAIN);
@@ -94,12 +94,12 @@ static void add_waste(Job *job, Transfers *transfers, const Note *note, const Cr
                           (note->is_pinned ? PINNED_BYTES_PER_SECOND : PAGEABLE_BYTES_PER_SECOND);
 }
 
-static void take_copy(Job *job, Transfers *transfers, const Note *note)
+static void take_copy(Job *job, Transfers *transfers, const PortNote *note)
 {
-    Crossing now = {note->digest,  note->size,  note->host,
+    HostCopy now = {note->hash,    note->size,  note->host,
                     note->address, note->place, note->kind == NOTE_FETCHED};
     for (uint64_t age = 1; age <= MIN(transfers->count, REMEMBERED); age++) {
-        Crossing *earlier = &transfers->ring[(transfers->count - age) % REMEMBERED];
+        HostCopy *earlier = &transfers->ring[(transfers->count - age) % REMEMBERED];
         if (repeats(&now, earlier)) {
             if (!note->whole || note->whole != transfers->repeated)
                 add_waste(job, transfers, note, earlier);
@@ -112,7 +112,7 @@ static void take_copy(Job *job, Transfers *transfers, const Note *note)
     transfers->ring[transfers->count++ % REMEMBERED] = now;
 }
 
-void transfers_take(Job *job, Transfers *transfers, const Note *note)
+void transfers_take(Job *job, Transfers *transfers, const PortNote *note)
 {
     if (note->kind == NOTE_SENT || note->kind == NOTE_FETCHED)
         take_copy(job, transfers, note);

@@ -8,7 +8,7 @@ typedef struct Transfers Transfers;
 Transfers *transfers_open(Job *job);
 
 /* Takes copies and frees, in the program's order. */
-void transfers_take(Job *job, Transfers *transfers, const Note *note);
+void transfers_take(Job *job, Transfers *transfers, const PortNote *note);
 
 void transfers_report(const Ported *from, const Transfers *transfers);
 

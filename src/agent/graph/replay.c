@@ -1,0 +1,130 @@
+/* One launch of an executable graph. */
+#include "agent/graph/graph.h"
+#include "agent/graph/state.h"
+#include "agent/host/place.h"
+#include "agent/journal.h"
+#include "agent/launch/allocation.h"
+#include "agent/launch/error_wait.h"
+#include "agent/session.h"
+
+static LaunchRecord choose(CheckedGraph *checked, KernelNode *kernel, bool has_started)
+{
+    static const Failure stuck = {REASON_GRAPH, "its node cannot be changed between replays"};
+    if (kernel->found.is_disabled) {
+        kernel->choice = (Choice){0};
+        return (LaunchRecord){.state = LAUNCH_SKIPPED};
+    }
+    kernel->choice = selection_choose(kernel->facts, has_started);
+    graph_switch(checked, kernel, kernel->choice.is_taken);
+    const CUDA_KERNEL_NODE_PARAMS *p = &kernel->original;
+    return (LaunchRecord){
+        .facts = kernel->facts,
+        .state = kernel->is_chosen && !kernel->failure.reason ? LAUNCH_CHECKED
+                 : kernel->choice.is_taken                    ? LAUNCH_UNCHECKED
+                                                              : LAUNCH_SKIPPED,
+        .failure = kernel->is_chosen ? &kernel->failure : &stuck,
+        .parameters = buffer_bytes(&kernel->parameters),
+        .grid = {p->gridDimX, p->gridDimY, p->gridDimZ},
+        .block = {p->blockDimX, p->blockDimY, p->blockDimZ},
+        .shared_size = p->sharedMemBytes,
+        .plan = kernel->plan,
+    };
+}
+
+static void prepare_twins(const CheckedGraph *checked, LaunchBase base, CUstream stream)
+{
+    if (checked->base) {
+        driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, launches_before),
+                                    base.launches_before, 0);
+        driver.cuStreamWriteValue64(stream, checked->base + offsetof(LaunchBase, replay),
+                                    base.replay, 0);
+    }
+    VEC_EACH (context, &checked->contexts)
+        context_note_launch(*context);
+}
+
+static void note_memory_node(const MemoryNode *node, Note call, CUstream stream)
+{
+    uint64_t start = node->transfer.to.start;
+    if (node->found.is_disabled)
+        return;
+    if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        memory_note_allocation(call, (Range){start, node->transfer.width}, node->is_filled);
+    else if (node->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
+        memory_note_free(call, ranges_find(start));
+    else
+        transfer_note(&node->transfer, call, stream, false);
+}
+
+/* In the order in which the nodes were made, which for a capture is that of the program's calls. */
+static void note_replay(const CheckedGraph *checked, LaunchBase base, CUstream stream)
+{
+    HostPlace here = journal_is_kept() ? place_here() : (HostPlace){0};
+    size_t next = journal_is_kept() ? 0 : checked->memory.count;
+    for (size_t i = 0; i <= checked->kernels.count; i++) {
+        Note call = {.launch = base.launches_before + i, .place = here};
+        while (next < checked->memory.count && checked->memory.items[next].kernels_before == i)
+            note_memory_node(&checked->memory.items[next++], call, stream);
+        if (i == checked->kernels.count)
+            break;
+        if (checked->kernels.items[i].found.is_disabled)
+            continue;
+        HostPlace place = place_in_replay(checked->kernels.items[i].place, here);
+        launch_note(&checked->launches[i], &place);
+    }
+    if (checked->hidden.reason)
+        kernel_count_launch(image_kernel_entry(image_of(NULL), "(part of a graph)"),
+                            LAUNCH_UNCHECKED, &checked->hidden);
+}
+
+static void mark_replay(const CheckedGraph *checked)
+{
+    HostPlace here = place_here();
+    for (size_t i = 0; i < checked->kernels.count; i++)
+        checked->marks[i] = launch_mark(&checked->launches[i],
+                                        place_in_replay(checked->kernels.items[i].place, here));
+    driver.mark_launches(checked->marks, checked->kernels.count);
+}
+
+static Work work_of(const CheckedGraph *checked, CUstream stream)
+{
+    Work work = {NULL, stream, NULL, checked->launches, checked->kernels.count};
+    for (size_t i = 0; i < work.count; i++)
+        if (work.launches[i].state != LAUNCH_SKIPPED)
+            work.context = checked->kernels.items[i].original.ctx;
+    return work;
+}
+
+CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream))
+{
+    CheckedGraph *checked = graph_find(exec);
+    if (!checked || !session_active())
+        return launch(exec, stream);
+    size_t count = checked->kernels.count;
+    LaunchBase base = {session_count_launches(count), checked->replays + 1};
+    bool has_started = selection_has_started();
+    for (size_t i = 0; i < count; i++) {
+        checked->launches[i] = choose(checked, &checked->kernels.items[i], has_started);
+        checked->launches[i].number = base.launches_before + i + 1;
+        checked->launches[i].replay = base.replay;
+        checked->launches[i].stream = stream;
+    }
+    ErrorWait wait = error_wait_begin(stream, checked->launches, count);
+    prepare_twins(checked, base, stream);
+    Work work = work_of(checked, stream);
+    work_begin(&work);
+    if (driver.mark_launches)
+        mark_replay(checked);
+    CUresult result = launch(exec, stream);
+    if (driver.mark_launches)
+        driver.mark_launches(NULL, 0);
+    work_end(&work);
+    if (!result) {
+        checked->replays++;
+        note_replay(checked, base, stream);
+    }
+    for (size_t i = 0; result && i < count; i++)
+        selection_undo(checked->kernels.items[i].facts, checked->kernels.items[i].choice);
+    error_wait_end(&wait, !result);
+    return result;
+}

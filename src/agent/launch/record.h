@@ -1,0 +1,30 @@
+/* One launch, in a stream or in a graph's replay, and the steps that both kinds share. */
+#pragma once
+
+#include "agent/launch/selection.h"
+#include "agent/twin/twins.h"
+
+struct LaunchRecord {
+    const KernelFacts *facts;
+    uint64_t number;
+    LaunchState state;
+    const Failure *failure; /* read only if it is unchecked */
+    Bytes parameters;
+    unsigned grid[3], block[3], shared_size;
+    uint64_t replay; /* 0 outside graphs */
+    unsigned plan;   /* from launch_plan() */
+    CUstream stream;
+};
+
+/* The tool's hooks: see ToolAgent. The code of the work must be loaded before it begins. */
+unsigned launch_plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *config,
+                     void *parameter);
+void work_begin(Work *work);
+void work_end(Work *work);
+
+/* For the CPU device, which tells of faults and runs the observers. */
+LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place);
+
+/* Puts a launch that the driver has accepted into its kernel's counts and the journal. `place` is
+ * null for that of this call. */
+void launch_note(const LaunchRecord *launch, const HostPlace *place);

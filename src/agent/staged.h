@@ -1,9 +1,0 @@
-/* GCC's runtime packs a region's small arrays and its arguments into one copy to the device, and
-   fetches them one by one. This finds the parts again. Safe from any thread. */
-#pragma once
-
-#include "record/record.h"
-
-/* Follows the note of a whole copy of one row, whose host side is `data`, with those of its parts.
- */
-void staged_note_parts(const Note *whole, const uint8_t *data);

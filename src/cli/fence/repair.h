@@ -1,7 +1,0 @@
-/* --repair: searches for the fences that end a program's failures, and measures their cost. */
-#pragma once
-
-#include "cli/fence/rerun.h"
-
-/* Fills series->repair, and adds a finding for each fence that was confirmed. */
-void repair(Job *job, Rerunner *rerunner, Report *report, Series *series);

@@ -1,0 +1,226 @@
+#include "tools/fence/observer/explain/describe.h"
+
+#include "tools/fence/observer/shortage.h"
+#include "tools/fence/observer/sites.h"
+
+#include <inttypes.h>
+#include <search.h>
+
+typedef struct {
+    struct Pair {
+        const KernelEntry *kernel;
+        uint32_t sites[2];
+    } pair;
+    Severity severity;
+    Lack lack;
+    FindingEntry *entry;
+} Reported;
+
+typedef struct {
+    Job *job;
+    Launch *launch;
+    const Race *race;
+    Draft draft;
+    FindingEntry *entry;
+} Writer;
+
+static void split(uint32_t number, const uint32_t shape[3], uint32_t coordinates[3])
+{
+    for (unsigned axis = 0; axis < 3; axis++) {
+        coordinates[axis] = number % shape[axis];
+        number /= shape[axis];
+    }
+}
+
+/* The text names the thread, and goes on with `deed`. */
+static void add_place(Writer *w, Stamp stamp, const char *role, const char *lead, const char *deed)
+{
+    if (!stamp.time)
+        return;
+    uint32_t block[3], thread[3];
+    split(stamp.block, w->launch->grid->grid, block);
+    split(stamp.thread, w->launch->grid->block, thread);
+    if (!w->draft.places.count) {
+        memcpy(w->draft.block, block, sizeof block);
+        memcpy(w->draft.thread, thread, sizeof thread);
+    }
+    *VEC_ADD(w->job, &w->draft.places) =
+        (DraftPlace){observed_code(w->launch, site_by_id(stamp.site)->node), role,
+                     job_format(w->job, "%sblock (%u,%u,%u), thread (%u,%u,%u) %s", lead, block[0],
+                                block[1], block[2], thread[0], thread[1], thread[2], deed)};
+}
+
+static const char *deed_of(Stamp stamp)
+{
+    static const char *const deeds[] = {"loads", "stores", "updates atomically"};
+    return deeds[site_by_id(stamp.site)->kind];
+}
+
+static void add_accesses(Writer *w)
+{
+    const Race *race = w->race;
+    add_place(w, race->earlier, "earlier", "earlier, ",
+              job_format(w->job, "%s at 0x%" PRIx64 " in %s memory", deed_of(race->earlier),
+                         race->address, race->is_shared ? "shared" : "global"));
+    add_place(w, race->later, "later", "later, ",
+              job_format(w->job, "%s there", deed_of(race->later)));
+}
+
+static const char *barrier_for(Stamp a, Stamp b)
+{
+    return same_warp(a, b) ? "__syncwarp()" : "__syncthreads()";
+}
+
+/* Each of these adds the places, the one to change first, and gives its advice. */
+
+static const char *tell_of_release(Writer *w)
+{
+    const Race *race = w->race;
+    const Cause *cause = &race->cause;
+    /* Two threads of one block that race in global memory may well stand for any two. */
+    const char *fence = race->is_shared ? "__threadfence_block()" : "__threadfence()";
+    add_place(w, cause->signal, "signal", "",
+              cause->lack == LACKS_BARRIER
+                  ? "signals here, and has not waited for the earlier access"
+              : cause->lack == LACKS_RELEASE
+                  ? "signals here, and no fence has released the earlier access"
+                  : "signals here, with the earlier access released only to its own block");
+    add_accesses(w);
+    add_place(w, cause->fence, "fence", "", "runs a fence of the block's scope");
+    add_place(w, cause->poll, "poll", "", "reads the signal");
+    const char *advice =
+        cause->lack == LACKS_WIDER_RELEASE ? "widen the fence before the signal to __threadfence()"
+        : cause->lack == LACKS_RELEASE
+            ? job_format(w->job, "put %s between the earlier access and the signal", fence)
+            : job_format(w->job, "put %s, and then %s, between the earlier access and the signal",
+                         barrier_for(race->earlier, cause->signal), fence);
+    return cause->also_lacks_acquire
+               ? job_format(w->job, "%s, and another fence after the signal is read", advice)
+               : advice;
+}
+
+static const char *tell_of_acquire(Writer *w)
+{
+    const Cause *cause = &w->race->cause;
+    bool is_narrow = cause->lack == LACKS_WIDER_ACQUIRE;
+    add_place(w, cause->poll, "poll", "",
+              is_narrow
+                  ? "reads the signal here, and acquires only from its own block"
+                  : "reads the signal here, and no fence follows to acquire the earlier access");
+    if (!cause->poll.time)
+        add_place(w, w->race->later, "access", "", "has not acquired the earlier access");
+    add_accesses(w);
+    add_place(w, cause->fence, "fence", "", "runs a fence of the block's scope");
+    add_place(w, cause->signal, "signal", "", "gives the signal");
+    return is_narrow ? "widen the fence after the signal is read to __threadfence()"
+                     : "put __threadfence() between reading the signal and the later access";
+}
+
+static const char *tell_of_scope(Writer *w)
+{
+    const Race *race = w->race;
+    add_place(w, site_by_id(race->later.site)->is_block_scoped ? race->later : race->earlier,
+              "access", "", "makes an access that is atomic only within its block");
+    add_accesses(w);
+    return "give it the device's scope, since another block uses the word";
+}
+
+static const char *tell_of_order(Writer *w)
+{
+    const Race *race = w->race;
+    add_place(w, race->later, "access", "", "meets an access that nothing orders before its own");
+    add_accesses(w);
+    if (race->severity == SEVERITY_WARNING)
+        return "the plain load may give an old value; make it volatile or atomic if that is meant";
+    if (race->earlier.block != race->later.block)
+        return "order the two with a flag or a lock and its fences, or make both atomic";
+    return job_format(w->job, "put %s between the two, or make both atomic",
+                      barrier_for(race->earlier, race->later));
+}
+
+static void publish(Job *job, void *argument)
+{
+    static const struct {
+        const char *missing, *title;
+        const char *(*tell)(Writer *w);
+    } lacks[] = {
+        [LACKS_ORDER] = {"synchronisation", "no synchronisation", tell_of_order},
+        [LACKS_BARRIER] = {"barrier", "missing barrier", tell_of_release},
+        [LACKS_RELEASE] = {"release", "missing release", tell_of_release},
+        [LACKS_ACQUIRE] = {"acquire", "missing acquire", tell_of_acquire},
+        [LACKS_WIDER_RELEASE] = {"scope", "scope too narrow", tell_of_release},
+        [LACKS_WIDER_ACQUIRE] = {"scope", "scope too narrow", tell_of_acquire},
+        [LACKS_WIDER_ACCESS] = {"scope", "scope too narrow", tell_of_scope},
+    };
+    Writer *w = argument;
+    const Race *race = w->race;
+    Lack lack = race->cause.lack;
+    w->job = job;
+    w->draft = (Draft){"race", job_format(job, "race (%s)", lacks[lack].title), race->severity,
+                       .pools_places = true};
+    const char *advice = lacks[lack].tell(w);
+    if (race->severity == SEVERITY_NOTE)
+        advice = "the threads that store here all store the same value";
+    const Detail details[] = {
+        {"missing", lacks[lack].missing},
+        {"advice", advice, advice},
+        {"space", race->is_shared ? "shared" : "global"},
+        {"address", job_format(job, "0x%" PRIx64, race->address)},
+    };
+    for (size_t i = 0; i < COUNT(details); i++)
+        *VEC_ADD(job, &w->draft.details) = details[i];
+    w->entry = observed_finding(w->launch, &w->draft);
+}
+
+static int compare_pairs(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct Pair));
+}
+
+/* Null after a shortage. */
+static Reported *find_or_add(struct Pair pair)
+{
+    static void *tree;
+    Reported **node = tfind(&pair, &tree, compare_pairs);
+    Reported *added = node ? NULL : race_alloc(1, sizeof *added);
+    if (!added)
+        return node ? *node : NULL;
+    added->pair = pair;
+    if (tsearch(added, &tree, compare_pairs))
+        return added;
+    free(added);
+    race_shortages++;
+    return NULL;
+}
+
+static void replace(Reported *reported, Launch *launch, const Race *race)
+{
+    Job job = {0};
+    Writer writer = {.launch = launch, .race = race};
+    if (!job_try(&job, publish, &writer))
+        race_shortages++;
+    job_release(&job);
+    if (!writer.entry)
+        return;
+    writer.entry->count = reported->entry ? reported->entry->count : 1;
+    if (reported->entry)
+        reported->entry->is_withdrawn = true;
+    *reported = (Reported){reported->pair, race->severity, race->cause.lack, writer.entry};
+}
+
+void race_report(Launch *launch, const Race *race, uint64_t count)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    uint32_t a = race->earlier.site, b = race->later.site;
+    pthread_mutex_lock(&lock);
+    Reported *reported =
+        find_or_add((struct Pair){launch->grid->mark.kernel, {MIN(a, b), MAX(a, b)}});
+    bool is_new = reported && !reported->entry;
+    if (is_new ||
+        (reported && (race->severity != reported->severity ? race->severity < reported->severity
+                                                           : race->cause.lack > reported->lack)))
+        replace(reported, launch, race);
+    if (reported && reported->entry)
+        reported->entry->count += count - is_new;
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,31 @@
+/* The parts of the code that fp inserts. */
+#pragma once
+
+#include "tools/emit.h"
+#include "tools/fp/probes/operations.h"
+
+extern const Probe fp_probe, screen_probe;
+extern const FpSettings fp_defaults;
+extern const char *const fp_gap_names[];
+
+static inline const FpSettings *settings_of(const Routine *routine)
+{
+    return routine->settings;
+}
+
+static inline const char *fp_fma_spelling(FpFormat format)
+{
+    return format == FP_F16 ? "HFMA2" : format == FP_BF16 ? "HFMA2.BF16_V2" : "FFMA";
+}
+
+/* Leaves a lane's outcomes in the word after frame->site, and its result's highest word in
+   frame->result + 1. Outcomes with FP_IS_TRACED are for a trace alone. */
+void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn);
+
+/* Counts births, and writes an event for outcomes that have not been told. */
+void fp_emit_report(const Routine *routine);
+
+/* The digest of a stub's values. */
+bool fp_can_digest(const Site *site);
+void fp_emit_recall(const Routine *routine, uint32_t number, const StubSite *sites, unsigned count);
+void fp_emit_remember(const Routine *routine);

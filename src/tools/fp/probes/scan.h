@@ -1,0 +1,24 @@
+/* Looks for NaN and Inf in data whose format is not known. */
+#pragma once
+
+#include "base/job.h"
+
+/* The bits of all widths for a NaN, and one for data that was too large to search. */
+#define FOUND_NANS 0xaa
+#define FOUND_UNSEARCHED ((uint64_t)1 << 8)
+
+/* The bit of a copy's `found` for a width of 1, 2, 4 or 8 bytes. A width of 2 or less has two
+   formats, and the bit is set if either reads so. */
+static inline uint64_t found_bit(unsigned bytes, int is_nan)
+{
+    return (uint64_t)1 << (2 * __builtin_ctz(bytes) + !!is_nan);
+}
+
+/* The size of each of the 64 cells of a copy. */
+static inline uint64_t found_cell(uint64_t size)
+{
+    return 4 * ((size + 255) / 256);
+}
+
+/* The found_bit() of each width at which a value, counted from the start, reads as one. */
+uint64_t scan_for_exceptions(Bytes data);

@@ -1,0 +1,24 @@
+/* The places where the watchdog's warps note what they do. */
+#pragma once
+
+#include "record/watch.h"
+#include "rewrite/probe.h"
+
+typedef union {
+    uint64_t bits;
+    struct {
+        unsigned state : 2;   /* a LaneState */
+        unsigned sampled : 1; /* only a few of those that come by leave a note */
+        unsigned endless : 1;
+        signed spin : 16; /* for a wait within a spin loop: from its site to that of the loop */
+        unsigned calls_barrier : 1; /* the site is the call of a helper that holds a barrier */
+    };
+} HangTag;
+
+Selection hang_select(Job *job, const Program *program, const Liveness *liveness,
+                      const void *settings);
+
+/* Whether it waits for all threads of the block. */
+bool is_whole_barrier(const Insn *insn);
+
+extern const Probe hang_probe;

@@ -1,0 +1,3 @@
+#include "agent/tool.h"
+
+const ToolAgent none_agent = {0};

@@ -1,0 +1,5 @@
+/* The cost and the safety of the engine alone. */
+#include "cli/tool.h"
+
+const Tool none_tool = {"none", "rewrite every kernel and check nothing",
+                        .gap_names = (const char *const[]){NULL}};

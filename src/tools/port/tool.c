@@ -1,0 +1,11 @@
+#include "cli/tool.h"
+#include "tools/port/findings.h"
+#include "tools/port/port.h"
+
+const Tool port_tool = {
+    "port",
+    "find wasteful copies, strides and launches",
+    .probe = &port_probe,
+    .reader = &port_reader,
+    .gap_names = (const char *const[]){NULL},
+};
