@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-device = "cuda" if torch.cuda.is_available() else "cpu"
+device = "cuda"
 torch.manual_seed(0)
 torch.backends.cudnn.deterministic = True
 
@@ -21,7 +21,7 @@ def load_batch(step):
     images = torch.randn(24, 3, 30, 30, device=device)
     scores = torch.randn(24, 10, device=device)
     if step == 11:
-        scores[5, 2] = 200  # the teacher is very sure about one image
+        scores[5, 2] = 200
     return images, scores
 
 

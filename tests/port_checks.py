@@ -24,7 +24,7 @@ def random_warp(rng):
 
 
 def expected_counts(warps, size):
-    """The definition in docs/internals/port.md."""
+    """The definition in docs/internals/estimates.md."""
 
     def sectors(elements):
         return -(-elements * size // 32)
