@@ -43,7 +43,6 @@ LONG = [
     "test_places.py",
     "TestWatchdog::",
     "test_training.py",
-    "test_tutorial.py",
     "test_healthy.py",
     "test_training_in_jax",
     "test_operations_are_bit_identical",
