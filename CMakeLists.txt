@@ -79,15 +79,16 @@ endfunction()
 
 file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS
   src/base/*.c src/sass/*.c src/cubin/*.c src/rewrite/*.c src/record/*.c src/tools/*/*.c)
-file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/report/*.c src/report/html/*.c
-  src/tools/*/findings/*.c)
+file(GLOB_RECURSE REPORT_SOURCES CONFIGURE_DEPENDS src/report/*.c)
+file(GLOB FINDINGS_SOURCES CONFIGURE_DEPENDS src/tools/reports.c src/tools/*/findings/*.c
+  src/tools/*/report/*.c)
 add_library(engine STATIC ${ENGINE_SOURCES})
 # The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
 target_link_libraries(engine PUBLIC zstd lz4 -l:libsupc++.a -l:libunistring.a m Threads::Threads)
 
-add_library(report STATIC ${FINDINGS_SOURCES})
+add_library(report STATIC ${REPORT_SOURCES} ${FINDINGS_SOURCES})
 target_link_libraries(report PUBLIC engine stress)
-include(src/report/html/assets.cmake)
+include(src/report/render/html/assets.cmake)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c src/cli/fence/*.c)
 add_executable(warpsan ${CLI_SOURCES})

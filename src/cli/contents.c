@@ -1,6 +1,6 @@
 #include "cli/contents.h"
 
-#include "report/excerpts.h"
+#include "report/document/excerpts.h"
 
 #include <elf.h>
 #include <fcntl.h>

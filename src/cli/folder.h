@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/device.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 typedef struct {
     const char *path; /* null for a run without the agent */

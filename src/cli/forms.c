@@ -3,9 +3,9 @@
 #include "cli/cli.h"
 #include "cli/guard.h"
 #include "cli/refresh.h"
-#include "report/html/html.h"
-#include "report/sarif.h"
-#include "report/suppress.h"
+#include "report/render/html/html.h"
+#include "report/render/sarif.h"
+#include "report/document/suppress/suppress.h"
 #include "stress/profile.h"
 
 #include <jansson.h>

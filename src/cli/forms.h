@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 typedef enum {
     FORM_JSON,

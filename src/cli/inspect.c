@@ -5,9 +5,9 @@
 #include "cli/forms.h"
 #include "cli/streams.h"
 #include "cubin/fatbin.h"
-#include "report/coverage.h"
-#include "report/report.h"
-#include "report/terminal.h"
+#include "report/collect/coverage.h"
+#include "report/collect/report.h"
+#include "report/render/terminal.h"
 #include "rewrite/rewrite.h"
 #include "tools/hang/findings/warnings.h"
 

@@ -3,7 +3,7 @@
 
 #include "cli/device.h"
 #include "record/record.h"
-#include "report/collect.h"
+#include "report/collect/collect.h"
 #include "tools/tools.h"
 
 typedef struct {

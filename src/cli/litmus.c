@@ -4,7 +4,7 @@
 #include "cli/launcher.h"
 #include "cli/output.h"
 #include "litmus/child.h"
-#include "report/html/html.h"
+#include "report/render/html/html.h"
 #include "stress/profile.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Prints each finding once while the program runs. Copies of the launcher do that in turn. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 typedef struct Live Live;
 

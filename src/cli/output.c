@@ -1,7 +1,7 @@
 #include "cli/output.h"
 
 #include "cli/cli.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 #include <errno.h>
 #include <fcntl.h>

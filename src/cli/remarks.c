@@ -1,6 +1,6 @@
 #include "cli/remarks.h"
 
-#include "report/coverage.h"
+#include "report/collect/coverage.h"
 
 #include <inttypes.h>
 

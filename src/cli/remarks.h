@@ -1,7 +1,7 @@
 /* What the report must say about the options of a run, and about its end. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 /* `settings` are the launcher's own, since the program can write to those in the log. */
 void remark_on_settings(Job *job, Report *report, const Settings *settings, const LogHeader *log,

@@ -4,11 +4,11 @@
 #include "cli/cli.h"
 #include "cli/forms.h"
 #include "cli/launcher.h"
-#include "report/measurements.h"
-#include "report/merge.h"
-#include "report/ranks.h"
-#include "report/saved.h"
-#include "report/terminal.h"
+#include "report/render/text/measurements.h"
+#include "report/document/merge/merge.h"
+#include "report/document/ranks.h"
+#include "report/document/validate/saved.h"
+#include "report/render/terminal.h"
 
 #include <errno.h>
 #include <stdlib.h>

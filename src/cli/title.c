@@ -1,6 +1,6 @@
 #include "cli/title.h"
 
-#include "report/terminal.h"
+#include "report/render/terminal.h"
 
 static unsigned shown_seconds;
 

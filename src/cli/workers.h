@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/processes.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 typedef struct {
     ProcessIds strangers; /* the children that the launcher had before, as from a shell's >(...) */

@@ -1,6 +1,6 @@
 #include "litmus/child.h"
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 #include <errno.h>
 #include <jansson.h>

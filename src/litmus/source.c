@@ -2,7 +2,7 @@
 
 #include "base/text_file.h"
 #include "litmus/parse.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 #include <errno.h>
 

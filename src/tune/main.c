@@ -1,7 +1,7 @@
 /* The program behind `warpsan tune`. */
 #include "litmus/child.h"
 #include "litmus/run.h"
-#include "report/measurements.h"
+#include "report/render/text/measurements.h"
 #include "stress/profile.h"
 #include "tune/divergence.h"
 #include "tune/print.h"

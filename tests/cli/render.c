@@ -1,8 +1,8 @@
 /* Renders any JSON as a page and as SARIF, without the checks of `warpsan report`.
    Usage: render FILE...  It writes FILE.html and FILE.sarif. */
 #include "base/job.h"
-#include "report/html/html.h"
-#include "report/sarif.h"
+#include "report/render/html/html.h"
+#include "report/render/sarif.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 /* Usage, under warpsan: print-places FILE PROGRAM [ARGS]. Runs the program, then describes the
    place of each launch and copy that is left in the journals, as a list in the JSON file. */
-#include "report/stacks.h"
+#include "report/collect/source/stacks.h"
 
 #include <fcntl.h>
 #include <jansson.h>

@@ -2,7 +2,7 @@
    identification, which mean nothing, pick the kernel and the tool. */
 #include "cubin/line_image.h"
 #include "fuzz.h"
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 #include "tools/hang/findings/warnings.h"
 #include "tools/tools.h"
 

@@ -3,7 +3,7 @@
 #include "litmus/kernels.h"
 #include "litmus/parse.h"
 #include "litmus/print.h"
-#include "report/measurements.h"
+#include "report/render/text/measurements.h"
 
 #include <string.h>
 

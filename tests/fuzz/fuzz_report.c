@@ -4,8 +4,8 @@
 #include "json_mutator.h"
 #include "readers.h"
 #include "render.h"
-#include "report/measurements.h"
-#include "report/merge.h"
+#include "report/render/text/measurements.h"
+#include "report/document/merge/merge.h"
 
 enum {
     MOST_PARTS = 3

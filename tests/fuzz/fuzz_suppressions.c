@@ -1,7 +1,7 @@
 /* A suppression file, applied to a finding. The same bytes then serve as a finding's names, which
    the generated rule must cover. */
 #include "fuzz.h"
-#include "report/suppress.h"
+#include "report/document/suppress/suppress.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "fuzz.h"
-#include "report/html/html.h"
-#include "report/sarif.h"
-#include "report/saved.h"
-#include "report/suppress.h"
+#include "report/render/html/html.h"
+#include "report/render/sarif.h"
+#include "report/document/validate/saved.h"
+#include "report/document/suppress/suppress.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "cubin/fatbin.h"
 #include "cubin/line_image.h"
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 #include "rewrite/linkage.h"
 #include "rewrite/rewrite.h"
 #include "tools/tools.h"

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "report/incidents.h"
+#include "report/document/merge/incidents.h"
 
 static Finding birth(const char *module, uint64_t step, uint64_t last_step)
 {

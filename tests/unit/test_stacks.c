@@ -1,6 +1,6 @@
 /* The launcher's reading of places, from logs made here. */
-#include "report/lines.h"
-#include "report/stacks.h"
+#include "report/collect/source/lines.h"
+#include "report/collect/source/stacks.h"
 #include "support.h"
 
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "report/suppress.h"
+#include "report/document/suppress/suppress.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

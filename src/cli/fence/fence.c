@@ -3,9 +3,9 @@
 #include "cli/cli.h"
 #include "cli/fence/mpi.h"
 #include "cli/fence/repair.h"
-#include "report/coverage.h"
-#include "report/ranks.h"
-#include "report/terminal.h"
+#include "report/collect/coverage.h"
+#include "report/document/ranks.h"
+#include "report/render/terminal.h"
 #include "stress/profile.h"
 
 #include <inttypes.h>

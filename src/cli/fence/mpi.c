@@ -2,8 +2,8 @@
 
 #include "base/shell.h"
 #include "cli/cli.h"
-#include "report/report.h"
-#include "report/secrets.h"
+#include "report/collect/report.h"
+#include "report/document/secrets.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "cli/fence/repair.h"
 
 #include "cli/fence/energy.h"
-#include "report/terminal.h"
+#include "report/render/terminal.h"
 #include "tools/fence/findings/search.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "cli/fence/input.h"
 #include "cli/launcher.h"
 #include "cli/options.h"
-#include "report/series.h"
+#include "tools/fence/report/series.h"
 #include "tools/fence/findings/places.h"
 
 typedef enum {

@@ -2,7 +2,7 @@
    fault is a finding. What the device lacks leaves the launch unchecked. */
 #include "cpu/observer.h"
 #include "cubin/line_image.h"
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 
 #include <stdarg.h>
 #include <stdio.h>

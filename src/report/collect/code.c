@@ -1,4 +1,4 @@
-#include "report/code.h"
+#include "report/collect/code.h"
 
 const char *kernel_symbol(Job *job, const LogHeader *log, EntryId id)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/record.h"
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 #include "sass/insn.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 #include "record/room.h"
-#include "report/coverage.h"
-#include "report/writer.h"
+#include "report/collect/coverage.h"
+#include "report/collect/writer.h"
 
 #include <inttypes.h>
 

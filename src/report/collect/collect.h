@@ -3,10 +3,10 @@
 #pragma once
 
 #include "record/watch.h"
-#include "report/code.h"
-#include "report/merge.h"
-#include "report/stacks.h"
-#include "report/suppress.h"
+#include "report/collect/code.h"
+#include "report/document/merge/merge.h"
+#include "report/collect/source/stacks.h"
+#include "report/document/suppress/suppress.h"
 
 /* What a tool's reader works with. */
 typedef struct Reading {

@@ -1,7 +1,7 @@
-#include "report/coverage.h"
+#include "report/collect/coverage.h"
 
-#include "report/saved.h"
-#include "report/saved_fields.h"
+#include "report/document/validate/saved.h"
+#include "report/document/validate/schema.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

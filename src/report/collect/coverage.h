@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/record.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 enum {
     MOST_GAPS = 32

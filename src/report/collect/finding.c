@@ -1,11 +1,11 @@
-#include "report/branches.h"
-#include "report/coverage.h"
-#include "report/excerpts.h"
-#include "report/incidents.h"
-#include "report/measurements.h"
-#include "report/ranks.h"
-#include "report/secrets.h"
-#include "report/series.h"
+#include "tools/diverge/report/branches.h"
+#include "report/collect/coverage.h"
+#include "report/document/excerpts.h"
+#include "report/document/merge/incidents.h"
+#include "report/render/text/measurements.h"
+#include "report/document/ranks.h"
+#include "report/document/secrets.h"
+#include "tools/fence/report/series.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,7 +1,7 @@
-#include "report/parts.h"
+#include "report/collect/parts.h"
 
-#include "report/coverage.h"
-#include "report/ranks.h"
+#include "report/collect/coverage.h"
+#include "report/document/ranks.h"
 
 Parts parts_open(const Reading *reading)
 {

@@ -1,7 +1,7 @@
 /* With the launcher of a parallel job below it, a run has a report for each rank. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 typedef struct {
     JobRank rank; /* none for the processes of no rank, or of the launcher's own */

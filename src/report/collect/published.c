@@ -1,6 +1,6 @@
-#include "report/published.h"
+#include "report/collect/published.h"
 
-#include "report/stack_entries.h"
+#include "report/collect/source/stack_entries.h"
 
 enum {
     MOST_PARTS = 1024

@@ -1,8 +1,8 @@
-#include "report/report.h"
+#include "report/collect/report.h"
 
 #include "base/demangle.h"
-#include "report/callers.h"
-#include "report/incidents.h"
+#include "report/document/callers.h"
+#include "report/document/merge/incidents.h"
 
 #include <stdlib.h>
 

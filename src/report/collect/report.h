@@ -3,7 +3,7 @@
 
 #include "base/inert.h"
 #include "record/finding.h"
-#include "report/lapses.h"
+#include "report/document/lapses.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
-#include "report/writer.h"
+#include "report/collect/writer.h"
 
-#include "report/coverage.h"
-#include "report/published.h"
+#include "report/collect/coverage.h"
+#include "report/collect/published.h"
 
 #include <search.h>
 #include <stdlib.h>

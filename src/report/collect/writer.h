@@ -1,7 +1,7 @@
 /* What one process has written into the log, from its first slab until it is closed. */
 #pragma once
 
-#include "report/parts.h"
+#include "report/collect/parts.h"
 
 enum {
     LAST_POLLS = 64, /* processes that outlive the program may go on writing */

@@ -1,6 +1,6 @@
-#include "report/callers.h"
+#include "report/document/callers.h"
 
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 
 #include <fnmatch.h>
 

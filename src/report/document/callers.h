@@ -1,7 +1,7 @@
 /* Finds the program's own call among native frames. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 /* The index of the first frame outside the driver, the runtime and the stubs that nvcc writes for a
    launch of `kernel`, which may be null. The count if there is none. */

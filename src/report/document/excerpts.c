@@ -1,4 +1,4 @@
-#include "report/excerpts.h"
+#include "report/document/excerpts.h"
 
 #include <fnmatch.h>
 #include <jansson.h>

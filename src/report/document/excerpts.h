@@ -1,7 +1,7 @@
 /* The source lines that a report carries along, so that it can be read on another machine. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 enum {
     EXCERPT_CONTEXT = 3 /* lines on either side of a place */

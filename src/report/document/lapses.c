@@ -1,9 +1,9 @@
-#include "report/lapses.h"
+#include "report/document/lapses.h"
 
-#include "report/fields.h"
-#include "report/measurements.h"
-#include "report/saved.h"
-#include "report/saved_fields.h"
+#include "report/document/fields.h"
+#include "report/render/text/measurements.h"
+#include "report/document/validate/saved.h"
+#include "report/document/validate/schema.h"
 
 static const struct {
     const char *name, *phrase;

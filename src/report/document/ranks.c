@@ -1,4 +1,4 @@
-#include "report/ranks.h"
+#include "report/document/ranks.h"
 
 #include <inttypes.h>
 #include <jansson.h>

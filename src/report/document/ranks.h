@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/rank.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 /* Makes a finished report, and each of its findings, that of one rank. */
 void report_set_rank(Job *job, Report *report, JobRank rank);

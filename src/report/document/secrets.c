@@ -1,5 +1,5 @@
 /* A secret is known by the name that it is given to, or by its own shape. */
-#include "report/secrets.h"
+#include "report/document/secrets.h"
 
 #include "base/shell.h"
 #include "base/vec.h"

@@ -1,4 +1,4 @@
-#include "report/kinds.h"
+#include "report/document/tools.h"
 
 #include "base/job.h"
 

@@ -1,9 +1,9 @@
-#include "report/verdict.h"
+#include "report/render/assessment.h"
 
-#include "report/lapses.h"
-#include "report/story.h"
+#include "report/document/lapses.h"
+#include "report/render/trail.h"
 
-#define GAP(...) (*VEC_ADD(job, &verdict->gaps) = job_format(job, __VA_ARGS__))
+#define GAP(...) (*VEC_ADD(job, &assessment->gaps) = job_format(job, __VA_ARGS__))
 
 /* A kernel with one unchecked launch counts as unchecked, whatever its other launches were. */
 static bool has_checked_launch(const json_t *coverage)
@@ -17,19 +17,19 @@ static bool has_checked_launch(const json_t *coverage)
     return left || field_count(coverage, "checked");
 }
 
-static void judge_coverage(Job *job, const json_t *document, ReportVerdict *verdict)
+static void assess_coverage(Job *job, const json_t *document, Assessment *assessment)
 {
     const json_t *coverage = json_object_get(document, "coverage");
     bool only_rewrites = field_equals(document, "tool", "none");
     uint64_t kernels = field_count(coverage, "kernels");
     uint64_t unchecked = MAX(kernels - MIN(kernels, field_count(coverage, "checked")),
                              field_length(coverage, "unchecked"));
-    verdict->checked_anything = !only_rewrites && has_checked_launch(coverage);
+    assessment->checked_anything = !only_rewrites && has_checked_launch(coverage);
     if (!json_is_integer(json_object_get(coverage, "kernels")) ||
         !json_is_array(json_object_get(coverage, "unchecked")) ||
         !json_is_array(json_object_get(document, "findings"))) {
         GAP("The report does not say what was checked and found.");
-        verdict->lost_findings = true;
+        assessment->lost_findings = true;
     }
     if (only_rewrites)
         GAP("warpsan none rewrites kernels, and checks nothing.");
@@ -46,7 +46,7 @@ static void judge_coverage(Job *job, const json_t *document, ReportVerdict *verd
             field_count(coverage, "launches"));
 }
 
-static void judge_ranks(Job *job, const json_t *ranks, ReportVerdict *verdict)
+static void assess_ranks(Job *job, const json_t *ranks, Assessment *assessment)
 {
     size_t reported = field_length(ranks, "reported");
     if (field_length(ranks, "missing"))
@@ -59,23 +59,23 @@ static void judge_ranks(Job *job, const json_t *ranks, ReportVerdict *verdict)
         GAP("Cut off: %s.", ranks_text(job, ranks, "cut_off"));
     if (field_length(ranks, "unchecked"))
         GAP("Nothing was checked in %s.", ranks_text(job, ranks, "unchecked"));
-    verdict->lost_findings |= field_length(ranks, "missing") || field_length(ranks, "cut_off");
+    assessment->lost_findings |= field_length(ranks, "missing") || field_length(ranks, "cut_off");
 }
 
-ReportVerdict verdict_of(Job *job, const json_t *document)
+Assessment assess(Job *job, const json_t *document)
 {
     unsigned lapses = lapses_stated(document);
-    ReportVerdict result = {.lost_findings = lapses};
-    ReportVerdict *verdict = &result;
+    Assessment result = {.lost_findings = lapses};
+    Assessment *assessment = &result;
     FIELD_EACH (finding, document, "findings")
-        verdict->counts[finding_severity(finding)]++;
+        assessment->counts[finding_severity(finding)]++;
     if (lapses)
         GAP("The report is incomplete: %s.", lapses_text(job, lapses));
-    judge_coverage(job, document, verdict);
-    judge_ranks(job, json_object_get(document, "ranks"), verdict);
+    assess_coverage(job, document, assessment);
+    assess_ranks(job, json_object_get(document, "ranks"), assessment);
     if (field_is_true(document, "cut_off") || field_count(document, "signal")) {
         GAP("The report stops before the program came to its own end.");
-        verdict->lost_findings = true;
+        assessment->lost_findings = true;
     }
     return result;
 }

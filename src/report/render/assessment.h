@@ -3,13 +3,13 @@
 
 #include "base/vec.h"
 #include "record/severity.h"
-#include "report/fields.h"
+#include "report/document/fields.h"
 
 typedef struct {
     size_t counts[SEVERITY_NOTE + 1];
     bool checked_anything;
     bool lost_findings;
     VEC(const char *) gaps; /* a sentence for each way in which work went unchecked */
-} ReportVerdict;
+} Assessment;
 
-ReportVerdict verdict_of(Job *job, const json_t *document);
+Assessment assess(Job *job, const json_t *document);

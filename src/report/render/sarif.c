@@ -1,9 +1,9 @@
-#include "report/sarif.h"
+#include "report/render/sarif.h"
 
-#include "report/kinds.h"
-#include "report/story.h"
-#include "report/uri.h"
-#include "report/verdict.h"
+#include "report/document/tools.h"
+#include "report/render/trail.h"
+#include "report/render/uri.h"
+#include "report/render/assessment.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -91,7 +91,7 @@ static json_t *location(const Sarif *s, SourceLine source, const char *function,
                      "message", text ? message(s->job, text) : NULL);
 }
 
-static const char *step_text(Job *job, const StoryStep *step)
+static const char *step_text(Job *job, const TrailStep *step)
 {
     const char *doubt = step->doubt;
     if (step->kind == STEP_PLACE && step->detail)
@@ -100,7 +100,7 @@ static const char *step_text(Job *job, const StoryStep *step)
                       step->detail ? step->detail : "", doubt ? ", " : "", doubt ? doubt : "");
 }
 
-static json_t *step_location(const Sarif *s, const json_t *finding, const StoryStep *step)
+static json_t *step_location(const Sarif *s, const json_t *finding, const TrailStep *step)
 {
     SourceLine source = place_source(step->place);
     return location(s, source.file ? source : nearest_source(s, finding),
@@ -109,15 +109,15 @@ static json_t *step_location(const Sarif *s, const json_t *finding, const StoryS
                                source.file ? "" : " (at no known line)"));
 }
 
-static void add_steps(const Sarif *s, const json_t *finding, const Story *story, json_t *result)
+static void add_steps(const Sarif *s, const json_t *finding, const Trail *trail, json_t *result)
 {
     json_t *related = json_array(), *flow = json_array();
-    for (size_t i = 0; i < story->count; i++) {
-        const StoryStep *step = &story->steps[i];
-        if (story->follows_value)
+    for (size_t i = 0; i < trail->count; i++) {
+        const TrailStep *step = &trail->steps[i];
+        if (trail->follows_value)
             json_array_append_new(flow,
                                   json_pack("{so}", "location", step_location(s, finding, step)));
-        if (i == story->own || !place_source(step->place).file)
+        if (i == trail->own || !place_source(step->place).file)
             continue;
         json_t *place = step_location(s, finding, step);
         json_object_set_new(place, "id", json_of_count(json_array_size(related) + 1));
@@ -155,27 +155,27 @@ static void add_sentence(Job *job, Buffer *text, const char *sentence)
     buffer_append(job, text, sentence, strnlen(sentence, LONGEST_TEXT));
 }
 
-static const char *result_text(Job *job, const json_t *finding, const Story *story)
+static const char *result_text(Job *job, const json_t *finding, const Trail *trail)
 {
-    const char *kernel = kernel_label(job, finding), *detail = story->steps[story->own].detail;
+    const char *kernel = kernel_label(job, finding), *detail = trail->steps[trail->own].detail;
     Buffer text = {0};
     add_sentence(job, &text,
                  job_format(job, "%s%s%s%s%.1000s", finding_title(job, finding),
                             *kernel ? " in " : "", kernel, detail ? ": " : "",
                             detail ? detail : ""));
-    for (size_t i = 0; i < story->count; i++) {
-        const StoryStep *step = &story->steps[i];
+    for (size_t i = 0; i < trail->count; i++) {
+        const TrailStep *step = &trail->steps[i];
         const char *lead = step->kind != STEP_BIRTH ? ""
-                           : i < story->own         ? "caused by "
+                           : i < trail->own         ? "caused by "
                                                     : "led to ";
         const char *sentence = job_format(job, "%s%s", lead, step_text(job, step));
         bool is_said = text.count && memmem(text.items, text.count, sentence, strlen(sentence));
-        if (i != story->own && !is_said)
+        if (i != trail->own && !is_said)
             add_sentence(job, &text, sentence);
     }
-    if (story->steps[story->own].doubt)
+    if (trail->steps[trail->own].doubt)
         add_sentence(job, &text,
-                     job_format(job, "its cause is %s", story->steps[story->own].doubt));
+                     job_format(job, "its cause is %s", trail->steps[trail->own].doubt));
     if (field_is_true(finding, "inferred"))
         add_sentence(job, &text, job_format(job, "this finding is %s", inference_text(LINK_NONE)));
     FIELD_EACH (line, finding, "details")
@@ -230,29 +230,29 @@ static json_t *properties(Job *job, const json_t *finding)
     return bag;
 }
 
-static json_t *result_json(const Sarif *s, const Stories *stories, size_t index)
+static json_t *result_json(const Sarif *s, const Causes *causes, size_t index)
 {
-    const json_t *finding = json_array_get(stories->findings, index);
-    const Story *story = story_of(s->job, stories, index);
+    const json_t *finding = json_array_get(causes->findings, index);
+    const Trail *trail = trail_of(s->job, causes, index);
     const KindInfo *rule = kind_info(field_text(finding, "kind"));
     /* clang-format off */
     json_t *result = json_pack("{ss si ss so s[o] so so* so}",
         "ruleId", rule->id, "ruleIndex", (int)(rule - kind_infos),
         "level", severity_name(finding_severity(finding)),
-        "message", message(s->job, result_text(s->job, finding, story)),
+        "message", message(s->job, result_text(s->job, finding, trail)),
         "locations", location(s, nearest_source(s, finding), field_text_or(finding, "kernel", NULL), NULL),
         "partialFingerprints", fingerprint(s, finding),
         "stacks", field_length(finding, "host_stack") ? stacks(s, finding) : NULL,
         "properties", properties(s->job, finding));
     /* clang-format on */
-    add_steps(s, finding, story, result);
+    add_steps(s, finding, trail, result);
     return result;
 }
 
 /* The gravest first, since the last may be left out. */
 static json_t *results_json(const Sarif *s)
 {
-    Stories stories = stories_open(s->job, s->document);
+    Causes causes = causes_open(s->job, s->document);
     json_t *results = json_array();
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         FIELD_EACH (finding, s->document, "findings") {
@@ -261,7 +261,7 @@ static json_t *results_json(const Sarif *s)
                 continue;
             Job scratch = {0};
             json_array_append_new(results, result_json(&(Sarif){&scratch, s->document, s->seen},
-                                                       &stories, finding_index));
+                                                       &causes, finding_index));
             job_release(&scratch);
         }
     }
@@ -276,20 +276,20 @@ static void notify(Job *job, json_t *all, const char *id, const char *level, con
                                         "message", message(job, job_format(job, "%.2000s", text))));
 }
 
-static json_t *notifications(const Sarif *s, const ReportVerdict *verdict)
+static json_t *notifications(const Sarif *s, const Assessment *assessment)
 {
     Job *job = s->job;
     const json_t *document = s->document;
     const json_t *coverage = json_object_get(document, "coverage");
     size_t findings = field_length(document, "findings");
     json_t *all = json_array();
-    if (!verdict->checked_anything)
+    if (!assessment->checked_anything)
         notify(job, all, "nothing-checked", "error", "Nothing was checked.");
     if (findings > s->most_results)
         notify(job, all, "results-left-out", "warning",
                job_format(job, "Only the gravest %zu of %zu findings are listed.", s->most_results,
                           findings));
-    VEC_EACH (gap, &verdict->gaps)
+    VEC_EACH (gap, &assessment->gaps)
         notify(job, all, "gap", "warning", *gap);
     FIELD_EACH (remark, document, "remarks")
         notify(job, all, "remark", "warning", json_string_value(remark));
@@ -324,7 +324,7 @@ static json_t *rules_json(void)
 
 static json_t *run_json(const Sarif *s)
 {
-    ReportVerdict verdict = verdict_of(s->job, s->document);
+    Assessment assessment = assess(s->job, s->document);
     const char *root = uri_of_root(s->job, s->document);
     /* Each tool is a category of its own, or its upload would close the others' alerts. */
     const char *category = job_format(s->job, "warpsan/%.100s/", field_text_or(s->document, "tool", "report"));
@@ -332,8 +332,8 @@ static json_t *run_json(const Sarif *s)
         "tool", "driver", "name", "warpsan", "semanticVersion", WARPSAN_VERSION, "rules", rules_json(),
         "automationDetails", "id", inert(s->job, category),
         "originalUriBaseIds", ROOT_ID, "uri", root, "description", "text", "The checkout",
-        "invocations", "executionSuccessful", verdict.checked_anything && !verdict.lost_findings,
-            "toolExecutionNotifications", notifications(s, &verdict),
+        "invocations", "executionSuccessful", assessment.checked_anything && !assessment.lost_findings,
+            "toolExecutionNotifications", notifications(s, &assessment),
         "results", results_json(s));
 }
 /* clang-format on */

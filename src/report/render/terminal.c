@@ -1,4 +1,4 @@
-#include "report/terminal.h"
+#include "report/render/terminal.h"
 
 #include "base/inert.h"
 #include "base/job.h"

@@ -1,6 +1,6 @@
-#include "report/story.h"
+#include "report/render/trail.h"
 
-#include "report/ranks.h"
+#include "report/document/ranks.h"
 
 enum {
     MOST_CAUSES = 3,
@@ -79,46 +79,46 @@ static const char *doubt_of(const json_t *object)
 }
 
 /* 1 + its index, or 0. */
-static size_t cause_of(const Stories *stories, size_t index)
+static size_t cause_of(const Causes *causes, size_t index)
 {
-    const json_t *cause = json_object_get(json_array_get(stories->findings, index), "cause");
+    const json_t *cause = json_object_get(json_array_get(causes->findings, index), "cause");
     const json_t *number = json_object_get(cause, "finding");
     uint64_t other = (uint64_t)json_integer_value(number);
-    return json_is_integer(number) && other < stories->count && other != index ? other + 1 : 0;
+    return json_is_integer(number) && other < causes->count && other != index ? other + 1 : 0;
 }
 
-Stories stories_open(Job *job, const json_t *document)
+Causes causes_open(Job *job, const json_t *document)
 {
     size_t count = field_length(document, "findings");
-    Stories stories = {json_object_get(document, "findings"), count, NEW(job, size_t, count),
+    Causes causes = {json_object_get(document, "findings"), count, NEW(job, size_t, count),
                        NEW(job, size_t, count)};
     for (size_t i = count; i--;) {
-        size_t cause = cause_of(&stories, i);
+        size_t cause = cause_of(&causes, i);
         if (!cause)
             continue;
-        stories.next_effect[i] = stories.first_effect[cause - 1];
-        stories.first_effect[cause - 1] = i + 1;
+        causes.next_effect[i] = causes.first_effect[cause - 1];
+        causes.first_effect[cause - 1] = i + 1;
     }
-    return stories;
+    return causes;
 }
 
-static void add_step(Story *story, StoryStep step)
+static void add_step(Trail *trail, TrailStep step)
 {
-    if (story->count < MOST_STEPS)
-        story->steps[story->count++] = step;
+    if (trail->count < MOST_STEPS)
+        trail->steps[trail->count++] = step;
     else
-        story->left_out++;
+        trail->left_out++;
 }
 
-static StoryStep birth_step(Job *job, const Stories *stories, size_t index, unsigned depth)
+static TrailStep birth_step(Job *job, const Causes *causes, size_t index, unsigned depth)
 {
-    const json_t *finding = json_array_get(stories->findings, index);
+    const json_t *finding = json_array_get(causes->findings, index);
     const char *operation = field_text(finding, "operation"), *value = field_text(finding, "value");
     if (operation)
         operation = job_format(job, "%.400s", operation);
     if (operation && value && !strstr(operation, "inf") && !strcmp(value, "-inf"))
         operation = job_format(job, "%s gave -inf", operation);
-    return (StoryStep){STEP_BIRTH,
+    return (TrailStep){STEP_BIRTH,
                        job_format(job, "%s%s", finding_title(job, finding),
                                   field_is_true(finding, "inferred") ? " (inferred)" : ""),
                        operation,
@@ -128,13 +128,13 @@ static StoryStep birth_step(Job *job, const Stories *stories, size_t index, unsi
                        index + 1};
 }
 
-static StoryStep fate_step(Job *job, const json_t *fate, unsigned depth)
+static TrailStep fate_step(Job *job, const json_t *fate, unsigned depth)
 {
     const char *by = field_text(fate, "by"), *name = field_text_or(fate, "fate", "goes on");
     bool is_killed = !strcmp(name, "killed");
     const char *title =
         is_killed && by ? job_format(job, "killed by %.80s", by) : fate_text(name, by);
-    return (StoryStep){
+    return (TrailStep){
         is_killed ? STEP_KILL : STEP_ESCAPE,
         job_format(job, "%.100s%s", title, field_is_true(fate, "as_nan") ? as_nan_text(name) : ""),
         field_text(fate, "operation"),
@@ -144,25 +144,25 @@ static StoryStep fate_step(Job *job, const json_t *fate, unsigned depth)
 }
 
 /* The finding's causes from the first on, then its own birth. */
-static void add_births(Job *job, const Stories *stories, size_t index, Story *story)
+static void add_births(Job *job, const Causes *causes, size_t index, Trail *trail)
 {
     size_t chain[MOST_CAUSES + 1] = {index}, length = 1;
-    for (size_t cause; length < COUNT(chain) && (cause = cause_of(stories, chain[length - 1])) &&
+    for (size_t cause; length < COUNT(chain) && (cause = cause_of(causes, chain[length - 1])) &&
                        cause - 1 != index;)
         chain[length++] = cause - 1;
     const json_t *from =
-        json_object_get(json_array_get(stories->findings, chain[length - 1]), "came_from");
+        json_object_get(json_array_get(causes->findings, chain[length - 1]), "came_from");
     if (json_is_object(from))
-        add_step(story, (StoryStep){STEP_SOURCE, "not computed here",
+        add_step(trail, (TrailStep){STEP_SOURCE, "not computed here",
                                     field_text_or(from, "text", field_text(from, "what")), from,
                                     doubt_of(from)});
     while (length--)
-        add_step(story, birth_step(job, stories, chain[length], (unsigned)story->count));
-    story->own = story->count - 1;
-    story->steps[story->own].finding = 0;
+        add_step(trail, birth_step(job, causes, chain[length], (unsigned)trail->count));
+    trail->own = trail->count - 1;
+    trail->steps[trail->own].finding = 0;
 }
 
-static uint64_t time_of(const StoryStep *step)
+static uint64_t time_of(const TrailStep *step)
 {
     if (field_equals(step->place, "fate", "crash"))
         return UINT64_MAX;
@@ -170,10 +170,10 @@ static uint64_t time_of(const StoryStep *step)
     return 2 * field_count(step->place, "launch") + !field_text(step->place, "kernel");
 }
 
-static void sort_by_time(StoryStep *steps, size_t count)
+static void sort_by_time(TrailStep *steps, size_t count)
 {
     for (size_t i = 1; i < count; i++) { /* qsort() is not stable */
-        StoryStep step = steps[i];
+        TrailStep step = steps[i];
         size_t at = i;
         for (; at && time_of(&steps[at - 1]) > time_of(&step); at--)
             steps[at] = steps[at - 1];
@@ -194,10 +194,10 @@ static bool has_fate(const json_t *finding, const json_t *fate)
 }
 
 /* An Inf inherits the fates of its NaN, and they are told under that. */
-static void hand_down_fates(StoryStep *steps, size_t count)
+static void hand_down_fates(TrailStep *steps, size_t count)
 {
     const json_t *effect = NULL;
-    for (StoryStep *step = steps; step < steps + count; step++) {
+    for (TrailStep *step = steps; step < steps + count; step++) {
         if (step->kind == STEP_BIRTH)
             effect = step->place;
         else if (has_fate(effect, step->place))
@@ -207,39 +207,39 @@ static void hand_down_fates(StoryStep *steps, size_t count)
     }
 }
 
-static void follow_value(Job *job, const Stories *stories, size_t index, Story *story)
+static void follow_value(Job *job, const Causes *causes, size_t index, Trail *trail)
 {
-    add_births(job, stories, index, story);
-    unsigned depth = (unsigned)story->count, effects = 0;
-    for (size_t effect = stories->first_effect[index]; effect;
-         effect = stories->next_effect[effect - 1]) {
+    add_births(job, causes, index, trail);
+    unsigned depth = (unsigned)trail->count, effects = 0;
+    for (size_t effect = causes->first_effect[index]; effect;
+         effect = causes->next_effect[effect - 1]) {
         if (effects++ < MOST_EFFECTS)
-            add_step(story, birth_step(job, stories, effect - 1, depth));
+            add_step(trail, birth_step(job, causes, effect - 1, depth));
         else
-            story->left_out++;
+            trail->left_out++;
     }
-    FIELD_EACH (fate, json_array_get(stories->findings, index), "fates")
-        add_step(story, fate_step(job, fate, depth));
-    sort_by_time(story->steps + depth, story->count - depth);
-    hand_down_fates(story->steps + depth, story->count - depth);
+    FIELD_EACH (fate, json_array_get(causes->findings, index), "fates")
+        add_step(trail, fate_step(job, fate, depth));
+    sort_by_time(trail->steps + depth, trail->count - depth);
+    hand_down_fates(trail->steps + depth, trail->count - depth);
 }
 
-const Story *story_of(Job *job, const Stories *stories, size_t index)
+const Trail *trail_of(Job *job, const Causes *causes, size_t index)
 {
-    const json_t *finding = json_array_get(stories->findings, index);
-    Story *story = NEW(job, Story, 1);
-    story->follows_value = field_text(finding, "format") != NULL;
-    if (story->follows_value) {
-        follow_value(job, stories, index, story);
-        return story;
+    const json_t *finding = json_array_get(causes->findings, index);
+    Trail *trail = NEW(job, Trail, 1);
+    trail->follows_value = field_text(finding, "format") != NULL;
+    if (trail->follows_value) {
+        follow_value(job, causes, index, trail);
+        return trail;
     }
-    add_births(job, stories, index, story); /* a fault may have a cause */
-    StoryStep *own = &story->steps[story->own];
+    add_births(job, causes, index, trail); /* a fault may have a cause */
+    TrailStep *own = &trail->steps[trail->own];
     own->kind = STEP_PLACE;
     own->title = field_text_or(finding, "role", own->title);
     own->detail = field_text(finding, "operation");
     FIELD_EACH (place, finding, "related")
-        add_step(story, (StoryStep){STEP_PLACE, field_text_or(place, "role", "related"),
+        add_step(trail, (TrailStep){STEP_PLACE, field_text_or(place, "role", "related"),
                                     field_text(place, "text"), place, .depth = own->depth + 1});
-    return story;
+    return trail;
 }

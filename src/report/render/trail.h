@@ -1,8 +1,8 @@
 /* A finding of a JSON report as a row of steps, which the page draws and SARIF lists. */
 #pragma once
 
-#include "report/fields.h"
-#include "report/report.h"
+#include "report/document/fields.h"
+#include "report/collect/report.h"
 
 enum {
     MOST_STEPS = 48
@@ -23,24 +23,24 @@ typedef struct {
     const char *doubt;          /* says that it, or its tie to its parent, is inferred; or null */
     unsigned depth;             /* its parent is the last step before it with one less */
     size_t finding;             /* 1 + the index of another finding that tells of it, or 0 */
-} StoryStep;
+} TrailStep;
 
 typedef struct {
-    StoryStep steps[MOST_STEPS];
+    TrailStep steps[MOST_STEPS];
     size_t count, left_out;
     size_t own; /* the step at the finding's own place */
     bool follows_value;
-} Story;
+} Trail;
 
 /* A report's findings, with the way from each cause to what it led to. */
 typedef struct {
     const json_t *findings;
     size_t count;
     size_t *first_effect, *next_effect; /* 1 + an index, or 0 */
-} Stories;
+} Causes;
 
-Stories stories_open(Job *job, const json_t *document);
-const Story *story_of(Job *job, const Stories *stories, size_t index);
+Causes causes_open(Job *job, const json_t *document);
+const Trail *trail_of(Job *job, const Causes *causes, size_t index);
 
 /* An unknown one counts as an error. */
 Severity finding_severity(const json_t *finding);

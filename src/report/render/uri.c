@@ -1,4 +1,4 @@
-#include "report/uri.h"
+#include "report/render/uri.h"
 
 /* Without empty parts, `.`, and the `..` that can be resolved. The top folder is "". */
 static const char *normalised(Job *job, const char *path)

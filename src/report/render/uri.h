@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/job.h"
-#include "report/fields.h"
+#include "report/document/fields.h"
 
 /* Relative to the report's `source_root` if the file lies under that; else a file: URI. */
 const char *uri_of_file(Job *job, const json_t *document, const char *path);

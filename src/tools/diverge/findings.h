@@ -1,6 +1,6 @@
 /* How diverge makes findings of its counters. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 extern const Reader diverge_reader;

@@ -1,6 +1,6 @@
 /* How hang makes findings of what the watchdog sees. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 extern const Reader hang_reader;

@@ -1,6 +1,6 @@
 /* How port makes findings of a process's copies, launches and counters. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 extern const Reader port_reader;

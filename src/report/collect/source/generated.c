@@ -1,6 +1,6 @@
-#include "report/origins.h"
+#include "report/collect/source/generated.h"
 
-#include "report/stack_entries.h"
+#include "report/collect/source/stack_entries.h"
 
 #include <fnmatch.h>
 
@@ -62,16 +62,16 @@ static bool tells_operation(Does does)
     return does == DOES_DIVIDE || does == DOES_ROOT || does == DOES_LOG || does == DOES_EXP;
 }
 
-static Origin origin_of(Reader r, OriginOperation operation)
+static Original original_of(Reader r, OriginOperation operation)
 {
-    return (Origin){.source = {read_text(r.job, r.log, operation.file), operation.line},
+    return (Original){.source = {read_text(r.job, r.log, operation.file), operation.line},
                     .module = read_text(r.job, r.log, operation.module)};
 }
 
 /* Of the operations of a kernel's line, or with 0 of the whole kernel, this takes the first that
    could have made the instruction, else the first risky one, else the last, whose result is stored.
  */
-static Origin choose_among(Reader r, const OriginEntry *entry, size_t count, unsigned kernel_line)
+static Original choose_among(Reader r, const OriginEntry *entry, size_t count, unsigned kernel_line)
 {
     OriginOperation chosen = {0};
     Fit best = FIT_NONE;
@@ -85,21 +85,21 @@ static Origin choose_among(Reader r, const OriginEntry *entry, size_t count, uns
             best = fit;
         }
     }
-    Origin origin = origin_of(r, chosen);
+    Original original = original_of(r, chosen);
     bool is_told = best == FIT_KIND && tells_operation(r.does);
-    for (size_t i = 0; i < count && !origin.is_guessed; i++) {
+    for (size_t i = 0; i < count && !original.is_guessed; i++) {
         OriginOperation other = entry->operations[i];
         if (other.kernel_line == kernel_line && (!is_told || fit_of(r, other) == FIT_KIND))
-            origin.is_guessed = !same_line(origin.source, origin_of(r, other).source);
+            original.is_guessed = !same_line(original.source, original_of(r, other).source);
     }
-    return origin;
+    return original;
 }
 
-static Origin choose_operation(Reader r, const OriginEntry *entry, size_t size)
+static Original choose_operation(Reader r, const OriginEntry *entry, size_t size)
 {
     size_t stated = entry->count, room = (size - sizeof *entry) / sizeof(OriginOperation);
-    Origin origin = choose_among(r, entry, MIN(stated, room), r.kernel_line);
-    return origin.source.file ? origin : choose_among(r, entry, MIN(stated, room), 0);
+    Original original = choose_among(r, entry, MIN(stated, room), r.kernel_line);
+    return original.source.file ? original : choose_among(r, entry, MIN(stated, room), 0);
 }
 
 /* A generated file's functions call one another, and only the innermost launches. */
@@ -116,22 +116,22 @@ static bool launches_from(const LogHeader *log, const OriginEntry *entry, const 
 /* Kernels of one name, and generated files, may serve several functions. A wrong line is worse than
    none. */
 typedef struct {
-    Origin origin;
+    Original original;
     bool voted, disputed;
 } Vote;
 
-static void cast_vote(Vote *vote, Origin origin)
+static void cast_vote(Vote *vote, Original original)
 {
-    vote->disputed |= vote->voted && !same_line(vote->origin.source, origin.source);
-    const char *module = vote->origin.module;
-    if (vote->voted && (!module || !origin.module || strcmp(module, origin.module) != 0))
-        origin.module = NULL;
-    origin.is_guessed |= vote->origin.is_guessed;
+    vote->disputed |= vote->voted && !same_line(vote->original.source, original.source);
+    const char *module = vote->original.module;
+    if (vote->voted && (!module || !original.module || strcmp(module, original.module) != 0))
+        original.module = NULL;
+    original.is_guessed |= vote->original.is_guessed;
     vote->voted = true;
-    vote->origin = origin;
+    vote->original = original;
 }
 
-Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
+Original original_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
                    const HostFrames *python, unsigned kernel_line, Does does)
 {
     Reader reader = {job, log, kernel_line, does};
@@ -146,15 +146,15 @@ Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *
         bool is_generated_line = launches_from(log, entry, python);
         if (!is_generated_line && !text_is(log, entry->name, kernel))
             continue;
-        Origin origin = choose_operation(reader, entry, size);
+        Original original = choose_operation(reader, entry, size);
         SourceLine compiled_at = read_python_line(job, log, entry->compiled_at);
         /* A library's function is compiled at its first call, and then serves every line. */
-        if (!is_generated_line && same_line(origin.source, compiled_at))
-            origin.source = called_at;
-        cast_vote(&anywhere, origin);
+        if (!is_generated_line && same_line(original.source, compiled_at))
+            original.source = called_at;
+        cast_vote(&anywhere, original);
         if (same_line(compiled_at, called_at))
-            cast_vote(&compiled_here, origin);
+            cast_vote(&compiled_here, original);
     }
     const Vote *vote = compiled_here.voted ? &compiled_here : &anywhere;
-    return vote->disputed ? (Origin){0} : vote->origin;
+    return vote->disputed ? (Original){0} : vote->original;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/stack.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 
 /* What an instruction does, which tells the operations of a fused kernel apart. */
 typedef enum {
@@ -23,9 +23,9 @@ typedef struct {
     SourceLine source; /* none if the code is not known to be generated */
     const char *module;
     bool is_guessed; /* other lines are possible too */
-} Origin;
+} Original;
 
 /* Of a launch of the symbol `kernel` from the frames `python`, in the process that has `origins`.
    `kernel_line` is the instruction's line in the generated kernel, or 0. */
-Origin origin_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
+Original original_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
                    const HostFrames *python, unsigned kernel_line, Does does);

@@ -1,4 +1,4 @@
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 
 #include "cubin/gcc.h"
 #include "cubin/line_image.h"

@@ -1,7 +1,7 @@
 /* From an instruction to the user's own source line. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 #include "sass/insn.h"
 
 typedef struct LineTable LineTable;

@@ -1,6 +1,6 @@
-#include "report/stack_entries.h"
+#include "report/collect/source/stack_entries.h"
 
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 
 #include <limits.h>
 

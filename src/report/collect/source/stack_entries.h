@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/stack.h"
-#include "report/symbols.h"
+#include "report/collect/source/symbols.h"
 
 /* A copy, or null. */
 const char *read_text(Job *job, const LogHeader *log, EntryId id);

@@ -1,9 +1,9 @@
-#include "report/stacks.h"
+#include "report/collect/source/stacks.h"
 
 #include "cubin/gcc.h"
-#include "report/callers.h"
-#include "report/lines.h"
-#include "report/stack_entries.h"
+#include "report/document/callers.h"
+#include "report/collect/source/lines.h"
+#include "report/collect/source/stack_entries.h"
 
 #include <zlib.h>
 
@@ -103,14 +103,14 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel, unsign
     if (!call.source.file && (!*kernel || gcc_is_region(kernel))) /* the directive's line */
         call.source = caller;
 
-    Origin origin =
-        origin_find(s->job, s->log, parts.origins, kernel, &python, generated_line, does);
-    if (origin.source.file)
-        call.source = origin.source;
-    if (origin.source.file && parts.forward)
-        call.forward = origin.source;
-    call.is_guessed = origin.source.file && origin.is_guessed;
-    call.module = module_path(s->job, call.module, origin.module);
+    Original original =
+        original_find(s->job, s->log, parts.origins, kernel, &python, generated_line, does);
+    if (original.source.file)
+        call.source = original.source;
+    if (original.source.file && parts.forward)
+        call.forward = original.source;
+    call.is_guessed = original.source.file && original.is_guessed;
+    call.module = module_path(s->job, call.module, original.module);
     return call;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/record.h"
-#include "report/origins.h"
+#include "report/collect/source/generated.h"
 
 typedef struct Stacks Stacks;
 

@@ -1,4 +1,4 @@
-#include "report/symbols.h"
+#include "report/collect/source/symbols.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

@@ -1,4 +1,4 @@
-#include "report/incidents.h"
+#include "report/document/merge/incidents.h"
 
 #include <stdlib.h>
 

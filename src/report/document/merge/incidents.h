@@ -2,7 +2,7 @@
    ranges of steps that do not overlap. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 /* The last step with the finding, which is never below its first; 0 without steps. */
 uint64_t finding_last_step(const Finding *finding);

@@ -1,11 +1,11 @@
-#include "report/merge.h"
+#include "report/document/merge/merge.h"
 
-#include "report/branches.h"
-#include "report/coverage.h"
-#include "report/excerpts.h"
-#include "report/incidents.h"
-#include "report/ranks.h"
-#include "report/series.h"
+#include "tools/diverge/report/branches.h"
+#include "report/collect/coverage.h"
+#include "report/document/excerpts.h"
+#include "report/document/merge/incidents.h"
+#include "report/document/ranks.h"
+#include "tools/fence/report/series.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Makes one report of several: of a job's ranks, or of separate runs of one tool. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 /* Words a finding anew, once its figures have been added up. */
 typedef void Retell(Job *job, Finding *finding);

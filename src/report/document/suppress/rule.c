@@ -1,4 +1,4 @@
-#include "report/rule.h"
+#include "report/document/suppress/rule.h"
 
 #include "base/inert.h"
 #include "base/text_file.h"

@@ -1,8 +1,8 @@
-#include "report/suppress.h"
+#include "report/document/suppress/suppress.h"
 
-#include "report/callers.h"
-#include "report/lines.h"
-#include "report/rule.h"
+#include "report/document/callers.h"
+#include "report/collect/source/lines.h"
+#include "report/document/suppress/rule.h"
 
 #include <fnmatch.h>
 #include <search.h>

@@ -1,7 +1,7 @@
 /* Rules that take known findings out of a report. docs/suppressions.md has the format. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 typedef struct Suppressions Suppressions;
 

@@ -1,13 +1,13 @@
-#include "report/saved.h"
+#include "report/document/validate/saved.h"
 
-#include "report/branches.h"
-#include "report/coverage.h"
-#include "report/excerpts.h"
-#include "report/measurements.h"
-#include "report/ranks.h"
-#include "report/saved_fields.h"
-#include "report/saved_finding.h"
-#include "report/series.h"
+#include "tools/diverge/report/branches.h"
+#include "report/collect/coverage.h"
+#include "report/document/excerpts.h"
+#include "report/render/text/measurements.h"
+#include "report/document/ranks.h"
+#include "report/document/validate/schema.h"
+#include "report/document/validate/saved_finding.h"
+#include "tools/fence/report/series.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Reads a saved report of any tool and any earlier version. docs/clusters.md has the limits. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 enum {
     LARGEST_SAVED_REPORT = 256 << 20,

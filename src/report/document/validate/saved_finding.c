@@ -1,10 +1,10 @@
-#include "report/saved_finding.h"
+#include "report/document/validate/saved_finding.h"
 
 #include "base/shell.h"
-#include "report/ranks.h"
-#include "report/saved.h"
-#include "report/saved_fields.h"
-#include "report/secrets.h"
+#include "report/document/ranks.h"
+#include "report/document/validate/saved.h"
+#include "report/document/validate/schema.h"
+#include "report/document/secrets.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "report/saved_fields.h"
+#include "report/document/validate/schema.h"
 
-#include "report/ranks.h"
+#include "report/document/ranks.h"
 
 static _Noreturn void refuse(Job *job, const char *name, const char *expected)
 {

@@ -2,7 +2,7 @@
    the wrong type fails the job with its name. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 #include <jansson.h>
 

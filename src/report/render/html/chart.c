@@ -1,4 +1,4 @@
-#include "report/html/chart.h"
+#include "report/render/html/chart.h"
 
 #include <math.h>
 #include <unistr.h>

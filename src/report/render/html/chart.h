@@ -1,7 +1,7 @@
 /* Bars and lines over a row of labelled points. */
 #pragma once
 
-#include "report/html/page.h"
+#include "report/render/html/page.h"
 
 enum {
     MOST_TRACES = 4

@@ -1,8 +1,8 @@
-#include "report/excerpts.h"
-#include "report/html/listing.h"
-#include "report/html/picture.h"
-#include "report/html/sections.h"
-#include "report/kinds.h"
+#include "report/document/excerpts.h"
+#include "report/render/html/listing.h"
+#include "report/render/html/picture.h"
+#include "report/render/html/sections.h"
+#include "report/document/tools.h"
 
 enum {
     OPEN_FINDINGS = 5,
@@ -26,7 +26,7 @@ static bool is_told_elsewhere(const char *key)
     return false;
 }
 
-static void write_origin(const Page *page, const json_t *from)
+static void write_provenance(const Page *page, const json_t *from)
 {
     html_fact(page, "loaded from", field_text(from, "address"));
     FIELD_EACH (launch, from, "launches") {
@@ -38,18 +38,18 @@ static void write_origin(const Page *page, const json_t *from)
     }
 }
 
-static void write_facts(const Page *page, const json_t *finding, const Story *story)
+static void write_facts(const Page *page, const json_t *finding, const Trail *trail)
 {
     const char *block = value_text(page, json_object_get(finding, "block"));
     const char *thread = value_text(page, json_object_get(finding, "thread"));
     html(page, "<dl class=facts>");
     html_fact(page, "kernel", field_text(finding, "kernel"));
-    if (story->follows_value && block && thread)
+    if (trail->follows_value && block && thread)
         html_fact(page, "first in",
                   job_format(page->job, "block (%s), thread (%s)", block, thread));
     if (field_length(finding, "ranks") > 1)
         html_fact(page, "as seen in rank", value_text(page, json_object_get(finding, "rank")));
-    write_origin(page, json_object_get(finding, "came_from"));
+    write_provenance(page, json_object_get(finding, "came_from"));
     const char *key;
     json_t *value;
     size_t shown = 0;
@@ -66,7 +66,7 @@ static void write_facts(const Page *page, const json_t *finding, const Story *st
     html(page, "</dl>\n");
 }
 
-static void write_heading(const Page *page, const json_t *finding, const Story *story)
+static void write_heading(const Page *page, const json_t *finding, const Trail *trail)
 {
     const char *kernel = kernel_label(page->job, finding);
     uint64_t count = field_count(finding, "count");
@@ -88,7 +88,7 @@ static void write_heading(const Page *page, const json_t *finding, const Story *
         html(page, "<span>step %lu</span> ", step);
     if (field_count(finding, "launch"))
         html(page, "<span>launch %lu</span> ", field_count(finding, "launch"));
-    if (story->follows_value || count > 1)
+    if (trail->follows_value || count > 1)
         html(page, "<span>%s%s</span> ",
              json_is_false(json_object_get(finding, "count_exact")) ? "at least " : "",
              counted(page, count, "time"));
@@ -114,25 +114,25 @@ static void write_details(const Page *page, const json_t *finding)
         html(page, "<p class=detail>%s</p>", advice);
 }
 
-static void write_finding(const Page *page, const Stories *stories, size_t index,
+static void write_finding(const Page *page, const Causes *causes, size_t index,
                           const bool *is_listed)
 {
-    const json_t *finding = json_array_get(stories->findings, index);
-    const Story *story = story_of(page->job, stories, index);
+    const json_t *finding = json_array_get(causes->findings, index);
+    const Trail *trail = trail_of(page->job, causes, index);
     bool is_full = index < FULL_FINDINGS;
     bool is_open = index < OPEN_FINDINGS && finding_severity(finding) != SEVERITY_NOTE;
     html(page, "<details class=\"finding %s\" id=f%zu%s>", severity_name(finding_severity(finding)),
          index + 1, is_open ? " open" : "");
-    write_heading(page, finding, story);
+    write_heading(page, finding, trail);
     html(page, "<div class=body><div>");
-    if (is_full && story->follows_value)
-        html_picture(page, story, is_listed);
+    if (is_full && trail->follows_value)
+        html_picture(page, trail, is_listed);
     write_details(page, finding);
-    write_facts(page, finding, story);
+    write_facts(page, finding, trail);
     html(page, "</div><div>");
-    html_source(page, story, is_full ? EXCERPT_CONTEXT : 0);
+    html_source(page, trail, is_full ? EXCERPT_CONTEXT : 0);
     if (is_full)
-        html_sass(page, story);
+        html_sass(page, trail);
     html_stack(page, finding);
     html(page, "</div></div></details>\n");
 }
@@ -170,9 +170,9 @@ static void write_filter(const Page *page)
 }
 
 /* The gravest, by index. */
-static const bool *choose_listed(const Page *page, const Stories *stories)
+static const bool *choose_listed(const Page *page, const Causes *causes)
 {
-    bool *is_listed = NEW(page->job, bool, stories->count);
+    bool *is_listed = NEW(page->job, bool, causes->count);
     size_t count = 0;
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         FIELD_EACH (finding, page->document, "findings") {
@@ -185,20 +185,20 @@ static const bool *choose_listed(const Page *page, const Stories *stories)
 
 void html_findings(const Page *page)
 {
-    Stories stories = stories_open(page->job, page->document);
-    if (!stories.count)
+    Causes causes = causes_open(page->job, page->document);
+    if (!causes.count)
         return;
     html(page, "<section id=findings><h2>Findings</h2>\n");
     html_picture_shapes(page);
     write_kinds(page);
     write_filter(page);
-    const bool *is_listed = choose_listed(page, &stories);
-    for (size_t i = 0; i < stories.count; i++) {
+    const bool *is_listed = choose_listed(page, &causes);
+    for (size_t i = 0; i < causes.count; i++) {
         Job scratch = {0};
         if (is_listed[i])
-            write_finding(&(Page){&scratch, page->out, page->document}, &stories, i, is_listed);
+            write_finding(&(Page){&scratch, page->out, page->document}, &causes, i, is_listed);
         job_release(&scratch);
     }
-    html_left_out(page, stories.count - MIN(stories.count, LISTED_FINDINGS));
+    html_left_out(page, causes.count - MIN(causes.count, LISTED_FINDINGS));
     html(page, "</section>\n");
 }

@@ -1,7 +1,7 @@
-#include "report/html/html.h"
+#include "report/render/html/html.h"
 
 #include "page_assets.h"
-#include "report/html/sections.h"
+#include "report/render/html/sections.h"
 
 /* The browser runs the page's own style and script, and loads nothing. */
 #define POLICY                                                                                     \

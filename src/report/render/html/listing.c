@@ -1,4 +1,4 @@
-#include "report/html/listing.h"
+#include "report/render/html/listing.h"
 
 #include <stdlib.h>
 
@@ -7,28 +7,28 @@ enum {
     MOST_FRAMES = 128
 };
 
-static bool share_file(const StoryStep *a, const StoryStep *b)
+static bool share_file(const TrailStep *a, const TrailStep *b)
 {
     return !strcmp(field_text_or(a->place, "file", ""), field_text_or(b->place, "file", ""));
 }
 
-static unsigned line_of(const StoryStep *step)
+static unsigned line_of(const TrailStep *step)
 {
     return place_source(step->place).line;
 }
 
 static int by_line(const void *left, const void *right)
 {
-    const StoryStep *a = *(const StoryStep *const *)left, *b = *(const StoryStep *const *)right;
+    const TrailStep *a = *(const TrailStep *const *)left, *b = *(const TrailStep *const *)right;
     return line_of(a) != line_of(b) ? (line_of(a) > line_of(b) ? 1 : -1) : (a > b) - (a < b);
 }
 
-static void write_annotation(const Page *page, const Story *story, const StoryStep *step)
+static void write_annotation(const Page *page, const Trail *trail, const TrailStep *step)
 {
-    const json_t *own = story->steps[story->own].place;
+    const json_t *own = trail->steps[trail->own].place;
     uint64_t launch = field_count(step->place, "launch");
     bool is_titled = step->kind != STEP_PLACE || !step->detail;
-    html(page, "<p class=\"said %s\">", step_class(story, step));
+    html(page, "<p class=\"said %s\">", step_class(trail, step));
     if (is_titled)
         html(page, step->detail ? "<b>%.800s:</b> " : "<b>%.800s</b>", step->title);
     html(page, "%.4000s", step->detail ? step->detail : "");
@@ -48,7 +48,7 @@ static void write_line(const Page *page, SourceLine source, bool is_marked)
 }
 
 /* The steps are of one file, by rising line. */
-static void write_file(const Page *page, const Story *story, const StoryStep *const *steps,
+static void write_file(const Page *page, const Trail *trail, const TrailStep *const *steps,
                        size_t count, unsigned context)
 {
     const char *file = place_source(steps[0]->place).file;
@@ -61,7 +61,7 @@ static void write_file(const Page *page, const Story *story, const StoryStep *co
         for (uint64_t at = first; at <= line; at++)
             write_line(page, (SourceLine){file, (unsigned)at}, at == line);
         for (; i < count && line_of(steps[i]) == line; i++)
-            write_annotation(page, story, steps[i]);
+            write_annotation(page, trail, steps[i]);
         shown = line ? MIN(line + context, i < count ? line_of(steps[i]) - 1 : UINT32_MAX) : 0;
         for (uint64_t at = line + 1ULL; at <= shown; at++)
             write_line(page, (SourceLine){file, (unsigned)at}, false);
@@ -69,27 +69,27 @@ static void write_file(const Page *page, const Story *story, const StoryStep *co
     html(page, "</div>\n");
 }
 
-void html_source(const Page *page, const Story *story, unsigned context)
+void html_source(const Page *page, const Trail *trail, unsigned context)
 {
     bool is_shown[MOST_STEPS] = {0};
-    for (size_t turn = 0; turn < story->count; turn++) {
-        const StoryStep *first = &story->steps[(story->own + turn) % story->count],
+    for (size_t turn = 0; turn < trail->count; turn++) {
+        const TrailStep *first = &trail->steps[(trail->own + turn) % trail->count],
                         *steps[MOST_STEPS];
         size_t count = 0;
-        for (size_t i = 0; i < story->count; i++) {
-            const StoryStep *step = &story->steps[i];
-            bool is_drawn = context && story->follows_value && !step->detail &&
+        for (size_t i = 0; i < trail->count; i++) {
+            const TrailStep *step = &trail->steps[i];
+            bool is_drawn = context && trail->follows_value && !step->detail &&
                             !place_source(step->place).file; /* the picture says it all */
             if (is_shown[i] || is_drawn || !share_file(first, step))
                 continue;
             is_shown[i] = true;
             steps[count++] = step;
         }
-        qsort(steps, count, sizeof(const StoryStep *), by_line);
+        qsort(steps, count, sizeof(const TrailStep *), by_line);
         if (count)
-            write_file(page, story, steps, count, context);
+            write_file(page, trail, steps, count, context);
     }
-    html_left_out(page, story->left_out);
+    html_left_out(page, trail->left_out);
 }
 
 typedef struct {
@@ -112,9 +112,9 @@ static size_t read_sass(const Page *page, const json_t *place, Instruction *inst
     return count;
 }
 
-static void write_sass(const Page *page, const Story *story, const StoryStep *step)
+static void write_sass(const Page *page, const Trail *trail, const TrailStep *step)
 {
-    bool is_open = step == &story->steps[story->own];
+    bool is_open = step == &trail->steps[trail->own];
     Instruction instructions[MOST_SASS_LINES];
     const Instruction *end = instructions + read_sass(page, step->place, instructions);
     uint64_t offset = field_count(step->place, "offset");
@@ -122,7 +122,7 @@ static void write_sass(const Page *page, const Story *story, const StoryStep *st
     for (const Instruction *each = instructions; each < end; each++)
         has_lines |= each->offset == offset && each->line && each->line == line_of(step);
     html(page, "<details class=\"sass %s\"%s><summary>%.800s <code>%.400s</code></summary><pre>",
-         step_class(story, step), is_open ? " open" : "", step->title,
+         step_class(trail, step), is_open ? " open" : "", step->title,
          field_text_or(step->place, "instruction", ""));
     for (const Instruction *each = instructions; each < end; each++) {
         html(page, each->offset == offset ? "<mark><i>%04lx" : "<i>%04lx", each->offset);
@@ -133,16 +133,16 @@ static void write_sass(const Page *page, const Story *story, const StoryStep *st
     html(page, "</pre></details>\n");
 }
 
-void html_sass(const Page *page, const Story *story)
+void html_sass(const Page *page, const Trail *trail)
 {
     bool has_heading = false;
-    for (size_t i = 0; i < story->count; i++) {
-        if (!field_text(story->steps[i].place, "instruction"))
+    for (size_t i = 0; i < trail->count; i++) {
+        if (!field_text(trail->steps[i].place, "instruction"))
             continue;
         if (!has_heading)
             html(page, "<h3>SASS</h3>");
         has_heading = true;
-        write_sass(page, story, &story->steps[i]);
+        write_sass(page, trail, &trail->steps[i]);
     }
 }
 

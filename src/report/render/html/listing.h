@@ -1,10 +1,10 @@
 /* A finding's places in the source, in the machine code and on the host's stack. */
 #pragma once
 
-#include "report/html/page.h"
+#include "report/render/html/page.h"
 
 /* Every step under its line, with `context` lines around. */
-void html_source(const Page *page, const Story *story, unsigned context);
+void html_source(const Page *page, const Trail *trail, unsigned context);
 
-void html_sass(const Page *page, const Story *story);
+void html_sass(const Page *page, const Trail *trail);
 void html_stack(const Page *page, const json_t *finding);

@@ -1,5 +1,5 @@
 /* The outcomes of `litmus`. */
-#include "report/html/sections.h"
+#include "report/render/html/sections.h"
 
 enum {
     OPEN_TESTS = 10

@@ -1,4 +1,4 @@
-#include "report/html/page.h"
+#include "report/render/html/page.h"
 
 #include <math.h>
 
@@ -83,14 +83,14 @@ const char *long_place(const Page *page, const json_t *object)
     return source.file ? place_text(page, source.file, source.line) : "";
 }
 
-const char *step_class(const Story *story, const StoryStep *step)
+const char *step_class(const Trail *trail, const TrailStep *step)
 {
     static const char *const classes[] = {[STEP_SOURCE] = "source",
                                           [STEP_BIRTH] = "birth",
                                           [STEP_ESCAPE] = "escape",
                                           [STEP_KILL] = "kill",
                                           [STEP_PLACE] = "related"};
-    if (step->kind == STEP_PLACE && step == &story->steps[story->own])
+    if (step->kind == STEP_PLACE && step == &trail->steps[trail->own])
         return severity_name(finding_severity(step->place));
     return classes[step->kind];
 }

@@ -1,7 +1,7 @@
 /* What the parts of the page are written with. */
 #pragma once
 
-#include "report/story.h"
+#include "report/render/trail.h"
 
 enum {
     MOST_ROWS = 2000 /* of a table */
@@ -31,7 +31,7 @@ const char *short_place(const Page *page, const json_t *object);
 const char *long_place(const Page *page, const json_t *object);
 
 /* The class that gives a step its colour. */
-const char *step_class(const Story *story, const StoryStep *step);
+const char *step_class(const Trail *trail, const TrailStep *step);
 
 /* One term of a description list, unless `text` is null or empty. */
 void html_fact(const Page *page, const char *term, const char *text);

@@ -1,4 +1,4 @@
-#include "report/html/picture.h"
+#include "report/render/html/picture.h"
 
 #include <unistr.h>
 
@@ -16,7 +16,7 @@ enum {
 #define PITCH 7.3
 
 typedef struct {
-    const StoryStep *step;
+    const TrailStep *step;
     const char *lines[4]; /* its title first */
     int line_count;
     int x, y, height;
@@ -50,7 +50,7 @@ static const char *fitted(const Page *page, const char *text, int width)
     return text;
 }
 
-static const char *band_title(const Page *page, const StoryStep *step)
+static const char *band_title(const Page *page, const TrailStep *step)
 {
     uint64_t launch = field_count(step->place, "launch");
     if (step->kind == STEP_SOURCE)
@@ -60,7 +60,7 @@ static const char *band_title(const Page *page, const StoryStep *step)
     return job_format(page->job, "launch %lu: %s", launch, kernel_label(page->job, step->place));
 }
 
-static Box make_box(const Page *page, const StoryStep *step)
+static Box make_box(const Page *page, const TrailStep *step)
 {
     const char *lines[] = {step->title, step->detail, short_place(page, step->place), step->doubt};
     Box box = {step, .x = MARGIN + INDENT * (int)step->depth};
@@ -72,14 +72,14 @@ static Box make_box(const Page *page, const StoryStep *step)
 }
 
 /* Gives the picture's height. */
-static int lay_out(const Page *page, const Story *story, Box *boxes)
+static int lay_out(const Page *page, const Trail *trail, Box *boxes)
 {
     const char *band = NULL;
     int y = 0;
-    for (size_t i = 0; i < story->count; i++) {
-        const char *title = band_title(page, &story->steps[i]);
+    for (size_t i = 0; i < trail->count; i++) {
+        const char *title = band_title(page, &trail->steps[i]);
         Box *box = &boxes[i];
-        *box = make_box(page, &story->steps[i]);
+        *box = make_box(page, &trail->steps[i]);
         box->starts_band = !band || strcmp(title, band) != 0;
         box->y = y + (box->starts_band ? BAND_TITLE + (band ? GAP : 0) : 0);
         y = box->y + box->height + GAP;
@@ -109,15 +109,15 @@ static void draw_arrow(const Page *page, const Box *boxes, const Box *box)
          parent->x + TRUNK, parent->y + parent->height, box->y + PADDING + LINE / 2, box->x);
 }
 
-static void draw_box(const Page *page, const Story *story, const Box *box, const bool *is_listed)
+static void draw_box(const Page *page, const Trail *trail, const Box *box, const bool *is_listed)
 {
-    const StoryStep *step = box->step;
+    const TrailStep *step = box->step;
     bool is_link = step->finding && is_listed[step->finding - 1];
     int width = WIDTH - MARGIN - box->x;
     if (is_link)
         html(page, "<a href=\"#f%zu\">", step->finding);
     html(page, "<g class=\"%s%s\"><rect x=%d y=%d width=%d height=%d rx=6 />",
-         step_class(story, step), step == &story->steps[story->own] ? " own" : "", box->x, box->y,
+         step_class(trail, step), step == &trail->steps[trail->own] ? " own" : "", box->x, box->y,
          width, box->height);
     for (int i = 0; i < box->line_count; i++)
         html(page, "<text x=%d y=%d>%s</text>", box->x + MARGIN, box->y + PADDING + LINE * i + 13,
@@ -125,11 +125,11 @@ static void draw_box(const Page *page, const Story *story, const Box *box, const
     html(page, is_link ? "</g></a>" : "</g>");
 }
 
-void html_picture(const Page *page, const Story *story, const bool *is_listed)
+void html_picture(const Page *page, const Trail *trail, const bool *is_listed)
 {
     Box boxes[MOST_STEPS];
-    int height = lay_out(page, story, boxes);
-    const Box *end = boxes + story->count;
+    int height = lay_out(page, trail, boxes);
+    const Box *end = boxes + trail->count;
     html(page, "<svg class=picture viewBox=\"0 0 %d %d\" aria-label=\"From birth to fate\">", WIDTH,
          height);
     for (const Box *box = boxes; box < end; box++)
@@ -138,7 +138,7 @@ void html_picture(const Page *page, const Story *story, const bool *is_listed)
     for (const Box *box = boxes; box < end; box++) {
         if (box->step->depth)
             draw_arrow(page, boxes, box);
-        draw_box(page, story, box, is_listed);
+        draw_box(page, trail, box, is_listed);
     }
     html(page, "</svg>\n");
 }

@@ -1,5 +1,5 @@
 /* A parallel job's ranks, as a map. */
-#include "report/html/sections.h"
+#include "report/render/html/sections.h"
 
 enum {
     MOST_CELLS = 8192,

@@ -1,7 +1,7 @@
 /* The sections of the page. Each writes nothing if the report has nothing for it. */
 #pragma once
 
-#include "report/html/page.h"
+#include "report/render/html/page.h"
 
 void html_summary(const Page *page);
 void html_coverage(const Page *page);

@@ -1,18 +1,18 @@
 /* The head of the page, and what was and was not checked. */
-#include "report/html/sections.h"
-#include "report/verdict.h"
+#include "report/render/html/sections.h"
+#include "report/render/assessment.h"
 
 #include <ctype.h>
 
-static const char *headline(const Page *page, const ReportVerdict *verdict)
+static const char *headline(const Page *page, const Assessment *assessment)
 {
-    size_t errors = verdict->counts[SEVERITY_ERROR], warnings = verdict->counts[SEVERITY_WARNING];
+    size_t errors = assessment->counts[SEVERITY_ERROR], warnings = assessment->counts[SEVERITY_WARNING];
     if (errors || warnings)
         return job_format(page->job, "%s, %s", counted(page, errors, "error"),
                           counted(page, warnings, "warning"));
-    if (!verdict->checked_anything)
+    if (!assessment->checked_anything)
         return "Nothing was checked";
-    if (verdict->gaps.count)
+    if (assessment->gaps.count)
         return "Not everything was checked";
     if (field_length(page->document, "remarks"))
         return "No errors or warnings, but see the remarks";
@@ -20,18 +20,18 @@ static const char *headline(const Page *page, const ReportVerdict *verdict)
                                                            : "No errors or warnings";
 }
 
-static void write_verdict(const Page *page)
+static void write_assessment(const Page *page)
 {
-    ReportVerdict verdict = verdict_of(page->job, page->document);
+    Assessment assessment = assess(page->job, page->document);
     size_t remarks = field_length(page->document, "remarks");
-    bool is_clean = verdict.checked_anything && !verdict.gaps.count && !remarks &&
-                    !verdict.counts[SEVERITY_WARNING];
+    bool is_clean = assessment.checked_anything && !assessment.gaps.count && !remarks &&
+                    !assessment.counts[SEVERITY_WARNING];
     html(page, "<div id=verdict class=%s><h2>%s</h2><ul>",
-         verdict.counts[SEVERITY_ERROR] ? "error"
+         assessment.counts[SEVERITY_ERROR] ? "error"
          : is_clean                     ? "clean"
                                         : "warning",
-         headline(page, &verdict));
-    VEC_EACH (gap, &verdict.gaps)
+         headline(page, &assessment));
+    VEC_EACH (gap, &assessment.gaps)
         html(page, "<li>%s", *gap);
     FIELD_EACH (remark, page->document, "remarks") {
         if (json_is_string(remark) && remark_index < MOST_ROWS)
@@ -124,7 +124,7 @@ void html_summary(const Page *page)
         html(page, "</code></p>");
     }
     if (!is_measurement)
-        write_verdict(page);
+        write_assessment(page);
     write_figures(page);
     write_links(page);
     html(page, "</header>\n");

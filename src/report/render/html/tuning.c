@@ -1,6 +1,6 @@
 /* The curves of `tune`. */
-#include "report/html/chart.h"
-#include "report/html/sections.h"
+#include "report/render/html/chart.h"
+#include "report/render/html/sections.h"
 #include "stress/pattern.h"
 
 #include <math.h>

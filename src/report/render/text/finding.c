@@ -1,12 +1,12 @@
-#include "report/branches.h"
-#include "report/coverage.h"
-#include "report/excerpts.h"
-#include "report/incidents.h"
-#include "report/lines.h"
-#include "report/measurements.h"
-#include "report/ranks.h"
-#include "report/series.h"
-#include "report/terminal.h"
+#include "tools/diverge/report/branches.h"
+#include "report/collect/coverage.h"
+#include "report/document/excerpts.h"
+#include "report/document/merge/incidents.h"
+#include "report/collect/source/lines.h"
+#include "report/render/text/measurements.h"
+#include "report/document/ranks.h"
+#include "tools/fence/report/series.h"
+#include "report/render/terminal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

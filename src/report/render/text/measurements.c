@@ -1,6 +1,6 @@
-#include "report/measurements.h"
+#include "report/render/text/measurements.h"
 
-#include "report/fields.h"
+#include "report/document/fields.h"
 #include "stress/pattern.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
    coverage; all its fields are extras. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 bool report_is_measurement(const Report *report);
 void measurement_write_text(const Report *report, FILE *out);

@@ -1,6 +1,6 @@
 #include "tools/diverge/findings/describe.h"
 
-#include "report/branches.h"
+#include "tools/diverge/report/branches.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* From the report's branches to its findings. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 /* Adds up the branches of all processes, and makes a finding of each line with a divergent one. */
 void describe_branches(const Reading *reading);

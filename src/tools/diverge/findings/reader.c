@@ -1,5 +1,5 @@
 /* From each kernel's counters to the report's branches. */
-#include "report/branches.h"
+#include "tools/diverge/report/branches.h"
 #include "tools/diverge/findings.h"
 #include "tools/diverge/findings/describe.h"
 #include "tools/diverge/findings/serialised.h"

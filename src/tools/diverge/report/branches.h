@@ -1,7 +1,7 @@
 /* The branches of a report: added up, as annotated source, and as JSON. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 static inline double branch_cost(const BranchCounts *counts)
 {

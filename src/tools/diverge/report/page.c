@@ -1,6 +1,6 @@
 /* The source of each kernel under `diverge`, with what its branches cost. */
-#include "report/excerpts.h"
-#include "report/html/sections.h"
+#include "report/document/excerpts.h"
+#include "report/render/html/sections.h"
 
 #include <math.h>
 #include <stdlib.h>

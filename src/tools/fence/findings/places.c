@@ -1,6 +1,6 @@
 #include "tools/fence/findings/places.h"
 
-#include "report/code.h"
+#include "report/collect/code.h"
 
 #include <stdlib.h>
 

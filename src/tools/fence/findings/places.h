@@ -3,7 +3,7 @@
 #pragma once
 
 #include "record/record.h"
-#include "report/report.h"
+#include "report/collect/report.h"
 #include "tools/fence/probes.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* The runs of `fence` on a GPU, and its repair. */
-#include "report/html/sections.h"
+#include "report/render/html/sections.h"
 
 static void write_runs(const Page *page, const char *label, const json_t *counts)
 {

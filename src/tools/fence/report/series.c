@@ -1,7 +1,7 @@
-#include "report/series.h"
+#include "tools/fence/report/series.h"
 
-#include "report/saved.h"
-#include "report/saved_fields.h"
+#include "report/document/validate/saved.h"
+#include "report/document/validate/schema.h"
 
 #include <inttypes.h>
 #include <limits.h>

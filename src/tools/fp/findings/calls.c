@@ -1,6 +1,6 @@
 #include "tools/fp/findings/calls.h"
 
-#include "report/stack_entries.h"
+#include "report/collect/source/stack_entries.h"
 
 #include <fnmatch.h>
 

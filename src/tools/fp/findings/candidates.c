@@ -1,6 +1,6 @@
 /* What the screen says in the place of a birth. */
 #include "base/shell.h"
-#include "report/secrets.h"
+#include "report/document/secrets.h"
 #include "tools/fp/findings/screened.h"
 
 #include <inttypes.h>

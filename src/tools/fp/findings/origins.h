@@ -1,7 +1,7 @@
 /* Where a value may stem from. */
 #pragma once
 
-#include "report/report.h"
+#include "report/collect/report.h"
 
 enum {
     MAX_ORIGINS = 6

@@ -2,7 +2,7 @@
    has told decide which of them a value took. */
 #pragma once
 
-#include "report/code.h"
+#include "report/collect/code.h"
 #include "tools/fp/fp.h"
 
 /* How far back a value is followed. */

@@ -1,6 +1,6 @@
 /* What `fp --histogram` and `fp --flow` add. */
-#include "report/html/chart.h"
-#include "report/html/sections.h"
+#include "report/render/html/chart.h"
+#include "report/render/html/sections.h"
 
 enum {
     MOST_HISTOGRAMS = 500,

@@ -1,7 +1,7 @@
 #include "tools/hang/findings/warnings.h"
 
 #include "cubin/line_image.h"
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 #include "tools/hang/traps.h"
 
 static Related place_at(Job *job, const LineTable *lines, const KernelPart *part,

@@ -1,6 +1,6 @@
 #include "tools/hang/observer/foresight.h"
 
-#include "report/report.h"
+#include "report/collect/report.h"
 #include "tools/hang/observer/explore.h"
 #include "tools/hang/observer/repeat.h"
 #include "tools/hang/observer/trace.h"

@@ -1,7 +1,7 @@
 /* Remedies, in the words of the programming model that a call came from. */
 #pragma once
 
-#include "report/collect.h"
+#include "report/collect/collect.h"
 
 typedef enum {
     REMEDY_KEEP_INPUT,

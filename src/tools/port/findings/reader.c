@@ -1,6 +1,6 @@
 /* Sorts one process's notes. What it keeps grows with the places that launch and copy, not with how
    often they do. */
-#include "report/lines.h"
+#include "report/collect/source/lines.h"
 #include "tools/port/findings.h"
 #include "tools/port/findings/shapes.h"
 #include "tools/port/findings/strides.h"

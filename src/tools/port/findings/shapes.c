@@ -1,7 +1,7 @@
 #include "tools/port/findings/shapes.h"
 
 #include "base/hardware.h"
-#include "report/stack_entries.h"
+#include "report/collect/source/stack_entries.h"
 #include "tools/port/port.h"
 
 #include <inttypes.h>
