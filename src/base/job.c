@@ -13,6 +13,12 @@ typedef struct Chunk {
     _Alignas(16) uint8_t data[];
 } Chunk;
 
+typedef struct Cleanup {
+    struct Cleanup *next;
+    void (*release)(void *object);
+    void *object;
+} Cleanup;
+
 /* Under ASan every allocation is a chunk of its own, so that overruns show. */
 #ifdef __SANITIZE_ADDRESS__
 #define CHUNK_SIZE 0
@@ -106,8 +112,15 @@ char *job_format(Job *job, const char *format, ...)
     return text;
 }
 
+void job_on_release(Job *job, void (*release)(void *object), void *object)
+{
+    job->cleanups = job_copy(job, &(Cleanup){job->cleanups, release, object}, sizeof(Cleanup));
+}
+
 void job_adopt(Job *job, Job *other)
 {
+    for (; other->cleanups; other->cleanups = other->cleanups->next)
+        job_on_release(job, other->cleanups->release, other->cleanups->object);
     /* Behind the head, which may still have room. */
     Chunk **link = job->chunks ? &job->chunks->next : &job->chunks, **end = &other->chunks;
     while (*end)
@@ -119,6 +132,8 @@ void job_adopt(Job *job, Job *other)
 
 void job_release(Job *job)
 {
+    for (; job->cleanups; job->cleanups = job->cleanups->next)
+        job->cleanups->release(job->cleanups->object);
     while (job->chunks) {
         Chunk *next = job->chunks->next;
         free(job->chunks);

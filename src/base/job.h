@@ -34,6 +34,7 @@ typedef struct {
     struct Chunk *chunks;
     jmp_buf *handler;
     Failure failure;
+    struct Cleanup *cleanups;
 } Job;
 
 /* Runs `work`. False if it called fail(), whose cause is then in job->failure. Calls may nest. */
@@ -53,6 +54,9 @@ void *job_copy(Job *job, const void *data, size_t size) __attribute__((returns_n
 char *job_format(Job *job, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 #define NEW(job, type, count) ((type *)job_alloc(job, count, sizeof(type)))
+
+/* Has job_release() call `release`, for what the job owns outside its arena. */
+void job_on_release(Job *job, void (*release)(void *object), void *object);
 
 /* Takes over all of another job's memory. */
 void job_adopt(Job *job, Job *other);

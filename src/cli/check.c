@@ -56,23 +56,6 @@ typedef struct {
     Live *live;
 } Destination;
 
-static void shape(Job *job, const Destination *to, Report *report)
-{
-    report->show_notes = to->forms.options->show_notes;
-    report->shows_stacks = to->forms.options->settings.backtrace;
-    suppressions_drop(job, to->suppressions, report);
-}
-
-static bool save(Job *job, Destination *to, Report *report)
-{
-    shape(job, to, report);
-    VEC_EACH (part, &report->parts)
-        shape(job, to, *part);
-    if (!report->is_early)
-        suppressions_remark_on_unused(job, to->suppressions, report);
-    return forms_save(job, &to->forms, report);
-}
-
 /* In one piece, since other ranks may share the stream. */
 static void gather_stderr(void)
 {
@@ -84,9 +67,9 @@ static void gather_stderr(void)
 static void take_early(Job *job, Report *report, void *argument)
 {
     Destination *to = argument;
-    save(job, to, report);
+    const json_t *document = forms_save_run(job, &to->forms, to->suppressions, report, &(bool){0});
     gather_stderr();
-    live_print(to->live, report);
+    live_print(job, to->live, document, to->forms.options->show_notes);
 }
 
 int command_check(Job *job, ToolId tool, int argc, char **argv)
@@ -129,14 +112,16 @@ int command_check(Job *job, ToolId tool, int argc, char **argv)
     }
 
     streams_outlast_readers(); /* again, since the runs of fence had a handler of their own */
-    bool saved = save(job, &to, &report);
+    bool saved;
+    const json_t *document = forms_save_run(job, &to.forms, to.suppressions, &report, &saved);
     gather_stderr();
     clearerr(stderr);
-    forms_write_text(job, &options, &report, stderr);
+    forms_write_text(job, &options, document, stderr);
     if ((fflush(stderr) || ferror(stderr)) && !forms_are_asked_for(&options))
-        saved = !report_count(&report, SEVERITY_ERROR) && !report_count(&report, SEVERITY_WARNING);
+        saved = !findings_count(document, SEVERITY_ERROR) &&
+                !findings_count(document, SEVERITY_WARNING);
 
-    if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) || report_lapses(&report)))
+    if (options.error_exitcode && forms_fail(document))
         return options.error_exitcode;
     if (report.was_stopped)
         return EXIT_FAILURE;

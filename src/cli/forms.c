@@ -3,12 +3,13 @@
 #include "cli/cli.h"
 #include "cli/guard.h"
 #include "cli/refresh.h"
+#include "report/document/excerpts.h"
+#include "report/document/suppress/suppress.h"
+#include "report/document/tools.h"
 #include "report/render/html/html.h"
 #include "report/render/sarif.h"
-#include "report/document/suppress/suppress.h"
+#include "report/render/text/text.h"
 #include "stress/profile.h"
-
-#include <jansson.h>
 
 static Guard guard_inputs(Job *job, const Options *options)
 {
@@ -67,24 +68,24 @@ bool forms_are_asked_for(const Options *options)
     return options->json || options->log_file || options->html || options->sarif;
 }
 
-void forms_write_text(Job *job, const Options *options, const Report *report, FILE *out)
+void forms_write_text(Job *job, const Options *options, const json_t *document, FILE *out)
 {
     if (options->gen_suppressions)
-        suppressions_generate(job, report, out);
-    report_write_text(report, out, options->print_limit);
+        suppressions_generate(job, document, out);
+    text_write((Sheet){job, out, document, options->print_limit, options->show_notes});
 }
 
-static bool write_form(Job *job, const Options *options, Form form, const Report *report, FILE *out)
+static bool write_form(Job *job, const Options *options, Form form, json_t *document, FILE *out)
 {
-    if (form == FORM_JSON)
-        return report_write_json(report, out);
     if (form == FORM_TEXT) {
-        forms_write_text(job, options, report, out);
+        forms_write_text(job, options, document, out);
         return true;
     }
-    json_t *document = report_json(report);
-    bool written = form == FORM_HTML ? html_write(document, out) : sarif_write(document, out);
-    json_decref(document);
+    json_t *plain = json_in_utf8(document);
+    bool written = form == FORM_JSON   ? write_json(plain, out)
+                   : form == FORM_HTML ? html_write(plain, out)
+                                       : sarif_write(plain, out);
+    json_decref(plain);
     return written;
 }
 
@@ -94,39 +95,62 @@ typedef struct {
 } Trouble;
 
 /* A full disk fails them all, so only the first failure is kept. */
-static void save_one(Job *job, const Options *options, Form form, const Report *report,
-                     Output *output, Trouble *trouble)
+static void save_one(Job *job, const Options *options, Form form, json_t *document, Output *output,
+                     Trouble *trouble)
 {
     FILE *out = output_start(output);
-    int error = output_commit(output, out && write_form(job, options, form, report, out));
+    int error = output_commit(output, out && write_form(job, options, form, document, out));
     if (error && !trouble->error)
         *trouble = (Trouble){*output, error};
 }
 
-static Trouble save_form(Job *job, Forms *forms, Form form, const Report *report)
-{
-    Trouble trouble = {0};
-    Output *output = &forms->files[form];
-    if (report->is_early && !output->target)
-        return trouble;
-    save_one(job, forms->options, form, report, output, &trouble);
-    VEC_EACH (part, &report->parts) {
-        Output own = output_of_rank(job, output, (*part)->ranks.reported.items[0]);
-        save_one(job, forms->options, form, *part, &own, &trouble);
-    }
-    return trouble;
-}
-
-bool forms_save(Job *job, Forms *forms, const Report *report)
+static bool save_all(Job *job, Forms *forms, json_t *document, const json_t *parts, bool is_early)
 {
     bool saved = true;
     for (Form form = 0; form < FORM_COUNT; form++) {
-        Trouble trouble = save_form(job, forms, form, report);
-        bool is_known = report->is_early && forms->errors[form] == trouble.error;
-        if (trouble.error && !is_known)
+        Trouble trouble = {0};
+        Output *output = &forms->files[form];
+        if (is_early && !output->target)
+            continue;
+        save_one(job, forms->options, form, document, output, &trouble);
+        EACH_ITEM (part, parts) {
+            const json_t *rank = field_item(json_object_get(part, "ranks"), "reported", 0);
+            Output own = output_of_rank(job, output, (uint32_t)count_of(rank));
+            save_one(job, forms->options, form, part, &own, &trouble);
+        }
+        if (trouble.error && !(is_early && forms->errors[form] == trouble.error))
             output_complain(&trouble.output, trouble.error);
         forms->errors[form] = trouble.error;
         saved &= !trouble.error;
     }
     return saved;
+}
+
+bool forms_save(Job *job, Forms *forms, json_t *document)
+{
+    return save_all(job, forms, document, NULL, false);
+}
+
+static json_t *shape(Job *job, const Options *options, const Suppressions *suppressions,
+                     const Report *report)
+{
+    json_t *document = report_document(job, report);
+    field_set(document, "backtrace", json_boolean(options->settings.backtrace));
+    suppressions_drop(job, suppressions, document);
+    sections_finish(job, document);
+    excerpts_add(document, false);
+    return document;
+}
+
+const json_t *forms_save_run(Job *job, Forms *forms, const Suppressions *suppressions,
+                             const Report *report, bool *saved)
+{
+    json_t *document = shape(job, forms->options, suppressions, report);
+    json_t *parts = job_json(job, json_array());
+    VEC_EACH (part, &report->parts)
+        json_array_append(parts, shape(job, forms->options, suppressions, *part));
+    if (!report->is_early)
+        suppressions_remark_on_unused(job, suppressions, document);
+    *saved = save_all(job, forms, document, parts, report->is_early);
+    return document;
 }

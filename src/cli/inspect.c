@@ -1,15 +1,19 @@
 /* Lists the kernels in a file, tries fp's rewriting on each, and looks for hangs. */
 #include "base/batch.h"
+#include "base/demangle.h"
 #include "cli/cli.h"
 #include "cli/device.h"
 #include "cli/forms.h"
 #include "cli/streams.h"
 #include "cubin/fatbin.h"
-#include "report/collect/coverage.h"
-#include "report/collect/report.h"
+#include "report/document/excerpts.h"
+#include "report/document/tools.h"
 #include "report/render/terminal.h"
+#include "report/render/text/finding.h"
+#include "report/render/text/text.h"
 #include "rewrite/rewrite.h"
 #include "tools/hang/findings/warnings.h"
+#include "tools/tools.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,7 +40,7 @@ typedef struct {
     FILE *out;
     char *text;
     size_t length;
-    VEC(KernelCoverage) kernels;
+    Kernels kernels;
     Job lasting; /* for the warnings, which outlive the item */
     Warnings warnings;
 } Item;
@@ -72,6 +76,19 @@ static void print_sass(FILE *out, const Arch *arch, Bytes text)
     }
 }
 
+/* Those from `first` on. */
+static void print_warnings(Job *job, const Item *item, size_t first)
+{
+    Report own = {"inspect", .command = (char *[]){NULL},
+                  .findings = {item->warnings.items + first, item->warnings.count - first}};
+    json_t *document = report_document(job, &own);
+    excerpts_add(document, false);
+    paint_on_behalf(item->out, stdout);
+    FIELD_EACH (finding, document, "findings")
+        text_write_finding(&(Sheet){job, item->out, document}, finding);
+    paint_on_behalf(NULL, NULL);
+}
+
 static void inspect_cubin(Job *job, void *argument)
 {
     Item *item = argument;
@@ -95,10 +112,8 @@ static void inspect_cubin(Job *job, void *argument)
             write_inert(item->out, kernel->failure.message);
         }
         fputs(kernel->failure.reason ? ")\n" : "can be checked\n", item->out);
-        paint_on_behalf(item->out, stdout);
-        while (warned < item->warnings.count)
-            report_write_finding(item->out, &(Report){0}, &item->warnings.items[warned++]);
-        paint_on_behalf(NULL, NULL);
+        if (warned < item->warnings.count)
+            print_warnings(job, item, warned);
         if (item->request->prints_sass && arch_find(cubin->sm))
             print_sass(item->out, arch_find(cubin->sm), text);
     }
@@ -179,7 +194,7 @@ static CodeEntries choose_cubins(Job *job, const CodeEntries *all, unsigned sm)
     return chosen;
 }
 
-static void print_summary(const Report *report, const CodeEntries *all, size_t chosen)
+static void print_summary(const json_t *document, const CodeEntries *all, size_t chosen)
 {
     size_t cubins = 0, texts = 0;
     VEC_EACH (entry, all) {
@@ -191,9 +206,9 @@ static void print_summary(const Report *report, const CodeEntries *all, size_t c
     if (texts)
         printf("not listed: %zu PTX modules, which are checked once the driver has compiled them\n",
                texts);
-    if (report->findings.count)
-        printf("spin loops that may hang: %zu\n", report->findings.count);
-    coverage_write_inspected(report, stdout);
+    if (field_length(document, "findings"))
+        printf("spin loops that may hang: %zu\n", field_length(document, "findings"));
+    text_write_kernels(stdout, document);
 }
 
 int command_inspect(Job *job, int argc, char **argv)
@@ -232,16 +247,20 @@ int command_inspect(Job *job, int argc, char **argv)
     files.command = argv + optind;
     Forms forms = forms_open(job, &files, rank_from_environment());
 
-    Report report = {
-        .tool = "inspect", .gap_names = request.tool->gap_names, .command = argv + optind};
+    Report report = {.tool = "inspect",
+                     .gap_names = tool_report(request.tool->name)->gap_names,
+                     .command = argv + optind};
     CodeEntries chosen = choose_cubins(job, &all, sm);
     report.exit_code = inspect_entries(job, &chosen, &request, &report) ? 0 : EXIT_WRONG_CALL;
-    print_summary(&report, &all, chosen.count);
+    json_t *document = report_document(job, &report);
+    sections_finish(job, document);
+    excerpts_add(document, false);
+    print_summary(document, &all, chosen.count);
     fflush(stdout);
     VEC_EACH (remark, &report.remarks) {
         fputs("warpsan: ", stderr);
         write_inert(stderr, *remark);
         fputc('\n', stderr);
     }
-    return forms_save(job, &forms, &report) ? report.exit_code : EXIT_WRONG_CALL;
+    return forms_save(job, &forms, document) ? report.exit_code : EXIT_WRONG_CALL;
 }

@@ -10,10 +10,7 @@
 #include "cli/workers.h"
 #include "cpu/executor.h"
 #include "record/room.h"
-#include "tools/diverge/findings.h"
-#include "tools/fp/findings.h"
-#include "tools/hang/findings.h"
-#include "tools/port/findings.h"
+#include "report/document/tools.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -259,23 +256,11 @@ static int start_and_wait(Job *job, Run *run, int *status)
     return error;
 }
 
-const Reader *reader_of(ToolId tool)
-{
-    static const Reader *const readers[TOOL_COUNT] = {[TOOL_FP] = &fp_reader,
-                                                      [TOOL_SCREEN] = &fp_reader,
-                                                      [TOOL_HANG] = &hang_reader,
-                                                      [TOOL_DIVERGE] = &diverge_reader,
-                                                      [TOOL_PORT] = &port_reader};
-    return readers[tool];
-}
-
 int run_program(Job *job, const RunRequest *request, Report *report)
 {
     const Tool *tool = tool_by_id(request->tool);
     *report = (Report){.tool = tool->name,
                        .device = request->device.is_cpu ? "cpu" : "gpu",
-                       .gap_names = tool->gap_names,
-                       .checks_results = request->tool != TOOL_NONE,
                        .is_observed = tool->observes && request->device.is_cpu &&
                                       !request->settings.uses_watchdog,
                        .command = request->command};
@@ -289,7 +274,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
         run.folder = folder_make(job, &request->device);
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
-    const Reader *reader = report->is_observed ? NULL : reader_of(request->tool);
+    const Reader *reader = report->is_observed ? NULL : tool_report(tool->name)->reader;
     run.log->settings.reads_journal = reader;
     run.collector = collector_open(reading, run.log, reader);
     collector_set_gleaner(run.collector, request->gleaner);

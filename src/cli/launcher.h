@@ -24,8 +24,5 @@ typedef struct {
     void (*take_early)(Job *job, Report *report, void *argument);
 } RunRequest;
 
-/* Null for a tool whose findings are finished within the program. */
-const Reader *reader_of(ToolId tool);
-
 /* Gives 0 and fills `report`, or the errno for which the program could not be started. */
 int run_program(Job *job, const RunRequest *request, Report *report);

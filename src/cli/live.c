@@ -1,8 +1,11 @@
 #include "cli/live.h"
 
 #include "cli/refresh.h"
+#include "report/render/text/finding.h"
 
+#define XXH_INLINE_ALL
 #include <stdlib.h>
+#include <xxhash.h>
 
 #define PREFIX "[live] "
 
@@ -27,64 +30,52 @@ Live *live_open(Job *job, size_t limit)
     return live;
 }
 
-/* FNV-1a. */
-static uint64_t mix_number(uint64_t hash, uint64_t number)
+/* Unlike the place by which findings are joined, it stays when a note becomes an error. */
+static uint64_t place_of(Job *job, const json_t *finding)
 {
-    return (hash ^ number) * 0x100000001b3;
+    Buffer key = {0};
+    key_add(job, &key, finding,
+            NAMES("kernel", "title", "format", "file",
+                  field_text(finding, "file") ? "line" : "offset"));
+    key_add(job, &key, json_object_get(finding, "came_from"), NAMES("what"));
+    key_add(job, &key, json_object_get(finding, "forward"), NAMES("line"));
+    FIELD_EACH (place, field_is_true(finding, "pools_related") ? NULL : finding, "related")
+        key_add(job, &key, place, NAMES(field_text(place, "file") ? "line" : "offset"));
+    return XXH3_64bits(key.items, key.count);
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text)
+static void write_if_new(Live *live, const Sheet *sheet, const json_t *finding)
 {
-    while (text && *text)
-        hash = mix_number(hash, (uint8_t)*text++);
-    return mix_number(hash, 0);
-}
-
-static uint64_t place_of(const Finding *finding)
-{
-    const char *const texts[] = {finding->kernel, finding->title, finding->format,
-                                 finding->source.file, finding->came_from.what};
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < COUNT(texts); i++)
-        hash = mix_text(hash, texts[i]);
-    hash = mix_number(hash, finding->source.file ? finding->source.line : finding->offset);
-    VEC_EACH (place, &finding->related) {
-        if (!finding->pools_places)
-            hash = mix_number(hash, place->source.file ? place->source.line : place->offset);
-    }
-    return mix_number(hash, finding->call.forward.line);
-}
-
-static void write_if_new(Live *live, FILE *out, const Report *early, const Finding *finding)
-{
-    uint64_t place = place_of(finding);
+    uint64_t place = place_of(sheet->job, finding);
     size_t at = 0;
     while (at < live->count && live->printed[at].place != place)
         at++;
-    if (at < live->count && live->printed[at].severity <= finding->severity)
+    if (at < live->count && live->printed[at].severity <= finding_severity(finding))
         return;
     if (at == live->limit) {
         if (!live->is_full)
-            fputs("more findings follow in the final report; --print-limit 0 shows all\n", out);
+            fputs("more findings follow in the final report; --print-limit 0 shows all\n",
+                  sheet->out);
         live->is_full = true;
         return;
     }
     live->count = MAX(live->count, at + 1);
     live->printed[at].place = place;
-    live->printed[at].severity = finding->severity;
-    report_write_finding(out, early, finding);
+    live->printed[at].severity = finding_severity(finding);
+    text_write_finding(sheet, finding);
 }
 
-void live_print(Live *live, const Report *early)
+void live_print(Job *job, Live *live, const json_t *early, bool shows_notes)
 {
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return;
-    VEC_EACH (finding, &early->findings) {
-        if (!finding->is_provisional && (finding->severity != SEVERITY_NOTE || early->show_notes))
-            write_if_new(live, out, early, finding);
+    Sheet sheet = {job, out, early, .shows_notes = shows_notes};
+    FIELD_EACH (finding, early, "findings") {
+        if (!field_is_true(finding, "provisional") && is_shown(&sheet, finding))
+            write_if_new(live, &sheet, finding);
     }
     fclose(out);
     for (char *rest = text; rest && *rest;)

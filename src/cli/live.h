@@ -1,7 +1,7 @@
 /* Prints each finding once while the program runs. Copies of the launcher do that in turn. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
 typedef struct Live Live;
 
@@ -9,4 +9,4 @@ typedef struct Live Live;
 Live *live_open(Job *job, size_t limit);
 
 /* Prints the findings that are certain, and new or graver than before. */
-void live_print(Live *live, const Report *early);
+void live_print(Job *job, Live *live, const json_t *early, bool shows_notes);

@@ -1,7 +1,7 @@
 #include "cli/output.h"
 
+#include "base/inert.h"
 #include "cli/cli.h"
-#include "report/collect/report.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,5 @@
 #include "cli/remarks.h"
 
-#include "report/collect/coverage.h"
-
 #include <inttypes.h>
 
 #define REMARK(...) (*VEC_ADD(job, &report->remarks) = job_format(job, __VA_ARGS__))
@@ -106,5 +104,5 @@ void remark_on_ending(Job *job, Report *report, const Settings *settings)
     if (!report->is_early && !report->kernels.count && starts_remote_ranks(report->command[0]))
         REMARK("no rank was seen on this machine, and warpsan cannot follow one to another; put "
                "warpsan inside the job's launcher to check every rank");
-    *VEC_ADD(job, &report->remarks) = coverage_why_nothing(report);
+    *VEC_ADD(job, &report->remarks) = report_why_nothing(report);
 }

@@ -3,10 +3,10 @@
 #include "base/text_file.h"
 #include "cli/cli.h"
 #include "cli/forms.h"
-#include "cli/launcher.h"
-#include "report/render/text/measurements.h"
+#include "report/document/coverage.h"
+#include "report/document/excerpts.h"
 #include "report/document/merge/merge.h"
-#include "report/document/ranks.h"
+#include "report/document/tools.h"
 #include "report/document/validate/saved.h"
 #include "report/render/terminal.h"
 
@@ -25,8 +25,8 @@ typedef struct {
     struct stat status;
     bool is_left_out;
     const char *run, *part_of;
-    Job job, coverage;
-    Report report;
+    Job job;
+    json_t *document;
 } Input;
 
 typedef struct {
@@ -69,39 +69,24 @@ static Inputs list_inputs(Job *job, char **paths)
     return (Inputs){job, NULL, inputs, count};
 }
 
-typedef struct {
-    Bytes text;
-    Input *input;
-} Parse;
-
-static void parse(Job *job, void *argument)
-{
-    const Parse *work = argument;
-    report_read(job, &work->input->coverage, work->text, &work->input->report);
-}
-
-static void load(Job *scratch, void *argument)
+static void load(Job *job, void *argument)
 {
     Input *input = argument;
-    Parse work = {.input = input};
-    int error = text_file_read(scratch, input->path, LARGEST_SAVED_REPORT, &work.text);
+    Bytes text;
+    int error = text_file_read(job, input->path, LARGEST_SAVED_REPORT, &text);
     if (error == EFBIG)
-        fail(scratch, REASON_TOO_LARGE, "it is larger than the limit of %d MiB",
+        fail(job, REASON_TOO_LARGE, "it is larger than the limit of %d MiB",
              LARGEST_SAVED_REPORT >> 20);
     if (error)
-        fail(scratch, REASON_INTERNAL, "%s", strerror(error));
-    if (!job_try(&input->job, parse, &work))
-        fail_with(scratch, &input->job.failure);
+        fail(job, REASON_INTERNAL, "%s", strerror(error));
+    input->document = document_read(job, text);
 }
 
 static void load_one(void *inputs, size_t number)
 {
     Input *input = (Input *)inputs + number;
-    Job scratch = {0};
     if (!input->is_left_out)
-        job_try(&scratch, load, input);
-    input->job.failure = scratch.failure;
-    job_release(&scratch);
+        job_try(&input->job, load, input);
 }
 
 static bool is_same_text(const char *a, const char *b)
@@ -109,26 +94,34 @@ static bool is_same_text(const char *a, const char *b)
     return a && b && !strcmp(a, b);
 }
 
-static void check(Inputs *all, Input *input)
+static void check(Inputs *all, const Input *input)
 {
-    Report *report = &input->report;
     if (input->job.failure.reason) {
         complain("cannot read %.400s: %s", input->path, input->job.failure.message);
         exit(EXIT_WRONG_CALL);
     }
-    if (all->first && strcmp(report->tool, all->first->report.tool) != 0)
+    const char *tool = field_text(input->document, "tool");
+    if (all->first && !field_equals(all->first->document, "tool", tool))
         WRONG_CALL(all->job,
                    "%.70s is a report of %.16s and %.70s one of %.16s; merge each tool's "
                    "by themselves",
-                   all->first->path, all->first->report.tool, input->path, report->tool);
-    if (all->first && report_is_measurement(report))
-        WRONG_CALL(all->job, "reports of %s measure one device each, and are not merged",
-                   report->tool);
+                   all->first->path, field_text(all->first->document, "tool"), input->path, tool);
+    if (all->first && is_measurement(input->document))
+        WRONG_CALL(all->job, "reports of %s measure one device each, and are not merged", tool);
     all->first = all->first ? all->first : input;
-    all->has_unchecked |= !report_checked_anything(report) && !report_is_measurement(report);
-    input->run = report->run ? job_format(all->job, "%s", report->run) : NULL;
-    input->part_of = report->part_of ? job_format(all->job, "%s", report->part_of) : NULL;
-    suppressions_drop(&input->job, all->suppressions, report);
+}
+
+static void add(Inputs *all, Input *input, Merger *merger)
+{
+    json_t *document = input->document;
+    const char *run = field_text(document, "run"), *part_of = field_text(document, "part_of");
+    input->run = run ? job_format(all->job, "%s", run) : NULL;
+    input->part_of = part_of ? job_format(all->job, "%s", part_of) : NULL;
+    all->has_unchecked |= !coverage_has_checked_launch(json_object_get(document, "coverage"));
+    suppressions_drop(&input->job, all->suppressions, document);
+    excerpts_add(document, true);
+    if (all->count > 1)
+        merger_add(merger, document, input->path);
 }
 
 /* Gives how many were read. With a single one, nothing is merged. */
@@ -147,12 +140,11 @@ static size_t merge_all(Inputs *all, Merger *merger)
                 continue;
             check(all, input);
             read++;
-            if (merger_add(merger, &input->report, input->path))
-                job_adopt(all->job, &input->job);
+            if (!is_measurement(input->document))
+                add(all, input, merger);
             if (input == all->first) /* it may be the only one */
-                job_adopt(all->job, &input->coverage);
+                job_json(all->job, json_incref(input->document));
             job_release(&input->job);
-            job_release(&input->coverage);
         }
     }
     return read;
@@ -169,40 +161,28 @@ static bool leave_out_parts(const Inputs *all)
     return any;
 }
 
-static Retell *retell_of(const char *name)
-{
-    for (ToolId tool = 0; tool < TOOL_COUNT; tool++)
-        if (!strcmp(name, tool_by_id(tool)->name) && reader_of(tool))
-            return reader_of(tool)->retell;
-    return NULL;
-}
-
-static Report read_all(Inputs *all)
+static json_t *read_all(Inputs *all)
 {
     Merger *merger = merger_open(all->job);
     size_t read = merge_all(all, merger);
-    if (leave_out_parts(all)) {
-        merger_abandon(merger);
-        merger = merger_open(all->job);
-        read = merge_all(all, merger);
-    }
+    if (leave_out_parts(all))
+        read = merge_all(all, merger = merger_open(all->job));
     if (!all->first)
         WRONG_CALL(all->job, "report needs a saved report to read; see warpsan --help");
-    if (read > 1)
-        return merger_close(merger, retell_of(all->first->report.tool));
-    merger_abandon(merger);
-    return all->first->report;
+    return read > 1 ? merger_close(merger) : all->first->document;
 }
 
 /* Ranks that one input lacks may have come with another. */
-static void judge_as_whole_job(Report *report, bool has_idle_input)
+static void judge_as_whole_job(Job *job, json_t *document, bool has_idle_input)
 {
-    report->ranks.is_for_all = true;
-    report->lapses &= ~(unsigned)LAPSE_MISSING_RANKS;
-    if (ranks_are_missing(&report->ranks))
-        report->lapses |= LAPSE_MISSING_RANKS;
-    if ((has_idle_input || report->ranks.unchecked.count) && report_checked_anything(report))
-        report->lapses |= LAPSE_IDLE_PARTS;
+    const json_t *ranks = json_object_get(document, "ranks");
+    unsigned lapses = lapses_stated(document) & ~(unsigned)LAPSE_MISSING_RANKS;
+    ranks_state_missing(job, document);
+    if (field_length(ranks, "missing"))
+        lapses |= LAPSE_MISSING_RANKS;
+    if ((has_idle_input || field_length(ranks, "unchecked")) && !(lapses & LAPSE_NOTHING_CHECKED))
+        lapses |= LAPSE_IDLE_PARTS;
+    lapses_state(document, lapses);
 }
 
 int command_report(Job *job, int argc, char **argv)
@@ -212,17 +192,20 @@ int command_report(Job *job, int argc, char **argv)
     all.suppressions =
         suppressions_read(job, options.suppressions.items, options.suppressions.count);
     Forms forms = forms_open(job, &options, (JobRank){0});
-    Report report = read_all(&all);
-    report.show_notes = options.show_notes;
-    report.shows_stacks |= options.settings.backtrace;
-    judge_as_whole_job(&report, all.has_unchecked);
-    suppressions_remark_on_unused(job, all.suppressions, &report);
+    json_t *document = read_all(&all);
+    if (!is_measurement(document)) {
+        if (options.settings.backtrace)
+            field_set(document, "backtrace", json_true());
+        judge_as_whole_job(job, document, all.has_unchecked);
+        suppressions_remark_on_unused(job, all.suppressions, document);
+        sections_finish(job, document);
+    }
 
-    bool saved = forms_save(job, &forms, &report);
-    forms_write_text(job, &options, &report, stdout);
+    bool saved = forms_save(job, &forms, document);
+    forms_write_text(job, &options, document, stdout);
     if (fflush(stdout) || ferror(stdout))
         WRONG_CALL(job, "cannot write the report: %s", strerror(errno));
-    if (options.error_exitcode && (report_count(&report, SEVERITY_ERROR) || report_lapses(&report)))
+    if (options.error_exitcode && forms_fail(document))
         return options.error_exitcode;
     return saved ? 0 : EXIT_WRONG_CALL;
 }

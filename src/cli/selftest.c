@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/gpus.h"
 #include "cli/launcher.h"
+#include "report/render/text/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -54,9 +55,12 @@ static void check_unchanged(SelftestResult *counts, const Run *native, const Run
     if (!tally(counts,
                !report->exit_code && !report->signal && !strcmp(native->output, rewritten->output)))
         fprintf(stderr, "FAILED: results differ under %s\n", report->tool);
-    if (!tally(counts,
-               report->kernels.count && report_checked_kernels(report) == report->kernels.count))
-        report_write_text(report, stderr, 1);
+    Job job = {0};
+    const json_t *document = report_document(&job, report);
+    if (!tally(counts, report->kernels.count &&
+                           !field_length(json_object_get(document, "coverage"), "unchecked")))
+        text_write((Sheet){&job, stderr, document, .limit = 1});
+    job_release(&job);
 }
 
 /* A line is "KERNEL checksum HEX nan N inf N div0 N", or ends after the checksum. */
@@ -67,11 +71,11 @@ static void check_births(SelftestResult *counts, const Report *report, char *lin
     strsep(&line, " ");
     for (const char *kind; (kind = strsep(&line, " ")) && line;) {
         uint64_t expected = strtoull(strsep(&line, " "), NULL, 10), found = 0;
-        VEC_EACH (finding, &report->findings)
-            found += !strcmp(finding->kernel, kernel) && !strcmp(finding->kind, kind) &&
-                             !finding->came_from.what
-                         ? finding->count
-                         : 0;
+        FIELD_EACH (finding, report->fields, "findings") {
+            if (field_equals(finding, "kernel", kernel) && field_equals(finding, "kind", kind) &&
+                field_equals(finding, "origin", "born"))
+                found += field_count(finding, "count");
+        }
         if (!tally(counts, found == expected))
             fprintf(stderr, "FAILED: %s: %" PRIu64 " births of %s, and fp found %" PRIu64 "\n",
                     kernel, expected, kind, found);

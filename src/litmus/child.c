@@ -1,6 +1,6 @@
 #include "litmus/child.h"
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
 #include <errno.h>
 #include <jansson.h>

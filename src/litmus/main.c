@@ -3,8 +3,8 @@
 #include "litmus/print.h"
 #include "litmus/run.h"
 #include "litmus/source.h"
-#include "report/render/text/measurements.h"
 #include "report/render/terminal.h"
+#include "report/render/text/measurements.h"
 #include "stress/profile.h"
 
 #include <stdlib.h>

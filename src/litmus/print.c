@@ -1,6 +1,6 @@
 #include "litmus/print.h"
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
 static const char *const quantifier_names[] = {
     [EXISTS] = "exists", [NOT_EXISTS] = "~exists", [FOR_ALL] = "forall"};

@@ -1,8 +1,8 @@
 #include "litmus/source.h"
 
+#include "base/inert.h"
 #include "base/text_file.h"
 #include "litmus/parse.h"
-#include "report/collect/report.h"
 
 #include <errno.h>
 

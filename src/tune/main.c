@@ -1,4 +1,5 @@
 /* The program behind `warpsan tune`. */
+#include "base/inert.h"
 #include "litmus/child.h"
 #include "litmus/run.h"
 #include "report/render/text/measurements.h"

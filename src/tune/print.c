@@ -1,6 +1,6 @@
 #include "tune/print.h"
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
 static const char *const finalist_names[] = {
     [FINALIST_NONE] = "none", [FINALIST_SHIPPED] = "shipped", [FINALIST_TUNED] = "tuned"};

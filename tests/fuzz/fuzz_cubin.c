@@ -1,5 +1,6 @@
 /* A cubin, through all that the agent and `inspect` do to a kernel. The last bytes of the ELF
    identification, which mean nothing, pick the kernel and the tool. */
+#include "base/demangle.h"
 #include "cubin/line_image.h"
 #include "fuzz.h"
 #include "report/collect/source/lines.h"

@@ -5,8 +5,8 @@
    and the bytes. A write of no bytes lets the launcher poll, as it does while the program runs. */
 #include "cli/remarks.h"
 #include "fuzz.h"
-#include "readers.h"
 #include "render.h"
+#include "tools/tools.h"
 
 #include <sys/mman.h>
 
@@ -67,12 +67,11 @@ void fuzz(Job *job, Bytes input)
     Settings settings = settings_like(&log->settings);
     Report report = {.tool = tool->name,
                      .device = "cpu",
-                     .gap_names = tool->gap_names,
-                     .checks_results = id != TOOL_NONE,
                      .is_observed = tool->observes && !settings.uses_watchdog,
                      .command = (char *const[]){"./app", NULL}};
-    Collector *collector = collector_open((Reading){job, .settings = &settings, .report = &report},
-                                          log, report.is_observed ? NULL : readers[id]);
+    Collector *collector =
+        collector_open((Reading){job, .settings = &settings, .report = &report}, log,
+                       report.is_observed ? NULL : tool_report(tool->name)->reader);
     for (unsigned polls = 0; write_some(log, &input) && polls < MOST_POLLS; polls++) {
         collector_poll(collector);
         collector_has_news(collector);
@@ -81,5 +80,5 @@ void fuzz(Job *job, Bytes input)
     collector_close(collector);
     remark_on_settings(job, &report, &settings, log, collector_summaries(collector));
     remark_on_ending(job, &report, &settings);
-    render_all(job, &report);
+    render_all(job, report_document(job, &report));
 }

@@ -1,13 +1,13 @@
 /* A suppression file, applied to a finding. The same bytes then serve as a finding's names, which
    the generated rule must cover. */
 #include "fuzz.h"
-#include "report/document/suppress/suppress.h"
+#include "report/collect/report.h"
 
 #include <stdlib.h>
 
-static Report report_on(Job *job, const char *kernel, const char *file)
+static json_t *report_on(Job *job, const char *kernel, const char *file)
 {
-    Report report = {0};
+    Report report = {"fp", .command = (char *[]){NULL}};
     Finding *finding = VEC_ADD(job, &report.findings);
     *finding = (Finding){.kind = "nan",
                          .format = "f32",
@@ -16,12 +16,12 @@ static Report report_on(Job *job, const char *kernel, const char *file)
                          .source = {file, 16},
                          .call.module = "encoder.layers.0.attention"};
     *VEC_ADD(job, &finding->call.stack) = (HostFrame){"warm_up()", "/app", {"/src/main.cu", 40}};
-    return report;
+    return report_document(job, &report);
 }
 
 static void match_generated(Job *job, void *argument)
 {
-    const Report *report = argument;
+    const json_t *report = argument;
     char *written;
     size_t size;
     FILE *out = open_memstream(&written, &size);
@@ -29,18 +29,19 @@ static void match_generated(Job *job, void *argument)
     fclose(out);
     const char *path = fuzz_file((Bytes){(const uint8_t *)written, size});
     free(written);
-    FUZZ_ASSERT(suppressions_match(suppressions_read(job, &path, 1), report->findings.items));
+    FUZZ_ASSERT(
+        suppressions_match(suppressions_read(job, &path, 1), field_item(report, "findings", 0)));
 }
 
 void fuzz(Job *job, Bytes input)
 {
     const char *name = job_format(job, "%.*s", (int)MIN(input.size, 60), input.data);
-    Report named = report_on(job, name, input.size % 2 ? name : NULL);
-    FUZZ_ASSERT(job_try(job, match_generated, &named));
+    json_t *named = report_on(job, name, input.size % 2 ? name : NULL);
+    FUZZ_ASSERT(job_try(job, match_generated, named));
 
     const char *path = fuzz_file(input);
-    Report report = report_on(job, "void solver::pivot<float>(float*, int)", "/src/edge.cu");
+    json_t *report = report_on(job, "void solver::pivot<float>(float*, int)", "/src/edge.cu");
     const Suppressions *rules = suppressions_read(job, &path, 1);
-    suppressions_drop(job, rules, &report);
-    suppressions_remark_on_unused(job, rules, &report);
+    suppressions_drop(job, rules, report);
+    suppressions_remark_on_unused(job, rules, report);
 }

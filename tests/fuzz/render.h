@@ -1,25 +1,28 @@
 #pragma once
 
 #include "fuzz.h"
+#include "report/document/excerpts.h"
+#include "report/document/suppress/suppress.h"
+#include "report/document/tools.h"
+#include "report/document/validate/saved.h"
 #include "report/render/html/html.h"
 #include "report/render/sarif.h"
-#include "report/document/validate/saved.h"
-#include "report/document/suppress/suppress.h"
+#include "report/render/text/text.h"
 
 #include <jansson.h>
 #include <stdlib.h>
 
 static inline void read_back(Job *job, void *text)
 {
-    report_read(job, job, *(const Bytes *)text, &(Report){0});
+    document_read(job, *(const Bytes *)text);
 }
 
-static inline void check_saving(const Report *report)
+static inline void check_saving(const json_t *document)
 {
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    FUZZ_ASSERT(report_write_json(report, out) && !fclose(out));
+    FUZZ_ASSERT(write_json(document, out) && !fclose(out));
     Job job = {0};
     if (!job_try(&job, read_back, &(Bytes){(const uint8_t *)text, size}) &&
         job.failure.reason != REASON_TOO_LARGE)
@@ -29,14 +32,17 @@ static inline void check_saving(const Report *report)
 }
 
 /* Writes the report in every form. */
-static inline void render_all(Job *job, Report *report)
+static inline void render_all(Job *job, json_t *document)
 {
-    report->show_notes = report->shows_stacks = true;
-    suppressions_drop(job, NULL, report);
-    suppressions_generate(job, report, fuzz_sink());
-    report_write_text(report, fuzz_sink(), 0);
-    check_saving(report);
-    json_t *document = report_json(report);
-    FUZZ_ASSERT(html_write(document, fuzz_sink()) && sarif_write(document, fuzz_sink()));
-    json_decref(document);
+    if (!is_measurement(document)) {
+        field_set(document, "backtrace", json_true());
+        suppressions_drop(job, NULL, document);
+        sections_finish(job, document);
+        excerpts_add(document, true);
+    }
+    suppressions_generate(job, document, fuzz_sink());
+    text_write((Sheet){job, fuzz_sink(), document, .shows_notes = true});
+    const json_t *plain = job_json(job, json_in_utf8(document));
+    check_saving(plain);
+    FUZZ_ASSERT(html_write(plain, fuzz_sink()) && sarif_write(plain, fuzz_sink()));
 }

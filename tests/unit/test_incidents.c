@@ -1,6 +1,8 @@
 #include "support.h"
 
-#include "report/document/merge/incidents.h"
+#include "report/collect/report.h"
+#include "report/document/findings.h"
+#include "report/document/merge/join.h"
 
 static Finding birth(const char *module, uint64_t step, uint64_t last_step)
 {
@@ -14,11 +16,10 @@ static Finding birth(const char *module, uint64_t step, uint64_t last_step)
                      .last_step = last_step};
 }
 
-static Report merged(Finding *findings, size_t count)
+static const json_t *merged(Finding *findings, size_t count)
 {
     Report report = {.findings = {findings, count, count}};
-    report_merge_findings(&test_job, &report);
-    return report;
+    return report_join_findings(&test_job, &report);
 }
 
 TEST(a_run_keeps_two_incidents_apart_with_their_effects)
@@ -27,14 +28,13 @@ TEST(a_run_keeps_two_incidents_apart_with_their_effects)
                           birth("b", 12, 0)};
     findings[4].kind = "nan";
     findings[4].cause = 4;
-    Report report = merged(findings, COUNT(findings));
-    const Finding *found = report.findings.items;
-    assert_int_equal(report.findings.count, 3);
-    assert_string_equal(found[0].call.module, "a");
-    assert_int_equal(finding_last_step(&found[0]), 4);
-    assert_string_equal(found[1].call.module, "b");
-    assert_int_equal(finding_last_step(&found[1]), 11);
-    assert_int_equal(found[2].cause, 2);
+    const json_t *found = merged(findings, COUNT(findings));
+    assert_int_equal(json_array_size(found), 3);
+    assert_string_equal(field_text(json_array_get(found, 0), "module"), "a");
+    assert_int_equal(finding_last_step(json_array_get(found, 0)), 4);
+    assert_string_equal(field_text(json_array_get(found, 1), "module"), "b");
+    assert_int_equal(finding_last_step(json_array_get(found, 1)), 11);
+    assert_int_equal(finding_cause(found, 2), 2);
 }
 
 static Finding random_birth(void)
@@ -48,7 +48,7 @@ TEST(a_pair_shares_a_place_if_it_is_joined)
     for (int round = 0; round < 2000; round++) {
         Finding pair[] = {random_birth(), random_birth()};
         bool is_shared = findings_share_place(&pair[0], &pair[1]);
-        assert_int_equal(merged(pair, COUNT(pair)).findings.count, is_shared ? 1 : 2);
+        assert_int_equal(json_array_size(merged(pair, COUNT(pair))), is_shared ? 1 : 2);
     }
 }
 
@@ -58,9 +58,9 @@ TEST(merging_again_changes_nothing)
         Finding findings[6];
         for (size_t i = 0; i < COUNT(findings); i++)
             findings[i] = random_birth();
-        Report once = merged(findings, COUNT(findings));
-        assert_int_equal(merged(once.findings.items, once.findings.count).findings.count,
-                         once.findings.count);
+        const json_t *once = merged(findings, COUNT(findings));
+        assert_int_equal(json_array_size(job_json(&test_job, findings_join(&test_job, once))),
+                         json_array_size(once));
     }
 }
 

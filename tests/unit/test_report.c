@@ -1,5 +1,8 @@
 #include "support.h"
 
+#include "report/collect/collect.h"
+#include "report/document/tools.h"
+#include "report/render/text/text.h"
 #include "sass/operands.h"
 #include "tools/fp/findings.h"
 #include "tools/fp/fp.h"
@@ -107,20 +110,19 @@ static Sample sample(const char *name)
 static const char *render(const Sample *s, bool as_json)
 {
     Job job = {0};
-    Report report = {.tool = "fp",
-                     .gap_names = tool_fp.gap_names,
-                     .checks_results = true,
-                     .command = (char *const[]){NULL}};
+    Report report = {.tool = "fp", .command = (char *const[]){NULL}};
     static const Settings settings = {.kinds = DEFAULT_KINDS};
     collector_close(collector_open((Reading){&job, .settings = &settings, .report = &report},
                                    s->log, &fp_reader));
+    json_t *document = report_document(&job, &report);
+    sections_finish(&job, document);
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (as_json)
-        assert_true(report_write_json(&report, out));
+        assert_true(write_json(job_json(&job, json_in_utf8(document)), out));
     else
-        report_write_text(&report, out, 0);
+        text_write((Sheet){&job, out, document});
     fclose(out);
     const char *kept = job_format(&test_job, "%s", text);
     free(text);

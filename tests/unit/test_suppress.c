@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "report/document/suppress/suppress.h"
+#include "report/collect/report.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -41,8 +41,10 @@ static const Suppressions *version1(void)
     return rules_of(job_format(&test_job, "%.*s", (int)file.size, file.data));
 }
 
+/* Like the readers, it takes the call's line for the finding's. */
 static Finding with_defaults(Finding finding)
 {
+    finding.source = finding.call.source.file ? finding.call.source : finding.source;
     finding.kind = finding.kind ? finding.kind : "nan";
     finding.format = finding.format ? finding.format : "f32";
     finding.kernel = finding.kernel ? finding.kernel : "other(float*)";
@@ -52,17 +54,25 @@ static Finding with_defaults(Finding finding)
 static bool matches(const Suppressions *rules, Finding finding)
 {
     finding = with_defaults(finding);
-    return suppressions_match(rules, &finding);
+    return finding_is_suppressed(rules, &finding);
 }
 
 #define MATCHES(rules, ...) matches(rules, (Finding){__VA_ARGS__})
 #define CALLED_FROM(...) .call.stack = {(HostFrame[]){{"main"}, {__VA_ARGS__}}, 2}
 
-static const char *generated(const Report *report)
+static json_t *document_of(const Finding *findings, size_t count)
+{
+    Report report = {"fp", .command = (char *[]){NULL}};
+    for (size_t i = 0; i < count; i++)
+        *VEC_ADD(&test_job, &report.findings) = with_defaults(findings[i]);
+    return report_document(&test_job, &report);
+}
+
+static const char *generated(const Finding *findings, size_t count)
 {
     char *text;
     FILE *out = open_memstream(&text, &(size_t){0});
-    suppressions_generate(&test_job, report, out);
+    suppressions_generate(&test_job, document_of(findings, count), out);
     fclose(out);
     const char *kept = job_format(&test_job, "%s", text);
     free(text);
@@ -130,8 +140,7 @@ TEST(a_rule_names_the_caller_of_a_closed_library)
                           {"solve()", "/app", {"/src/solve.c", 31}},
                           {"main", "/app", {"/src/main.c", 8}}};
     Finding finding = with_defaults((Finding){.call.stack = {frames, COUNT(frames)}});
-    assert_contains(generated(&(Report){.findings = {&finding, 1}}),
-                    "host-file = solve.c\nhost-line = 31\n");
+    assert_contains(generated(&finding, 1), "host-file = solve.c\nhost-line = 31\n");
 }
 
 TEST(files_as_editors_save_them)
@@ -194,19 +203,19 @@ TEST(applying_drops_counts_and_remarks)
 {
     const Suppressions *rules = rules_of("version = 1\n[a]\nkernel = a\n[also a]\nkernel = a*\n"
                                          "[earlier]\nkernel = e\n[idle]\nkernel = z\n");
-    Report report = {.suppressed = MATCHES(rules, .kernel = "e")};
-    for (const char *const *name = (const char *const[]){"a", "b", "a(int)", "c", NULL}; *name;
-         name++)
-        *VEC_ADD(&test_job, &report.findings) = with_defaults((Finding){.kernel = *name});
-    suppressions_drop(&test_job, rules, &report);
-    suppressions_remark_on_unused(&test_job, rules, &report);
-    assert_int_equal(report.suppressed, 3);
-    assert_int_equal(report.findings.count, 2);
-    assert_string_equal(report.findings.items[0].kernel, "b");
-    assert_string_equal(report.findings.items[1].kernel, "c");
-    assert_int_equal(report.remarks.count, 1);
-    assert_contains(report.remarks.items[0], "[idle] at /proc/self/fd/");
-    assert_contains(report.remarks.items[0], ":8 matched nothing");
+    Finding findings[] = {{.kernel = "a"}, {.kernel = "b"}, {.kernel = "a(int)"}, {.kernel = "c"}};
+    json_t *document = document_of(findings, COUNT(findings));
+    field_set(document, "suppressed", json_integer(MATCHES(rules, .kernel = "e")));
+    suppressions_drop(&test_job, rules, document);
+    suppressions_remark_on_unused(&test_job, rules, document);
+    assert_int_equal(field_count(document, "suppressed"), 3);
+    assert_int_equal(field_length(document, "findings"), 2);
+    assert_string_equal(field_text(field_item(document, "findings", 0), "kernel"), "b");
+    assert_string_equal(field_text(field_item(document, "findings", 1), "kernel"), "c");
+    assert_int_equal(field_length(document, "remarks"), 1);
+    const char *remark = json_string_value(field_item(document, "remarks", 0));
+    assert_contains(remark, "[idle] at /proc/self/fd/");
+    assert_contains(remark, ":8 matched nothing");
 }
 
 TEST(generated_rules_are_short_and_written_once)
@@ -219,13 +228,13 @@ TEST(generated_rules_are_short_and_written_once)
         {"inf", .format = "f16", .severity = SEVERITY_NOTE, .kernel = "mask"},
         {"inf", .format = "f64", .severity = SEVERITY_WARNING, .kernel = "gemm(double*)"},
     };
-    assert_string_equal(generated(&(Report){.findings = {findings, COUNT(findings)}}),
+    assert_string_equal(generated(findings, COUNT(findings)),
                         "# warpsan suppressions\nversion = 1\n\n"
                         "[nan in train.py:12]\nkind = nan\nformat = f32\n"
                         "kernel = (anonymous namespace)::k\nfile = train.py\nline = 12\n\n"
                         "[inf in gemm]\nkind = inf\nformat = f64\nkernel = gemm(double\\*)\n\n"
                         "# end of suppressions\n");
-    assert_string_equal(generated(&(Report){.findings = {findings + 2, 1}}), "");
+    assert_string_equal(generated(findings + 2, 1), "");
 }
 
 static const char *random_name(void)
@@ -267,9 +276,9 @@ TEST(a_generated_rule_covers_its_finding_whatever_the_names)
         Finding finding = with_defaults((Finding){.kernel = random_name()});
         if (round % 2)
             finding.source = (SourceLine){random_name(), random_below(3)};
-        const char *text = generated(&(Report){.findings = {&finding, 1}});
+        const char *text = generated(&finding, 1);
         assert_null(strpbrk(text, "\x1b\xff\r"));
-        bool covered = suppressions_match(rules_of(text), &finding);
+        bool covered = finding_is_suppressed(rules_of(text), &finding);
         assert_string_equal(covered ? "" : text, "");
     }
 }

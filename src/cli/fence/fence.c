@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "cli/fence/mpi.h"
 #include "cli/fence/repair.h"
-#include "report/collect/coverage.h"
+#include "report/collect/report.h"
 #include "report/document/ranks.h"
 #include "report/render/terminal.h"
 #include "stress/profile.h"
@@ -67,7 +67,7 @@ static void add_remark(Job *job, Report *report, const char *text)
 static void take_stressed(Job *job, Report *report, Series *series, const RunResult *run)
 {
     count(report, &series->stressed, run);
-    coverage_add(job, report, &run->report);
+    kernels_add(job, &report->kernels, &run->report.kernels);
     report->lapses |= run->report.lapses;
     const Ranks *ranks = &run->report.ranks;
     report->ranks.size = MAX(report->ranks.size, ranks->size);
@@ -147,7 +147,7 @@ static void add_failure(Job *job, Report *report, const Series *series, uint64_t
 static void explain(Job *job, Report *report, const Series *series)
 {
     if (!report_checked_anything(report))
-        REMARK("%s", series->stressed.runs ? coverage_why_nothing(report)
+        REMARK("%s", series->stressed.runs ? report_why_nothing(report)
                                            : "NOTHING WAS CHECKED: no run under stress ended");
     else if (series->stress != STRESS_NONE && !series->stressed_launches)
         REMARK("NOTHING WAS STRESSED: no launch left room for the stress, or it could not start");
@@ -157,7 +157,7 @@ static void explain(Job *job, Report *report, const Series *series)
                series->launches - series->stressed_launches, series->launches);
     if (series->stress != STRESS_NONE && !series->stressed_launches)
         report->lapses |= LAPSE_NO_STRESS;
-    if (!report->findings.count && !report_lapses(report))
+    if (!report->findings.count && !lapses_stated(report_document(job, report)))
         REMARK("runs that pass are evidence, and no proof that no fence is missing");
 }
 
@@ -166,12 +166,7 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
     const Shake *shake = &request->settings.shake;
     Series *series = NEW(job, Series, 1);
     *series = (Series){shake->seed, shake->stress, .permutes = shake->permutes};
-    *report = (Report){"fence",
-                       "gpu",
-                       tool_fence.gap_names,
-                       .checks_results = true,
-                       .command = request->command,
-                       .series = series};
+    *report = (Report){"fence", "gpu", .command = request->command};
     fprintf(stderr, "warpsan: seed %" PRIu64 "\n", series->seed);
     Rerunner *rerunner = rerunner_open(job, &options->fence, request);
     run_series(job, rerunner, options, report, series);
@@ -187,5 +182,6 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
         REMARK("signal %d (%s) ended the runs early", report->signal, strsignal(report->signal));
     }
     explain(job, report, series);
+    report_set(job, report, "series", series_json(series));
     return rerunner->error;
 }

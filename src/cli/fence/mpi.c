@@ -1,8 +1,8 @@
 #include "cli/fence/mpi.h"
 
+#include "base/inert.h"
 #include "base/shell.h"
 #include "cli/cli.h"
-#include "report/collect/report.h"
 #include "report/document/secrets.h"
 
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #include "cli/fence/input.h"
 #include "cli/launcher.h"
 #include "cli/options.h"
-#include "tools/fence/report/series.h"
 #include "tools/fence/findings/places.h"
+#include "tools/fence/report/series.h"
 
 typedef enum {
     RUN_PLAIN, /* without the agent */

@@ -1,5 +1,7 @@
 /* Tells the user where a launch stopped, in terms of the code that they built. The program's own
    fault is a finding. What the device lacks leaves the launch unchecked. */
+#include "base/demangle.h"
+#include "base/inert.h"
 #include "cpu/observer.h"
 #include "cubin/line_image.h"
 #include "report/collect/source/lines.h"
@@ -52,7 +54,7 @@ static const Node *original_node(const Function *twin, const Node *node)
     return found;
 }
 
-static SourceLine source_of(Job *job, const Stop *stop)
+static SourceLine line_of_stop(Job *job, const Stop *stop)
 {
     LineTable *table = line_table_open(job, kernel_line_image(job, stop->function->kernel));
     SourceLine source = line_table_find(job, table, stop->node->section, stop->node->offset);
@@ -85,7 +87,7 @@ static void print_place(Job *job, void *argument)
     print_inert(stderr, "  in %s, %s\n  at offset 0x%x%s: %s\n",
                 demangle(job, stop->function->name), thread_of(job, stop), stop->node->offset,
                 stop->function->original ? " of the rewritten code" : "", text);
-    SourceLine source = source_of(job, stop);
+    SourceLine source = line_of_stop(job, stop);
     if (source.file)
         print_inert(stderr, "  at %s:%u\n", source.file, source.line);
 }

@@ -1,5 +1,7 @@
 #include "report/collect/code.h"
 
+#include "base/demangle.h"
+
 const char *kernel_symbol(Job *job, const LogHeader *log, EntryId id)
 {
     size_t size;

@@ -1,7 +1,6 @@
 #include "report/collect/collect.h"
 
 #include "record/room.h"
-#include "report/collect/coverage.h"
 #include "report/collect/writer.h"
 
 #include <inttypes.h>
@@ -212,8 +211,8 @@ static void add_remarks(const Collection *c, Report *report, unsigned states)
 {
     Job *job = c->reading.job;
     bool has_bounds = false;
-    VEC_EACH (finding, &report->findings)
-        has_bounds |= !finding->count_is_exact;
+    FIELD_EACH (finding, report->fields, "findings")
+        has_bounds |= !field_is_true(finding, "count_exact");
     const struct {
         bool applies;
         unsigned lapse;
@@ -262,11 +261,11 @@ void collector_close(Collector *c)
         Report *report = (*part)->reading.report;
         if (reader && reader->conclude)
             reader->conclude(&(*part)->reading);
-        report_merge_findings(all->reading.job, report);
+        report_join_findings(all->reading.job, report);
         add_remarks(all, report, (*part)->count_states);
     }
     stacks_close(all->reading.stacks);
-    parts_join(&all->parts, reader ? reader->retell : NULL);
+    parts_join(&all->parts);
 }
 
 const ProcessSummaries *collector_summaries(const Collector *collector)

@@ -1,7 +1,6 @@
 #include "report/collect/parts.h"
 
-#include "report/collect/coverage.h"
-#include "report/document/ranks.h"
+#include "report/document/merge/merge.h"
 
 Parts parts_open(const Reading *reading)
 {
@@ -21,9 +20,9 @@ Part *parts_find(Parts *parts, JobRank rank)
     if (!rank.starter || (at > 1 && parts->all.items[at - 1]->rank.number == rank.number))
         return parts->all.items[rank.starter ? at - 1 : 0];
     Part *part = NEW(reading->job, Part, 1), **last = VEC_ADD(reading->job, &parts->all);
-    *part = (Part){rank, *reading,
-                   (Report){whole->tool, whole->device, whole->gap_names, whole->checks_results,
-                            whole->is_observed, .command = whole->command}};
+    *part = (Part){
+        rank, *reading,
+        (Report){whole->tool, whole->device, whole->gap_names, whole->is_observed, whole->command}};
     part->reading.report = &part->report;
     Part **place = &parts->all.items[at];
     memmove(place + 1, place, (size_t)(last - place) * sizeof(Part *));
@@ -65,8 +64,6 @@ void parts_complete(Parts *parts)
  * their own. */
 static void remark_on_missing(Job *job, Report *whole, JobRank own, JobRank inner)
 {
-    if (whole->is_early || !ranks_are_missing(&whole->ranks))
-        return;
     bool has_siblings =
         own.starter || inner.starter == STARTER_TORCHRUN || inner.starter == STARTER_FRAMEWORK;
     *VEC_ADD(job, &whole->remarks) =
@@ -77,38 +74,66 @@ static void remark_on_missing(Job *job, Report *whole, JobRank own, JobRank inne
     whole->lapses |= has_siblings ? 0 : LAPSE_MISSING_RANKS;
 }
 
-void parts_join(Parts *parts, Retell *retell)
+/* Makes a finished report, and each of its findings, that of one rank. */
+static void set_rank(Job *job, Report *report, JobRank rank)
+{
+    if (!rank.starter)
+        return;
+    Indices only = {job_copy(job, &rank.number, sizeof rank.number), 1, 1}, none = {0};
+    report->ranks = (Ranks){rank.size, only, report->is_cut_off ? only : none,
+                            report_checked_anything(report) ? none : only};
+    FIELD_EACH (finding, report->fields, "findings") {
+        field_set(finding, "rank", json_integer(rank.number));
+        field_set(finding, "ranks", rank_list_json(&only));
+    }
+}
+
+static void add_rank(Job *job, Report *whole, Part *part)
+{
+    Report *report = *VEC_ADD(job, &whole->parts) = &part->report;
+    report->is_cut_off = whole->is_cut_off || part->has_killed_process;
+    if (!report_checked_anything(report))
+        *VEC_ADD(job, &report->remarks) = report_why_nothing(report);
+    report->part_of = whole->run;
+    set_rank(job, report, part->rank);
+}
+
+/* The launcher goes on with the whole's coverage and remarks, so those stay outside the document.
+ */
+static void merge_ranks(Job *job, Report *whole)
+{
+    Merger *merger = merger_open(job);
+    if (whole->kernels.count || field_length(whole->fields, "findings"))
+        merger_add(merger, report_document(job, whole), NULL);
+    VEC_EACH (part, &whole->parts) {
+        merger_add(merger, report_document(job, *part), NULL);
+        kernels_add(job, &whole->kernels, &(*part)->kernels);
+        whole->processes += (*part)->processes;
+        whole->lapses |= (*part)->lapses;
+        whole->is_cut_off |= (*part)->is_cut_off;
+    }
+    whole->fields = merger_close(merger);
+    ranks_gather(job, &whole->ranks, whole->fields);
+    whole->remarks.count = 0;
+    FIELD_EACH (remark, whole->fields, "remarks")
+        *VEC_ADD(job, &whole->remarks) = json_string_value(remark);
+}
+
+void parts_join(Parts *parts)
 {
     const Reading *reading = &parts->all.items[0]->reading;
     Job *job = reading->job;
-    Report *whole = reading->report, own = *whole;
+    Report *whole = reading->report;
+    JobRank own = reading->settings->rank;
     if (parts->all.count == 1) {
-        report_set_rank(job, whole, reading->settings->rank);
+        set_rank(job, whole, own);
         whole->run = NULL;
         return;
     }
-    Merger *merger = merger_open(job);
-    if (own.kernels.count || own.findings.count || own.flow.count)
-        merger_add(merger, &own, NULL);
-    for (size_t i = 1; i < parts->all.count; i++) {
-        Part *part = parts->all.items[i];
-        Report *report = &part->report;
-        report->is_cut_off = own.is_cut_off || part->has_killed_process;
-        if (!report_checked_anything(report))
-            *VEC_ADD(job, &report->remarks) = coverage_why_nothing(report);
-        report->part_of = own.run;
-        report_set_rank(job, report, part->rank);
-        merger_add(merger, report, NULL);
-        *VEC_ADD(job, &own.parts) = report;
-    }
-    *whole = merger_close(merger, retell);
-    whole->lapses |= own.lapses;
-    whole->is_early = own.is_early;
-    whole->interruption = own.interruption;
-    whole->timed_out = own.timed_out;
-    whole->seconds = own.seconds;
-    whole->run = own.run;
-    whole->parts = own.parts;
-    whole->ranks.is_for_all = !reading->settings->rank.starter;
-    remark_on_missing(job, whole, reading->settings->rank, parts->all.items[1]->rank);
+    for (size_t i = 1; i < parts->all.count; i++)
+        add_rank(job, whole, parts->all.items[i]);
+    merge_ranks(job, whole);
+    whole->ranks.is_for_all = !own.starter;
+    if (!whole->is_early && ranks_missing(job, whole->fields).count)
+        remark_on_missing(job, whole, own, parts->all.items[1]->rank);
 }

@@ -1,7 +1,7 @@
 /* With the launcher of a parallel job below it, a run has a report for each rank. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 
 typedef struct {
     JobRank rank; /* none for the processes of no rank, or of the launcher's own */
@@ -23,4 +23,4 @@ Part *parts_find(Parts *parts, JobRank rank);
 void parts_complete(Parts *parts);
 
 /* Merges them into the first one's report, which keeps the ranks' own. */
-void parts_join(Parts *parts, Retell *retell);
+void parts_join(Parts *parts);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/finding.h"
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 
 /* False if the entry makes no sense. */
 bool published_finding(const Reading *reading, EntryId id, Finding *finding);

@@ -1,6 +1,5 @@
 #include "report/collect/writer.h"
 
-#include "report/collect/coverage.h"
 #include "report/collect/published.h"
 
 #include <search.h>
@@ -61,7 +60,8 @@ static bool is_one_error_too_many(const Writer *w, EntryId id)
     const Settings *settings = w->reading.settings;
     Finding finding;
     if (!settings->exit_on_first_error || !published_finding(&w->reading, id, &finding) ||
-        finding.severity != SEVERITY_ERROR || suppressions_match(w->reading.suppressions, &finding))
+        finding.severity != SEVERITY_ERROR ||
+        finding_is_suppressed(w->reading.suppressions, &finding))
         return false;
     VEC_EACH (earlier, &all->errors) {
         if (findings_share_place(earlier, &finding))
@@ -405,13 +405,13 @@ static void read_published(const Writer *w, EntryId id)
 
 static void read_entries(Writer *w)
 {
-    Report own = {0};
+    Kernels kernels = {0};
     VEC_EACH (id, &w->entries) {
         size_t size;
         const KernelEntry *kernel =
             log_entry(w->all->log, *id, ENTRY_KERNEL, sizeof *kernel, &size);
         if (kernel)
-            coverage_take(&w->scratch, &own, kernel, size);
+            kernels_take(&w->scratch, &kernels, kernel, size);
         else if (ENTRY(w, *id, ENTRY_REMARK, RemarkEntry))
             published_remark(&w->reading, *id);
         read_published(w, *id);
@@ -419,7 +419,7 @@ static void read_entries(Writer *w)
     }
     VEC_EACH (window, &w->windows)
         glean(w, window->id);
-    coverage_add(w->reading.job, w->reading.report, &own);
+    kernels_add(w->reading.job, &w->reading.report->kernels, &kernels);
 }
 
 void writer_close(Writer *w)

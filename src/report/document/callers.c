@@ -1,7 +1,5 @@
 #include "report/document/callers.h"
 
-#include "report/collect/source/lines.h"
-
 #include <fnmatch.h>
 
 static bool matches(const char *text, const char *const *patterns)
@@ -81,52 +79,29 @@ size_t nearest_own_caller(const HostFrames *native, size_t first)
     return first;
 }
 
-bool finding_is_at_host_line(const Finding *finding)
+HostFrames finding_stack(Job *job, const json_t *finding)
 {
-    VEC_EACH (frame, &finding->call.stack) {
-        if (frame->source.file && finding->source.file &&
-            frame->source.line == finding->source.line &&
-            !strcmp(frame->source.file, finding->source.file))
+    HostFrames stack = {0};
+    FIELD_EACH (frame, finding, "host_stack")
+        *VEC_ADD(job, &stack) = (HostFrame){field_text(frame, "function"),
+                                            field_text(frame, "object"), source_of(frame)};
+    return stack;
+}
+
+bool finding_is_at_host_line(const json_t *finding)
+{
+    FIELD_EACH (frame, finding, "host_stack") {
+        if (same_line(source_of(frame), source_of(finding)))
             return true;
     }
     return false;
 }
 
-const HostFrame *finding_caller(const Finding *finding)
+const json_t *finding_caller(Job *job, const json_t *finding)
 {
-    const HostFrames *stack = &finding->call.stack;
-    if (!finding->format || !stack->count || finding_is_at_host_line(finding) ||
-        source_is_users(finding->source))
+    if (!field_text(finding, "format") || !field_length(finding, "host_stack") ||
+        finding_is_at_host_line(finding) || source_is_users(source_of(finding)))
         return NULL;
-    return &stack->items[nearest_own_caller(stack, 0)];
-}
-
-static int compare_texts(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) : !b - !a;
-}
-
-/* Objects are left out, since two machines may keep one program in different places. */
-static int compare_frames(const HostFrame *a, const HostFrame *b)
-{
-    int difference = compare_texts(a->source.file, b->source.file);
-    if (difference || !a->source.file)
-        return difference ? difference : compare_texts(a->function, b->function);
-    return (a->source.line > b->source.line) - (a->source.line < b->source.line);
-}
-
-static bool have_equal_stacks(const HostFrames *a, const HostFrames *b)
-{
-    for (size_t i = 0; a->count == b->count && i < a->count; i++)
-        if (compare_frames(&a->items[i], &b->items[i]))
-            return false;
-    return a->count == b->count;
-}
-
-int findings_compare_callers(const Finding *a, const Finding *b)
-{
-    if (have_equal_stacks(&a->call.stack, &b->call.stack)) /* judging paths is slow */
-        return 0;
-    const HostFrame *left = finding_caller(a), *right = finding_caller(b), none = {0};
-    return compare_frames(left ? left : &none, right ? right : &none);
+    HostFrames stack = finding_stack(job, finding);
+    return field_item(finding, "host_stack", nearest_own_caller(&stack, 0));
 }

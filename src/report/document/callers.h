@@ -1,7 +1,17 @@
 /* Finds the program's own call among native frames. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/source.h"
+
+typedef struct {
+    const char *function; /* may be null */
+    const char *object;   /* the program or library; null for a Python frame */
+    SourceLine source;
+} HostFrame;
+
+typedef VEC(HostFrame) HostFrames;
+
+HostFrames finding_stack(Job *job, const json_t *finding);
 
 /* The index of the first frame outside the driver, the runtime and the stubs that nvcc writes for a
    launch of `kernel`, which may be null. The count if there is none. */
@@ -13,10 +23,7 @@ size_t nearest_own_caller(const HostFrames *native, size_t first);
 
 /* The call that stands for the user's place, if a value's own line is a library's or unknown. Null
    otherwise, and if there is none. */
-const HostFrame *finding_caller(const Finding *finding);
-
-/* An order by that call, for findings with the same line. */
-int findings_compare_callers(const Finding *a, const Finding *b);
+const json_t *finding_caller(Job *job, const json_t *finding);
 
 /* Whether the finding's line is one of the host's stack, and so not the kernel's own. */
-bool finding_is_at_host_line(const Finding *finding);
+bool finding_is_at_host_line(const json_t *finding);

@@ -1,7 +1,8 @@
 #include "report/document/excerpts.h"
 
+#include "report/document/tools.h"
+
 #include <fnmatch.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,29 +18,35 @@ typedef struct {
     uint64_t first, last;
 } Stretch;
 
-typedef struct {
-    Job job;
-    VEC(Stretch) stretches;
-} Wanted;
+typedef VEC(Stretch) Stretches;
 
-static void want(Wanted *wanted, SourceLine source, unsigned context)
+static void want(Job *job, Stretches *wanted, const json_t *place, unsigned context)
 {
+    SourceLine source = source_of(place);
     if (source.file && source.line)
-        *VEC_ADD(&wanted->job, &wanted->stretches) = (Stretch){
-            source.file, source.line - MIN(source.line, context), (uint64_t)source.line + context};
+        *VEC_ADD(job, wanted) = (Stretch){source.file, source.line - MIN(source.line, context),
+                                          (uint64_t)source.line + context};
 }
 
-static void want_finding(Wanted *wanted, const Finding *finding)
+static Stretches wanted_by(Job *job, const json_t *document)
 {
-    want(wanted, finding->source, EXCERPT_CONTEXT);
-    want(wanted, finding->came_from.source, EXCERPT_CONTEXT);
-    want(wanted, finding->call.forward, EXCERPT_CONTEXT);
-    VEC_EACH (fate, &finding->fates)
-        want(wanted, fate->source, EXCERPT_CONTEXT);
-    VEC_EACH (place, &finding->related)
-        want(wanted, place->source, EXCERPT_CONTEXT);
-    VEC_EACH (frame, &finding->call.stack)
-        want(wanted, frame->source, 0);
+    Stretches wanted = {0};
+    FIELD_EACH (finding, document, "findings") {
+        want(job, &wanted, finding, EXCERPT_CONTEXT);
+        want(job, &wanted, json_object_get(finding, "came_from"), EXCERPT_CONTEXT);
+        want(job, &wanted, json_object_get(finding, "forward"), EXCERPT_CONTEXT);
+        FIELD_EACH (fate, finding, "fates")
+            want(job, &wanted, fate, EXCERPT_CONTEXT);
+        FIELD_EACH (place, finding, "related")
+            want(job, &wanted, place, EXCERPT_CONTEXT);
+        FIELD_EACH (frame, finding, "host_stack")
+            want(job, &wanted, frame, 0);
+    }
+    EACH_SECTION (section) {
+        FIELD_EACH (item, section->has_places ? document : NULL, section->field.name)
+            want(job, &wanted, item, EXCERPT_CONTEXT);
+    }
+    return wanted;
 }
 
 static int by_place(const void *left, const void *right)
@@ -56,9 +63,9 @@ bool is_named_like_source(const char *path)
 }
 
 /* A saved report without its own lines must not get a key or a password onto a page. */
-static FILE *open_source(const Report *report, const char *path)
+static FILE *open_source(const char *path, bool is_saved)
 {
-    if (report->is_saved && !is_named_like_source(path))
+    if (is_saved && !is_named_like_source(path))
         return NULL;
     struct stat status;
     bool is_fit =
@@ -80,11 +87,11 @@ static json_t *line_json(Job *job, const char *text, uint64_t number)
 }
 
 /* The stretches are all of one file. */
-static json_t *lines_json(Job *job, const Report *report, const Stretch *next, size_t count)
+static json_t *lines_json(Job *job, const Stretch *next, size_t count, bool is_saved)
 {
     const Stretch *end = next + count;
     json_t *lines = json_object();
-    FILE *file = open_source(report, next->file);
+    FILE *file = open_source(next->file, is_saved);
     char *text = NULL;
     size_t capacity = 0;
     for (uint64_t number = 1, last = 0;
@@ -101,59 +108,20 @@ static json_t *lines_json(Job *job, const Report *report, const Stretch *next, s
     return lines;
 }
 
-int saved_lines_compare(const void *left, const void *right)
+static json_t *sources_json(Job *job, const json_t *document, bool is_saved)
 {
-    SourceLine a = ((const SavedLine *)left)->source, b = ((const SavedLine *)right)->source;
-    return a.line != b.line ? (a.line > b.line) - (a.line < b.line) : strcmp(a.file, b.file);
-}
-
-char *excerpt_line(const Report *report, SourceLine source)
-{
-    const SavedLine *saved =
-        report->sources.count ? bsearch(&(SavedLine){source}, report->sources.items,
-                                        report->sources.count, sizeof *saved, saved_lines_compare)
-                              : NULL;
-    if (saved || report->carries_sources)
-        return saved ? strdup(saved->text) : NULL;
-    Job job = {0};
-    json_t *lines = lines_json(&job, report, &(Stretch){source.file, source.line, source.line}, 1);
-    const char *text = json_string_value(json_object_iter_value(json_object_iter(lines)));
-    char *copy = text ? strdup(text) : NULL;
-    json_decref(lines);
-    job_release(&job);
-    return copy;
-}
-
-json_t *excerpts_json(const Report *report)
-{
-    Wanted wanted = {0};
-    VEC_EACH (finding, &report->findings)
-        want_finding(&wanted, finding);
-    VEC_EACH (branch, &report->branches)
-        want(&wanted, branch->source, EXCERPT_CONTEXT);
-    Stretch *stretches = wanted.stretches.items;
-    size_t count = report->carries_sources ? 0 : wanted.stretches.count;
-    if (count)
-        qsort(stretches, count, sizeof *stretches, by_place);
+    Stretches wanted = wanted_by(job, document);
+    Stretch *stretches = wanted.items;
+    if (wanted.count)
+        qsort(stretches, wanted.count, sizeof *stretches, by_place);
     json_t *sources = json_object();
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && !strcmp(stretches[end].file, stretches[first].file))
+    for (size_t first = 0, end = 0; first < wanted.count; first = end) {
+        while (end < wanted.count && !strcmp(stretches[end].file, stretches[first].file))
             end++;
-        json_t *name = json_of_text(stretches[first].file);
-        json_t *lines = lines_json(&wanted.job, report, &stretches[first], end - first);
+        json_t *lines = job_json(job, lines_json(job, &stretches[first], end - first, is_saved));
         if (json_object_size(lines))
-            json_object_set(sources, json_string_value(name), lines);
-        json_decref(lines);
-        json_decref(name);
+            field_set(sources, stretches[first].file, json_incref(lines));
     }
-    VEC_EACH (saved, &report->sources) {
-        if (!json_object_get(sources, saved->source.file))
-            json_object_set_new(sources, saved->source.file, json_object());
-        json_object_set_new(json_object_get(sources, saved->source.file),
-                            job_format(&wanted.job, "%u", saved->source.line),
-                            json_string(saved->text));
-    }
-    job_release(&wanted.job);
     return sources;
 }
 
@@ -175,11 +143,11 @@ static bool is_same_folder(const char *a, const char *b)
 }
 
 /* The program may run outside its checkout, and its compiler may have reached that by a link. */
-static const char *source_root(Job *job, const Report *report, const char *directory)
+static const char *source_root(Job *job, const json_t *document, const char *directory)
 {
     const char *here = checkout_of(job, directory);
-    for (size_t i = 0; i < MIN(report->findings.count, FILES_TRIED); i++) {
-        const char *file = report->findings.items[i].source.file;
+    for (size_t i = 0; i < FILES_TRIED; i++) {
+        const char *file = field_text(field_item(document, "findings", i), "file");
         const char *there = file && *file == '/' ? checkout_of(job, file) : NULL;
         if (there && (!here || is_same_folder(here, there)))
             return there;
@@ -187,13 +155,24 @@ static const char *source_root(Job *job, const Report *report, const char *direc
     return here ? here : directory;
 }
 
-void excerpts_add_folders(const Report *report, json_t *root)
+void excerpts_add(json_t *document, bool is_saved)
 {
     Job job = {0};
-    char *directory = getcwd(NULL, 0);
-    json_object_set_new(root, "directory", json_of_text(directory));
-    json_object_set_new(root, "source_root",
-                        json_of_text(directory ? source_root(&job, report, directory) : NULL));
-    free(directory);
+    if (!field_is_given(document, "sources"))
+        field_set(document, "sources", sources_json(&job, document, is_saved));
+    if (!json_object_get(document, "directory")) {
+        char *directory = getcwd(NULL, 0);
+        field_set(document, "directory", json_of_text(directory));
+        field_set(document, "source_root",
+                  json_of_text(directory ? source_root(&job, document, directory) : NULL));
+        free(directory);
+    }
     job_release(&job);
+}
+
+const char *source_text(const json_t *document, SourceLine source)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%u", source.line);
+    return field_text(json_object_get(json_object_get(document, "sources"), source.file), number);
 }

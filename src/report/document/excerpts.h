@@ -1,22 +1,17 @@
 /* The source lines that a report carries along, so that it can be read on another machine. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/source.h"
 
 enum {
     EXCERPT_CONTEXT = 3 /* lines on either side of a place */
 };
 
-/* Adds the working `directory`, and `source_root`: the top of the checkout, or else the same. */
-void excerpts_add_folders(const Report *report, struct json_t *root);
+/* Adds what the document lacks of `sources`, the working `directory`, and `source_root`: the top of
+   the checkout, or else the same. Anyone may have chosen the paths of one that `is_saved`. */
+void excerpts_add(json_t *document, bool is_saved);
 
-/* The report's `sources`: the text by file and line number, of those files that can be read. */
-struct json_t *excerpts_json(const Report *report);
-
-/* One line as the report carries it, for the caller to free. Null if it cannot be read. */
-char *excerpt_line(const Report *report, SourceLine source);
-
-/* The order of a report's `sources`. */
-int saved_lines_compare(const void *left, const void *right);
+/* The text that the document carries for a line, or null. */
+const char *source_text(const json_t *document, SourceLine source);
 
 bool is_named_like_source(const char *path);

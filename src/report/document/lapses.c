@@ -1,9 +1,6 @@
 #include "report/document/lapses.h"
 
-#include "report/document/fields.h"
-#include "report/render/text/measurements.h"
-#include "report/document/validate/saved.h"
-#include "report/document/validate/schema.h"
+#include "report/document/coverage.h"
 
 static const struct {
     const char *name, *phrase;
@@ -18,22 +15,15 @@ enum {
 };
 
 /* Under `inspect` nothing runs. */
-static bool has_unchecked_kernel(const Report *report)
+static unsigned derived_from(const json_t *document)
 {
-    VEC_EACH (kernel, &report->kernels) {
-        if (kernel->failure.reason && kernel->failure.reason != REASON_SKIPPED)
-            return strcmp(report->tool, "inspect") != 0;
-    }
-    return false;
-}
-
-unsigned report_lapses(const Report *report)
-{
-    if (report_is_measurement(report))
-        return 0;
-    return report->lapses | (report_checked_anything(report) ? 0 : LAPSE_NOTHING_CHECKED) |
-           (has_unchecked_kernel(report) ? LAPSE_UNCHECKED_KERNELS : 0) |
-           (report->is_cut_off || report->ranks.cut_off.count ? LAPSE_CUT_OFF : 0);
+    const json_t *coverage = json_object_get(document, "coverage");
+    bool has_unchecked = field_length(coverage, "unchecked") > coverage_skipped_kernels(coverage) &&
+                         !field_equals(document, "tool", "inspect");
+    bool is_cut_off = field_is_true(document, "cut_off") ||
+                      field_length(json_object_get(document, "ranks"), "cut_off");
+    return (coverage_has_checked_launch(coverage) ? 0 : LAPSE_NOTHING_CHECKED) |
+           (has_unchecked ? LAPSE_UNCHECKED_KERNELS : 0) | (is_cut_off ? LAPSE_CUT_OFF : 0);
 }
 
 const char *lapses_text(Job *job, unsigned lapses)
@@ -45,15 +35,15 @@ const char *lapses_text(Job *job, unsigned lapses)
     return text;
 }
 
-void lapses_add_to_json(const Report *report, json_t *root)
+void lapses_state(json_t *document, unsigned noted)
 {
-    unsigned lapses = report_lapses(report);
+    unsigned lapses = (noted & ~(unsigned)DERIVED) | derived_from(document);
     json_t *names = json_array();
     for (unsigned bit = 0; bit < LAPSE_COUNT; bit++)
         if (lapses >> bit & 1)
             json_array_append_new(names, json_string(known[bit].name));
-    json_object_set_new(root, "incomplete", json_boolean(lapses));
-    json_object_set_new(root, "incomplete_reasons", names);
+    field_set(document, "incomplete", json_boolean(lapses));
+    field_set(document, "incomplete_reasons", names);
 }
 
 static unsigned lapse_named(const char *name)
@@ -70,12 +60,4 @@ unsigned lapses_stated(const json_t *document)
     FIELD_EACH (name, document, "incomplete_reasons")
         lapses |= lapse_named(json_string_value(name));
     return !lapses && field_is_true(document, "incomplete") ? LAPSE_OTHER : lapses;
-}
-
-unsigned lapses_read(Job *job, const json_t *root)
-{
-    saved_flag(job, root, "incomplete");
-    EACH_ITEM (name, saved_list(job, root, "incomplete_reasons", MOST_SAVED_ITEMS))
-        item_text(job, name, "incomplete_reasons");
-    return lapses_stated(root) & ~(unsigned)DERIVED;
 }

@@ -1,8 +1,8 @@
 /* The reasons for which a report is incomplete: something ran that it cannot speak for. Every form
-   of the report, and the exit status, asks report_lapses(). */
+   of the report, and the exit status, asks lapses_stated(). */
 #pragma once
 
-#include "base/job.h"
+#include "report/document/fields.h"
 
 /* The names are part of the JSON report. */
 #define LAPSES(X)                                                                                  \
@@ -35,20 +35,11 @@ enum {
 #undef X
 };
 
-struct Report;
-struct json_t;
-
-/* Those that were noted in the report's `lapses`, and those that follow from its coverage and its
-   end. 0 if it is complete. */
-unsigned report_lapses(const struct Report *report);
-
 /* Their phrases, with commas. */
 const char *lapses_text(Job *job, unsigned lapses);
 
-void lapses_add_to_json(const struct Report *report, struct json_t *root);
+/* States those that were noted, and those that follow from the document's coverage and its end. */
+void lapses_state(json_t *document, unsigned noted);
 
-/* Those that a JSON report states. One of another version may give LAPSE_OTHER. */
-unsigned lapses_stated(const struct json_t *document);
-
-/* Those of a saved report that do not follow from the rest of it. */
-unsigned lapses_read(Job *job, const struct json_t *root);
+/* 0 if it is complete. A report of another version may give LAPSE_OTHER. */
+unsigned lapses_stated(const json_t *document);

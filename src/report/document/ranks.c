@@ -1,25 +1,10 @@
 #include "report/document/ranks.h"
 
-#include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 enum {
     RANGES_NAMED = 32
 };
-
-void report_set_rank(Job *job, Report *report, JobRank rank)
-{
-    if (!rank.starter)
-        return;
-    Indices only = {job_copy(job, &rank.number, sizeof rank.number), 1, 1}, none = {0};
-    report->ranks = (Ranks){rank.size, only, report->is_cut_off ? only : none,
-                            report_checked_anything(report) ? none : only};
-    VEC_EACH (finding, &report->findings) {
-        finding->ranks = only;
-        finding->rank = rank.number;
-    }
-}
 
 static int by_number(const void *left, const void *right)
 {
@@ -39,34 +24,6 @@ void rank_list_settle(Indices *list)
     list->count = kept;
 }
 
-void rank_list_write(FILE *out, const Indices *list)
-{
-    fputs(list->count == 1 ? "rank" : "ranks", out);
-    size_t first = 0;
-    for (unsigned ranges = 0; first < list->count && ranges < RANGES_NAMED; ranges++) {
-        size_t last = first;
-        while (last + 1 < list->count && list->items[last + 1] == list->items[last] + 1)
-            last++;
-        fprintf(out, "%s %u", first ? "," : "", list->items[first]);
-        if (last > first)
-            fprintf(out, "-%u", list->items[last]);
-        first = last + 1;
-    }
-    if (first < list->count)
-        fprintf(out, " and %zu more", list->count - first);
-}
-
-const char *rank_list_text(Job *job, const Indices *list)
-{
-    char text[RANGES_NAMED * sizeof ", 131071-131071" + 64] = "";
-    FILE *out = fmemopen(text, sizeof text, "w");
-    if (!out)
-        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
-    rank_list_write(out, list);
-    fclose(out);
-    return job_format(job, "%s", text);
-}
-
 json_t *rank_list_json(const Indices *list)
 {
     json_t *array = json_array();
@@ -75,19 +32,51 @@ json_t *rank_list_json(const Indices *list)
     return array;
 }
 
-bool finding_was_received(const Report *report, const Finding *finding)
+const char *rank_list_text(Job *job, const Indices *list)
 {
-    return finding->came_from.what ||
-           (finding->cause && report->findings.items[finding->cause - 1].came_from.what);
+    const char *text = list->count == 1 ? "rank" : "ranks";
+    size_t first = 0;
+    for (unsigned ranges = 0; first < list->count && ranges < RANGES_NAMED; ranges++) {
+        size_t last = first;
+        while (last + 1 < list->count && list->items[last + 1] == list->items[last] + 1)
+            last++;
+        text = job_format(job, "%s%s %u", text, first ? "," : "", list->items[first]);
+        if (last > first)
+            text = job_format(job, "%s-%u", text, list->items[last]);
+        first = last + 1;
+    }
+    return first < list->count ? job_format(job, "%s and %zu more", text, list->count - first)
+                               : text;
 }
 
-static Indices missing_ranks(Job *job, const Ranks *ranks)
+static void append(Job *job, Indices *list, const json_t *object, const char *key)
 {
-    Indices missing = {0};
-    const Indices *reported = &ranks->reported;
-    uint32_t size = reported->count ? MAX(ranks->size, reported->items[reported->count - 1]) : 0;
+    FIELD_EACH (rank, object, key)
+        *VEC_ADD(job, list) = (uint32_t)MIN(count_of(rank), MOST_RANKS);
+}
+
+Indices ranks_of(Job *job, const json_t *object, const char *key)
+{
+    Indices ranks = {0};
+    append(job, &ranks, object, key);
+    rank_list_settle(&ranks);
+    return ranks;
+}
+
+const char *ranks_text(Job *job, const json_t *object, const char *key)
+{
+    Indices ranks = ranks_of(job, object, key);
+    return rank_list_text(job, &ranks);
+}
+
+Indices ranks_missing(Job *job, const json_t *document)
+{
+    const json_t *ranks = json_object_get(document, "ranks");
+    Indices missing = {0}, reported = ranks_of(job, ranks, "reported");
+    uint64_t size =
+        reported.count ? MAX(field_count(ranks, "size"), reported.items[reported.count - 1]) : 0;
     for (uint32_t rank = 0, next = 0; rank < size; rank++) {
-        if (next < reported->count && reported->items[next] == rank)
+        if (next < reported.count && reported.items[next] == rank)
             next++;
         else
             *VEC_ADD(job, &missing) = rank;
@@ -95,124 +84,36 @@ static Indices missing_ranks(Job *job, const Ranks *ranks)
     return missing;
 }
 
-bool ranks_are_missing(const Ranks *ranks)
+void ranks_state_missing(Job *job, json_t *document)
 {
-    Job job = {0};
-    size_t missing = missing_ranks(&job, ranks).count;
-    job_release(&job);
-    return missing;
+    Indices missing = ranks_missing(job, document);
+    field_set(json_object_get(document, "ranks"), "missing", rank_list_json(&missing));
 }
 
-bool ranks_have_gaps(const Ranks *ranks)
+void ranks_gather(Job *job, Ranks *ranks, const json_t *document)
 {
-    return ranks->cut_off.count || ranks->unchecked.count || ranks_are_missing(ranks);
+    const json_t *more = json_object_get(document, "ranks");
+    ranks->size = MAX(ranks->size, (uint32_t)field_count(more, "size"));
+    append(job, &ranks->reported, more, "reported");
+    append(job, &ranks->cut_off, more, "cut_off");
+    append(job, &ranks->unchecked, more, "unchecked");
 }
 
-typedef struct {
-    const Finding *first; /* birth */
-    Indices born;         /* that one's rank, and then the others rising */
-    Indices received;
-} Origins;
-
-/* A NaN that leaves its rank has reached memory, so only errors count as its birth. */
-static Origins find_origins(Job *job, const Report *report)
+static json_t *settled_json(Indices *list)
 {
-    enum {
-        NEITHER,
-        RECEIVED,
-        BORN
-    };
-    Origins origins = {0};
-    const Indices *reported = &report->ranks.reported;
-    uint8_t *roles = NEW(job, uint8_t, MOST_RANKS);
-    VEC_EACH (finding, &report->findings) {
-        if (strcmp(finding->kind, "nan") != 0 || finding->severity == SEVERITY_NOTE)
-            continue;
-        uint8_t role = finding_was_received(report, finding) ? RECEIVED
-                       : finding->severity == SEVERITY_ERROR ? BORN
-                                                             : NEITHER;
-        if (role == BORN && finding->ranks.count && !origins.first) {
-            origins.first = finding;
-            *VEC_ADD(job, &origins.born) = finding->rank;
-        }
-        VEC_EACH (rank, &finding->ranks)
-            roles[*rank] = MAX(roles[*rank], role);
-    }
-    VEC_EACH (rank, reported) {
-        if (roles[*rank] == RECEIVED)
-            *VEC_ADD(job, &origins.received) = *rank;
-        else if (roles[*rank] == BORN && origins.first && *rank != origins.first->rank)
-            *VEC_ADD(job, &origins.born) = *rank;
-    }
-    return origins;
+    rank_list_settle(list);
+    return rank_list_json(list);
 }
 
-void ranks_write_origins(FILE *out, const Report *report)
+void ranks_state(Job *job, json_t *document, Ranks ranks)
 {
-    if (report->ranks.reported.count < 2)
+    if (!ranks.reported.count)
         return;
-    Job job = {0};
-    Origins origins = find_origins(&job, report);
-    const Finding *first = origins.first;
-    if (first) {
-        fprintf(out, "a NaN was first born in rank %u, ", first->rank);
-        if (first->call.step)
-            fprintf(out, "step %" PRIu64 ", ", first->call.step);
-        fprintf(out, "launch %" PRIu64 "\n", first->launch);
-    } else if (origins.received.count) {
-        fputs("a NaN was born in none of the ranks in this report\n", out);
-    }
-    if (origins.born.count > 1)
-        fprintf(out, "  also born in: %s\n",
-                rank_list_text(&job, &(Indices){origins.born.items + 1, origins.born.count - 1}));
-    if (origins.received.count)
-        fprintf(out, "  only received by: %s\n", rank_list_text(&job, &origins.received));
-    fputs(first || origins.received.count ? "\n" : "", out);
-    job_release(&job);
-}
-
-void ranks_write_coverage(FILE *out, const Ranks *ranks)
-{
-    if (!ranks->reported.count)
-        return;
-    Job job = {0};
-    Indices missing = missing_ranks(&job, ranks);
-    if (ranks->reported.count == 1)
-        fprintf(out, "ranks: this report holds rank %u", ranks->reported.items[0]);
-    else
-        fprintf(out, "ranks: this report holds %zu", ranks->reported.count);
-    if (ranks->size)
-        fprintf(out, " of %u\n", ranks->size);
-    else
-        fputs(", in a job of unknown size\n", out);
-    if (missing.count)
-        fprintf(out, "  missing from it: %s\n", rank_list_text(&job, &missing));
-    if (ranks->cut_off.count)
-        fprintf(out, "  cut off: %s\n", rank_list_text(&job, &ranks->cut_off));
-    job_release(&job);
-}
-
-/* The missing ranks stand only in a report that is meant for all: in each rank's own, their number
-   would grow with the square of the job. */
-void ranks_add_to_json(const Report *report, json_t *root)
-{
-    const Ranks *ranks = &report->ranks;
-    if (!ranks->reported.count)
-        return;
-    Job job = {0};
-    Origins origins = find_origins(&job, report);
-    Indices missing = ranks->is_for_all ? missing_ranks(&job, ranks) : (Indices){0};
     /* clang-format off */
-    json_object_set_new(root, "ranks", json_pack("{so so so so so so so}",
-        "size", ranks->size ? json_integer(ranks->size) : json_null(),
-        "reported", rank_list_json(&ranks->reported),
-        "missing", ranks->is_for_all ? rank_list_json(&missing) : json_null(),
-        "cut_off", rank_list_json(&ranks->cut_off), "unchecked", rank_list_json(&ranks->unchecked),
-        "born", rank_list_json(&origins.born), "received", rank_list_json(&origins.received)));
+    field_set(document, "ranks", json_pack("{so so sn so so}",
+        "size", json_of_count_or_null(ranks.size), "reported", settled_json(&ranks.reported), "missing",
+        "cut_off", settled_json(&ranks.cut_off), "unchecked", settled_json(&ranks.unchecked)));
     /* clang-format on */
-    if (report->run)
-        json_object_set_new(root, "run", json_string(report->run));
-    if (report->part_of)
-        json_object_set_new(root, "part_of", json_string(report->part_of));
-    job_release(&job);
+    if (ranks.is_for_all)
+        ranks_state_missing(job, document);
 }

@@ -2,28 +2,36 @@
 #pragma once
 
 #include "record/rank.h"
-#include "report/collect/report.h"
-
-/* Makes a finished report, and each of its findings, that of one rank. */
-void report_set_rank(Job *job, Report *report, JobRank rank);
+#include "report/document/fields.h"
 
 /* Sorts the list, and keeps each rank once. */
 void rank_list_settle(Indices *list);
+json_t *rank_list_json(const Indices *list);
 
 /* "rank 3" or "ranks 0-2, 7". A long list ends with a count of the rest. */
-void rank_list_write(FILE *out, const Indices *list);
 const char *rank_list_text(Job *job, const Indices *list);
-struct json_t *rank_list_json(const Indices *list);
 
-/* Whether the value was made elsewhere, or follows from one that was. */
-bool finding_was_received(const Report *report, const Finding *finding);
+/* The list under `key`, settled, and as such a text. */
+Indices ranks_of(Job *job, const json_t *object, const char *key);
+const char *ranks_text(Job *job, const json_t *object, const char *key);
 
-bool ranks_are_missing(const Ranks *ranks);
+/* Those that the document's `ranks` do not report. */
+Indices ranks_missing(Job *job, const json_t *document);
 
-/* Whether a rank is missing or was cut off, or nothing was checked in it. */
-bool ranks_have_gaps(const Ranks *ranks);
+/* Names them in a document that is meant to hold every rank. In each rank's own, their number would
+   grow with the square of the job. */
+void ranks_state_missing(Job *job, json_t *document);
 
-/* Which ranks gave birth to a NaN, and which only received one. */
-void ranks_write_origins(FILE *out, const Report *report);
-void ranks_write_coverage(FILE *out, const Ranks *ranks);
-void ranks_add_to_json(const Report *report, struct json_t *root);
+/* The ranks that a report speaks for, while they are gathered. */
+typedef struct {
+    uint32_t size; /* of the job; 0 if unknown */
+    Indices reported;
+    Indices cut_off, unchecked; /* of those */
+    bool is_for_all;            /* it is meant to hold every rank */
+} Ranks;
+
+/* Adds those of a document. */
+void ranks_gather(Job *job, Ranks *ranks, const json_t *document);
+
+/* Sets the document's `ranks`, if there are any. */
+void ranks_state(Job *job, json_t *document, Ranks ranks);

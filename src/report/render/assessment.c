@@ -1,41 +1,32 @@
 #include "report/render/assessment.h"
 
+#include "report/document/coverage.h"
+#include "report/document/findings.h"
 #include "report/document/lapses.h"
-#include "report/render/trail.h"
+#include "report/document/ranks.h"
+#include "report/document/tools.h"
 
 #define GAP(...) (*VEC_ADD(job, &assessment->gaps) = job_format(job, __VA_ARGS__))
-
-/* A kernel with one unchecked launch counts as unchecked, whatever its other launches were. */
-static bool has_checked_launch(const json_t *coverage)
-{
-    uint64_t left = field_count(coverage, "launches");
-    left -= MIN(left, field_count(coverage, "skipped_launches"));
-    FIELD_EACH (kernel, coverage, "unchecked") {
-        if (!field_equals(kernel, "reason", "skipped"))
-            left -= MIN(left, field_count(kernel, "launches"));
-    }
-    return left || field_count(coverage, "checked");
-}
 
 static void assess_coverage(Job *job, const json_t *document, Assessment *assessment)
 {
     const json_t *coverage = json_object_get(document, "coverage");
-    bool only_rewrites = field_equals(document, "tool", "none");
+    bool checks_nothing = only_rewrites(document);
     uint64_t kernels = field_count(coverage, "kernels");
     uint64_t unchecked = MAX(kernels - MIN(kernels, field_count(coverage, "checked")),
                              field_length(coverage, "unchecked"));
-    assessment->checked_anything = !only_rewrites && has_checked_launch(coverage);
+    assessment->checked_anything = !checks_nothing && coverage_has_checked_launch(coverage);
     if (!json_is_integer(json_object_get(coverage, "kernels")) ||
         !json_is_array(json_object_get(coverage, "unchecked")) ||
         !json_is_array(json_object_get(document, "findings"))) {
         GAP("The report does not say what was checked and found.");
         assessment->lost_findings = true;
     }
-    if (only_rewrites)
-        GAP("warpsan none rewrites kernels, and checks nothing.");
+    if (checks_nothing)
+        GAP("warpsan %s rewrites kernels, and checks nothing.", field_text(document, "tool"));
     if (unchecked)
         GAP("%lu of %lu kernels %s.", unchecked, MAX(kernels, unchecked),
-            only_rewrites                               ? "ran without being rewritten"
+            checks_nothing                              ? "ran without being rewritten"
             : field_equals(document, "tool", "inspect") ? "cannot be checked"
                                                         : "ran unchecked");
     if (field_length(coverage, "partly_checked"))

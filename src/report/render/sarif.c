@@ -1,9 +1,9 @@
 #include "report/render/sarif.h"
 
 #include "report/document/tools.h"
+#include "report/render/assessment.h"
 #include "report/render/trail.h"
 #include "report/render/uri.h"
-#include "report/render/assessment.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -177,7 +177,7 @@ static const char *result_text(Job *job, const json_t *finding, const Trail *tra
         add_sentence(job, &text,
                      job_format(job, "its cause is %s", trail->steps[trail->own].doubt));
     if (field_is_true(finding, "inferred"))
-        add_sentence(job, &text, job_format(job, "this finding is %s", inference_text(LINK_NONE)));
+        add_sentence(job, &text, "this finding is " INFERRED);
     FIELD_EACH (line, finding, "details")
         add_sentence(job, &text, json_string_value(line));
     if (field_length(finding, "ranks"))
@@ -234,10 +234,10 @@ static json_t *result_json(const Sarif *s, const Causes *causes, size_t index)
 {
     const json_t *finding = json_array_get(causes->findings, index);
     const Trail *trail = trail_of(s->job, causes, index);
-    const KindInfo *rule = kind_info(field_text(finding, "kind"));
+    size_t rule = kind_index(finding);
     /* clang-format off */
     json_t *result = json_pack("{ss si ss so s[o] so so* so}",
-        "ruleId", rule->id, "ruleIndex", (int)(rule - kind_infos),
+        "ruleId", kind_at(rule)->id, "ruleIndex", (int)rule,
         "level", severity_name(finding_severity(finding)),
         "message", message(s->job, result_text(s->job, finding, trail)),
         "locations", location(s, nearest_source(s, finding), field_text_or(finding, "kernel", NULL), NULL),
@@ -313,12 +313,14 @@ static json_t *notifications(const Sarif *s, const Assessment *assessment)
 static json_t *rules_json(void)
 {
     json_t *rules = json_array();
-    for (const KindInfo *kind = kind_infos; kind < kind_infos + kind_info_count; kind++)
+    for (size_t i = 0; i < kind_count(); i++) {
+        const KindInfo *kind = kind_at(i);
         json_array_append_new(rules, json_pack("{ss ss s{ss} s{ss} s{ss} s{ss} s{s[s]}}",
             "id", kind->id, "name", kind->name, "shortDescription", "text", kind->summary,
             "fullDescription", "text", kind->meaning, "help", "text", kind->advice,
             "defaultConfiguration", "level", severity_name(kind->severity),
             "properties", "tags", "cuda"));
+    }
     return rules;
 }
 

@@ -1,47 +1,21 @@
 #include "report/render/trail.h"
 
-#include "report/document/ranks.h"
+#include "report/document/tools.h"
 
 enum {
     MOST_CAUSES = 3,
     MOST_EFFECTS = 8
 };
 
-Severity finding_severity(const json_t *finding)
-{
-    return field_equals(finding, "severity", "note")      ? SEVERITY_NOTE
-           : field_equals(finding, "severity", "warning") ? SEVERITY_WARNING
-                                                          : SEVERITY_ERROR;
-}
-
 const char *finding_title(Job *job, const json_t *finding)
 {
-    /* Reports of the first release have no titles. */
-    const char *kind = field_text_or(finding, "kind", "finding");
-    const char *title = field_text_or(finding, "title",
-                                      !strcmp(kind, "nan")    ? "NaN"
-                                      : !strcmp(kind, "inf")  ? "Inf"
-                                      : !strcmp(kind, "div0") ? "division by zero"
-                                                              : kind);
-    const char *format = field_text(finding, "format");
+    const char *usual = kind_of(finding)->title, *format = field_text(finding, "format");
+    const char *title =
+        field_text_or(finding, "title", usual ? usual : field_text_or(finding, "kind", "finding"));
     if (!format)
         return job_format(job, "%.200s", title);
     return job_format(job, "%.200s (%.20s) %s", title, format,
-                      field_equals(finding, "role", "seen")       ? "seen"
-                      : field_equals(finding, "origin", "loaded") ? "loaded"
-                      : !strcmp(kind, "subnormal")                ? "made"
-                                                                  : "born");
-}
-
-const char *kernel_label(Job *job, const json_t *object)
-{
-    char label[2048] = "";
-    FILE *out = fmemopen(label, sizeof label, "w");
-    if (!out)
-        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
-    write_kernel(out, field_text_or(object, "kernel", ""));
-    fclose(out);
-    return job_format(job, "%s", label);
+                      field_equals(finding, "role", "seen") ? "seen" : value_verb(finding));
 }
 
 SourceLine place_source(const json_t *object)
@@ -49,57 +23,6 @@ SourceLine place_source(const json_t *object)
     const char *file = field_text_or(object, "file", NULL);
     uint64_t line = field_count(object, "line");
     return (SourceLine){file, file && line <= INT32_MAX ? (unsigned)line : 0};
-}
-
-const char *source_text(const json_t *document, SourceLine source)
-{
-    char number[16];
-    snprintf(number, sizeof number, "%u", source.line);
-    return field_text(json_object_get(json_object_get(document, "sources"), source.file), number);
-}
-
-const char *ranks_text(Job *job, const json_t *object, const char *key)
-{
-    Indices ranks = {0};
-    FIELD_EACH (rank, object, key)
-        *VEC_ADD(job, &ranks) = (uint32_t)MIN(count_of(rank), MOST_RANKS);
-    rank_list_settle(&ranks);
-    return rank_list_text(job, &ranks);
-}
-
-/* For a fate, a cause or a source. Older reports have only the link. */
-static const char *doubt_of(const json_t *object)
-{
-    Link link = field_equals(object, "link", link_name(LINK_ALLOCATION)) ? LINK_ALLOCATION
-                : field_equals(object, "link", link_name(LINK_ORDER))    ? LINK_ORDER
-                                                                         : LINK_NONE;
-    bool is_inferred =
-        json_object_get(object, "inferred") ? field_is_true(object, "inferred") : link != LINK_NONE;
-    return is_inferred ? inference_text(link) : NULL;
-}
-
-/* 1 + its index, or 0. */
-static size_t cause_of(const Causes *causes, size_t index)
-{
-    const json_t *cause = json_object_get(json_array_get(causes->findings, index), "cause");
-    const json_t *number = json_object_get(cause, "finding");
-    uint64_t other = (uint64_t)json_integer_value(number);
-    return json_is_integer(number) && other < causes->count && other != index ? other + 1 : 0;
-}
-
-Causes causes_open(Job *job, const json_t *document)
-{
-    size_t count = field_length(document, "findings");
-    Causes causes = {json_object_get(document, "findings"), count, NEW(job, size_t, count),
-                       NEW(job, size_t, count)};
-    for (size_t i = count; i--;) {
-        size_t cause = cause_of(&causes, i);
-        if (!cause)
-            continue;
-        causes.next_effect[i] = causes.first_effect[cause - 1];
-        causes.first_effect[cause - 1] = i + 1;
-    }
-    return causes;
 }
 
 static void add_step(Trail *trail, TrailStep step)
@@ -147,7 +70,8 @@ static TrailStep fate_step(Job *job, const json_t *fate, unsigned depth)
 static void add_births(Job *job, const Causes *causes, size_t index, Trail *trail)
 {
     size_t chain[MOST_CAUSES + 1] = {index}, length = 1;
-    for (size_t cause; length < COUNT(chain) && (cause = cause_of(causes, chain[length - 1])) &&
+    for (size_t cause; length < COUNT(chain) &&
+                       (cause = finding_cause(causes->findings, chain[length - 1])) &&
                        cause - 1 != index;)
         chain[length++] = cause - 1;
     const json_t *from =

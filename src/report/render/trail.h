@@ -1,8 +1,10 @@
 /* A finding of a JSON report as a row of steps, which the page draws and SARIF lists. */
 #pragma once
 
-#include "report/document/fields.h"
-#include "report/collect/report.h"
+#include "report/document/excerpts.h"
+#include "report/document/findings.h"
+#include "report/document/ranks.h"
+#include "report/render/words.h"
 
 enum {
     MOST_STEPS = 48
@@ -32,30 +34,10 @@ typedef struct {
     bool follows_value;
 } Trail;
 
-/* A report's findings, with the way from each cause to what it led to. */
-typedef struct {
-    const json_t *findings;
-    size_t count;
-    size_t *first_effect, *next_effect; /* 1 + an index, or 0 */
-} Causes;
-
-Causes causes_open(Job *job, const json_t *document);
 const Trail *trail_of(Job *job, const Causes *causes, size_t index);
-
-/* An unknown one counts as an error. */
-Severity finding_severity(const json_t *finding);
 
 /* Such as "NaN (f32) born". */
 const char *finding_title(Job *job, const json_t *finding);
 
-/* The object's `kernel` without its return type and parameters; "" if it has none. */
-const char *kernel_label(Job *job, const json_t *object);
-
 /* The object's `file` and `line`. The line is 0 without a file. */
 SourceLine place_source(const json_t *object);
-
-/* The text that the report carries for a line, or null. */
-const char *source_text(const json_t *document, SourceLine source);
-
-/* The list under `key`, as in "ranks 0-2, 7". */
-const char *ranks_text(Job *job, const json_t *object, const char *key);

@@ -1,6 +1,6 @@
 /* How diverge makes findings of its counters. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 
 extern const Reader diverge_reader;

@@ -1,6 +1,6 @@
 /* How fp makes findings of its events. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 
 extern const Reader fp_reader;

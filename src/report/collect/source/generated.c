@@ -11,11 +11,6 @@ typedef struct {
     Does does;
 } Reader;
 
-static bool same_line(SourceLine a, SourceLine b)
-{
-    return a.file && b.file && a.line == b.line && !strcmp(a.file, b.file);
-}
-
 static bool text_is(const LogHeader *log, EntryId id, const char *text)
 {
     size_t size;
@@ -65,7 +60,7 @@ static bool tells_operation(Does does)
 static Original original_of(Reader r, OriginOperation operation)
 {
     return (Original){.source = {read_text(r.job, r.log, operation.file), operation.line},
-                    .module = read_text(r.job, r.log, operation.module)};
+                      .module = read_text(r.job, r.log, operation.module)};
 }
 
 /* Of the operations of a kernel's line, or with 0 of the whole kernel, this takes the first that
@@ -132,7 +127,7 @@ static void cast_vote(Vote *vote, Original original)
 }
 
 Original original_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
-                   const HostFrames *python, unsigned kernel_line, Does does)
+                       const HostFrames *python, unsigned kernel_line, Does does)
 {
     Reader reader = {job, log, kernel_line, does};
     size_t size;

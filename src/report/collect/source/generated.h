@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/stack.h"
-#include "report/collect/report.h"
+#include "report/document/callers.h"
 
 /* What an instruction does, which tells the operations of a fused kernel apart. */
 typedef enum {
@@ -28,4 +28,4 @@ typedef struct {
 /* Of a launch of the symbol `kernel` from the frames `python`, in the process that has `origins`.
    `kernel_line` is the instruction's line in the generated kernel, or 0. */
 Original original_find(Job *job, const LogHeader *log, EntryId origins, const char *kernel,
-                   const HostFrames *python, unsigned kernel_line, Does does);
+                       const HostFrames *python, unsigned kernel_line, Does does);

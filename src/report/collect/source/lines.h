@@ -1,7 +1,7 @@
 /* From an instruction to the user's own source line. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/source.h"
 #include "sass/insn.h"
 
 typedef struct LineTable LineTable;
@@ -16,13 +16,5 @@ SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, u
    text. The source line is 0 outside that one's file. Null if the image does not hold it. */
 const char *line_table_sass(Job *job, const LineTable *table, const Arch *arch, uint32_t section,
                             uint32_t offset);
-
-/* False without a line, and for one of a toolkit, of a Python library or of generated code. */
-bool source_is_users(SourceLine source);
-/* Whether torch.compile generated the file. */
-bool source_is_inductors(SourceLine source);
-
-/* The flag with which the compiler of this kernel, as its name tells, would give it lines. */
-const char *line_flag(const char *kernel);
 
 void line_table_close(LineTable *table);

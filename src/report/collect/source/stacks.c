@@ -1,9 +1,10 @@
 #include "report/collect/source/stacks.h"
 
+#include "base/demangle.h"
 #include "cubin/gcc.h"
-#include "report/document/callers.h"
 #include "report/collect/source/lines.h"
 #include "report/collect/source/stack_entries.h"
+#include "report/document/callers.h"
 
 #include <zlib.h>
 

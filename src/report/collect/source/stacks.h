@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/record.h"
+#include "report/collect/finding.h"
 #include "report/collect/source/generated.h"
 
 typedef struct Stacks Stacks;

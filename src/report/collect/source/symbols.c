@@ -1,5 +1,7 @@
 #include "report/collect/source/symbols.h"
 
+#include "base/demangle.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>

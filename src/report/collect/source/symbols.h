@@ -1,7 +1,7 @@
 /* From an address in a program or library to functions and source lines. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/callers.h"
 
 typedef struct Symbols Symbols;
 

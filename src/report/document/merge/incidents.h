@@ -1,16 +1,12 @@
-/* Tells apart the incidents at one place: values that were born there in different modules, and in
-   ranges of steps that do not overlap. */
+/* Tells which findings are one: those at one place, unless their values were born there in
+   different modules, and in ranges of steps that do not overlap. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
-/* The last step with the finding, which is never below its first; 0 without steps. */
-uint64_t finding_last_step(const Finding *finding);
+/* Equal for findings at one place, and with `by_module` only for those that must be one. */
+const char *finding_place(Job *job, const json_t *finding, bool by_module);
 
-/* An order by place and module. Findings that are equal in it always belong to one incident. */
-int findings_compare_modules(const Finding *a, const Finding *b);
-
-/* Gives, for each finding, the index of the first among `findings` that it is to be joined with.
-   Those without a module or a step join the incident at their place, or one another if it has
-   several. */
-size_t *findings_group(Job *job, Finding *const *findings, size_t count);
+/* Gives, for each finding, the index of the first among them that it is to be joined with. Those
+   without a module or a step join the incident at their place, or one another if it has several. */
+size_t *findings_group(Job *job, json_t *const *findings, size_t count);

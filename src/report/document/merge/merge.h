@@ -1,22 +1,15 @@
-/* Makes one report of several: of a job's ranks, or of separate runs of one tool. */
+/* Makes one document of several: of a job's ranks, or of separate runs of one tool. */
 #pragma once
 
-#include "report/collect/report.h"
-
-/* Words a finding anew, once its figures have been added up. */
-typedef void Retell(Job *job, Finding *finding);
+#include "report/document/fields.h"
 
 typedef struct Merger Merger;
 
 Merger *merger_open(Job *job);
 
-/* `name` stands before those of its remarks that other parts lack, unless it has ranks; it may be
-   null. Gives whether the merger now points into the part's memory, which must then last. It
-   never points into the part's kernels. */
-bool merger_add(Merger *merger, const Report *part, const char *name);
+/* The part stays as it is, and need not last. `name` stands before those of its remarks that other
+   parts lack, unless it has ranks; it may be null. */
+void merger_add(Merger *merger, json_t *part, const char *name);
 
-/* There must have been a part. `retell` may be null. */
-Report merger_close(Merger *merger, Retell *retell);
-
-/* For a merger that gives no report. */
-void merger_abandon(Merger *merger);
+/* There must have been a part. The document is the job's. */
+json_t *merger_close(Merger *merger);

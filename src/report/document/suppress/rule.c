@@ -2,6 +2,7 @@
 
 #include "base/inert.h"
 #include "base/text_file.h"
+#include "report/document/tools.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -30,9 +31,6 @@ static const struct {
     [KEY_HOST_LINE] = {"host-line"},
     [KEY_MODULE] = {"module", NULL, {".*"}},
 };
-
-static const char *const kinds[] = {"nan",        "inf",      "div0",   "subnormal", "race", "hang",
-                                    "divergence", "transfer", "stride", "launch",    "fault"};
 
 typedef struct {
     Job *job;
@@ -198,12 +196,19 @@ static LineRange read_lines(const Reader *r, RuleKey key, char *value)
     return lines;
 }
 
-static bool names_a_kind(const char *pattern)
+static void check_kind(const Reader *r, const char *pattern, const char *value)
 {
-    for (size_t i = 0; i < COUNT(kinds); i++)
-        if (!fnmatch(pattern, kinds[i], 0))
-            return true;
-    return false;
+    const char *all = "";
+    for (size_t i = 0, known = kind_count() - 1; i < known; i++) {
+        if (!fnmatch(pattern, kind_at(i)->id, 0))
+            return;
+        all = job_format(r->job, "%s%s%s", all,
+                         !i              ? ""
+                         : i + 1 < known ? ", "
+                                         : " or ",
+                         kind_at(i)->id);
+    }
+    REJECT(r, "kind is %s, not '%.40s'", all, value);
 }
 
 static void read_condition(const Reader *r, const char *name, char *value)
@@ -227,11 +232,8 @@ static void read_condition(const Reader *r, const char *name, char *value)
     for (char *at = value; *at && (key == KEY_KIND || key == KEY_FORMAT); at++)
         *at = (char)tolower((unsigned char)*at);
     const char *pattern = as_pattern(r, value), *colon = strrchr(value, ':');
-    if (key == KEY_KIND && !names_a_kind(pattern))
-        REJECT(r,
-               "kind is nan, inf, div0, subnormal, race, hang, divergence, transfer, stride, "
-               "launch or fault, not '%.40s'",
-               value);
+    if (key == KEY_KIND)
+        check_kind(r, pattern, value);
     if (key == KEY_FILE && colon && colon > value && colon[-1] != '\\' && is_line_suffix(colon))
         REJECT(r, "give the line by itself, as 'line = %.20s'", colon + 1);
     if (key == KEY_LINE)

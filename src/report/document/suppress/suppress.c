@@ -1,11 +1,10 @@
 #include "report/document/suppress/suppress.h"
 
 #include "report/document/callers.h"
-#include "report/collect/source/lines.h"
+#include "report/document/findings.h"
 #include "report/document/suppress/rule.h"
 
 #include <fnmatch.h>
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -71,14 +70,19 @@ static bool meets_stack(const Rule *rule, const HostFrames *stack)
     return function && file;
 }
 
-static bool covers(const Rule *rule, const Finding *finding)
+/* What rules ask of a finding, looked up once for thousands of them. */
+typedef struct {
+    SourceLine source, forward;
+    const char *kernel, *module, *kind, *format;
+    HostFrames stack;
+} Subject;
+
+static bool covers(const Rule *rule, const Subject *subject)
 {
-    const HostCall *call = &finding->call;
-    return (meets_line(rule, finding->source) || meets_line(rule, call->source) ||
-            meets_line(rule, call->forward)) &&
-           meets(rule, KEY_KERNEL, finding->kernel) && meets(rule, KEY_MODULE, call->module) &&
-           meets_stack(rule, &call->stack) && meets(rule, KEY_KIND, finding->kind) &&
-           meets(rule, KEY_FORMAT, finding->format);
+    return (meets_line(rule, subject->source) || meets_line(rule, subject->forward)) &&
+           meets(rule, KEY_KERNEL, subject->kernel) && meets(rule, KEY_MODULE, subject->module) &&
+           meets_stack(rule, &subject->stack) && meets(rule, KEY_KIND, subject->kind) &&
+           meets(rule, KEY_FORMAT, subject->format);
 }
 
 /* Among rules that agree before `at`: the first whose byte there is at least `byte`. */
@@ -95,14 +99,14 @@ static Rule **first_from(Rule **first, Rule **end, size_t at, unsigned byte)
 }
 
 /* Tries the rules whose kernels start as `name` does. */
-static bool match_by_name(const Suppressions *suppressions, const Finding *finding,
+static bool match_by_name(const Suppressions *suppressions, const Subject *subject,
                           const char *name)
 {
     bool matched = false;
     Rule **first = suppressions->sorted, **end = first + suppressions->rules.count;
     for (size_t at = 0; first < end; at++) {
         for (; first < end && !(*first)->kernel_start[at]; first++)
-            if (covers(*first, finding))
+            if (covers(*first, subject))
                 matched = (*first)->used = true;
         first = first_from(first, end, at, (uint8_t)name[at]);
         end = first_from(first, end, at, (uint8_t)name[at] + 1U);
@@ -110,50 +114,64 @@ static bool match_by_name(const Suppressions *suppressions, const Finding *findi
     return matched;
 }
 
-bool suppressions_match(const Suppressions *suppressions, const Finding *finding)
+bool suppressions_match(const Suppressions *suppressions, const json_t *finding)
 {
-    if (!suppressions)
+    if (!suppressions || !suppressions->rules.count)
         return false;
-    const char *name = finding->kernel ? finding->kernel : "";
-    bool matched = match_by_name(suppressions, finding, name);
+    Job job = {0};
+    const char *name = field_text_or(finding, "kernel", "");
+    Subject subject = {source_of(finding),
+                       source_of(json_object_get(finding, "forward")),
+                       name,
+                       field_text(finding, "module"),
+                       field_text(finding, "kind"),
+                       field_text(finding, "format"),
+                       finding_stack(&job, finding)};
+    bool matched = match_by_name(suppressions, &subject, name);
     if (!strncmp(name, RETURN_TYPE, strlen(RETURN_TYPE)))
-        matched |= match_by_name(suppressions, finding, name + strlen(RETURN_TYPE));
+        matched |= match_by_name(suppressions, &subject, name + strlen(RETURN_TYPE));
+    job_release(&job);
     return matched;
 }
 
-void suppressions_remark_on_unused(Job *job, const Suppressions *suppressions, Report *report)
+void suppressions_remark_on_unused(Job *job, const Suppressions *suppressions, json_t *document)
 {
+    json_t *remarks = json_object_get(document, "remarks");
     size_t unused = 0;
     if (!suppressions)
         return;
     VEC_EACH (rule, &suppressions->rules) {
         if (!rule->used && ++unused <= UNUSED_RULES_NAMED)
-            *VEC_ADD(job, &report->remarks) =
-                job_format(job, "the suppression [%s] at %s:%u matched nothing", rule->name,
-                           rule->path, rule->written_at);
+            json_array_append_new(remarks, json_of_bytes(job_format(
+                                               job, "the suppression [%s] at %s:%u matched nothing",
+                                               rule->name, rule->path, rule->written_at)));
     }
     if (unused > UNUSED_RULES_NAMED)
-        *VEC_ADD(job, &report->remarks) =
-            job_format(job, "in all, %zu suppressions matched nothing", unused);
+        json_array_append_new(remarks,
+                              json_sprintf("in all, %zu suppressions matched nothing", unused));
 }
 
-void suppressions_drop(Job *job, const Suppressions *suppressions, Report *report)
+void suppressions_drop(Job *job, const Suppressions *suppressions, json_t *document)
 {
-    const Finding *findings = report->findings.items;
-    size_t count = report->findings.count, before = report->suppressed;
+    json_t *findings = json_object_get(document, "findings"), *rest = json_array();
+    size_t count = json_array_size(findings), *numbers = NEW(job, size_t, count + 1);
     bool *drop = NEW(job, bool, count);
-    for (size_t i = 0; i < count; i++)
-        drop[i] = suppressions_match(suppressions, &findings[i]);
-    /* What a suppressed Inf led to is part of its story. A note has no story of its own, and
-       accepting a value is not accepting a crash. */
-    for (size_t i = 0; i < count; i++) {
-        size_t cause = findings[i].cause;
-        drop[i] |= cause && findings[i].format && drop[cause - 1] &&
-                   findings[cause - 1].severity != SEVERITY_NOTE;
-        report->suppressed += drop[i];
+    EACH_ITEM (finding, findings)
+        drop[finding_index] = suppressions_match(suppressions, finding);
+    /* What a suppressed value led to goes with it. A note leads nothing, and accepting a value is
+       not accepting a crash. */
+    EACH_ITEM (finding, findings) {
+        size_t cause = finding_cause(findings, finding_index);
+        drop[finding_index] |= cause && field_text(finding, "format") && drop[cause - 1] &&
+                               !finding_is_note(json_array_get(findings, cause - 1));
+        if (!drop[finding_index] && !json_array_append(rest, finding))
+            numbers[finding_index + 1] = json_array_size(rest);
     }
-    if (report->suppressed != before)
-        report_drop_findings(job, report, drop);
+    EACH_ITEM (finding, findings)
+        finding_renumber_cause(finding, numbers[finding_cause(findings, finding_index)]);
+    field_set(document, "suppressed",
+              json_of_count(field_count(document, "suppressed") + count - json_array_size(rest)));
+    field_set(document, "findings", rest);
 }
 
 /* Without template arguments and parameters, which change from one release to the next. */
@@ -178,75 +196,66 @@ static const char *file_literal(Job *job, const char *path)
     return literal(job, basename(path));
 }
 
-static const char *caller_conditions(Job *job, const HostFrame *caller)
+static const char *caller_conditions(Job *job, const json_t *caller)
 {
-    if (source_is_users(caller->source) && caller->source.line)
-        return job_format(job, "host-file = %s\nhost-line = %u\n",
-                          file_literal(job, caller->source.file), caller->source.line);
-    if (caller->function)
-        return job_format(job, "host-function = %s\n", kernel_stem(job, caller->function));
-    return caller->object ? job_format(job, "host-file = %s\n", file_literal(job, caller->object))
-                          : "";
+    SourceLine source = source_of(caller);
+    const char *function = field_text(caller, "function"), *object = field_text(caller, "object");
+    if (source_is_users(source) && source.line)
+        return job_format(job, "host-file = %s\nhost-line = %u\n", file_literal(job, source.file),
+                          source.line);
+    if (function)
+        return job_format(job, "host-function = %s\n", kernel_stem(job, function));
+    return object ? job_format(job, "host-file = %s\n", file_literal(job, object)) : "";
 }
 
 /* A library's kernel serves many places, so its rule also names the user's. */
-static const char *rule_for(Job *job, const Finding *finding)
+static const char *rule_for(Job *job, const json_t *finding)
 {
-    const HostCall *call = &finding->call;
-    SourceLine source = call->source.file ? call->source : finding->source;
+    const char *kernel = field_text_or(finding, "kernel", ""),
+               *format = field_text(finding, "format");
+    const char *module = field_text(finding, "module");
+    SourceLine source = source_of(finding),
+               forward = source_of(json_object_get(finding, "forward"));
     bool is_generic = finding_is_at_host_line(finding) || !source_is_users(source);
-    if (is_generic && call->forward.file) /* one line calls backward() for a whole model */
-        source = call->forward;
-    const char *place = kernel_stem(job, finding->kernel), *conditions;
+    if (is_generic && forward.file) /* one line calls backward() for a whole model */
+        source = forward;
+    const char *place = kernel_stem(job, kernel), *conditions;
     if (source.file) {
         const char *file = file_literal(job, source.file);
         conditions = job_format(job, "kernel = %s\nfile = %s\n", place, file);
         place = file;
     } else {
-        conditions = job_format(job, "kernel = %s\n", literal(job, finding->kernel));
+        conditions = job_format(job, "kernel = %s\n", literal(job, kernel));
     }
     if (source.file && source.line) {
         conditions = job_format(job, "%sline = %u\n", conditions, source.line);
         place = job_format(job, "%s:%u", place, source.line);
     }
-    const HostFrame *caller = source_is_users(source) ? NULL : finding_caller(finding);
+    const json_t *caller = source_is_users(source) ? NULL : finding_caller(job, finding);
     if (caller)
         conditions = job_format(job, "%s%s", conditions, caller_conditions(job, caller));
-    if (is_generic && finding->format && call->module)
-        conditions = job_format(job, "%smodule = %s\n", conditions, literal(job, call->module));
-    if (finding->format)
-        conditions = job_format(job, "format = %s\n%s", literal(job, finding->format), conditions);
-    const char *kind = literal(job, finding->kind),
+    if (is_generic && format && module)
+        conditions = job_format(job, "%smodule = %s\n", conditions, literal(job, module));
+    if (format)
+        conditions = job_format(job, "format = %s\n%s", literal(job, format), conditions);
+    const char *kind = literal(job, field_text_or(finding, "kind", "")),
                *name = job_format(job, "%s in %s", kind, place);
     return job_format(job, "[%.*s]\nkind = %s\n%s", (int)strcspn(name, "]"), name, kind,
                       conditions);
 }
 
-static int by_text(const void *left, const void *right)
+void suppressions_generate(Job *job, const json_t *document, FILE *out)
 {
-    return strcmp(left, right);
-}
-
-static void keep_text(void *text)
-{
-    (void)text;
-}
-
-void suppressions_generate(Job *job, const Report *report, FILE *out)
-{
-    void *written = NULL; /* a search tree */
-    VEC_EACH (finding, &report->findings) {
-        if (finding->severity == SEVERITY_NOTE)
+    json_t *written = job_json(job, json_object());
+    FIELD_EACH (finding, document, "findings") {
+        const char *rule = finding_is_note(finding) ? NULL : rule_for(job, finding);
+        if (!rule || json_object_get(written, rule))
             continue;
-        if (!written)
+        if (!json_object_size(written))
             fputs("# warpsan suppressions\nversion = " SUPPRESSIONS_VERSION "\n", out);
-        const char *rule = rule_for(job, finding), **known = tsearch(rule, &written, by_text);
-        if (!known)
-            fail(job, REASON_OUT_OF_MEMORY, "out of memory");
-        if (*known == rule)
-            fprintf(out, "\n%s", rule);
+        fprintf(out, "\n%s", rule);
+        field_set(written, rule, json_true());
     }
-    if (written)
+    if (json_object_size(written))
         fputs("\n# end of suppressions\n", out);
-    tdestroy(written, keep_text);
 }

@@ -1,46 +1,18 @@
 #include "report/document/validate/saved_finding.h"
 
-#include "base/shell.h"
+#include "report/document/findings.h"
 #include "report/document/ranks.h"
-#include "report/document/validate/saved.h"
-#include "report/document/validate/schema.h"
-#include "report/document/secrets.h"
+#include "report/document/tools.h"
 
-#include <stdlib.h>
-
-static Link read_link(Job *job, const json_t *object)
+static void complete_fate(Job *job, json_t *fate)
 {
-    const char *const names[] = {NULL, link_name(LINK_ADDRESS), link_name(LINK_ALLOCATION),
-                                 link_name(LINK_ORDER)};
-    return (Link)saved_choice(job, object, "link", names, COUNT(names), LINK_NONE);
+    (void)job;
+    bool has_agent = field_equals(fate, "fate", "killed") || field_equals(fate, "fate", "branch");
+    field_fill(fate, &(FieldRule){"by", .fallback = has_agent ? "an operation" : NULL});
+    field_set(fate, "inferred", json_boolean(is_inferred(fate)));
 }
 
-/* Older reports have only the link. */
-static bool read_inferred(Job *job, const json_t *object)
-{
-    return json_object_get(object, "inferred") ? saved_flag(job, object, "inferred")
-                                               : read_link(job, object) > LINK_ADDRESS;
-}
-
-static Fate read_fate(Job *job, const json_t *object)
-{
-    const char *fate = saved_needed_text(job, object, "fate");
-    bool has_agent = !strcmp(fate, "killed") || !strcmp(fate, "branch");
-    return (Fate){fate,
-                  saved_text_or(job, object, "by", has_agent ? "an operation" : NULL),
-                  saved_text(job, object, "operation"),
-                  saved_text(job, object, "kernel"),
-                  saved_count(job, object, "launch"),
-                  saved_source(job, object),
-                  read_link(job, object),
-                  saved_flag(job, object, "as_nan"),
-                  saved_number(job, object, "offset"),
-                  saved_text(job, object, "instruction"),
-                  saved_text(job, object, "sass"),
-                  read_inferred(job, object)};
-}
-
-static const char *provenance_text(const char *what)
+static void complete_provenance(Job *job, json_t *from)
 {
     static const char *const texts[][2] = {
         {"kernel", "from memory that one of these launches may have written"},
@@ -48,190 +20,114 @@ static const char *provenance_text(const char *what)
         {"host-copy", "from the host, by a copy"},
         {"fill", "from memory that was filled"},
     };
+    FieldRule text = {"text", .fallback = "from memory whose writer is not known"};
     for (size_t i = 0; i < COUNT(texts); i++)
-        if (!strcmp(what, texts[i][0]))
-            return texts[i][1];
-    return "from memory whose writer is not known";
+        if (field_equals(from, "what", texts[i][0]))
+            text.fallback = texts[i][1];
+    field_validate(job, from, &text);
 }
 
-static Provenance read_provenance(Job *job, const json_t *finding)
-{
-    const json_t *object = saved_object(job, finding, "came_from");
-    if (!object && strcmp(saved_text_or(job, finding, "origin", ""), "loaded") != 0)
-        return (Provenance){0};
-    Provenance from = {saved_text_or(job, object, "what", "unknown")};
-    from.text = saved_text_or(job, object, "text", provenance_text(from.what));
-    from.address = strtoull(saved_text_or(job, object, "address", ""), NULL, 16);
-    from.is_inferred = saved_flag(job, object, "inferred");
-    from.source = saved_source(job, object);
-    EACH_OBJECT (launch, job, object, "launches", MOST_SAVED_PARTS)
-        *VEC_ADD(job, &from.suspects) =
-            (Suspect){saved_text_or(job, launch, "kernel", "?"), saved_count(job, launch, "launch"),
-                      saved_text_or(job, launch, "why", "?")};
-    return from;
-}
+/* clang-format off */
+static const FieldRule fate_fields[] = {
+    {"fate", HOLDS_TEXT, ABSENT_REFUSED}, {"by"}, {"kernel"}, {"launch", HOLDS_COUNT},
+    {"as_nan", HOLDS_FLAG}, {"link"}, {"inferred", HOLDS_FLAG, ABSENT_STAYS}, {"operation"},
+    {"offset", HOLDS_NUMBER, ABSENT_NULL}, {"instruction"}, {"sass"}, SOURCE_FIELDS, {0}};
 
-static HostCall read_call(Job *job, const json_t *object, SourceLine source)
-{
-    HostCall call = {source, .forward = saved_source(job, saved_object(job, object, "forward")),
-                     .module = saved_text(job, object, "module"),
-                     .step = saved_count(job, object, "step")};
-    EACH_OBJECT (frame, job, object, "host_stack", MOST_SAVED_PARTS)
-        *VEC_ADD(job, &call.stack) =
-            (HostFrame){saved_text(job, frame, "function"), saved_text(job, frame, "object"),
-                        saved_source(job, frame)};
-    return call;
-}
+static const FieldRule related_fields[] = {
+    {"role"}, {"text"}, {"offset", HOLDS_NUMBER}, {"instruction"}, {"sass"}, SOURCE_FIELDS, {0}};
 
-static void read_triple(Job *job, const json_t *object, const char *name, uint32_t *values)
-{
-    EACH_ITEM (item, saved_list(job, object, name, 3))
-        *values++ = (uint32_t)item_count(job, item, name, UINT32_MAX);
-}
+static const FieldRule frame_fields[] = {{"function"}, {"object"}, SOURCE_FIELDS, {0}};
 
-/* Older reports have only the kind. */
-static const char *title_of(const char *kind)
-{
-    static const char *const titles[][2] = {
-        {"nan", "NaN"},
-        {"inf", "Inf"},
-        {"div0", "division by zero"},
-        {"divergence", "divergent branch"},
-    };
-    for (size_t i = 0; i < COUNT(titles); i++)
-        if (!strcmp(kind, titles[i][0]))
-            return titles[i][1];
-    return kind;
-}
+static const FieldRule forward_fields[] = {SOURCE_FIELDS, {0}};
 
-static Figure read_figure(Job *job, const json_t *object, const char *name)
+static const FieldRule cause_fields[] = {
+    {"finding", HOLDS_COUNT}, {"link"}, {"inferred", HOLDS_FLAG, ABSENT_STAYS}, {0}};
+
+static const FieldRule suspect_fields[] = {
+    {"kernel", .fallback = "?"}, {"launch", HOLDS_COUNT}, {"why", .fallback = "?"}, {0}};
+
+static const FieldRule provenance_fields[] = {
+    {"what", .fallback = "unknown"}, {"inferred", HOLDS_FLAG}, {"address"}, SOURCE_FIELDS,
+    {"launches", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, suspect_fields}, {0}};
+
+static const FieldRule finding_fields[] = {
+    {"kind", HOLDS_TEXT, ABSENT_REFUSED}, {"severity"}, {"format"}, {"origin"}, {"title"},
+    {"kernel", .fallback = ""}, {"launch", HOLDS_COUNT}, {"replay", HOLDS_COUNT, ABSENT_NULL},
+    {"offset", HOLDS_NUMBER}, {"instruction"}, {"sass"}, SOURCE_FIELDS, {"pid", HOLDS_NUMBER},
+    {"count", HOLDS_COUNT}, {"count_exact", HOLDS_FLAG}, {"inferred", HOLDS_FLAG}, {"note"},
+    {"operation"}, {"operands", .most = MOST_SAVED_PARTS}, {"value"},
+    {"block", HOLDS_NUMBER, .most = 3}, {"thread", HOLDS_NUMBER, .most = 3},
+    {"step", HOLDS_COUNT, ABSENT_NULL}, {"last_step", HOLDS_COUNT, ABSENT_NULL}, {"module"},
+    {"fates", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, fate_fields, complete_fate},
+    {"related", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, related_fields},
+    {"host_stack", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, frame_fields},
+    {"forward", HOLDS_OBJECT, .fields = forward_fields},
+    {"cause", HOLDS_OBJECT, .fields = cause_fields},
+    {"came_from", HOLDS_OBJECT, .fields = provenance_fields, complete_provenance},
+    {"details", HOLDS_TEXT, ABSENT_STAYS, MOST_SAVED_PARTS},
+    {"rank", HOLDS_NUMBER, ABSENT_STAYS}, {"ranks", HOLDS_RANK, ABSENT_STAYS, MOST_RANKS},
+    {"role", HOLDS_TEXT, ABSENT_STAYS}, {"weight", HOLDS_REAL, ABSENT_STAYS},
+    {"pools_related", HOLDS_FLAG, ABSENT_STAYS}, {0}};
+/* clang-format on */
+
+static bool is_common(const char *name)
 {
-    const json_t *value = json_object_get(object, name);
-    Figure figure = {job_format(job, "%s", name)};
-    figure.adds = name_is_among(name, " executions divergent lanes cost overhead serialised "
-                                      "kernel_cycles bytes sectors_touched sectors_needed ");
-    if (json_is_integer(value) && json_integer_value(value) >= 0)
-        figure.count = saved_count(job, object, name);
-    else
-        figure.real = saved_real(job, object, name);
-    return figure;
+    const FieldRule *rule = finding_fields;
+    while (rule->name && strcmp(rule->name, name) != 0)
+        rule++;
+    return rule->name;
 }
 
 /* The fields that a tool adds. Without `details`, their values are all that the text can give. */
-static void read_own_fields(Job *job, json_t *object, Finding *finding)
+static void validate_own_fields(Job *job, json_t *finding)
 {
-    static const char common[] =
-        " kind severity format origin kernel launch replay offset instruction file line count "
-        "count_exact operation operands block thread pid fates related host_stack step module "
-        "forward cause came_from note value title details sass role rank ranks weight "
-        "pools_related inferred last_step ";
-    json_t *details = saved_list(job, object, "details", MOST_SAVED_PARTS), *value;
-    EACH_ITEM (text, details)
-        *VEC_ADD(job, &finding->details) = (Detail){.text = item_text(job, text, "details")};
-    if (json_object_size(object) > MOST_SAVED_PARTS)
-        fail(job, REASON_TOO_LARGE, "a finding has more than %d fields", MOST_SAVED_PARTS);
+    json_t *details = NULL, *value;
+    if (!field_is_given(finding, "details"))
+        details = field_set(finding, "details", json_array());
     const char *name;
-    json_object_foreach (object, name, value) {
-        if (name_is_among(name, common))
-            continue;
-        if (json_is_number(value)) {
-            *VEC_ADD(job, &finding->figures) = read_figure(job, object, name);
-        } else if (json_is_string(value) || json_is_null(value)) {
-            const char *text = saved_text(job, object, name);
-            *VEC_ADD(job, &finding->details) =
-                (Detail){job_format(job, "%s", name), text,
-                         text && !details ? job_format(job, "%s: %s", name, text) : NULL};
-        } else {
-            extras_add(job, &finding->extras, name, value);
-        }
+    json_object_foreach (finding, name, value) {
+        if (json_is_real(value))
+            field_validate(job, finding, &(FieldRule){name, HOLDS_REAL});
+        else if (details && json_is_string(value) && !is_common(name))
+            json_array_append_new(details, json_sprintf("%s: %s", name, json_string_value(value)));
     }
 }
 
-/* Not every version has masked the command, which also ends one of the sentences. */
-static void mask_rerun(Job *job, const json_t *object, Finding *finding)
+/* What older reports leave out. */
+static void complete(json_t *finding)
 {
-    const char *old = json_string_value(json_object_get(object, "rerun"));
-    char **words = shell_split(job, old ? old : "");
-    const char *masked = shell_join(job, secrets_mask(job, words));
-    if (!old || !strcmp(masked, shell_join(job, words)))
-        return;
-    VEC_EACH (detail, &finding->details) {
-        const char *at = detail->text ? strstr(detail->text, old) : NULL;
-        if (at)
-            detail->text =
-                job_format(job, "%.*s%s", (int)(at - detail->text), detail->text, masked);
-        if (detail->name && !strcmp(detail->name, "rerun"))
-            detail->value = masked;
-    }
+    const KindInfo *kind = kind_of(finding);
+    const char *title = kind->title ? kind->title : field_text(finding, "kind");
+    field_fill(finding, &(FieldRule){"title", .fallback = title});
+    if (kind->weight && !field_is_given(finding, "weight") &&
+        field_number(finding, kind->weight) > 0)
+        field_set(finding, "weight", json_real(field_number(finding, kind->weight)));
+    field_set(finding, "last_step", json_of_count_or_null(finding_last_step(finding)));
+    if (field_text(finding, "format"))
+        field_set(finding, "origin",
+                  json_string(field_is_given(finding, "came_from") ? "loaded" : "born"));
+    if (field_length(finding, "ranks") &&
+        (!field_is_given(finding, "rank") || field_count(finding, "rank") >= MOST_RANKS))
+        json_object_set(finding, "rank", field_item(finding, "ranks", 0));
+    for (const char *const *key = NAMES("block", "thread"); *key; key++)
+        for (size_t axis = field_length(finding, *key); axis < 3; axis++)
+            json_array_append_new(json_object_get(finding, *key), json_integer(0));
 }
 
-static double read_weight(Job *job, const json_t *object)
+void finding_validate(Job *job, json_t *finding)
 {
-    return saved_real(job, object,
-                      json_object_get(object, "weight") ? "weight"
-                      : json_object_get(object, "cost") ? "cost"
-                                                        : "estimated_seconds");
-}
-
-Finding finding_read(Job *job, json_t *object)
-{
-    const char *const severities[] = {severity_name(SEVERITY_ERROR),
-                                      severity_name(SEVERITY_WARNING),
-                                      severity_name(SEVERITY_NOTE)};
-    size_t severity =
-        saved_choice(job, object, "severity", severities, COUNT(severities), SIZE_MAX);
-    if (severity == SIZE_MAX)
+    if (json_object_size(finding) > MOST_SAVED_PARTS)
+        fail(job, REASON_TOO_LARGE, "a finding has more than %d fields", MOST_SAVED_PARTS);
+    if (!json_object_get(finding, "count_exact"))
+        field_set(finding, "count_exact", json_true());
+    if (field_equals(finding, "origin", "loaded") && !field_is_given(finding, "came_from"))
+        field_set(finding, "came_from", json_object());
+    fields_validate(job, finding, finding_fields);
+    if (!field_equals(finding, "severity", severity_name(finding_severity(finding))))
         fail(job, REASON_DAMAGED_IMAGE, "`severity` must hold error, warning or note");
-    const char *kind = saved_needed_text(job, object, "kind");
-    const json_t *cause = saved_object(job, object, "cause");
-    Finding finding = {
-        kind,
-        saved_text_or(job, object, "title", title_of(kind)),
-        saved_text(job, object, "format"),
-        (Severity)severity,
-        saved_text_or(job, object, "kernel", ""),
-        saved_number(job, object, "pid"),
-        saved_count(job, object, "launch"),
-        saved_count(job, object, "replay"),
-        saved_number(job, object, "offset"),
-        saved_text(job, object, "instruction"),
-        saved_source(job, object),
-        .operation = saved_text(job, object, "operation"),
-        .value = saved_text(job, object, "value"),
-        .count = saved_count(job, object, "count"),
-        .count_is_exact =
-            !json_object_get(object, "count_exact") || saved_flag(job, object, "count_exact"),
-        .came_from = read_provenance(job, object),
-        .cause = cause ? saved_count(job, cause, "finding") + 1 : 0,
-        .cause_link = read_link(job, cause),
-        .is_inferred = saved_flag(job, object, "inferred"),
-        .cause_is_inferred = read_inferred(job, cause),
-        .last_step = saved_count(job, object, "last_step"),
-        .excuse = saved_text(job, object, "note"),
-        .role = saved_text(job, object, "role"),
-        .pools_places = saved_flag(job, object, "pools_related"),
-        .cost = read_weight(job, object),
-        .sass = saved_text(job, object, "sass"),
-        .ranks = saved_ranks(job, object, "ranks"),
-    };
-    finding.rank = saved_number(job, object, "rank");
-    if (finding.ranks.count && (finding.rank >= MOST_RANKS || !json_object_get(object, "rank")))
-        finding.rank = finding.ranks.items[0];
-    finding.call = read_call(job, object, finding.source);
-    read_triple(job, object, "block", finding.block);
-    read_triple(job, object, "thread", finding.thread);
-    EACH_ITEM (operand, saved_list(job, object, "operands", MOST_SAVED_PARTS))
-        *VEC_ADD(job, &finding.operands) = item_text(job, operand, "operands");
-    EACH_OBJECT (fate, job, object, "fates", MOST_SAVED_PARTS)
-        *VEC_ADD(job, &finding.fates) = read_fate(job, fate);
-    EACH_OBJECT (place, job, object, "related", MOST_SAVED_PARTS)
-        *VEC_ADD(job, &finding.related) = (Related){saved_text(job, place, "role"),
-                                                    saved_text(job, place, "text"),
-                                                    saved_source(job, place),
-                                                    saved_number(job, place, "offset"),
-                                                    saved_text(job, place, "instruction"),
-                                                    saved_text(job, place, "sass")};
-    read_own_fields(job, object, &finding);
-    mask_rerun(job, object, &finding);
-    return finding;
+    validate_own_fields(job, finding);
+    complete(finding);
+    for (const ToolReport *const *tool = tool_reports; *tool; tool++)
+        if ((*tool)->upgrade_finding)
+            (*tool)->upgrade_finding(job, finding);
 }

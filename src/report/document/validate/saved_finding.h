@@ -1,7 +1,8 @@
 /* One finding of a saved report. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
-/* Its `cause` is not yet checked against the others. */
-Finding finding_read(Job *job, struct json_t *object);
+/* Refuses it, or gives it what this version writes. Its `cause` is not yet checked against the
+   others. */
+void finding_validate(Job *job, json_t *finding);

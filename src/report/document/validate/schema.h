@@ -1,52 +1,52 @@
-/* Reads the fields of a saved report. One that is absent or null gives 0, null or nothing; one of
-   the wrong type fails the job with its name. */
+/* Checks the fields of a saved report against tables of rules, and fills in those that it lacks.
+   Fields without a rule are of a later version, and pass. */
 #pragma once
 
-#include "report/collect/report.h"
+#include "report/document/fields.h"
 
-#include <jansson.h>
+enum {
+    REPORT_SCHEMA = 1,
+    MOST_SAVED_ITEMS = 1 << 20, /* findings, kernels, or items of a section */
+    MOST_SAVED_PARTS = 1 << 12  /* in any list within one of those */
+};
 
-/* Texts are copied into the job. */
-const char *saved_text(Job *job, const json_t *object, const char *name);
-const char *saved_text_or(Job *job, const json_t *object, const char *name, const char *otherwise);
-const char *saved_needed_text(Job *job, const json_t *object, const char *name);
-bool saved_flag(Job *job, const json_t *object, const char *name);
-uint64_t saved_count(Job *job, const json_t *object, const char *name);
-uint32_t saved_number(Job *job, const json_t *object, const char *name);
-double saved_real(Job *job, const json_t *object, const char *name);
-json_t *saved_object(Job *job, const json_t *object, const char *name);
+typedef enum {
+    HOLDS_TEXT,
+    HOLDS_FLAG,
+    HOLDS_RANK,   /* a list of them is then sorted, with each once */
+    HOLDS_NUMBER, /* of 32 bits */
+    HOLDS_COUNT,
+    HOLDS_REAL,
+    HOLDS_OBJECT,
+    HOLDS_ANYTHING
+} Holds;
 
-/* The index of the field's text among `names`, or `otherwise` if it is not there. */
-size_t saved_choice(Job *job, const json_t *object, const char *name, const char *const *names,
-                    size_t count, size_t otherwise);
+/* What becomes of a field that is missing or null. */
+typedef enum {
+    ABSENT_EMPTY, /* an empty list, 0, false, the fallback, or else null */
+    ABSENT_NULL,
+    ABSENT_STAYS,
+    ABSENT_REFUSED
+} Absent;
 
-/* From `file` and `line`. */
-SourceLine saved_source(Job *job, const json_t *object);
+/* A table of them ends with an empty one. */
+typedef struct FieldRule {
+    const char *name;
+    Holds holds;
+    Absent absent;
+    size_t most;                                /* for a list: how many items it may have */
+    const struct FieldRule *fields;             /* of an object; may be null, like the rest */
+    void (*complete)(Job *job, json_t *object); /* once those are valid; it may refuse too */
+    const char *fallback;
+} FieldRule;
 
-/* A list of at most `limit` items. */
-json_t *saved_list(Job *job, const json_t *object, const char *name, size_t limit);
+/* clang-format off */
+#define SOURCE_FIELDS {"file"}, {"line", HOLDS_NUMBER, ABSENT_NULL}
+/* clang-format on */
 
-/* For the items of the list `name`. */
-const char *item_text(Job *job, const json_t *item, const char *name);
-uint64_t item_count(Job *job, const json_t *item, const char *name, uint64_t largest);
+/* Treats the field as its rule says, if it is absent. */
+void field_fill(json_t *object, const FieldRule *rule);
 
-/* Rising, and each once. */
-Indices saved_ranks(Job *job, const json_t *object, const char *name);
-
-/* Whether `name` is among the words of `known`, which has a space before and after each. */
-bool name_is_among(const char *name, const char *known);
-
-void extras_add(Job *job, Extras *extras, const char *name, const json_t *value);
-
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define EACH_ITEM(item, list)                                                                      \
-    for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
-        for (json_t *item##_list = (list), *item;                                                  \
-             (item = json_array_get(item##_list, item##_index)); item##_index++)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-/* Over a list of objects. */
-#define EACH_OBJECT(item, job, object, name, limit)                                                \
-    EACH_ITEM (item, saved_objects(job, object, name, limit))
-
-json_t *saved_objects(Job *job, const json_t *object, const char *name, size_t limit);
+/* They fail the job with the name of a field that holds something else. */
+void field_validate(Job *job, json_t *object, const FieldRule *rule);
+void fields_validate(Job *job, json_t *object, const FieldRule *rules);

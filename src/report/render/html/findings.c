@@ -1,8 +1,8 @@
 #include "report/document/excerpts.h"
+#include "report/document/tools.h"
 #include "report/render/html/listing.h"
 #include "report/render/html/picture.h"
 #include "report/render/html/sections.h"
-#include "report/document/tools.h"
 
 enum {
     OPEN_FINDINGS = 5,
@@ -19,7 +19,7 @@ static bool is_told_elsewhere(const char *key)
         "sass",   "file",     "line",   "count",         "operation", "count_exact", "operands",
         "role",   "details",  "note",   "remedy",        "advice",    "block",       "thread",
         "pid",    "launch",   "value",  "schedule",      "kernel",    "share",       "step",
-        "weight", "rank",     "ranks",  "pools_related", "inferred",  "last_step"};
+        "weight", "rank",     "ranks",  "pools_related", "inferred",  "last_step",   "provisional"};
     for (size_t i = 0; i < COUNT(keys); i++)
         if (!strcmp(key, keys[i]))
             return true;
@@ -80,7 +80,7 @@ static void write_heading(const Page *page, const json_t *finding, const Trail *
     if (field_length(finding, "ranks"))
         html(page, "<span>%s</span> ", ranks_text(page->job, finding, "ranks"));
     if (field_is_true(finding, "inferred"))
-        html(page, "<span>%s</span> ", inference_text(LINK_NONE));
+        html(page, "<span>" INFERRED "</span> ");
     uint64_t step = field_count(finding, "step"), last_step = field_count(finding, "last_step");
     if (step && last_step > step)
         html(page, "<span>steps %lu to %lu</span> ", step, last_step);
@@ -139,14 +139,14 @@ static void write_finding(const Page *page, const Causes *causes, size_t index,
 
 static void write_kinds(const Page *page)
 {
-    size_t *counts = NEW(page->job, size_t, kind_info_count);
+    size_t *counts = NEW(page->job, size_t, kind_count());
     FIELD_EACH (finding, page->document, "findings")
-        counts[kind_info(field_text(finding, "kind")) - kind_infos]++;
+        counts[kind_index(finding)]++;
     html(page, "<details class=aside><summary>What these findings mean</summary><dl class=kinds>");
-    for (size_t i = 0; i < kind_info_count; i++)
+    for (size_t i = 0; i < kind_count(); i++)
         if (counts[i])
-            html(page, "<dt>%s (%s)</dt><dd>%s %s</dd>", kind_infos[i].summary,
-                 count_text(page, counts[i]), kind_infos[i].meaning, kind_infos[i].advice);
+            html(page, "<dt>%s (%s)</dt><dd>%s %s</dd>", kind_at(i)->summary,
+                 count_text(page, counts[i]), kind_at(i)->meaning, kind_at(i)->advice);
     html(page, "</dl></details>\n");
 }
 

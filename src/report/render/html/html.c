@@ -1,6 +1,7 @@
 #include "report/render/html/html.h"
 
 #include "page_assets.h"
+#include "report/document/tools.h"
 #include "report/render/html/sections.h"
 
 /* The browser runs the page's own style and script, and loads nothing. */
@@ -23,11 +24,25 @@ static void write_head(const Page *page)
     html(page, "</style></head><body><main>\n");
 }
 
+static void write_sections(const Page *page, bool leading)
+{
+    EACH_SECTION (section) {
+        if (section->write_page && section->leads_page == leading)
+            section->write_page(page);
+    }
+}
+
+static void write_body(const Page *page)
+{
+    write_sections(page, true);
+    html_findings(page);
+    write_sections(page, false);
+}
+
 bool html_write(const json_t *document, FILE *out)
 {
     static void (*const sections[])(const Page *) = {
-        write_head,      html_summary, html_ranks,    html_series, html_findings, html_branches,
-        html_histograms, html_flow,    html_coverage, html_tuning, html_litmus};
+        write_head, html_summary, html_ranks, write_body, html_coverage, html_tuning, html_litmus};
     for (size_t i = 0; i < COUNT(sections); i++) {
         Job job = {0};
         sections[i](&(Page){&job, out, document});

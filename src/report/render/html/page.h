@@ -7,7 +7,7 @@ enum {
     MOST_ROWS = 2000 /* of a table */
 };
 
-typedef struct {
+typedef struct Page {
     Job *job;
     FILE *out;
     const json_t *document;

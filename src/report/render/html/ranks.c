@@ -1,4 +1,5 @@
 /* A parallel job's ranks, as a map. */
+#include "report/document/tools.h"
 #include "report/render/html/sections.h"
 
 enum {
@@ -6,23 +7,34 @@ enum {
     MOST_NUMBERED = 256
 };
 
-/* A rank gets the colour of the first that it has. */
-static const struct {
-    const char *key, *meaning;
-} roles[] = {
-    {"born", "a NaN was born"},
-    {"missing", "missing from the report"},
-    {"cut_off", "cut off"},
-    {"unchecked", "nothing was checked"},
-    {"received", "only received a NaN"},
-    {"reported", "reported"},
-};
+typedef VEC(RankRole) Roles;
 
-static void write_map(const Page *page, const json_t *ranks)
+static void add_tools_roles(const Page *page, Roles *roles, bool grave)
+{
+    for (const ToolReport *const *tool = tool_reports; *tool; tool++)
+        for (const RankRole *role = (*tool)->rank_roles; role && role->key; role++)
+            if (grave == (role->first != NULL))
+                *VEC_ADD(page->job, roles) = *role;
+}
+
+/* A rank gets the colour of the first that it has. */
+static Roles all_roles(const Page *page)
+{
+    Roles roles = {0};
+    add_tools_roles(page, &roles, true);
+    *VEC_ADD(page->job, &roles) = (RankRole){"missing", "missing from the report"};
+    *VEC_ADD(page->job, &roles) = (RankRole){"cut_off", "cut off"};
+    *VEC_ADD(page->job, &roles) = (RankRole){"unchecked", "nothing was checked"};
+    add_tools_roles(page, &roles, false);
+    *VEC_ADD(page->job, &roles) = (RankRole){"reported", "reported"};
+    return roles;
+}
+
+static void write_map(const Page *page, const json_t *ranks, const RankRole *roles, size_t count)
 {
     uint8_t *role_of = NEW(page->job, uint8_t, MOST_CELLS); /* 1 + its index */
     uint64_t size = field_count(ranks, "size");
-    for (size_t role = COUNT(roles); role--;) {
+    for (size_t role = count; role--;) {
         FIELD_EACH (rank, ranks, roles[role].key) {
             size = MAX(size, count_of(rank) + 1);
             if (count_of(rank) < MOST_CELLS)
@@ -41,17 +53,21 @@ static void write_map(const Page *page, const json_t *ranks)
 void html_ranks(const Page *page)
 {
     const json_t *ranks = json_object_get(page->document, "ranks");
-    const json_t *first = json_array_get(json_object_get(ranks, "born"), 0);
     if (field_length(ranks, "reported") < 2)
         return;
+    Roles roles = all_roles(page);
     html(page, "<section id=ranks><h2>Ranks</h2>");
-    if (first)
-        html(page, "<p>A NaN was first born in <b>rank %lu</b>.</p>", count_of(first));
-    write_map(page, ranks);
+    VEC_EACH (role, &roles) {
+        if (role->first && field_length(ranks, role->key))
+            html(page, "<p>%s <b>rank %lu</b>.</p>", role->first,
+                 count_of(field_item(ranks, role->key, 0)));
+    }
+    write_map(page, ranks, roles.items, roles.count);
     html(page, "<dl class=facts>");
-    for (size_t role = 0; role < COUNT(roles); role++)
-        if (field_length(ranks, roles[role].key))
-            html(page, "<dt class=\"key %s\">%s</dt><dd>%s</dd>", roles[role].key,
-                 roles[role].meaning, ranks_text(page->job, ranks, roles[role].key));
+    VEC_EACH (role, &roles) {
+        if (field_length(ranks, role->key))
+            html(page, "<dt class=\"key %s\">%s</dt><dd>%s</dd>", role->key, role->meaning,
+                 ranks_text(page->job, ranks, role->key));
+    }
     html(page, "</dl></section>\n");
 }

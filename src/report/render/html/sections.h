@@ -1,4 +1,4 @@
-/* The sections of the page. Each writes nothing if the report has nothing for it. */
+/* The core's sections of the page. Each writes nothing if the report has nothing for it. */
 #pragma once
 
 #include "report/render/html/page.h"
@@ -7,12 +7,5 @@ void html_summary(const Page *page);
 void html_coverage(const Page *page);
 void html_findings(const Page *page);
 void html_ranks(const Page *page);
-void html_series(const Page *page);
-void html_branches(const Page *page);
-void html_histograms(const Page *page);
-void html_flow(const Page *page);
 void html_tuning(const Page *page);
 void html_litmus(const Page *page);
-
-/* A stress pattern in words. */
-const char *pattern_text(const Page *page, const json_t *pattern);

@@ -1,12 +1,14 @@
 /* The head of the page, and what was and was not checked. */
-#include "report/render/html/sections.h"
+#include "report/document/tools.h"
 #include "report/render/assessment.h"
+#include "report/render/html/sections.h"
 
 #include <ctype.h>
 
 static const char *headline(const Page *page, const Assessment *assessment)
 {
-    size_t errors = assessment->counts[SEVERITY_ERROR], warnings = assessment->counts[SEVERITY_WARNING];
+    size_t errors = assessment->counts[SEVERITY_ERROR],
+           warnings = assessment->counts[SEVERITY_WARNING];
     if (errors || warnings)
         return job_format(page->job, "%s, %s", counted(page, errors, "error"),
                           counted(page, warnings, "warning"));
@@ -28,8 +30,8 @@ static void write_assessment(const Page *page)
                     !assessment.counts[SEVERITY_WARNING];
     html(page, "<div id=verdict class=%s><h2>%s</h2><ul>",
          assessment.counts[SEVERITY_ERROR] ? "error"
-         : is_clean                     ? "clean"
-                                        : "warning",
+         : is_clean                        ? "clean"
+                                           : "warning",
          headline(page, &assessment));
     VEC_EACH (gap, &assessment.gaps)
         html(page, "<li>%s", *gap);
@@ -70,9 +72,9 @@ static void write_figures(const Page *page)
     html(page, "<dl class=figures>");
     if (json_is_object(coverage))
         write_figure(page,
-                     !has_run                                 ? "kernels that can be checked"
-                     : field_equals(document, "tool", "none") ? "kernels rewritten"
-                                                              : "kernels checked",
+                     !has_run                  ? "kernels that can be checked"
+                     : only_rewrites(document) ? "kernels rewritten"
+                                               : "kernels checked",
                      job_format(page->job, "%s of %s",
                                 count_text(page, field_count(coverage, "checked")),
                                 count_text(page, field_count(coverage, "kernels"))));
@@ -88,32 +90,28 @@ static void write_figures(const Page *page)
     html(page, "</dl>\n");
 }
 
-/* The sections that a long list of findings would hide. */
+static void write_link(const Page *page, size_t count, const char *id, const char *text)
+{
+    if (count && text && field_length(page->document, "findings"))
+        html(page, "<a href=\"#%s\">%s</a>", id, text);
+}
+
+/* To the sections that a long list of findings would hide. */
 static void write_links(const Page *page)
 {
     const json_t *document = page->document, *coverage = json_object_get(document, "coverage");
-    const struct {
-        size_t count;
-        const char *id, *text;
-    } links[] = {
-        {field_length(document, "branches"), "branches", "Branches"},
-        {field_length(document, "histograms"), "histograms", "Exponents"},
-        {field_length(document, "flow"), "flow", "Flow"},
-        {field_length(coverage, "unchecked"), "unchecked", "Kernels without checks"},
-        {field_length(coverage, "partly_checked"), "partly", "Kernels checked in part"},
-    };
     html(page, "<nav>");
-    for (size_t i = 0; i < COUNT(links); i++)
-        if (links[i].count && field_length(document, "findings"))
-            html(page, "<a href=\"#%s\">%s</a>", links[i].id, links[i].text);
+    EACH_SECTION (section)
+        write_link(page, field_length(document, section->field.name), section->field.name,
+                   section->link);
+    write_link(page, field_length(coverage, "unchecked"), "unchecked", "Kernels without checks");
+    write_link(page, field_length(coverage, "partly_checked"), "partly", "Kernels checked in part");
     html(page, "</nav>");
 }
 
 void html_summary(const Page *page)
 {
     const json_t *document = page->document;
-    bool is_measurement =
-        field_equals(document, "tool", "tune") || field_equals(document, "tool", "litmus");
     html(page, "<header><h1>warpsan <b>%.100s</b></h1>", field_text_or(document, "tool", "report"));
     if (field_length(document, "command")) {
         html(page, "<p class=command><code>");
@@ -123,7 +121,7 @@ void html_summary(const Page *page)
         }
         html(page, "</code></p>");
     }
-    if (!is_measurement)
+    if (!is_measurement(document))
         write_assessment(page);
     write_figures(page);
     write_links(page);
@@ -166,9 +164,9 @@ static void write_checked(const Page *page, const json_t *coverage)
          "<details id=checked class=\"card apart\"%s><summary><span class=what>Kernels that %s"
          "</span><span class=tags>%s</span></summary>",
          has_run ? "" : " open",
-         !has_run                                       ? "can be checked"
-         : field_equals(page->document, "tool", "none") ? "were rewritten"
-                                                        : "were checked",
+         !has_run                        ? "can be checked"
+         : only_rewrites(page->document) ? "were rewritten"
+                                         : "were checked",
          count_text(page, field_length(coverage, "checked_kernels")));
     html_table_start(page, has_run ? "kernel|#launches|#skipped" : "kernel");
     FIELD_EACH (kernel, coverage, "checked_kernels") {

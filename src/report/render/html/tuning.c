@@ -9,13 +9,6 @@ enum {
     MOST_POINTS = 256
 };
 
-const char *pattern_text(const Page *page, const json_t *pattern)
-{
-    return job_format(page->job, "patches of %lu words, sequence %.20s, spread %lu",
-                      field_count(pattern, "patch_words"), field_text_or(pattern, "sequence", "?"),
-                      field_count(pattern, "spread"));
-}
-
 /* One point for each of `points`, labelled by its field `key`. */
 static void open_over(const Page *page, Chart *chart, const json_t *points, const char *key)
 {
@@ -74,7 +67,7 @@ static void write_stress(const Page *page, const json_t *stress)
 {
     static const char *const names[] = {"none", "shipped", "tuned"};
     html(page, "<section id=stress><h2>Memory stress</h2><p>The best is %s.</p><div class=charts>",
-         pattern_text(page, json_object_get(stress, "tuned")));
+         pattern_text(page->job, json_object_get(stress, "tuned")));
     write_likeness(page, stress);
     write_candidates(page,
                      (Chart){"Sequences of loads and stores", "From the best to the worst.",

@@ -1,474 +1,203 @@
-#include "tools/diverge/report/branches.h"
-#include "report/collect/coverage.h"
-#include "report/document/excerpts.h"
-#include "report/document/merge/incidents.h"
-#include "report/collect/source/lines.h"
-#include "report/render/text/measurements.h"
+#include "report/render/text/finding.h"
+
+#include "report/document/callers.h"
 #include "report/document/ranks.h"
-#include "tools/fence/report/series.h"
+#include "report/document/tools.h"
 #include "report/render/terminal.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-
-enum {
-    LONGEST_NAME = 160,
-    LONGEST_SOURCE_LINE = 200,
-    DEEPEST_STORY = 8
-};
-
-static void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
-{
-    while (length > limit && limit && (text[limit] & 0xc0) == 0x80) /* inside a character */
-        limit--;
-    write_inert_part(out, text, MIN(length, limit));
-    fputs(length > limit ? "..." : "", out);
-}
-
-void write_kernel(FILE *out, const char *name)
-{
-    if (!strncmp(name, "void ", 5))
-        name += 5;
-    size_t length = strlen(name);
-    int depth = 0;
-    for (size_t i = length; i-- > 1 && name[length - 1] == ')';) {
-        depth += (name[i] == ')') - (name[i] == '(');
-        if (!depth) {
-            length = i;
-            break;
-        }
-    }
-    write_shortened(out, name, length, LONGEST_NAME);
-}
-
-bool write_source_after(FILE *out, const Report *report, const char *margin, SourceLine source)
-{
-    char *text = excerpt_line(report, source);
-    if (!text)
-        return false;
-    fprintf(out, "%s%5u | ", margin, source.line);
-    paint(out, PAINT_SOURCE);
-    write_shortened(out, text, strlen(text), LONGEST_SOURCE_LINE);
-    paint(out, PAINT_PLAIN);
-    fputc('\n', out);
-    free(text);
-    return true;
-}
-
-static void write_source_line(FILE *out, const Report *report, SourceLine source)
-{
-    write_source_after(out, report, "", source);
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 /* Starts a line under a finding's heading. */
 #define DETAIL "      |   "
 
-static void write_place(FILE *out, const char *before, SourceLine source)
-{
-    if (!source.file)
-        return;
-    fputs(before, out);
-    write_inert(out, source.file);
-    fprintf(out, ":%u", source.line);
-}
+/* With the field's count, unless that is 0. */
+#define WRITE_COUNT(out, format, object, key)                                                      \
+    (field_count(object, key) ? fprintf(out, format, field_count(object, key)) : 0)
 
-static bool same_line(SourceLine a, SourceLine b)
+static void write_heading(const Sheet *sheet, const json_t *finding)
 {
-    return a.file && b.file && a.line == b.line && !strcmp(a.file, b.file);
-}
-
-static void write_inference(FILE *out, bool is_inferred, Link link)
-{
-    if (is_inferred)
-        fprintf(out, " (%s)", inference_text(link));
-}
-
-static void write_heading(FILE *out, const Report *report, const Finding *finding)
-{
-    bool is_subnormal = !strcmp(finding->kind, "subnormal");
-    paint(out, (Paint)finding->severity);
-    fprintf(out, "%s: ", severity_name(finding->severity));
+    FILE *out = sheet->out;
+    const char *format = field_text(finding, "format"),
+               *kernel = field_text_or(finding, "kernel", "");
+    uint64_t count = field_count(finding, "count");
+    paint(out, (Paint)finding_severity(finding));
+    fprintf(out, "%s: ", severity_name(finding_severity(finding)));
     paint(out, PAINT_STRONG);
-    write_inert(out, finding->title);
-    if (finding->format)
-        print_inert(out, " (%s) %s", finding->format,
-                    finding->role             ? finding->role
-                    : finding->came_from.what ? "loaded"
-                    : is_subnormal            ? "made"
-                                              : "born");
-    fputs(*finding->kernel ? " in " : "", out);
-    write_kernel(out, finding->kernel);
-    write_place(out, " at ", finding->source);
+    write_inert(out, field_text_or(finding, "title", ""));
+    if (format)
+        print_inert(out, " (%s) %s", format, field_text_or(finding, "role", value_verb(finding)));
+    fputs(*kernel ? " in " : "", out);
+    write_kernel(out, kernel);
+    write_place(out, " at ", finding);
     paint(out, PAINT_PLAIN);
-    if (finding->ranks.count)
-        fprintf(out, ", rank %" PRIu32, finding->rank);
-    else if (report->processes > 1)
-        fprintf(out, ", process %" PRIu32, finding->pid);
-    if (finding->call.step)
-        fprintf(out, ", step %" PRIu64, finding->call.step);
-    if (finding->launch)
-        fprintf(out, ", launch %" PRIu64, finding->launch);
-    if (finding->replay)
-        fprintf(out, " (replay %" PRIu64 " of a graph)", finding->replay);
-    if (finding->format || finding->count > 1)
-        fprintf(out, ", %s%" PRIu64 " time%s", finding->count_is_exact ? "" : "at least ",
-                finding->count, plural(finding->count));
-    if (finding->ranks.count > 1) {
-        fputs(" in ", out);
-        rank_list_write(out, &finding->ranks);
-    }
+    if (field_length(finding, "ranks"))
+        fprintf(out, ", rank %lu", field_count(finding, "rank"));
+    else if (field_count(sheet->document, "processes") > 1)
+        fprintf(out, ", process %lu", field_count(finding, "pid"));
+    WRITE_COUNT(out, ", step %lu", finding, "step");
+    WRITE_COUNT(out, ", launch %lu", finding, "launch");
+    WRITE_COUNT(out, " (replay %lu of a graph)", finding, "replay");
+    if (format || count > 1)
+        fprintf(out, ", %s%lu time%s", field_is_true(finding, "count_exact") ? "" : "at least ",
+                count, plural(count));
+    if (field_length(finding, "ranks") > 1)
+        fprintf(out, " in %s", ranks_text(sheet->job, finding, "ranks"));
     fputc('\n', out);
 }
 
-static void write_call(FILE *out, const Report *report, const Finding *finding)
+static void write_frame(FILE *out, const char *verb, const json_t *frame)
 {
-    const HostCall *call = &finding->call;
-    if (call->module) {
-        fputs(DETAIL "in module ", out);
-        write_inert(out, call->module);
+    fprintf(out, DETAIL "%s from ", verb);
+    write_kernel(out, field_text_or(frame, "function", "?"));
+    write_place(out, " at ", frame);
+    if (!field_text(frame, "file") && field_text(frame, "object"))
+        print_inert(out, " in %s", field_text(frame, "object"));
+    fputc('\n', out);
+}
+
+static void write_call(const Sheet *sheet, const json_t *finding)
+{
+    FILE *out = sheet->out;
+    const json_t *forward = json_object_get(finding, "forward");
+    if (field_text(finding, "module"))
+        print_inert(out, DETAIL "in module %s\n", field_text(finding, "module"));
+    if (field_text(forward, "file")) {
+        write_place(out, DETAIL "in the backward pass of ", forward);
         fputc('\n', out);
+        write_source(sheet, "", source_of(forward));
     }
-    if (call->forward.file) {
-        write_place(out, DETAIL "in the backward pass of ", call->forward);
-        fputc('\n', out);
-        write_source_line(out, report, call->forward);
-    }
-    bool is_shown = false;
-    VEC_EACH (frame, &call->stack)
-        is_shown |= same_line(frame->source, finding->source);
-    /* Without --backtrace the stack holds the immediate caller, then the user's Python frames. */
-    size_t first = !report->shows_stacks && call->stack.count > 1 && !call->stack.items[1].object;
-    for (size_t i = first;
-         i < call->stack.count && (report->shows_stacks || (i == first && !is_shown)); i++) {
-        const HostFrame *frame = &call->stack.items[i];
-        const char *verb = strcmp(finding->kind, "transfer") != 0 ? "launched" : "copied";
-        fprintf(out, DETAIL "%s from ", i > first ? "  called" : verb);
-        write_kernel(out, frame->function ? frame->function : "?");
-        write_place(out, " at ", frame->source);
-        if (!frame->source.file && frame->object) {
-            fputs(" in ", out);
-            write_inert(out, frame->object);
-        }
-        fputc('\n', out);
+    const char *verb = kind_of(finding)->launched ? kind_of(finding)->launched : "launched";
+    if (field_is_true(sheet->document, "backtrace")) {
+        FIELD_EACH (frame, finding, "host_stack")
+            write_frame(out, frame_index ? "  called" : verb, frame);
+    } else if (field_length(finding, "host_stack") && !finding_is_at_host_line(finding)) {
+        /* Then the stack holds the immediate caller, and after it the user's Python frames. */
+        const json_t *second = field_item(finding, "host_stack", 1);
+        write_frame(out, verb,
+                    field_item(finding, "host_stack", second && !field_text(second, "object")));
     }
 }
 
-static void write_provenance(FILE *out, const Provenance *from)
+static void write_provenance(FILE *out, const json_t *from)
 {
-    fputs(DETAIL "not computed here: it came ", out);
-    write_inert(out, from->text);
-    write_place(out, " at ", from->source);
-    write_inference(out, from->is_inferred, LINK_NONE);
+    print_inert(out, DETAIL "not computed here: it came %s", field_text_or(from, "text", ""));
+    write_place(out, " at ", from);
+    write_doubt(out, from);
     fputc('\n', out);
-    VEC_EACH (suspect, &from->suspects) {
-        fprintf(out, DETAIL "  launch %" PRIu64 ", ", suspect->launch);
-        write_kernel(out, suspect->kernel);
+    FIELD_EACH (suspect, from, "launches") {
+        fprintf(out, DETAIL "  launch %lu, ", field_count(suspect, "launch"));
+        write_kernel(out, field_text_or(suspect, "kernel", ""));
         print_inert(out, " (%s)\n",
-                    strcmp(suspect->why, "copies") != 0
-                        ? suspect->why
-                        : "it also stores data that it has not computed");
+                    field_equals(suspect, "why", "copies")
+                        ? "it also stores data that it has not computed"
+                        : field_text_or(suspect, "why", ""));
     }
 }
 
-static void write_fate(FILE *out, const Report *report, const Finding *finding, const Fate *fate,
+/* `shown` is the source line that was written last. */
+static void show_line(const Sheet *sheet, SourceLine source, SourceLine *shown)
+{
+    if (source.file && !same_line(source, *shown))
+        write_source(sheet, "", *shown = source);
+}
+
+static void write_fate(const Sheet *sheet, const json_t *finding, const json_t *fate,
                        SourceLine *shown)
 {
-    bool is_killed = !strcmp(fate->fate, "killed"), is_crash = !strcmp(fate->fate, "crash");
-    bool is_near = fate->source.file && finding->source.file &&
-                   !strcmp(fate->source.file, finding->source.file);
-    if (is_near && !same_line(fate->source, *shown))
-        write_source_line(out, report, *shown = fate->source);
+    FILE *out = sheet->out;
+    const char *name = field_text_or(fate, "fate", ""), *file = field_text(fate, "file");
+    bool is_killed = !strcmp(name, "killed"), is_crash = !strcmp(name, "crash");
+    uint64_t launch = field_count(fate, "launch");
+    if (file && field_equals(finding, "file", file))
+        show_line(sheet, source_of(fate), shown);
     fputs(DETAIL, out);
     paint(out, is_killed ? PAINT_WARNING : PAINT_ERROR);
-    write_inert(out, fate_text(fate->fate, fate->by));
+    write_inert(out, fate_text(name, field_text(fate, "by")));
     if (is_killed)
-        print_inert(out, " by %s", fate->by);
-    fputs(fate->as_nan ? as_nan_text(fate->fate) : "", out);
+        print_inert(out, " by %s", field_text_or(fate, "by", ""));
+    fputs(field_is_true(fate, "as_nan") ? as_nan_text(name) : "", out);
     paint(out, PAINT_PLAIN);
-    if (fate->kernel && (is_crash || fate->launch != finding->launch)) {
-        fprintf(out, "%s in launch %" PRIu64 "%s", is_crash ? "," : "", fate->launch,
-                fate->source.file ? "" : ", ");
-        if (!fate->source.file)
-            write_kernel(out, fate->kernel);
+    if (field_text(fate, "kernel") && (is_crash || launch != field_count(finding, "launch"))) {
+        fprintf(out, "%s in launch %lu%s", is_crash ? "," : "", launch, file ? "" : ", ");
+        write_kernel(out, file ? "" : field_text(fate, "kernel"));
     }
-    write_place(out, " at ", fate->source);
-    if (fate->detail)
-        print_inert(out, ": %s", fate->detail);
-    write_inference(out, fate->is_inferred, fate->link);
+    write_place(out, " at ", fate);
+    if (field_text(fate, "operation"))
+        print_inert(out, ": %s", field_text(fate, "operation"));
+    write_doubt(out, fate);
     fputc('\n', out);
 }
 
-static void write_related(FILE *out, const Report *report, const Related *place, SourceLine *shown)
+/* A place with what happens there, which may be null. */
+static void write_event(const Sheet *sheet, const json_t *place, const char *text,
+                        SourceLine *shown)
 {
-    if (place->source.file && !same_line(place->source, *shown))
-        write_source_line(out, report, *shown = place->source);
-    if (!place->text)
+    show_line(sheet, source_of(place), shown);
+    if (!text)
         return;
-    fputs(DETAIL, out);
-    write_inert(out, place->text);
-    if (!place->source.file && place->instruction)
-        print_inert(out, ", at offset 0x%x: %s", place->offset, place->instruction);
-    fputc('\n', out);
+    print_inert(sheet->out, DETAIL "%s", text);
+    if (!field_text(place, "file") && field_text(place, "instruction"))
+        print_inert(sheet->out, ", at offset 0x%lx: %s", field_count(place, "offset"),
+                    field_text(place, "instruction"));
+    fputc('\n', sheet->out);
 }
 
-static void write_related_and_details(FILE *out, const Report *report, const Finding *finding,
-                                      SourceLine shown)
+static void write_related_and_details(const Sheet *sheet, const json_t *finding, SourceLine shown)
 {
-    VEC_EACH (place, &finding->related) {
-        if (place->source.file && (!shown.file || strcmp(place->source.file, shown.file) != 0)) {
-            write_place(out, DETAIL "and at ", place->source);
-            fputs(":\n", out);
+    FIELD_EACH (place, finding, "related") {
+        if (field_text(place, "file") &&
+            (!shown.file || !field_equals(place, "file", shown.file))) {
+            write_place(sheet->out, DETAIL "and at ", place);
+            fputs(":\n", sheet->out);
         }
-        write_related(out, report, place, &shown);
+        write_event(sheet, place, field_text(place, "text"), &shown);
     }
-    VEC_EACH (detail, &finding->details) {
-        if (!detail->text)
-            continue;
-        fputs(DETAIL, out);
-        write_inert(out, detail->text);
-        fputc('\n', out);
-    }
+    FIELD_EACH (detail, finding, "details")
+        print_inert(sheet->out, DETAIL "%s\n", json_string_value(detail));
 }
 
-/* A finding that is not about a value: its places, each with what happens there. */
-static void write_places(FILE *out, const Report *report, const Finding *finding)
+static void write_operation(FILE *out, const json_t *finding)
 {
-    SourceLine shown = {0};
-    write_related(out, report,
-                  &(Related){finding->role, finding->operation, finding->source, finding->offset,
-                             finding->instruction},
-                  &shown);
-    write_related_and_details(out, report, finding, shown);
-    write_call(out, report, finding);
-}
-
-void report_write_finding(FILE *out, const Report *report, const Finding *finding)
-{
-    SourceLine shown = finding->source;
-    write_heading(out, report, finding);
-    if (finding->is_inferred)
-        fprintf(out, DETAIL "this finding is %s\n", inference_text(LINK_NONE));
-    if (!finding->format) {
-        write_places(out, report, finding);
-        return;
-    }
-    if (shown.file)
-        write_source_line(out, report, shown);
-    const char *operation = finding->operation ? finding->operation : "seen";
+    const char *operation = field_text_or(finding, "operation", "seen");
+    const char *address = field_text_or(json_object_get(finding, "came_from"), "address", "");
     print_inert(out, DETAIL "%s", operation);
-    if (finding->value && !strcmp(finding->value, "-inf") && !strstr(operation, "inf"))
+    if (field_equals(finding, "value", "-inf") && !strstr(operation, "inf"))
         fputs(" gave -inf", out);
-    if (finding->came_from.address)
-        fprintf(out, " from address 0x%" PRIx64, finding->came_from.address);
-    fprintf(out, " in block (%u,%u,%u), thread (%u,%u,%u)\n", finding->block[0], finding->block[1],
-            finding->block[2], finding->thread[0], finding->thread[1], finding->thread[2]);
-    if (finding->instruction)
-        print_inert(out, DETAIL "at offset 0x%x: %s\n", finding->offset, finding->instruction);
-    if (finding->came_from.what)
-        write_provenance(out, &finding->came_from);
-    write_call(out, report, finding);
-    if (finding_last_step(finding) > finding->call.step)
-        fprintf(out, DETAIL "last seen in step %" PRIu64 "\n", finding->last_step);
-    VEC_EACH (fate, &finding->fates)
-        write_fate(out, report, finding, fate, &shown);
-    write_related_and_details(out, report, finding, shown);
-    if (finding->excuse)
-        print_inert(out, DETAIL "only a note: %s\n", finding->excuse);
-}
-
-static bool is_visible(const Report *report, const Finding *finding)
-{
-    return finding->severity != SEVERITY_NOTE || report->show_notes;
-}
-
-static const Finding *cause_of(const Report *report, const Finding *finding)
-{
-    return finding->cause ? &report->findings.items[finding->cause - 1] : NULL;
-}
-
-/* The finding under which this one is told, or null. A note leads only notes, and causes that go
-   round in a circle lead nothing. */
-static const Finding *leader_of(const Report *report, const Finding *finding)
-{
-    const Finding *cause = cause_of(report, finding), *earlier = cause;
-    for (unsigned depth = 0; earlier && depth < DEEPEST_STORY; depth++)
-        earlier = cause_of(report, earlier);
-    bool leads = cause && !earlier &&
-                 (cause->severity == SEVERITY_NOTE) == (finding->severity == SEVERITY_NOTE);
-    return leads ? cause : NULL;
-}
-
-static void write_lead(FILE *out, const Report *report, const Finding *cause, const Finding *effect)
-{
-    if (leader_of(report, cause)) {
-        print_inert(out, "  the %s", cause->title);
-        write_place(out, " at ", cause->source);
-        fputs(" in turn led to this", out);
-    } else {
-        fputs("  it led to this", out);
-    }
-    write_inference(out, effect->cause_is_inferred, effect->cause_link);
-    fputs(":\n", out);
-}
-
-/* A finding, and those that it led to. Gives how many of them it wrote. */
-static size_t write_story(FILE *out, const Report *report, const Finding *first, size_t limit)
-{
-    size_t written = 1;
-    report_write_finding(out, report, first);
-    VEC_EACH (finding, &report->findings) {
-        if (cause_of(report, finding) != first || !leader_of(report, finding) || written == limit)
-            continue;
-        write_lead(out, report, first, finding);
-        written += write_story(out, report, finding, limit - written);
-    }
-    return written;
-}
-
-static bool is_like(const Finding *a, const Finding *b)
-{
-    return !strcmp(a->kind, b->kind) && a->format && b->format && !strcmp(a->format, b->format);
-}
-
-/* How many errors and warnings there are of each kind and format. */
-static void write_totals(FILE *out, const Report *report)
-{
-    enum {
-        MOST_TOTALS = 32
-    };
-    const Finding *firsts[MOST_TOTALS];
-    size_t counts[MOST_TOTALS] = {0}, used = 0;
-    VEC_EACH (finding, &report->findings) {
-        size_t i = 0;
-        while (i < used && !is_like(finding, firsts[i]))
-            i++;
-        if (finding->severity == SEVERITY_NOTE || !finding->format || i == MOST_TOTALS)
-            continue;
-        firsts[i] = finding;
-        counts[i]++;
-        used = MAX(used, i + 1);
-    }
-    for (size_t i = 0; used > 1 && i < used; i++)
-        print_inert(out, "%s%zu %s (%s)", i ? ", " : "findings: ", counts[i], firsts[i]->title,
-                    firsts[i]->format);
-    fputs(used > 1 ? "\n" : "", out);
-}
-
-static void write_findings(FILE *out, const Report *report, size_t limit)
-{
-    size_t visible = 0, written = 0;
-    const char *flag = NULL;
-    VEC_EACH (finding, &report->findings) {
-        visible += is_visible(report, finding);
-        if (!is_visible(report, finding) || leader_of(report, finding) || written == limit)
-            continue;
-        written += write_story(out, report, finding, limit - written);
-        fputc('\n', out);
-        if (!finding->source.file && finding->instruction)
-            flag = line_flag(finding->kernel);
-    }
-    write_totals(out, report);
-    size_t hidden = report->findings.count - visible;
-    if (written < visible)
-        fprintf(out, "%zu more not shown; --print-limit 0 shows all\n", visible - written);
-    if (hidden)
-        fprintf(out, "%zu note%s not shown; --show-notes shows them\n", hidden, plural(hidden));
-    if (report->suppressed)
-        fprintf(out, "%zu finding%s suppressed\n", report->suppressed, plural(report->suppressed));
-    if (flag)
-        fprintf(out, "for source lines in your own kernels, build them with %s\n", flag);
-}
-
-static void write_flow(FILE *out, const Report *report)
-{
-    const FlowStep *previous = NULL;
-    VEC_EACH (step, &report->flow) {
-        if (!previous || step->launch != previous->launch ||
-            strcmp(step->kernel, previous->kernel) != 0) {
-            fputs("flow in ", out);
-            write_kernel(out, step->kernel);
-            fprintf(out, ", launch %" PRIu64 "\n", step->launch);
-        }
-        print_inert(out, "  %-13s %-4s %s ; before", step->what, step->format, step->instruction);
-        VEC_EACH (operand, &step->operands)
-            print_inert(out, "%s %s", operand == step->operands.items ? "" : ",", *operand);
-        if (step->result)
-            print_inert(out, "; after %s", step->result);
-        write_place(out, " ; ", step->source);
-        fputc('\n', out);
-        previous = step;
-    }
-    fputs(previous ? "\n" : "", out);
-}
-
-static void write_bar(FILE *out, const char *label, uint64_t count, uint64_t largest)
-{
-    static const char bar[] = "########################################";
-    if (count)
-        fprintf(out, "  %-11s %14" PRIu64 " %.*s\n", label, count,
-                1 + (int)((sizeof bar - 2) * ((double)count / (double)largest)), bar);
-}
-
-static void write_histogram(FILE *out, const Histogram *histogram)
-{
-    uint64_t largest = MAX(MAX(histogram->zeros, histogram->subnormals), histogram->nonfinite);
-    VEC_EACH (bin, &histogram->bins)
-        largest = MAX(largest, bin->count);
-    print_inert(out, "exponents of %s results in ", histogram->format);
-    write_kernel(out, histogram->kernel);
+    if (strtoull(address, NULL, 16))
+        fprintf(out, " from address 0x%llx", strtoull(address, NULL, 16));
+    for (const char *const *key = NAMES("block", "thread"); *key; key++)
+        fprintf(out, "%s %s (%lu,%lu,%lu)", key[1] ? " in" : ",", *key,
+                count_of(field_item(finding, *key, 0)), count_of(field_item(finding, *key, 1)),
+                count_of(field_item(finding, *key, 2)));
     fputc('\n', out);
-    write_bar(out, "zero", histogram->zeros, largest);
-    write_bar(out, "subnormal", histogram->subnormals, largest);
-    VEC_EACH (bin, &histogram->bins) {
-        char label[16];
-        snprintf(label, sizeof label, "2^%d", bin->exponent);
-        write_bar(out, label, bin->count, largest);
-    }
-    write_bar(out, "Inf or NaN", histogram->nonfinite, largest);
-    fputc('\n', out);
+    if (field_text(finding, "instruction"))
+        print_inert(out, DETAIL "at offset 0x%lx: %s\n", field_count(finding, "offset"),
+                    field_text(finding, "instruction"));
 }
 
-static void write_summary(FILE *out, const Report *report)
+void text_write_finding(const Sheet *sheet, const json_t *finding)
 {
-    size_t errors = report_count(report, SEVERITY_ERROR);
-    size_t warnings = report_count(report, SEVERITY_WARNING);
-    unsigned lapses = report_lapses(report);
-    bool is_clean = !warnings && !report->remarks.count && coverage_is_whole(report) && !lapses &&
-                    !ranks_have_gaps(&report->ranks);
-    paint(out, errors ? PAINT_ERROR : is_clean ? PAINT_GOOD : PAINT_WARNING);
-    fprintf(out, "ERROR SUMMARY: %zu errors, %zu warnings", errors, warnings);
-    Job job = {0};
-    if (lapses)
-        fprintf(out, "; INCOMPLETE: %s", lapses_text(&job, lapses));
-    job_release(&job);
-    paint(out, PAINT_PLAIN);
-    fputc('\n', out);
-}
-
-void report_write_text(const Report *report, FILE *out, size_t limit)
-{
-    if (report_is_measurement(report)) {
-        measurement_write_text(report, out);
+    FILE *out = sheet->out;
+    SourceLine shown = {0};
+    write_heading(sheet, finding);
+    if (field_is_true(finding, "inferred"))
+        fputs(DETAIL "this finding is " INFERRED "\n", out);
+    if (!field_text(finding, "format")) { /* it is not about a value */
+        write_event(sheet, finding, field_text(finding, "operation"), &shown);
+        write_related_and_details(sheet, finding, shown);
+        write_call(sheet, finding);
         return;
     }
-    ranks_write_origins(out, report);
-    VEC_EACH (histogram, &report->histograms)
-        write_histogram(out, histogram);
-    write_flow(out, report);
-    write_findings(out, report, limit ? limit : SIZE_MAX);
-    branches_write_text(report, out, limit ? limit : SIZE_MAX);
-    if (report->series)
-        series_write_text(report->series, out);
-    VEC_EACH (remark, &report->remarks) {
-        write_inert(out, *remark);
-        fputc('\n', out);
-    }
-    ranks_write_coverage(out, &report->ranks);
-    coverage_write_text(report, out);
-    write_summary(out, report);
+    show_line(sheet, source_of(finding), &shown);
+    write_operation(out, finding);
+    if (field_is_given(finding, "came_from"))
+        write_provenance(out, json_object_get(finding, "came_from"));
+    write_call(sheet, finding);
+    if (finding_last_step(finding) > field_count(finding, "step"))
+        fprintf(out, DETAIL "last seen in step %lu\n", finding_last_step(finding));
+    FIELD_EACH (fate, finding, "fates")
+        write_fate(sheet, finding, fate, &shown);
+    write_related_and_details(sheet, finding, shown);
+    if (field_text(finding, "note"))
+        print_inert(out, DETAIL "only a note: %s\n", field_text(finding, "note"));
 }

@@ -1,6 +1,6 @@
 #include "report/render/text/measurements.h"
 
-#include "report/document/fields.h"
+#include "base/inert.h"
 #include "stress/pattern.h"
 
 #include <inttypes.h>
@@ -9,11 +9,6 @@
 enum {
     SHOWN_SEQUENCES = 8
 };
-
-bool report_is_measurement(const Report *report)
-{
-    return !strcmp(report->tool, "litmus") || !strcmp(report->tool, "tune");
-}
 
 static void write_outcome(FILE *out, const json_t *outcome)
 {
@@ -195,17 +190,16 @@ void tuning_write_divergence(FILE *out, json_t *divergence)
         write_curve(out, name, curve);
 }
 
-void measurement_write_text(const Report *report, FILE *out)
+void measurement_write_text(FILE *out, const json_t *document)
 {
-    json_t *root = report_json(report);
-    if (field_equals(root, "tool", "litmus")) {
-        FIELD_EACH (test, root, "tests")
+    if (field_equals(document, "tool", "litmus")) {
+        FIELD_EACH (test, document, "tests")
             litmus_write_test(out, test);
-        litmus_write_summary(out, root, field_text_or(root, "device_name", "an unknown device"));
+        litmus_write_summary(out, document,
+                             field_text_or(document, "device_name", "an unknown device"));
     } else {
-        tuning_write_divergence(out, json_object_get(root, "divergence"));
-        if (json_is_object(json_object_get(root, "stress")))
-            tuning_write_stress(out, json_object_get(root, "stress"));
+        tuning_write_divergence(out, json_object_get(document, "divergence"));
+        if (json_is_object(json_object_get(document, "stress")))
+            tuning_write_stress(out, json_object_get(document, "stress"));
     }
-    json_decref(root);
 }

@@ -1,8 +1,6 @@
 #include "tools/diverge/findings/describe.h"
 
-#include "tools/diverge/report/branches.h"
-
-#include <inttypes.h>
+#include "tools/diverge/findings/branches.h"
 
 /* Of its kernel's cycles; a line that costs less is only a note. */
 #define WARNING_SHARE 0.01
@@ -30,49 +28,12 @@ static Finding finding_at(const Branch *branch)
                      .call = branch->call};
 }
 
-static double kernel_cycles(const Report *report, const char *kernel)
+static double kernel_cycles(const Branches *branches, const char *kernel)
 {
     double cycles = 0;
-    VEC_EACH (workload, &report->workloads)
+    VEC_EACH (workload, &branches->workloads)
         cycles += strcmp(workload->kernel, kernel) ? 0 : workload->cycles;
     return cycles;
-}
-
-static uint64_t figure(Job *job, Finding *finding, const char *name)
-{
-    return finding_figure(job, finding, name)->count;
-}
-
-/* Gives the share of the kernel's cycles. */
-static double explain(Job *job, Finding *finding)
-{
-    BranchCounts counts = {figure(job, finding, "executions"), figure(job, finding, "divergent"),
-                           figure(job, finding, "lanes")};
-    uint64_t overhead = figure(job, finding, "overhead"), work = figure(job, finding, "serialised");
-    uint64_t cycles = figure(job, finding, "kernel_cycles");
-    uint64_t branches = figure(job, finding, "branches");
-    double share = cycles ? MIN((double)(overhead + work) / (double)cycles, 1) : 0;
-    finding_figure(job, finding, "active_lanes")->real = branch_active_lanes(&counts);
-    finding_figure(job, finding, "share")->real = share;
-    finding->operation = job_format(
-        job, "split the warp in %" PRIu64 " of %" PRIu64 " execution%s%s, with %.1f lanes active",
-        counts.divergent, counts.executions, counts.executions == 1 ? "" : "s",
-        branches > 1 ? job_format(job, " of %" PRIu64 " branches", branches) : "",
-        branch_active_lanes(&counts));
-    finding->details.count = 0;
-    *VEC_ADD(job, &finding->details) = (Detail){
-        .text = job_format(job,
-                           "costs about %" PRIu64 " cycles, %.1f%% of the kernel's: %" PRIu64
-                           " for splitting, %" PRIu64 " for serialised work",
-                           overhead + work, 100 * share, overhead, work)};
-    return share;
-}
-
-/* An older report does not have the kernel's cycles, and its first share then stays. */
-void describe_again(Job *job, Finding *finding)
-{
-    if (figure(job, finding, "kernel_cycles"))
-        explain(job, finding);
 }
 
 static Finding describe(Job *job, const Line *line, double cycles)
@@ -83,26 +44,27 @@ static Finding describe(Job *job, const Line *line, double cycles)
     finding.count = counts->divergent;
     finding.count_is_exact = line->finding.count_is_exact;
     const Figure figures[] = {
-        {"executions", counts->executions, .adds = true},
-        {"divergent", counts->divergent, .adds = true},
-        {"lanes", counts->lanes, .adds = true},
-        {"cost", whole_cycles(finding.cost), .adds = true},
-        {"overhead", whole_cycles(counts->overhead), .adds = true},
-        {"serialised", whole_cycles(counts->serialised), .adds = true},
-        {"kernel_cycles", whole_cycles(cycles), .adds = true},
+        {"executions", counts->executions},
+        {"divergent", counts->divergent},
+        {"lanes", counts->lanes},
+        {"cost", whole_cycles(finding.cost)},
+        {"overhead", whole_cycles(counts->overhead)},
+        {"serialised", whole_cycles(counts->serialised)},
+        {"kernel_cycles", whole_cycles(cycles)},
         {"branches", line->branches},
     };
     for (size_t i = 0; i < COUNT(figures); i++)
         *VEC_ADD(job, &finding.figures) = figures[i];
-    if (explain(job, &finding) < WARNING_SHARE) {
+    if (!whole_cycles(cycles) || finding.cost / (double)whole_cycles(cycles) < WARNING_SHARE) {
         finding.severity = SEVERITY_NOTE;
         finding.excuse = "it costs under 1% of its kernel's cycles";
     }
     return finding;
 }
 
-static void describe_kernel(Job *job, Report *report, const Branch *first, const Branch *end)
+static void describe_kernel(const Reading *reading, const Branch *first, const Branch *end)
 {
+    Job *job = reading->job;
     VEC(Line) lines = {0};
     /* The divergent branches make the lines, and the others then add to them. */
     for (int adds = 0; adds <= 1; adds++) {
@@ -126,21 +88,19 @@ static void describe_kernel(Job *job, Report *report, const Branch *first, const
             line->branches++;
         }
     }
-    double cycles = kernel_cycles(report, first->kernel);
+    double cycles = kernel_cycles(branches_of(reading), first->kernel);
     VEC_EACH (line, &lines)
-        *VEC_ADD(job, &report->findings) = describe(job, line, cycles);
+        *VEC_ADD(job, &reading->report->findings) = describe(job, line, cycles);
 }
 
 void describe_branches(const Reading *reading)
 {
-    Report *report = reading->report;
-    report->lists_branches = true;
-    report_merge_branches(report);
-    const Branch *branches = report->branches.items;
-    for (size_t first = 0, end; first < report->branches.count; first = end) {
-        for (end = first + 1;
-             end < report->branches.count && !strcmp(branches[end].kernel, branches[first].kernel);)
+    branches_conclude(reading);
+    const Branch *branches = branches_of(reading)->all.items;
+    size_t count = branches_of(reading)->all.count;
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && !strcmp(branches[end].kernel, branches[first].kernel);)
             end++;
-        describe_kernel(reading->job, report, &branches[first], &branches[end]);
+        describe_kernel(reading, &branches[first], &branches[end]);
     }
 }

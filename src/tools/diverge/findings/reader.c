@@ -1,6 +1,6 @@
 /* From each kernel's counters to the report's branches. */
-#include "tools/diverge/report/branches.h"
 #include "tools/diverge/findings.h"
+#include "tools/diverge/findings/branches.h"
 #include "tools/diverge/findings/describe.h"
 #include "tools/diverge/findings/serialised.h"
 
@@ -130,9 +130,9 @@ static void add_branches(const Process *process, Code *code, const Map *map,
                                             "a split is taken to cost %d cycles, as on an H200; "
                                             "`warpsan tune` measures a GPU's own cost",
                                             DEFAULT_BRANCH_CYCLES));
-        *VEC_ADD(job, &reading->report->branches) = branch;
+        *VEC_ADD(job, &branches_of(reading)->all) = branch;
     }
-    *VEC_ADD(job, &reading->report->workloads) = (Workload){code->name, cycles};
+    *VEC_ADD(job, &branches_of(reading)->workloads) = (Workload){code->name, cycles};
 }
 
 static void take_state(void *argument, Code *code, Bytes state, bool is_final)
@@ -170,5 +170,4 @@ const Reader diverge_reader = {.open = open_process,
                                .settle = settle,
                                .take_state = take_state,
                                .close = close_process,
-                               .conclude = describe_branches,
-                               .retell = describe_again};
+                               .conclude = describe_branches};

@@ -1,174 +1,234 @@
 #include "tools/diverge/report/branches.h"
 
-#include "report/document/validate/saved.h"
-#include "report/document/validate/schema.h"
+#include "report/render/html/page.h"
+#include "report/render/text/sheet.h"
 
-#include <inttypes.h>
-#include <jansson.h>
-#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
     CONTEXT_LINES = 2,
-    MARGIN_WIDTH = 46
+    MARGIN_WIDTH = 46,
+    OPEN_FILES = 5,
+    MOST_BRANCHES = 20000 /* on the page */
 };
 
-void branch_counts_add(BranchCounts *sum, const BranchCounts *more)
+/* The branches of one kernel in one file, or of one line. */
+typedef struct {
+    size_t first, end;
+    double executions, divergent, lanes, overhead, serialised;
+} Run;
+
+static const json_t *branch_at(const json_t *document, size_t index)
 {
-    sum->executions += more->executions;
-    sum->divergent += more->divergent;
-    sum->lanes += more->lanes;
-    sum->overhead += more->overhead;
-    sum->serialised += more->serialised;
+    return json_array_get(json_object_get(document, "branches"), index);
 }
 
-static int compare_files(const Branch *a, const Branch *b)
+static bool belongs_with(const json_t *branch, const json_t *first, bool by_line)
 {
-    int difference = strcmp(a->kernel, b->kernel);
-    return difference
-               ? difference
-               : strcmp(a->source.file ? a->source.file : "", b->source.file ? b->source.file : "");
+    unsigned line = place_source(first).line;
+    return field_equals(branch, "kernel", field_text_or(first, "kernel", "")) &&
+           field_equals(branch, "file", field_text_or(first, "file", "")) &&
+           (!by_line || branch == first || (line && place_source(branch).line == line));
 }
 
-int branches_compare(const void *left, const void *right)
+/* The report has them in the order of their places. */
+static Run run_from(const json_t *document, size_t first, size_t limit, bool by_line)
 {
-    const Branch *a = left, *b = right;
-    const uint32_t keys[][2] = {
-        {a->source.line, b->source.line}, {a->section, b->section}, {a->offset, b->offset}};
-    int difference = compare_files(a, b);
-    for (size_t i = 0; !difference && i < COUNT(keys); i++)
-        difference = (keys[i][0] > keys[i][1]) - (keys[i][0] < keys[i][1]);
-    return difference ? difference : strcmp(a->instruction, b->instruction);
-}
-
-void report_merge_branches(Report *report)
-{
-    Branch *branches = report->branches.items;
-    size_t kept = 0;
-    if (!branches)
-        return;
-    qsort(branches, report->branches.count, sizeof *branches, branches_compare);
-    VEC_EACH (branch, &report->branches) {
-        if (!kept || branches_compare(&branches[kept - 1], branch)) {
-            branches[kept++] = *branch;
-            continue;
-        }
-        Branch other = *branch, *first = &branches[kept - 1];
-        if (branch_cost(&other.counts) > branch_cost(&first->counts)) {
-            other = *first;
-            *first = *branch;
-        }
-        branch_counts_add(&first->counts, &other.counts);
-        first->is_exact &= other.is_exact;
+    Run run = {first, first};
+    for (; run.end < limit &&
+           belongs_with(branch_at(document, run.end), branch_at(document, first), by_line);
+         run.end++) {
+        const json_t *branch = branch_at(document, run.end);
+        run.executions += (double)field_count(branch, "executions");
+        run.divergent += (double)field_count(branch, "divergent");
+        run.lanes += (double)field_count(branch, "lanes");
+        run.overhead += (double)field_count(branch, "overhead");
+        run.serialised += (double)field_count(branch, "serialised");
     }
-    report->branches.count = kept;
+    return run;
 }
 
-static void write_context(FILE *out, const Report *report, const char *file, unsigned first,
-                          unsigned last)
+static double cost_of(const Run *run)
 {
-    char margin[MARGIN_WIDTH + 1];
-    snprintf(margin, sizeof margin, "%*s", MARGIN_WIDTH, "");
+    return run->overhead + run->serialised;
+}
+
+static void write_context(const Sheet *sheet, const char *file, unsigned first, unsigned last)
+{
+    const char *margin = job_format(sheet->job, "%*s", MARGIN_WIDTH, "");
     for (unsigned line = first; line <= last && line >= first; line++)
-        write_source_after(out, report, margin, (SourceLine){file, line});
+        write_source(sheet, margin, (SourceLine){file, line});
 }
 
-/* The branches from `first` on that lie in one file of one kernel. */
-static void annotate(FILE *out, const Report *report, const Branch *first, const Branch *end)
+static void write_file(const Sheet *sheet, Run run)
 {
-    const char *file = first->source.file;
-    fputs("branches of ", out);
-    write_kernel(out, first->kernel);
-    fputs(" in ", out);
-    write_inert(out, file);
-    fprintf(out, "\n%12s %12s %5s %13s\n", "executions", "divergent", "lanes", "cycles lost");
+    const json_t *document = sheet->document, *first = branch_at(document, run.first);
+    const char *file = field_text(first, "file");
+    fprintf(sheet->out, "branches of %s", kernel_label(sheet->job, first));
+    print_inert(sheet->out, " in %s\n%12s %12s %5s %13s\n", file, "executions", "divergent",
+                "lanes", "cycles lost");
     unsigned shown = 0;
-    for (const Branch *branch = first; branch < end;) {
-        unsigned line = branch->source.line;
-        BranchCounts counts = {0};
-        for (; branch < end && branch->source.line == line; branch++)
-            branch_counts_add(&counts, &branch->counts);
-        unsigned start = MAX(line - MIN(line, CONTEXT_LINES), shown + 1);
+    for (Run line = {.end = run.first}; line.end < run.end;) {
+        line = run_from(document, line.end, run.end, true);
+        unsigned number = source_of(branch_at(document, line.first)).line;
+        unsigned next = line.end < run.end ? source_of(branch_at(document, line.end)).line : 0;
+        unsigned start = MAX(number - MIN(number, CONTEXT_LINES), shown + 1);
         if (shown && start > shown + 1)
-            fprintf(out, "%*s\n", MARGIN_WIDTH + 5, "...");
-        if (line)
-            write_context(out, report, file, start, line - 1);
-        char margin[128];
-        snprintf(margin, sizeof margin, "%12" PRIu64 " %12" PRIu64 " %5.1f %13" PRIu64 " ",
-                 counts.executions, counts.divergent, branch_active_lanes(&counts),
-                 whole_cycles(counts.overhead) + whole_cycles(counts.serialised));
-        if (!write_source_after(out, report, margin, (SourceLine){file, line}))
-            fprintf(out, "%s%5u |\n", margin, line);
-        shown = MIN(line + CONTEXT_LINES, branch < end ? branch->source.line - 1 : UINT_MAX);
-        write_context(out, report, file, line + 1, shown);
+            fprintf(sheet->out, "%*s\n", MARGIN_WIDTH + 5, "...");
+        if (number)
+            write_context(sheet, file, start, number - 1);
+        const char *margin =
+            job_format(sheet->job, "%12.0f %12.0f %5.1f %13.0f ", line.executions, line.divergent,
+                       line.lanes / fmax(line.executions, 1), cost_of(&line));
+        if (!write_source(sheet, margin, (SourceLine){file, number}))
+            fprintf(sheet->out, "%s%5u |\n", margin, number);
+        shown = MIN(number + CONTEXT_LINES, next - 1);
+        write_context(sheet, file, number + 1, shown);
     }
-    fputc('\n', out);
+    fputc('\n', sheet->out);
 }
 
-static void annotate_kernel(const Report *report, FILE *out, const char *kernel)
+/* The source of each kernel that has one of the findings that are shown. */
+static void write_text(const Sheet *sheet)
 {
-    const Branch *branches = report->branches.items;
-    for (size_t first = 0, end; first < report->branches.count; first = end) {
-        end = first + 1;
-        while (end < report->branches.count && !compare_files(&branches[first], &branches[end]))
-            end++;
-        if (branches[first].source.file && !strcmp(branches[first].kernel, kernel))
-            annotate(out, report, &branches[first], &branches[end]);
-    }
-}
-
-void branches_write_text(const Report *report, FILE *out, size_t limit)
-{
-    const Finding *findings = report->findings.items;
-    BranchCounts all = {0};
-    if (!report->lists_branches)
+    const json_t *document = sheet->document;
+    size_t count = field_length(document, "branches");
+    double executions = 0, divergent = 0;
+    if (!field_is_given(document, "branches"))
         return;
-    for (size_t i = 0; i < MIN(report->findings.count, limit); i++) {
-        bool is_new = findings[i].severity != SEVERITY_NOTE || report->show_notes;
-        for (size_t earlier = 0; is_new && earlier < i; earlier++)
-            is_new = strcmp(findings[earlier].kernel, findings[i].kernel) != 0;
-        if (is_new)
-            annotate_kernel(report, out, findings[i].kernel);
+    json_t *files =
+        job_json(sheet->job, json_object()); /* by kernel: where each one's run starts */
+    for (Run run = {0}; run.end < count;) {
+        run = run_from(document, run.end, count, false);
+        const char *kernel = field_text(branch_at(document, run.first), "kernel");
+        field_fill(files, &(FieldRule){kernel, .most = count});
+        if (field_text(branch_at(document, run.first), "file"))
+            json_array_append_new(json_object_get(files, kernel), json_of_count(run.first));
+        executions += run.executions;
+        divergent += run.divergent;
     }
-    VEC_EACH (branch, &report->branches)
-        branch_counts_add(&all, &branch->counts);
-    fprintf(out, "branches: %zu executed, %" PRIu64 " executions, %" PRIu64 " divergent\n",
-            report->branches.count, all.executions, all.divergent);
+    FIELD_EACH (finding, document, "findings") {
+        const char *kernel = field_text(finding, "kernel");
+        FIELD_EACH (first, finding_index < sheet->limit && is_shown(sheet, finding) ? files : NULL,
+                    kernel)
+            write_file(sheet, run_from(document, count_of(first), count, false));
+        json_object_del(files, kernel);
+    }
+    fprintf(sheet->out, "branches: %zu executed, %.0f executions, %.0f divergent\n", count,
+            executions, divergent);
 }
 
-json_t *branches_json(const Report *report)
+static int by_cost(const void *left, const void *right)
 {
-    json_t *array = json_array();
-    VEC_EACH (branch, &report->branches) {
-        const BranchCounts *counts = &branch->counts;
-        SourceLine source = branch->source;
-        /* clang-format off */
-        json_array_append_new(array, json_pack("{so so so so so so so so so so so}",
-            "kernel", json_of_text(branch->kernel), "section", json_of_count(branch->section),
-            "offset", json_of_count(branch->offset),
-            "instruction", json_of_text(branch->instruction), "file", json_of_text(source.file),
-            "line", source.file ? json_of_count(source.line) : json_null(),
-            "executions", json_of_count(counts->executions),
-            "divergent", json_of_count(counts->divergent), "lanes", json_of_count(counts->lanes),
-            "overhead", json_of_count(whole_cycles(counts->overhead)),
-            "serialised", json_of_count(whole_cycles(counts->serialised))));
-        /* clang-format on */
-    }
-    return array;
+    const Run *a = left, *b = right;
+    return cost_of(a) != cost_of(b) ? (cost_of(a) < cost_of(b) ? 1 : -1)
+                                    : (a->first > b->first) - (a->first < b->first);
 }
 
-void branches_read(Job *job, const json_t *root, Report *report)
+static const char *sum_text(const Page *page, double sum)
 {
-    json_t *list = saved_objects(job, root, "branches", MOST_SAVED_ITEMS);
-    report->lists_branches = list;
-    EACH_ITEM (item, list)
-        *VEC_ADD(job, &report->branches) =
-            (Branch){saved_needed_text(job, item, "kernel"),
-                     saved_source(job, item),
-                     saved_number(job, item, "section"),
-                     saved_number(job, item, "offset"),
-                     saved_needed_text(job, item, "instruction"),
-                     {saved_count(job, item, "executions"), saved_count(job, item, "divergent"),
-                      saved_count(job, item, "lanes"), saved_real(job, item, "overhead"),
-                      saved_real(job, item, "serialised")}};
+    return count_text(page, (uint64_t)fmin(sum, 0x1p63));
 }
+
+static void write_context_rows(const Page *page, const char *file, unsigned first, unsigned last)
+{
+    for (unsigned line = first; line <= last && line >= first; line++) {
+        const char *text = source_text(page->document, (SourceLine){file, line});
+        if (text)
+            html(page, "<tr><td colspan=6><td class=n>%u<td class=code>%.2000s\n", line, text);
+    }
+}
+
+static void write_row(const Page *page, const Run *line, double most)
+{
+    const json_t *branch = branch_at(page->document, line->first);
+    SourceLine source = place_source(branch);
+    const char *text = source_text(page->document, source);
+    html(
+        page,
+        "<tr class=%s><td class=n>%s<td class=n>%s<td class=n>%.1f<td class=n>%s<td class=n>%s<td>",
+        line->divergent > 0 ? "split" : "whole", sum_text(page, line->executions),
+        sum_text(page, line->divergent), line->lanes / fmax(line->executions, 1),
+        sum_text(page, line->overhead), sum_text(page, line->serialised));
+    html_bar(page, cost_of(line) / fmax(most, 1));
+    html(page, "<td class=n>%s<td class=code>%.2000s\n",
+         source.line ? job_format(page->job, "%u", source.line)
+                     : job_format(page->job, "0x%lx", field_count(branch, "offset")),
+         text ? text : field_text_or(branch, "instruction", ""));
+}
+
+static void write_card(const Page *page, const Run *run, bool is_open)
+{
+    const json_t *first = branch_at(page->document, run->first);
+    const char *file = place_source(first).file;
+    html(page,
+         "<details class=card%s><summary><span class=what><code>%s</code></span><span class=tags>"
+         "<code>%s</code> <span>%s cycles lost</span></span></summary>",
+         is_open ? " open" : "", kernel_label(page->job, first), file ? basename(file) : "",
+         sum_text(page, cost_of(run)));
+    html_table_start(page, "#executions|#divergent|#lanes|#splitting|#serialised|cost|#line|");
+    unsigned shown = 0;
+    for (Run line = {.end = run->first}; line.end < run->end;) {
+        line = run_from(page->document, line.end, run->end, true);
+        unsigned number = place_source(branch_at(page->document, line.first)).line;
+        unsigned next =
+            line.end < run->end ? place_source(branch_at(page->document, line.end)).line : 0;
+        unsigned start = MAX(number - MIN(number, EXCERPT_CONTEXT), shown + 1);
+        if (shown && start > shown + 1)
+            html(page, "<tr class=gap><td colspan=8>\n");
+        if (number)
+            write_context_rows(page, file, start, number - 1);
+        write_row(page, &line, cost_of(run));
+        shown = number ? MIN(number + EXCERPT_CONTEXT, next > number ? next - 1 : UINT32_MAX) : 0;
+        write_context_rows(page, file, number + 1, shown);
+    }
+    html_table_end(page, 0);
+    html(page, "</details>\n");
+}
+
+static void write_page(const Page *page)
+{
+    size_t count = field_length(page->document, "branches"), shown = 0;
+    VEC(Run) runs = {0};
+    for (size_t first = 0; first < count; first = runs.items[runs.count - 1].end)
+        *VEC_ADD(page->job, &runs) = run_from(page->document, first, count, false);
+    if (!runs.count)
+        return;
+    qsort(runs.items, runs.count, sizeof(Run), by_cost);
+    html(page, "<section id=branches class=profile><h2>Branches</h2><p class=quiet>Executions are "
+               "counted in warps. The cycles lost to splitting and to serialised work are "
+               "estimates, for one warp scheduler.</p>\n");
+    VEC_EACH (run, &runs) {
+        run->end = MIN(run->end, run->first + MOST_BRANCHES - shown);
+        if (run->end > run->first)
+            write_card(page, run, run < runs.items + OPEN_FILES && cost_of(run) > 0);
+        shown += run->end - run->first;
+    }
+    html_left_out(page, count - shown);
+    html(page, "</section>\n");
+}
+
+static void add(json_t *sum, const json_t *more)
+{
+    fields_add(sum, more, NAMES("executions", "divergent", "lanes", "overhead", "serialised"));
+}
+
+/* clang-format off */
+static const FieldRule branch_fields[] = {
+    {"kernel", HOLDS_TEXT, ABSENT_REFUSED}, {"instruction", HOLDS_TEXT, ABSENT_REFUSED},
+    {"section", HOLDS_NUMBER}, {"offset", HOLDS_NUMBER}, SOURCE_FIELDS,
+    {"executions", HOLDS_COUNT}, {"divergent", HOLDS_COUNT}, {"lanes", HOLDS_COUNT},
+    {"overhead", HOLDS_REAL}, {"serialised", HOLDS_REAL}, {0}};
+/* clang-format on */
+
+const ReportSection branches_section = {
+    {"branches", HOLDS_OBJECT, ABSENT_STAYS, MOST_SAVED_ITEMS, branch_fields},
+    .link = "Branches",
+    .has_places = true,
+    .identity = NAMES("kernel", "file", "line", "section", "offset", "instruction"),
+    .is_sorted = true,
+    .add = add,
+    .write_text = write_text,
+    .write_page = write_page,
+};

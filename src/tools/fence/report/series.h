@@ -1,10 +1,8 @@
 /* What came of running a program many times under `fence`. */
 #pragma once
 
-#include "base/vec.h"
+#include "report/document/fields.h"
 #include "stress/pattern.h"
-
-#include <stdio.h>
 
 typedef enum {
     ENDED_WELL,
@@ -46,13 +44,5 @@ typedef struct Series {
     } repair;
 } Series;
 
-struct json_t;
-
-void series_write_text(const Series *series, FILE *out);
-struct json_t *series_json(const Series *series);
-
-/* Null for null. */
-Series *series_read(Job *job, const struct json_t *object);
-
-/* Adds up the runs. The seed, the stress and the repair are those of the first that has one. */
-void series_add(Series *sum, const Series *more);
+/* For the document's `series`. */
+json_t *series_json(const Series *series);

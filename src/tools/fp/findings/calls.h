@@ -1,7 +1,7 @@
 /* Tells the work of a library from the user's own, by where launches were made on the host. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 
 typedef struct Calls Calls;
 

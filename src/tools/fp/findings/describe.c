@@ -83,7 +83,7 @@ static void add_fates(const Reading *reading, const Episode *episode, Finding *f
             fate.instruction = code_instruction_text(reading->job, ending->code, ending->site);
             fate.sass = code_sass(reading->job, reading->log, ending->code, ending->site);
         }
-        finding_add_fate(reading->job, finding, &fate);
+        *VEC_ADD(reading->job, &finding->fates) = fate;
     }
 }
 
@@ -208,16 +208,17 @@ void describe_step(const Reading *reading, Code *code, const Event *event, HostP
 {
     Job *job = reading->job;
     FpTag tag = SITE_TAG(code, event->site);
-    FlowStep step = {step_name(tag.operation, event->outcomes),
-                     code->name,
-                     format_name(tag.result ? tag.result : tag.source),
-                     code_instruction_text(job, code, event->site),
-                     event->base.launches_before + event->launch,
-                     describe_call(reading, code, event->site, place).source};
     const char *operands[3];
     size_t count = expression_operands(job, event, tag, operands);
-    for (size_t i = 0; i < count; i++)
-        *VEC_ADD(job, &step.operands) = operands[i];
-    step.result = expression_result(job, event, tag);
-    *VEC_ADD(job, &reading->report->flow) = step;
+    /* clang-format off */
+    json_t *step = json_pack("{ss so so ss ss so ss?}",
+        "what", step_name(tag.operation, event->outcomes), "kernel", json_of_bytes(code->name),
+        "launch", json_of_count(event->base.launches_before + event->launch),
+        "format", format_name(tag.result ? tag.result : tag.source),
+        "instruction", code_instruction_text(job, code, event->site),
+        "operands", json_of_list(operands, count), "result", expression_result(job, event, tag));
+    /* clang-format on */
+    json_array_append_new(
+        report_list(job, reading->report, "flow"),
+        with_source(describe_call(reading, code, event->site, place).source, step));
 }

@@ -285,7 +285,7 @@ static bool is_new_error(Episodes *episodes, const Episode *episode)
         return false;
     Finding finding = describe_episode(reading, episode);
     tally->is_judged = true;
-    tally->is_suppressed = suppressions_match(reading->suppressions, &finding);
+    tally->is_suppressed = finding_is_suppressed(reading->suppressions, &finding);
     if (tally->is_suppressed ||
         (episode->cause.code && tally_of(episodes, &episode->cause)->is_suppressed))
         return false;

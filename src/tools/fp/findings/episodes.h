@@ -3,7 +3,7 @@
    in the code and on the host. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 #include "tools/fp/findings/memory.h"
 #include "tools/fp/findings/paths.h"
 

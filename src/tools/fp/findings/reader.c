@@ -87,11 +87,11 @@ static void show_flow(const Process *process, const OpenLaunch *launch)
         const Event *event = &launch->log.sightings.items[i].event;
         uint32_t outcomes = event->outcomes & FP_OUTCOMES;
         if (!(outcomes & ~kernel->shown[event->site]) ||
-            reading->report->flow.count == LONGEST_FLOW)
+            field_length(reading->report->fields, "flow") == LONGEST_FLOW)
             continue;
         kernel->shown[event->site] |= outcomes;
         describe_step(reading, kernel->known.code, event, noted ? noted->place : (HostPlace){0});
-        if (reading->report->flow.count == LONGEST_FLOW)
+        if (field_length(reading->report->fields, "flow") == LONGEST_FLOW)
             *VEC_ADD(reading->job, &reading->report->remarks) =
                 job_format(reading->job, "--flow stopped at its limit of %d steps", LONGEST_FLOW);
     }

@@ -1,7 +1,7 @@
 /* From what the watchdog saw to the entries of a report. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 #include "tools/hang/findings/activity.h"
 
 typedef struct {

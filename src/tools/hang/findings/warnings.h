@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cubin/kernel.h"
-#include "report/collect/report.h"
+#include "report/collect/finding.h"
 
 typedef VEC(Finding) Warnings;
 

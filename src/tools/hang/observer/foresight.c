@@ -1,6 +1,7 @@
 #include "tools/hang/observer/foresight.h"
 
-#include "report/collect/report.h"
+#include "base/demangle.h"
+#include "base/inert.h"
 #include "tools/hang/observer/explore.h"
 #include "tools/hang/observer/repeat.h"
 #include "tools/hang/observer/trace.h"

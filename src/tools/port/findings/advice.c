@@ -105,34 +105,8 @@ Finding *finding_with_remedy(const Ported *from, const char *kind, const char *t
     return finding;
 }
 
-void add_total(Job *job, Finding *finding, const char *name, uint64_t count)
-{
-    *VEC_ADD(job, &finding->figures) = (Figure){name, count, .adds = true};
-}
-
-uint64_t figure_of(const Finding *finding, const char *name)
-{
-    VEC_EACH (figure, &finding->figures) {
-        if (!strcmp(figure->name, name))
-            return figure->count;
-    }
-    return 0;
-}
-
 void explain_cost(Finding *finding, const char *text)
 {
     if (finding->details.count)
         finding->details.items[0].text = text;
-}
-
-void explain_seconds(Job *job, Finding *finding, const char *basis)
-{
-    static const char *const units[] = {"s", "ms", "us", "ns"};
-    double time = finding->cost;
-    size_t unit = 0;
-    for (; time < 1 && unit + 1 < COUNT(units); unit++)
-        time *= 1000;
-    explain_cost(finding,
-                 job_format(job, "cost: about %.*f %s, %s", time < 10, time, units[unit], basis));
-    finding_figure(job, finding, "estimated_seconds")->real = finding->cost;
 }

@@ -1,7 +1,7 @@
 /* Remedies, in the words of the programming model that a call came from. */
 #pragma once
 
-#include "report/collect/collect.h"
+#include "report/collect/reader.h"
 
 typedef enum {
     REMEDY_KEEP_INPUT,
@@ -28,14 +28,5 @@ typedef struct {
 Finding *finding_with_remedy(const Ported *from, const char *kind, const char *title, HostCall call,
                              Remedy remedy);
 
-/* A count that adds up when findings are merged. */
-void add_total(Job *job, Finding *finding, const char *name, uint64_t count);
-
-/* The figure of that name, or 0. */
-uint64_t figure_of(const Finding *finding, const char *name);
-
 /* Puts the line on the cost before the remedy. */
 void explain_cost(Finding *finding, const char *text);
-
-/* The same for a time, which is the finding's cost. `basis` says what it rests on. */
-void explain_seconds(Job *job, Finding *finding, const char *basis);

@@ -1,6 +1,7 @@
 /* Sorts one process's notes. What it keeps grows with the places that launch and copy, not with how
    often they do. */
 #include "report/collect/source/lines.h"
+#include "report/document/findings.h"
 #include "tools/port/findings.h"
 #include "tools/port/findings/shapes.h"
 #include "tools/port/findings/strides.h"
@@ -128,25 +129,15 @@ static void close_process(void *argument, bool has_finished)
     }
 }
 
-static void explain(Job *job, Finding *finding)
-{
-    if (!strcmp(finding->kind, "transfer"))
-        transfers_explain(job, finding);
-    else if (!strcmp(finding->kind, "stride"))
-        strides_explain(job, finding);
-}
-
 static void conclude(const Reading *reading)
 {
     Job *job = reading->job;
     Report *report = reading->report;
     bool lacks_lines = false;
-    report_merge_findings(job, report);
-    VEC_EACH (finding, &report->findings) {
-        explain(job, finding);
-        lacks_lines |= !finding->source.file && !finding->instruction &&
-                       finding->call.stack.count && finding->severity != SEVERITY_NOTE;
-    }
+    const json_t *findings = report_join_findings(job, report);
+    EACH_ITEM (finding, findings)
+        lacks_lines |= !field_text(finding, "file") && !field_text(finding, "instruction") &&
+                       field_length(finding, "host_stack") && !finding_is_note(finding);
     if (lacks_lines)
         *VEC_ADD(job, &report->remarks) = "for the lines of copies and launches, build with -g";
 }
@@ -156,5 +147,4 @@ const Reader port_reader = {.open = open_process,
                             .settle = settle,
                             .take_state = take_state,
                             .close = close_process,
-                            .conclude = conclude,
-                            .retell = explain};
+                            .conclude = conclude};

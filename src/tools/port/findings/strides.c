@@ -5,10 +5,6 @@
 
 #include <inttypes.h>
 
-enum {
-    LEAST_WASTE = 128 /* sectors */
-};
-
 /* What the estimate assumes of the memory. */
 #define BYTES_PER_SECOND 3e12
 
@@ -63,8 +59,8 @@ static Finding *report_site(const Ported *from, Code *code, Bytes state, uint32_
     finding->sass = code_sass(job, reading->log, code, site);
     finding->count = TOTAL(requests);
     finding->cost = ((double)TOTAL(touched) - (double)TOTAL(needed)) * SECTOR / BYTES_PER_SECOND;
-    add_total(job, finding, "sectors_touched", TOTAL(touched));
-    add_total(job, finding, "sectors_needed", TOTAL(needed));
+    *VEC_ADD(job, &finding->figures) = (Figure){"sectors_touched", TOTAL(touched)};
+    *VEC_ADD(job, &finding->figures) = (Figure){"sectors_needed", TOTAL(needed)};
     *VEC_ADD(job, &finding->figures) = (Figure){"access_size", size};
     if (stride)
         *VEC_ADD(job, &finding->figures) = (Figure){"stride", (uint64_t)stride, MIN(stride, 0)};
@@ -80,21 +76,4 @@ void strides_report(const Ported *from, Code *code, Bytes state, bool is_final, 
          site++)
         if (TOTAL(requests))
             report_site(from, code, state, site, first)->count_is_exact = is_final;
-}
-
-void strides_explain(Job *job, Finding *finding)
-{
-    uint64_t touched = figure_of(finding, "sectors_touched"),
-             needed = figure_of(finding, "sectors_needed");
-    finding->operation =
-        job_format(job,
-                   "warps touched %" PRIu64 " sectors where %" PRIu64
-                   " would hold the data (%.1f times), in accesses of %" PRIu64 " bytes",
-                   touched, needed, (double)touched / (double)MAX(needed, 1),
-                   figure_of(finding, "access_size"));
-    explain_seconds(job, finding, "estimated as if no cache held the extra sectors");
-    if (touched - needed < LEAST_WASTE || touched / 2 < needed) {
-        finding->severity = SEVERITY_NOTE;
-        finding->excuse = "it wastes few sectors";
-    }
 }

@@ -5,6 +5,3 @@
 
 /* `first` is the kernel's first checked launch. */
 void strides_report(const Ported *from, Code *code, Bytes state, bool is_final, const Note *first);
-
-/* Once the findings of all processes are merged. */
-void strides_explain(Job *job, Finding *finding);

@@ -5,8 +5,7 @@
 #include <inttypes.h>
 
 enum {
-    REMEMBERED = 4096,
-    LARGE_COPY = 1 << 20
+    REMEMBERED = 4096
 };
 
 /* What the estimate assumes of the bus. */
@@ -134,23 +133,11 @@ void transfers_report(const Ported *from, const Transfers *transfers)
                                 patterns[waste->pattern].remedy);
         finding->count = waste->copies;
         finding->cost = waste->seconds;
-        add_total(job, finding, "bytes", waste->bytes);
+        *VEC_ADD(job, &finding->figures) = (Figure){"bytes", waste->bytes};
         *VEC_ADD(job, &finding->details) = (Detail){"pattern", patterns[waste->pattern].name};
         SourceLine earlier = stacks_describe(stacks, waste->earlier, NULL, (SourceLine){0}).source;
         if (earlier.file && earlier.line != finding->source.line)
             *VEC_ADD(job, &finding->related) =
                 (Related){"earlier", patterns[waste->pattern].earlier, earlier};
-    }
-}
-
-void transfers_explain(Job *job, Finding *finding)
-{
-    uint64_t bytes = figure_of(finding, "bytes");
-    finding->operation = job_format(job, "%" PRIu64 " bytes in %" PRIu64 " %s had crossed before",
-                                    bytes, finding->count, finding->count == 1 ? "copy" : "copies");
-    explain_seconds(job, finding, "estimated from the sizes");
-    if (finding->count == 1 && bytes < LARGE_COPY) {
-        finding->severity = SEVERITY_NOTE;
-        finding->excuse = "it is one small copy";
     }
 }

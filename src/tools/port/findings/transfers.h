@@ -11,6 +11,3 @@ Transfers *transfers_open(Job *job);
 void transfers_take(Job *job, Transfers *transfers, const Note *note);
 
 void transfers_report(const Ported *from, const Transfers *transfers);
-
-/* Once the findings of all processes are merged. */
-void transfers_explain(Job *job, Finding *finding);

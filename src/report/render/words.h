@@ -1,0 +1,31 @@
+/* The words that every form of a report uses. */
+#pragma once
+
+#include "base/inert.h"
+#include "report/document/fields.h"
+
+#define INFERRED "inferred, not measured"
+
+/* Writes `length` bytes inert, or else `limit` of them and "...". */
+void write_shortened(FILE *out, const char *text, size_t length, size_t limit);
+
+/* Writes a kernel's name inert, without the return type and the parameters. */
+void write_kernel(FILE *out, const char *name);
+
+/* The same of the object's `kernel`, as a text; "" if it has none. */
+const char *kernel_label(Job *job, const json_t *object);
+
+/* Such as "born" or "loaded", for a finding about a value. */
+const char *value_verb(const json_t *finding);
+
+/* Says that a fate, a cause or a source was inferred; null if it was measured. */
+const char *doubt_of(const json_t *object);
+
+/* What a value with this fate does, such as "reaches memory". "killed" goes on with its `by`. */
+const char *fate_text(const char *fate, const char *by);
+
+/* Follows that text if an Inf had become a NaN. */
+const char *as_nan_text(const char *fate);
+
+/* A stress pattern in words. */
+const char *pattern_text(Job *job, const json_t *pattern);

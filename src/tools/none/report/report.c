@@ -1,0 +1,3 @@
+#include "report/document/tools.h"
+
+const ToolReport none_report = {"none", .only_rewrites = true};
