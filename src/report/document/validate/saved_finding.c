@@ -4,12 +4,17 @@
 #include "report/document/ranks.h"
 #include "report/document/tools.h"
 
-static void complete_fate(Job *job, json_t *fate)
+static void complete_doubt(Job *job, json_t *object)
 {
     (void)job;
+    field_set(object, "inferred", json_boolean(is_inferred(object)));
+}
+
+static void complete_fate(Job *job, json_t *fate)
+{
     bool has_agent = field_equals(fate, "fate", "killed") || field_equals(fate, "fate", "branch");
     field_fill(fate, &(FieldRule){"by", .fallback = has_agent ? "an operation" : NULL});
-    field_set(fate, "inferred", json_boolean(is_inferred(fate)));
+    complete_doubt(job, fate);
 }
 
 static void complete_provenance(Job *job, json_t *from)
@@ -62,7 +67,7 @@ static const FieldRule finding_fields[] = {
     {"related", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, related_fields},
     {"host_stack", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, frame_fields},
     {"forward", HOLDS_OBJECT, .fields = forward_fields},
-    {"cause", HOLDS_OBJECT, .fields = cause_fields},
+    {"cause", HOLDS_OBJECT, .fields = cause_fields, complete_doubt},
     {"came_from", HOLDS_OBJECT, .fields = provenance_fields, complete_provenance},
     {"details", HOLDS_TEXT, ABSENT_STAYS, MOST_SAVED_PARTS},
     {"rank", HOLDS_NUMBER, ABSENT_STAYS}, {"ranks", HOLDS_RANK, ABSENT_STAYS, MOST_RANKS},
