@@ -8,7 +8,6 @@
 #include "stress/profile.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <signal.h>
 
 enum {
@@ -90,22 +89,10 @@ static char **make_command(Job *job, const char *name, const ChildOptions *optio
     return command;
 }
 
-static bool save_report(FILE *report, Output *output)
+static bool save(const json_t *document, Output *output, bool (*write)(const json_t *, FILE *))
 {
     FILE *out = output_start(output);
-    bool rewound = !fseek(report, 0, SEEK_SET);
-    for (int byte; out && (byte = getc(report)) != EOF;)
-        putc(byte, out);
-    return output_finish(output, rewound && !ferror(report));
-}
-
-static bool save_page(FILE *report, Output *output)
-{
-    FILE *out = output_start(output);
-    json_t *document = out && !fseek(report, 0, SEEK_SET) ? json_loadf(report, 0, NULL) : NULL;
-    bool written = document && html_write(document, out);
-    json_decref(document);
-    return output_finish(output, written);
+    return output_finish(output, out && document && write(document, out));
 }
 
 static void guard_files(Job *job, const ChildOptions *options, const Output *json,
@@ -139,8 +126,10 @@ static int run_child(Job *job, const char *name, const ChildOptions *options, De
         output_abandon(&output);
         output_abandon(&page);
     } else {
-        bool saved = save_report(json, &output);
-        status = save_page(json, &page) && saved ? 0 : EXIT_WRONG_CALL;
+        const json_t *document =
+            job_json(job, fseek(json, 0, SEEK_SET) ? NULL : json_loadf(json, 0, NULL));
+        bool saved = save(document, &output, write_json);
+        status = save(document, &page, html_write) && saved ? 0 : EXIT_WRONG_CALL;
     }
     fclose(json);
     return status;

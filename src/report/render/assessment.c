@@ -1,7 +1,6 @@
 #include "report/render/assessment.h"
 
 #include "report/document/coverage.h"
-#include "report/document/findings.h"
 #include "report/document/lapses.h"
 #include "report/document/ranks.h"
 #include "report/document/tools.h"
@@ -58,8 +57,6 @@ Assessment assess(Job *job, const json_t *document)
     unsigned lapses = lapses_stated(document);
     Assessment result = {.lost_findings = lapses};
     Assessment *assessment = &result;
-    FIELD_EACH (finding, document, "findings")
-        assessment->counts[finding_severity(finding)]++;
     if (lapses)
         GAP("The report is incomplete: %s.", lapses_text(job, lapses));
     assess_coverage(job, document, assessment);

@@ -1,12 +1,9 @@
 /* What a JSON report amounts to, and all that keeps it from being a clean bill. */
 #pragma once
 
-#include "base/vec.h"
-#include "record/severity.h"
 #include "report/document/fields.h"
 
 typedef struct {
-    size_t counts[SEVERITY_NOTE + 1];
     bool checked_anything;
     bool lost_findings;
     VEC(const char *) gaps; /* a sentence for each way in which work went unchecked */

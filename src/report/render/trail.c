@@ -1,7 +1,5 @@
 #include "report/render/trail.h"
 
-#include "report/document/tools.h"
-
 enum {
     MOST_CAUSES = 3,
     MOST_EFFECTS = 8
@@ -9,9 +7,8 @@ enum {
 
 const char *finding_title(Job *job, const json_t *finding)
 {
-    const char *usual = kind_of(finding)->title, *format = field_text(finding, "format");
-    const char *title =
-        field_text_or(finding, "title", usual ? usual : field_text_or(finding, "kind", "finding"));
+    const char *title = field_text_or(finding, "title", field_text_or(finding, "kind", "finding"));
+    const char *format = field_text(finding, "format");
     if (!format)
         return job_format(job, "%.200s", title);
     return job_format(job, "%.200s (%.20s) %s", title, format,
@@ -36,15 +33,10 @@ static void add_step(Trail *trail, TrailStep step)
 static TrailStep birth_step(Job *job, const Causes *causes, size_t index, unsigned depth)
 {
     const json_t *finding = json_array_get(causes->findings, index);
-    const char *operation = field_text(finding, "operation"), *value = field_text(finding, "value");
-    if (operation)
-        operation = job_format(job, "%.400s", operation);
-    if (operation && value && !strstr(operation, "inf") && !strcmp(value, "-inf"))
-        operation = job_format(job, "%s gave -inf", operation);
     return (TrailStep){STEP_BIRTH,
                        job_format(job, "%s%s", finding_title(job, finding),
                                   field_is_true(finding, "inferred") ? " (inferred)" : ""),
-                       operation,
+                       operation_text(job, finding, NULL),
                        finding,
                        doubt_of(json_object_get(finding, "cause")),
                        depth,
@@ -53,17 +45,9 @@ static TrailStep birth_step(Job *job, const Causes *causes, size_t index, unsign
 
 static TrailStep fate_step(Job *job, const json_t *fate, unsigned depth)
 {
-    const char *by = field_text(fate, "by"), *name = field_text_or(fate, "fate", "goes on");
-    bool is_killed = !strcmp(name, "killed");
-    const char *title =
-        is_killed && by ? job_format(job, "killed by %.80s", by) : fate_text(name, by);
-    return (TrailStep){
-        is_killed ? STEP_KILL : STEP_ESCAPE,
-        job_format(job, "%.100s%s", title, field_is_true(fate, "as_nan") ? as_nan_text(name) : ""),
-        field_text(fate, "operation"),
-        fate,
-        doubt_of(fate),
-        depth};
+    StepKind kind = field_equals(fate, "fate", "killed") ? STEP_KILL : STEP_ESCAPE;
+    return (TrailStep){kind, fate_text(job, fate), field_text(fate, "operation"),
+                       fate, doubt_of(fate),       depth};
 }
 
 /* The finding's causes from the first on, then its own birth. */

@@ -56,7 +56,7 @@ const char *doubt_of(const json_t *object)
                                                         : INFERRED;
 }
 
-const char *fate_text(const char *fate, const char *by)
+static const char *fate_verb(const char *fate, const char *by)
 {
     if (!strcmp(fate, "branch"))
         return !by || strcmp(by, "index") != 0 ? "steers a branch" : "steers an index";
@@ -68,9 +68,24 @@ const char *fate_text(const char *fate, const char *by)
     return strcmp(fate, "crash") != 0 ? fate : "the program crashed after it";
 }
 
-const char *as_nan_text(const char *fate)
+const char *fate_text(Job *job, const json_t *fate)
 {
-    return strcmp(fate, "crash") != 0 ? " as a NaN" : " became a NaN";
+    const char *name = field_text_or(fate, "fate", "goes on"), *by = field_text(fate, "by");
+    const char *as_nan = !field_is_true(fate, "as_nan") ? ""
+                         : strcmp(name, "crash") != 0   ? " as a NaN"
+                                                        : " became a NaN";
+    if (by && !strcmp(name, "killed"))
+        return job_format(job, "killed by %.80s%s", by, as_nan);
+    return job_format(job, "%.100s%s", fate_verb(name, by), as_nan);
+}
+
+const char *operation_text(Job *job, const json_t *finding, const char *fallback)
+{
+    const char *operation = field_text_or(finding, "operation", fallback);
+    bool hides_sign =
+        operation && field_equals(finding, "value", "-inf") && !strstr(operation, "inf");
+    return operation ? job_format(job, "%.400s%s", operation, hides_sign ? " gave -inf" : "")
+                     : NULL;
 }
 
 const char *pattern_text(Job *job, const json_t *pattern)

@@ -21,11 +21,11 @@ const char *value_verb(const json_t *finding);
 /* Says that a fate, a cause or a source was inferred; null if it was measured. */
 const char *doubt_of(const json_t *object);
 
-/* What a value with this fate does, such as "reaches memory". "killed" goes on with its `by`. */
-const char *fate_text(const char *fate, const char *by);
+/* What a value with this fate does, such as "reaches memory". */
+const char *fate_text(Job *job, const json_t *fate);
 
-/* Follows that text if an Inf had become a NaN. */
-const char *as_nan_text(const char *fate);
+/* The operation that made a value, or else `fallback`, which may be null. */
+const char *operation_text(Job *job, const json_t *finding, const char *fallback);
 
 /* A stress pattern in words. */
 const char *pattern_text(Job *job, const json_t *pattern);

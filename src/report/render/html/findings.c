@@ -108,10 +108,6 @@ static void write_details(const Page *page, const json_t *finding)
         if (json_is_string(line) && line_index < MOST_FACTS)
             html(page, "<p class=detail>%s</p>", json_string_value(line));
     }
-    /* Reports of the first release have no details. */
-    const char *advice = field_text_or(finding, "advice", field_text(finding, "remedy"));
-    if (advice && !field_length(finding, "details"))
-        html(page, "<p class=detail>%s</p>", advice);
 }
 
 static void write_finding(const Page *page, const Causes *causes, size_t index,

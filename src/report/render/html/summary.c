@@ -1,14 +1,13 @@
 /* The head of the page, and what was and was not checked. */
+#include "base/shell.h"
 #include "report/document/tools.h"
 #include "report/render/assessment.h"
 #include "report/render/html/sections.h"
 
-#include <ctype.h>
-
 static const char *headline(const Page *page, const Assessment *assessment)
 {
-    size_t errors = assessment->counts[SEVERITY_ERROR],
-           warnings = assessment->counts[SEVERITY_WARNING];
+    size_t errors = findings_count(page->document, SEVERITY_ERROR),
+           warnings = findings_count(page->document, SEVERITY_WARNING);
     if (errors || warnings)
         return job_format(page->job, "%s, %s", counted(page, errors, "error"),
                           counted(page, warnings, "warning"));
@@ -27,11 +26,11 @@ static void write_assessment(const Page *page)
     Assessment assessment = assess(page->job, page->document);
     size_t remarks = field_length(page->document, "remarks");
     bool is_clean = assessment.checked_anything && !assessment.gaps.count && !remarks &&
-                    !assessment.counts[SEVERITY_WARNING];
+                    !findings_count(page->document, SEVERITY_WARNING);
     html(page, "<div id=verdict class=%s><h2>%s</h2><ul>",
-         assessment.counts[SEVERITY_ERROR] ? "error"
-         : is_clean                        ? "clean"
-                                           : "warning",
+         findings_count(page->document, SEVERITY_ERROR) ? "error"
+         : is_clean                                     ? "clean"
+                                                        : "warning",
          headline(page, &assessment));
     VEC_EACH (gap, &assessment.gaps)
         html(page, "<li>%s", *gap);
@@ -43,20 +42,6 @@ static void write_assessment(const Page *page)
         html(page, "<li>Suppressions took out %s.",
              counted(page, field_count(page->document, "suppressed"), "finding"));
     html(page, "</ul></div>\n");
-}
-
-/* As a shell would take it. */
-static void write_word(const Page *page, const char *word)
-{
-    bool is_plain = *word;
-    for (const char *at = word; *at; at++)
-        is_plain &= isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at);
-    html(page, is_plain ? "" : "'");
-    for (char *rest = job_format(page->job, "%s", word); rest;) {
-        html(page, "%s", strsep(&rest, "'"));
-        html(page, rest ? "'\\''" : "");
-    }
-    html(page, is_plain ? " " : "' ");
 }
 
 static void write_figure(const Page *page, const char *term, const char *text)
@@ -117,7 +102,7 @@ void html_summary(const Page *page)
         html(page, "<p class=command><code>");
         FIELD_EACH (word, document, "command") {
             if (json_is_string(word))
-                write_word(page, json_string_value(word));
+                html(page, "%s ", shell_quote(page->job, json_string_value(word)));
         }
         html(page, "</code></p>");
     }

@@ -112,10 +112,7 @@ static void write_fate(const Sheet *sheet, const json_t *finding, const json_t *
         show_line(sheet, source_of(fate), shown);
     fputs(DETAIL, out);
     paint(out, is_killed ? PAINT_WARNING : PAINT_ERROR);
-    write_inert(out, fate_text(name, field_text(fate, "by")));
-    if (is_killed)
-        print_inert(out, " by %s", field_text_or(fate, "by", ""));
-    fputs(field_is_true(fate, "as_nan") ? as_nan_text(name) : "", out);
+    write_inert(out, fate_text(sheet->job, fate));
     paint(out, PAINT_PLAIN);
     if (field_text(fate, "kernel") && (is_crash || launch != field_count(finding, "launch"))) {
         fprintf(out, "%s in launch %lu%s", is_crash ? "," : "", launch, file ? "" : ", ");
@@ -156,13 +153,10 @@ static void write_related_and_details(const Sheet *sheet, const json_t *finding,
         print_inert(sheet->out, DETAIL "%s\n", json_string_value(detail));
 }
 
-static void write_operation(FILE *out, const json_t *finding)
+static void write_operation(Job *job, FILE *out, const json_t *finding)
 {
-    const char *operation = field_text_or(finding, "operation", "seen");
     const char *address = field_text_or(json_object_get(finding, "came_from"), "address", "");
-    print_inert(out, DETAIL "%s", operation);
-    if (field_equals(finding, "value", "-inf") && !strstr(operation, "inf"))
-        fputs(" gave -inf", out);
+    print_inert(out, DETAIL "%s", operation_text(job, finding, "seen"));
     if (strtoull(address, NULL, 16))
         fprintf(out, " from address 0x%llx", strtoull(address, NULL, 16));
     for (const char *const *key = NAMES("block", "thread"); *key; key++)
@@ -189,7 +183,7 @@ void text_write_finding(const Sheet *sheet, const json_t *finding)
         return;
     }
     show_line(sheet, source_of(finding), &shown);
-    write_operation(out, finding);
+    write_operation(sheet->job, out, finding);
     if (field_is_given(finding, "came_from"))
         write_provenance(out, json_object_get(finding, "came_from"));
     write_call(sheet, finding);
