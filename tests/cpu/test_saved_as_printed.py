@@ -25,7 +25,9 @@ def test_every_form_is_the_same(command, native, built, tmp_path, tool, words, s
         return [f"--{form}={tmp_path / stem}.{form}" for form in FORMS]
 
     saved, program = tmp_path / "saved.json", [word.format(built) for word in words.split()]
-    live = native(command, tool, "--device=cpu", "--json", saved, *files("live"), *shaping, *program)
+    live = native(
+        command, tool, "--device=cpu", "--json", saved, *files("live"), *shaping, *program
+    )
     again = native(command, "report", *files("again"), *shaping, saved)
     assert again.returncode == 0, again.stderr
     assert re.sub(r"\[live\] .*\n", "", live.stderr) == again.stdout
