@@ -95,9 +95,9 @@ add_library(engine STATIC ${ENGINE_SOURCES})
 # The demangler is linked statically: a preloaded libstdc++ would displace the program's own.
 target_link_libraries(engine PUBLIC zstd lz4 -l:libsupc++.a -l:libunistring.a m Threads::Threads)
 
-add_library(report STATIC ${FINDINGS_SOURCES})
+add_library(report STATIC ${FINDINGS_SOURCES} src/tools/reports.c)
 target_link_libraries(report PUBLIC engine stress)
-include(src/report/html/assets.cmake)
+include(src/report/render/html/assets.cmake)
 
 sources(CLI_SOURCES cli tool runs)
 list(FILTER CLI_SOURCES EXCLUDE REGEX "/cli/main.c$")

@@ -1,10 +1,11 @@
 #include "cli/output.h"
 
+#include "base/inert.h"
 #include "cli/cli.h"
-#include "report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/random.h>

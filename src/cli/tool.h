@@ -1,9 +1,10 @@
 /* A tool in the launcher. Each defines `const Tool NAME_tool`, in which all but the first two
-   members may be null. agent/tool.h has the program's side. */
+   members may be null. Its part in the report is in report/document/tools.h, and its side within
+   the program in agent/tool.h. */
 #pragma once
 
 #include "cli/options.h"
-#include "report/collect.h"
+#include "report/collect/collect.h"
 #include "rewrite/rewrite.h"
 
 typedef struct RunRequest RunRequest;
@@ -14,8 +15,6 @@ typedef struct Tool {
     Bytes defaults;             /* of its own settings, which are otherwise zeros */
 
     const Probe *probe; /* as in ToolAgent */
-    const Reader *reader;
-    const char *const *gap_names;
 
     /* Each of these may end the launcher with a message. The first comes when the options are read,
        and the second when the device is known. */

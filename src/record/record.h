@@ -84,10 +84,10 @@ typedef enum {
     ENTRY_TEXT,
     ENTRY_NATIVE_FRAMES,
     ENTRY_PYTHON_FRAMES,
-    ENTRY_ORIGIN,
-    ENTRY_ORIGINS,
+    ENTRY_SOURCE_MAP,
+    ENTRY_SOURCE_MAPS,
     ENTRY_STATE,
-    ENTRY_WATCH,   /* in watch.h */
+    ENTRY_OWN,     /* the tool's */
     ENTRY_FINDING, /* this and the next are laid out in finding.h */
     ENTRY_REMARK,
     ENTRY_WINDOW,

@@ -47,7 +47,7 @@ typedef struct {
     EntryId backward_call; /* on autograd's thread: the Python frames of the thread that waits */
     EntryId forward;       /* in a backward pass: the stack of the operation going forward */
     EntryId module;        /* a text */
-    EntryId origins;
+    EntryId source_maps;
 } StackParts;
 
 /* ENTRY_STACK */
@@ -61,22 +61,22 @@ typedef struct {
     EntryId name, file, module; /* texts */
     uint32_t line;
     uint32_t kernel_line; /* a line of the generated kernel that computes it, or 0 for the whole */
-} OriginOperation;
+} MappedOperation;
 
-/* ENTRY_ORIGIN: what a piece of generated code was made from. */
+/* ENTRY_SOURCE_MAP: what a piece of generated code was made from. */
 typedef struct {
     Entry entry;
-    EntryId previous; /* the process's origin before it */
+    EntryId previous; /* the process's source map before it */
     /* A text: a kernel's symbol or, with lines, the generated Python file that launches it. */
     EntryId name;
     uint32_t first_line, last_line;
     EntryId compiled_at; /* Python frames */
     uint32_t count;
-    OriginOperation operations[];
-} OriginEntry;
+    MappedOperation operations[];
+} SourceMapEntry;
 
-/* ENTRY_ORIGINS: the head of a process's list. */
+/* ENTRY_SOURCE_MAPS: the head of a process's list. */
 typedef struct {
     Entry entry;
     _Atomic EntryId latest;
-} OriginsEntry;
+} SourceMapsEntry;

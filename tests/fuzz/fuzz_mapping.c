@@ -72,12 +72,11 @@ void fuzz(Job *job, Bytes input)
     Settings settings = settings_like(tool, &log->settings);
     Report report = {.tool = tool->name,
                      .device = "cpu",
-                     .gap_names = tool->gap_names,
-                     .checks_results = tool->probe,
                      .is_observed = settings.observes,
                      .command = (char *const[]){"./app", NULL}};
-    Collector *collector = collector_open((Reading){job, .settings = &settings, .report = &report},
-                                          log, report.is_observed ? NULL : tool->reader);
+    Collector *collector =
+        collector_open((Reading){job, .settings = &settings, .report = &report}, log,
+                       report.is_observed ? NULL : tool_report(tool->name)->reader);
     for (unsigned polls = 0; write_some(log, &input) && polls < MOST_POLLS; polls++) {
         collector_poll(collector);
         collector_has_news(collector);
@@ -86,5 +85,5 @@ void fuzz(Job *job, Bytes input)
     collector_close(collector);
     remark_on_settings(job, &report, tool, &settings, log, collector_summaries(collector));
     remark_on_ending(job, &report, &settings);
-    render_all(job, &report);
+    render_all(job, report_document(job, &report));
 }

@@ -52,7 +52,7 @@ TEST(ids_are_permuted_and_warps_stay_whole)
     assert_in_range(with_moved_warps, 700, 2000);
 }
 
-static unsigned count_of(const Arch *arch, Bytes text, const char *spelling)
+static unsigned count_spelled(const Arch *arch, Bytes text, const char *spelling)
 {
     unsigned count = 0;
     for (uint32_t offset = 0; offset < text.size; offset += INSN_SIZE) {
@@ -81,7 +81,8 @@ TEST(every_sample_takes_fences_and_passes_the_verifier)
                 fences += mark_scope(site->tag) == scope;
             assert_true(fences);
             assert_int_equal(
-                count_of(kernel->arch, rewritten.changes.parts[0].text, barriers[scope]), fences);
+                count_spelled(kernel->arch, rewritten.changes.parts[0].text, barriers[scope]),
+                fences);
         }
     }
 }

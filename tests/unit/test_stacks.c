@@ -1,6 +1,6 @@
 /* The launcher's reading of places, from logs made here. */
-#include "report/lines.h"
-#include "report/stacks.h"
+#include "report/collect/source/lines.h"
+#include "report/collect/source/stacks.h"
 #include "support.h"
 
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #define GENERATED "/cache/vr/cvrrosfyccpl45pom4iojjglv56aycqimlfi6x3usk5c3va4vwdm.py"
 
 static LogHeader *shared;
-static OriginsEntry *origins;
+static SourceMapsEntry *source_maps;
 
 static void *append(size_t size, EntryKind kind)
 {
@@ -24,7 +24,7 @@ static void start(void)
         munmap(shared, LOG_SIZE);
     shared = mmap(NULL, LOG_SIZE, PROT_READ | PROT_WRITE,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    origins = append(sizeof *origins, ENTRY_ORIGINS);
+    source_maps = append(sizeof *source_maps, ENTRY_SOURCE_MAPS);
 }
 
 static EntryId text(const char *words)
@@ -45,18 +45,18 @@ static EntryId python(const char *inner, uint32_t line)
 }
 
 /* Its operations are an add, a logarithm, a division and a maximum, from `line` on. */
-static OriginEntry *origin(const char *name, uint32_t compiled_at, uint32_t line)
+static SourceMapEntry *source_map(const char *name, uint32_t compiled_at, uint32_t line)
 {
     static const char *const names[] = {"add", "log", "divide", "maximum"};
-    OriginEntry *entry =
-        append(sizeof *entry + COUNT(names) * sizeof(OriginOperation), ENTRY_ORIGIN);
-    entry->previous = origins->latest;
+    SourceMapEntry *entry =
+        append(sizeof *entry + COUNT(names) * sizeof(MappedOperation), ENTRY_SOURCE_MAP);
+    entry->previous = source_maps->latest;
     entry->name = text(name);
     entry->compiled_at = python(TORCH, compiled_at);
     for (uint32_t i = 0; i < COUNT(names); i++)
         entry->operations[entry->count++] =
-            (OriginOperation){text(names[i]), text("/app.py"), text("linear"), line + i, 0};
-    origins->latest = log_id(shared, entry);
+            (MappedOperation){text(names[i]), text("/app.py"), text("linear"), line + i, 0};
+    source_maps->latest = log_id(shared, entry);
     return entry;
 }
 
@@ -64,7 +64,7 @@ static HostPlace place(StackParts parts)
 {
     StackEntry *entry = append(sizeof *entry, ENTRY_STACK);
     entry->parts = parts;
-    entry->parts.origins = log_id(shared, origins);
+    entry->parts.source_maps = log_id(shared, source_maps);
     return (HostPlace){log_id(shared, entry), .step = 7};
 }
 
@@ -98,7 +98,7 @@ TEST(the_kernels_own_line_wins_only_if_it_is_the_users)
 TEST(an_instruction_picks_its_operation_in_a_fused_kernel)
 {
     start();
-    origin("fusion", 5, 10);
+    source_map("fusion", 5, 10);
     assert_int_equal(line_of("fusion", 5, DOES_ADD), 10);
     assert_int_equal(line_of("fusion", 5, DOES_UNKNOWN), 11);
     assert_int_equal(line_of("fusion", 5, DOES_EXP), 11);
@@ -117,7 +117,7 @@ static bool is_guessed(Does does)
 TEST(a_line_is_a_guess_while_another_is_possible)
 {
     start();
-    OriginOperation *operations = origin("fusion", 5, 10)->operations;
+    MappedOperation *operations = source_map("fusion", 5, 10)->operations;
     assert_false(is_guessed(DOES_LOG));
     assert_true(is_guessed(DOES_ADD)); /* a logarithm adds too */
     assert_true(is_guessed(DOES_UNKNOWN));
@@ -131,7 +131,7 @@ TEST(a_line_is_a_guess_while_another_is_possible)
 TEST(a_generated_line_tells_two_logarithms_apart)
 {
     start();
-    OriginOperation *operations = origin("fused", 5, 10)->operations;
+    MappedOperation *operations = source_map("fused", 5, 10)->operations;
     operations[0].name = operations[1].name;
     operations[2] = operations[0];
     operations[3] = operations[1];
@@ -158,9 +158,9 @@ TEST(a_generated_line_tells_two_logarithms_apart)
 TEST(kernels_of_one_name_go_by_their_caller)
 {
     start();
-    origin("fusion", 5, 10);
+    source_map("fusion", 5, 10);
     assert_int_equal(line_of("fusion", 7, DOES_ADD), 10);
-    origin("fusion", 6, 20);
+    source_map("fusion", 6, 20);
     assert_int_equal(line_of("fusion", 5, DOES_ADD), 10);
     assert_int_equal(line_of("fusion", 6, DOES_ADD), 20);
     assert_int_equal(line_of("fusion", 7, DOES_ADD), 7);
@@ -170,7 +170,7 @@ static HostPlace compiled_backward(void)
 {
     start();
     for (uint32_t i = 0; i < 3; i++) {
-        OriginEntry *entry = origin(GENERATED, 5, 10 * (i + 1));
+        SourceMapEntry *entry = source_map(GENERATED, 5, 10 * (i + 1));
         entry->first_line = 55 + 10 * i;
         entry->last_line = entry->first_line + 9;
     }

@@ -14,7 +14,7 @@ static EntryId stack_entry(StackParts parts)
     uint64_t key = hash_add(KEY_STACK, (uint64_t)parts.native << 32 | parts.python);
     key = hash_add(key, (uint64_t)parts.backward_call << 32 | parts.forward);
     _Atomic uint64_t *slot =
-        place_slot(hash_add(key, (uint64_t)parts.module << 32 | parts.origins));
+        place_slot(hash_add(key, (uint64_t)parts.module << 32 | parts.source_maps));
     StackEntry *entry = slot && !*slot ? place_append(sizeof *entry) : NULL;
     if (entry) {
         entry->parts = parts;
@@ -33,7 +33,7 @@ HostPlace place_here(void)
     Training training = training_observe(python.roles);
     EntryId stack =
         stack_entry((StackParts){native_frames(), python.frames, training.backward_call,
-                                 training.forward, module_path(&python), origins_entry()});
+                                 training.forward, module_path(&python), source_maps_entry()});
     training_keep_forward(stack);
     errno = programs_errno;
     return (HostPlace){stack, training.phase, training.step};
@@ -50,7 +50,7 @@ uint64_t place_step(void)
 
 bool place_is_trial(void)
 {
-    return origins_is_compiling();
+    return generated_is_compiling();
 }
 
 /* A destroyed node leaves its handle to another, so the kernel counts too. */

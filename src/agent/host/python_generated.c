@@ -9,49 +9,49 @@ typedef struct {
     uint32_t line, kernel_line;
 } Operation;
 
-static OriginsEntry *_Atomic origins; /* the GIL orders its writers */
+static SourceMapsEntry *_Atomic source_maps; /* the GIL orders its writers */
 static _Atomic int compilers;
 static _Thread_local int compilers_here;
 
-EntryId origins_entry(void)
+EntryId source_maps_entry(void)
 {
-    return session_id(origins);
+    return session_id(source_maps);
 }
 
-static bool open_origins(void)
+static bool open_source_maps(void)
 {
-    OriginsEntry *entry = origins ? NULL : place_append(sizeof *entry);
+    SourceMapsEntry *entry = source_maps ? NULL : place_append(sizeof *entry);
     if (entry) {
-        place_publish(&entry->entry, ENTRY_ORIGINS);
-        origins = entry;
+        place_publish(&entry->entry, ENTRY_SOURCE_MAPS);
+        source_maps = entry;
     }
-    return origins;
+    return source_maps;
 }
 
-FOR_PYTHON void cuWarpsanAddOrigin(const char *name, uint32_t first_line, uint32_t last_line,
-                                   const Operation *operations, uint32_t count)
+FOR_PYTHON void cuWarpsanAddSourceMap(const char *name, uint32_t first_line, uint32_t last_line,
+                                      const Operation *operations, uint32_t count)
 {
-    OriginEntry *entry = session_active() && open_origins()
-                             ? place_append(sizeof *entry + count * sizeof(OriginOperation))
-                             : NULL;
+    SourceMapEntry *entry = session_active() && open_source_maps()
+                                ? place_append(sizeof *entry + count * sizeof(MappedOperation))
+                                : NULL;
     if (!entry)
         return;
     PythonStack stack;
     python_stack(&stack);
-    entry->previous = origins->latest;
+    entry->previous = source_maps->latest;
     entry->name = place_text(name);
     entry->first_line = first_line;
     entry->last_line = last_line;
     entry->compiled_at = stack.frames;
     for (const Operation *operation = operations; operation < operations + count; operation++)
-        entry->operations[entry->count++] = (OriginOperation){
+        entry->operations[entry->count++] = (MappedOperation){
             place_text(operation->name), place_text(operation->file), place_text(operation->module),
             operation->line, operation->kernel_line};
-    origins->latest = place_publish(&entry->entry, ENTRY_ORIGIN);
+    source_maps->latest = place_publish(&entry->entry, ENTRY_SOURCE_MAP);
 }
 
 /* XLA compiles on the calling thread and on threads of its own, which run no Python. */
-bool origins_is_compiling(void)
+bool generated_is_compiling(void)
 {
     return compilers && (compilers_here || !PyGILState_GetThisThreadState());
 }

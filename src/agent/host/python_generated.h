@@ -3,8 +3,8 @@
 
 #include "record/stack.h"
 
-/* This process's OriginsEntry; none until there is an origin. */
-EntryId origins_entry(void);
+/* This process's SourceMapsEntry; none until there is a source map. */
+EntryId source_maps_entry(void);
 
 /* Whether this thread is working for XLA's compiler. */
-bool origins_is_compiling(void);
+bool generated_is_compiling(void);

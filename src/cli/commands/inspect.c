@@ -1,15 +1,18 @@
 /* Lists the kernels in a file, tries the main tool's probes on each, and lets every tool look at
  * it. */
 #include "base/batch.h"
+#include "base/demangle.h"
 #include "cli/cli.h"
 #include "cli/commands/command.h"
 #include "cli/device.h"
 #include "cli/forms.h"
 #include "cli/streams.h"
 #include "cubin/fatbin.h"
-#include "report/coverage.h"
-#include "report/report.h"
-#include "report/terminal.h"
+#include "report/document/excerpts.h"
+#include "report/document/tools.h"
+#include "report/render/terminal.h"
+#include "report/render/text/finding.h"
+#include "report/render/text/text.h"
 #include "rewrite/rewrite.h"
 
 #include <errno.h>
@@ -36,7 +39,7 @@ typedef struct {
     FILE *out;
     char *text;
     size_t length;
-    VEC(KernelCoverage) kernels;
+    Kernels kernels;
     Job lasting; /* for the warnings, which outlive the item */
     Findings warnings;
 } Item;
@@ -75,6 +78,19 @@ static void print_sass(FILE *out, const Arch *arch, Bytes text)
     }
 }
 
+/* Those from `first` on. */
+static void print_warnings(Job *job, const Item *item, size_t first)
+{
+    Report own = {"inspect", .command = (char *[]){NULL},
+                  .findings = {item->warnings.items + first, item->warnings.count - first}};
+    json_t *document = report_document(job, &own);
+    excerpts_add(document, false);
+    paint_on_behalf(item->out, stdout);
+    FIELD_EACH (finding, document, "findings")
+        text_write_finding(&(Sheet){job, item->out, document}, finding);
+    paint_on_behalf(NULL, NULL);
+}
+
 static void inspect_cubin(Job *job, void *argument)
 {
     Item *item = argument;
@@ -98,10 +114,8 @@ static void inspect_cubin(Job *job, void *argument)
             write_inert(item->out, kernel->failure.message);
         }
         fputs(kernel->failure.reason ? ")\n" : "can be checked\n", item->out);
-        paint_on_behalf(item->out, stdout);
-        while (warned < item->warnings.count)
-            report_write_finding(item->out, &(Report){0}, &item->warnings.items[warned++]);
-        paint_on_behalf(NULL, NULL);
+        if (warned < item->warnings.count)
+            print_warnings(job, item, warned);
         if (item->request->prints_sass && arch_find(cubin->sm))
             print_sass(item->out, arch_find(cubin->sm), text);
     }
@@ -182,7 +196,7 @@ static CodeEntries choose_cubins(Job *job, const CodeEntries *all, unsigned sm)
     return chosen;
 }
 
-static void print_summary(const Report *report, const CodeEntries *all, size_t chosen)
+static void print_summary(const json_t *document, const CodeEntries *all, size_t chosen)
 {
     size_t cubins = 0, texts = 0;
     VEC_EACH (entry, all) {
@@ -194,9 +208,9 @@ static void print_summary(const Report *report, const CodeEntries *all, size_t c
     if (texts)
         printf("not listed: %zu PTX modules, which are checked once the driver has compiled them\n",
                texts);
-    if (report->findings.count)
-        printf("spin loops that may hang: %zu\n", report->findings.count);
-    coverage_write_inspected(report, stdout);
+    if (field_length(document, "findings"))
+        printf("spin loops that may hang: %zu\n", field_length(document, "findings"));
+    text_write_kernels(stdout, document);
 }
 
 static int inspect(Job *job, Options *options)
@@ -211,19 +225,23 @@ static int inspect(Job *job, Options *options)
         streams_outlast_readers();
     Forms forms = forms_open(job, options, rank_from_environment());
 
-    Report report = {
-        .tool = "inspect", .gap_names = main_tool->gap_names, .command = options->command};
+    Report report = {.tool = "inspect",
+                     .gap_names = tool_report(main_tool->name)->gap_names,
+                     .command = options->command};
     CodeEntries chosen = choose_cubins(job, &all, options->sm);
     report.exit_code =
         inspect_entries(job, &chosen, (Request *)options, &report) ? 0 : EXIT_WRONG_CALL;
-    print_summary(&report, &all, chosen.count);
+    json_t *document = report_document(job, &report);
+    sections_finish(job, document);
+    excerpts_add(document, false);
+    print_summary(document, &all, chosen.count);
     fflush(stdout);
     VEC_EACH (remark, &report.remarks) {
         fputs("warpsan: ", stderr);
         write_inert(stderr, *remark);
         fputc('\n', stderr);
     }
-    return forms_save(job, &forms, &report) ? report.exit_code : EXIT_WRONG_CALL;
+    return forms_save(job, &forms, document) ? report.exit_code : EXIT_WRONG_CALL;
 }
 
 static void parse_architecture(Job *job, const Option *option, const char *text, void *field)

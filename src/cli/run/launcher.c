@@ -10,6 +10,7 @@
 #include "cli/run/workers.h"
 #include "cpu/executor.h"
 #include "record/room.h"
+#include "report/document/tools.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -258,8 +259,6 @@ int run_program(Job *job, const RunRequest *request, Report *report)
     const Tool *tool = request->tool;
     *report = (Report){.tool = tool->name,
                        .device = request->device.is_cpu ? "cpu" : "gpu",
-                       .gap_names = tool->gap_names,
-                       .checks_results = tool->probe,
                        .is_observed = request->settings.observes,
                        .command = request->command};
     /* Each process gets large tables and touches little of them. By default malloc stops mapping
@@ -272,7 +271,7 @@ int run_program(Job *job, const RunRequest *request, Report *report)
         run.folder = folder_make(job, &request->device);
     Reading reading = {job, .settings = &request->settings, .report = report,
                        .suppressions = request->suppressions};
-    const Reader *reader = report->is_observed ? NULL : tool->reader;
+    const Reader *reader = report->is_observed ? NULL : tool_report(tool->name)->reader;
     run.log->settings.reads_journal = reader;
     run.collector = collector_open(reading, run.log, reader);
     collector_set_gleaner(run.collector, request->gleaner);

@@ -1,7 +1,10 @@
 /* Runs a program with the agent in front of its driver, and reads what came of it. */
 #pragma once
 
+#include "cli/device.h"
 #include "cli/tool.h"
+#include "record/record.h"
+#include "report/collect/collect.h"
 
 struct RunRequest {
     char *const *command;

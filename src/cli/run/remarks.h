@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/tool.h"
+#include "report/collect/collect.h"
 
 /* `settings` are the launcher's own, since the program can write to those in the log. */
 void remark_on_settings(Job *job, Report *report, const Tool *tool, const Settings *settings,

@@ -45,14 +45,16 @@ class PackedOperation(ctypes.Structure):
 
 def is_present() -> bool:
     """False in a process that has kept PYTHONPATH and lost LD_PRELOAD."""
-    return hasattr(library, "cuWarpsanAddOrigin")
+    return hasattr(library, "cuWarpsanAddSourceMap")
 
 
 def users_line(innermost_first: Iterable[Line]) -> Line | None:
     return next((line for line in innermost_first if not LIBRARY_FILE.search(line.file)), None)
 
 
-def add_origin(name: str, operations: Iterable[Operation], first: int = 0, last: int = 0) -> None:
+def add_source_map(
+    name: str, operations: Iterable[Operation], first: int = 0, last: int = 0
+) -> None:
     """Records what a kernel was made from, or the lines `first` to `last` of a generated file."""
     packed = [
         PackedOperation(
@@ -61,7 +63,7 @@ def add_origin(name: str, operations: Iterable[Operation], first: int = 0, last:
         for name, line, module, kernel_line in dict.fromkeys(operations)
     ]
     array = (PackedOperation * len(packed))(*packed)
-    library.cuWarpsanAddOrigin(os.fsencode(name), first, last, array, len(packed))
+    library.cuWarpsanAddSourceMap(os.fsencode(name), first, last, array, len(packed))
 
 
 def follow(owner: Any, name: str, after: Callable[..., None]) -> None:

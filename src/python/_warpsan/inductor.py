@@ -41,18 +41,18 @@ def noting_graph(original: Callable[..., Any], is_lowered: bool) -> Callable[...
     return noted
 
 
-def add_origins(_: None, graph: Any, *__: Any, **___: Any) -> None:
+def add_source_maps(_: None, graph: Any, *__: Any, **___: Any) -> None:
     if "cuda" not in graph.device_types or not hasattr(graph, "source_code"):
         return
     file = sys.modules["torch._inductor.codecache"].get_path(graph.cache_key, "py")[2]
     traced = compiling.traced() if compiling.traced else None
     for launch, operations in Compiled(graph, traced).operations():
-        agent.add_origin(file, operations, launch.first, launch.last)
+        agent.add_source_map(file, operations, launch.first, launch.last)
 
 
 def attach_to_output(module: Any) -> None:
     """Every graph passes here, whether it is new, from a cache or from a file."""
-    agent.follow(module.CompiledFxGraph, "post_compile", add_origins)
+    agent.follow(module.CompiledFxGraph, "post_compile", add_source_maps)
 
 
 def attach_to_compiler(module: Any) -> None:

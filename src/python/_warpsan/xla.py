@@ -61,10 +61,10 @@ class Hlo:
                     yield re.sub(r"\W", "_", name), self.operations(opcode, attributes)
 
 
-def add_origins(executable: Any, backend: Any, *_: Any, **__: Any) -> None:
+def add_source_maps(executable: Any, backend: Any, *_: Any, **__: Any) -> None:
     for module in executable.hlo_modules() if backend.platform != "cpu" else []:
         for name, operations in Hlo(module.to_string()).kernels():
-            agent.add_origin(name, operations)
+            agent.add_source_map(name, operations)
 
 
 def attach(compiler: Any) -> None:
@@ -79,4 +79,4 @@ def attach(compiler: Any) -> None:
             agent.library.cuWarpsanCountCompilers(-1)
 
     compiler.compile_or_get_cached = compile_or_get_cached
-    agent.follow(compiler, "compile_or_get_cached", add_origins)
+    agent.follow(compiler, "compile_or_get_cached", add_source_maps)

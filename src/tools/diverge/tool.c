@@ -1,7 +1,6 @@
 #include "cli/run/launcher.h"
 #include "stress/profile.h"
 #include "tools/diverge/diverge.h"
-#include "tools/diverge/findings.h"
 
 static const Option options[] = {
     {"--profile", "FILE", "take the cost of a branch from FILE, not from your own profile",
@@ -19,7 +18,5 @@ const Tool diverge_tool = {
     "count divergent branches, and what they cost",
     (const OptionTable[]){{"diverge", options}, {0}},
     .probe = &diverge_probe,
-    .reader = &diverge_reader,
-    .gap_names = (const char *const[]){"branches within a warp's collective operation", NULL},
     .prepare = prepare,
 };

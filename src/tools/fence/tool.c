@@ -84,7 +84,6 @@ const Tool fence_tool = {
     (const OptionTable[]){{"fence on a GPU", options}, {0}},
     DEFAULTS(defaults),
     .probe = &fence_probe,
-    .gap_names = (const char *const[]){NULL},
     .prepare = prepare,
     .run = run,
 };

@@ -179,16 +179,16 @@ enum {
     FP_FIRST_BIRTH_BIT = 18,
     FP_BIRTHS = ((1 << FP_BIRTH_KINDS) - 1) << FP_FIRST_BIRTH_BIT,
     FP_AT_BOUNDARY = 1 << 22,
-    FP_SUBNORMAL_ENDS = FP_AT_BOUNDARY, /* at an operation; a store tells one like a birth */
-    /* These are told in every launch that has them, and the others once. */
-    FP_TOLD_EACH_LAUNCH = FP_BIRTHS | FP_AT_BOUNDARY,
+    FP_SUBNORMAL_ENDS = FP_AT_BOUNDARY, /* at an operation; a store sends one like a birth */
+    /* These are sent in every launch that has them, and the others once. */
+    FP_SENT_EACH_LAUNCH = FP_BIRTHS | FP_AT_BOUNDARY,
     FP_OUTCOMES = (1 << 23) - 1,
-    FP_IS_FIRST = 1 << 23, /* no earlier event has told one of them */
+    FP_IS_FIRST = 1 << 23, /* no earlier event has sent one of them */
 };
 
-/* A kernel has a credit of events. While that lasts, each thread tells of every Inf or NaN that it
-   meets, which is a *trace*. The credit is renewed after a number of the process's launches.
-   Outcomes with a NaN have one of their own, since masks use up the other. */
+/* A kernel has a credit of events. While that lasts, each thread sends an event for every Inf or
+   NaN that it meets, which is a *trace*. The credit is renewed after a number of the process's
+   launches. Outcomes with a NaN have one of their own, since masks use up the other. */
 enum {
     FP_WITH_NAN =
         0x3f << 6 * CLASS_NAN | 0x555 * CLASS_NAN | 1 << (FP_FIRST_BIRTH_BIT + FP_BORN_NAN),
@@ -203,10 +203,10 @@ static inline uint32_t fp_birth(FpBirth kind)
     return 1U << (FP_FIRST_BIRTH_BIT + kind);
 }
 
-/* What --screen watches for. Its outcomes are two bits for each, told once in each launch. */
+/* What --screen watches for. Its outcomes are two bits for each, sent once in each launch. */
 typedef enum {
     SIGNAL_NONE,          /* a site that is only listed */
-    SIGNAL_WITNESSED_NAN, /* is told as the next, but only for a NaN: an Inf here may be a mask */
+    SIGNAL_WITNESSED_NAN, /* is sent as the next, but only for a NaN: an Inf here may be a mask */
     SIGNAL_WITNESSED, /* on its way to a place where it could be taken for a mask or an integer */
     SIGNAL_LOADED,
     SIGNAL_STORED,
@@ -230,28 +230,28 @@ static inline uint32_t fp_signalled(FpSignal signal, FpClass class)
                : 0;
 }
 
-/* What the device has told of a site: in one launch, or for launch 0 ever. */
+/* What the device has sent of a site: in one launch, or for launch 0 ever. */
 typedef struct {
     uint32_t outcomes, launch;
-} FpTold;
+} FpSent;
 
 /* Each launch has a stretch of one table for this, so launches that run at the same time hide
    nothing from one another. Later ones overwrite earlier ones. */
 enum {
-    FP_TOLD_SLOTS = 1 << 19,
-    FP_TOLD_STRIDE = 324029 /* the golden section, which keeps nearby launches far apart */
+    FP_SENT_SLOTS = 1 << 19,
+    FP_SENT_STRIDE = 324029 /* the golden section, which keeps nearby launches far apart */
 };
 
-/* The digests of stubs that had nothing more to tell follow that table, one in a slot. */
+/* The digests of stubs that had nothing more to send follow that table, one in a slot. */
 enum {
     FP_DIGEST_SLOTS = 1 << 19,
-    FP_DIGESTS_START = FP_TOLD_SLOTS * sizeof(FpTold),
+    FP_DIGESTS_START = FP_SENT_SLOTS * sizeof(FpSent),
     FP_SHARED_SIZE = FP_DIGESTS_START + FP_DIGEST_SLOTS * sizeof(uint64_t)
 };
 
 /* What a site keeps on the device. */
 typedef struct {
-    FpTold ever;
+    FpSent ever;
     uint64_t births[FP_BIRTH_KINDS];
 } FpState;
 

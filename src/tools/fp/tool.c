@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 #include "cli/run/launcher.h"
-#include "tools/fp/findings.h"
 #include "tools/fp/probes/probes.h"
 
 #include <stdlib.h>
@@ -92,8 +91,6 @@ const Tool fp_tool = {
     (const OptionTable[]){{"fp", options}, {0}},
     DEFAULTS(fp_defaults),
     .probe = &fp_probe,
-    .reader = &fp_reader,
-    .gap_names = fp_gap_names,
     .check_options = check_options,
     .prepare = prepare,
     .remark = remark,

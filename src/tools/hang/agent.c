@@ -9,8 +9,8 @@
 #include "agent/session.h"
 #include "agent/stream_capture.h"
 #include "base/threads.h"
-#include "record/watch.h"
 #include "tools/hang/probes/sites.h"
+#include "tools/hang/watch.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -140,7 +140,7 @@ static void open_context(Job *job, Context *context)
     w->threads[0] = (Ticker){w, probe, WATCH_PROBE_PERIOD, PTHREAD_MUTEX_INITIALIZER};
     w->threads[1] = (Ticker){w, copy_notes, WATCH_COPY_PERIOD, PTHREAD_MUTEX_INITIALIZER};
     w->entry->process = session_id(session_process());
-    log_publish(&w->entry->entry, ENTRY_WATCH);
+    log_publish(&w->entry->entry, ENTRY_OWN);
     start_threads(job, w);
     context->fixed_state = w->notes;
     *watchdog_of(context) = w;

@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 #include "cli/run/launcher.h"
-#include "tools/hang/findings.h"
 #include "tools/hang/findings/schedule.h"
 #include "tools/hang/findings/warnings.h"
 #include "tools/hang/probes/sites.h"
@@ -103,8 +102,6 @@ const Tool hang_tool = {
     (const OptionTable[]){{"hang", options}, {"hang on the CPU device", cpu_options}, {0}},
     DEFAULTS(defaults),
     .probe = &hang_probe,
-    .reader = &hang_reader,
-    .gap_names = (const char *const[]){NULL},
     .check_options = check_options,
     .prepare = prepare,
     .must_stop = must_stop,

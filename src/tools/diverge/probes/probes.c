@@ -10,29 +10,29 @@ typedef struct {
     Operand active; /* a mask of lanes, as is the next */
     Operand parts;  /* has as many bits as BranchCounters.parts gains */
     Operand way;
-} Tally;
+} Counting;
 
-static Tally tally_of(const Routine *routine)
+static Counting counting_of(const Routine *routine)
 {
     const Frame *frame = routine->frame;
-    return (Tally){routine->e, pred(frame->predicate), reg(frame->result), reg(frame->result + 1U),
-                   reg(frame->site + 1U)};
+    return (Counting){routine->e, pred(frame->predicate), reg(frame->result),
+                      reg(frame->result + 1U), reg(frame->site + 1U)};
 }
 
-static void compare(const Tally *t, const char *spelling, Operand a, Operand b)
+static void compare(const Counting *t, const char *spelling, Operand a, Operand b)
 {
     EMIT(t->e, spelling, t->p, pred(PT), a, b, pred(PT));
 }
 
 /* Sets the predicate in the lanes that meet the conditions from input `first` on. */
-static void find_jumping(const Tally *t, const Frame *frame, const Site *site, unsigned first)
+static void find_jumping(const Counting *t, const Frame *frame, const Site *site, unsigned first)
 {
     for (unsigned i = first; i < site->input_count; i++)
         EMIT(t->e, "ISETP.NE.AND", t->p, pred(PT), reg(frame_input(frame, i)), reg(RZ),
              i == first ? pred(PT) : t->p);
 }
 
-static void examine_condition(const Tally *t, const Frame *frame, const Site *site)
+static void examine_condition(const Counting *t, const Frame *frame, const Site *site)
 {
     find_jumping(t, frame, site, 0);
     EMIT(t->e, "VOTE.ANY", t->parts, pred(PT), t->p);
@@ -44,7 +44,7 @@ static void examine_condition(const Tally *t, const Frame *frame, const Site *si
 }
 
 /* The first lane of each path stands for it. */
-static void examine_indirect(const Tally *t, const Frame *frame, const Site *site)
+static void examine_indirect(const Counting *t, const Frame *frame, const Site *site)
 {
     Operand target = reg(frame_input(frame, 0));
     Operand alike = reg(frame->value), earlier = reg(frame->value + 1U);
@@ -64,7 +64,7 @@ static void examine_indirect(const Tally *t, const Frame *frame, const Site *sit
 static void emit_examine(const Routine *routine, const Site *site, const Insn *insn)
 {
     (void)insn;
-    Tally t = tally_of(routine);
+    Counting t = counting_of(routine);
     EMIT(t.e, "VOTE.ANY", t.active, pred(PT), pred(PT));
     if (site->tag == SITE_CONDITION)
         examine_condition(&t, routine->frame, site);
@@ -82,7 +82,7 @@ static void emit_report(const Routine *routine)
         WAY_SIZE = sizeof((BranchCounters *)0)->ways[0]
     };
     const Frame *frame = routine->frame;
-    Tally t = tally_of(routine);
+    Counting t = counting_of(routine);
     unsigned one = frame->inputs[0], idle = frame->inputs[1], parts = frame->inputs[2];
     EMIT(t.e, "POPC", reg(idle), negate(t.active));
     EMIT(t.e, "POPC", reg(parts), t.parts);

@@ -1,9 +1,9 @@
 #include "tools/fence/runs/mpi.h"
 
+#include "base/inert.h"
 #include "base/shell.h"
 #include "cli/cli.h"
-#include "report/report.h"
-#include "report/secrets.h"
+#include "report/document/secrets.h"
 
 #include <stdlib.h>
 

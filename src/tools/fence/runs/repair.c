@@ -1,6 +1,6 @@
 #include "tools/fence/runs/repair.h"
 
-#include "report/terminal.h"
+#include "report/render/terminal.h"
 #include "tools/fence/findings/search.h"
 #include "tools/fence/runs/energy.h"
 

@@ -1,9 +1,10 @@
 /* Runs the program again and again, and judges each run. */
 #pragma once
 
+#include "cli/options.h"
 #include "cli/run/launcher.h"
-#include "report/series.h"
 #include "tools/fence/findings/places.h"
+#include "tools/fence/report/series.h"
 #include "tools/fence/runs/input.h"
 
 typedef enum {

@@ -1,9 +1,9 @@
 #include "tools/fence/runs/series.h"
 
 #include "cli/cli.h"
-#include "report/coverage.h"
-#include "report/ranks.h"
-#include "report/terminal.h"
+#include "report/collect/report.h"
+#include "report/document/ranks.h"
+#include "report/render/terminal.h"
 #include "tools/fence/runs/repair.h"
 
 #include <inttypes.h>
@@ -34,7 +34,7 @@ static void add_remark(Job *job, Report *report, const char *text)
 static void take_stressed(Job *job, Report *report, Series *series, const RunResult *run)
 {
     count(report, &series->stressed, run);
-    coverage_add(job, report, &run->report);
+    kernels_add(job, &report->kernels, &run->report.kernels);
     report->lapses |= run->report.lapses;
     const Ranks *ranks = &run->report.ranks;
     report->ranks.size = MAX(report->ranks.size, ranks->size);
@@ -114,7 +114,7 @@ static void add_failure(Job *job, Report *report, const Series *series, uint64_t
 static void explain(Job *job, Report *report, const Series *series)
 {
     if (!report_checked_anything(report))
-        REMARK("%s", series->stressed.runs ? coverage_why_nothing(report)
+        REMARK("%s", series->stressed.runs ? report_why_nothing(report)
                                            : "NOTHING WAS CHECKED: no run under stress ended");
     else if (series->stress != STRESS_NONE && !series->stressed_launches)
         REMARK("NOTHING WAS STRESSED: no launch left room for the stress, or it could not start");
@@ -124,7 +124,7 @@ static void explain(Job *job, Report *report, const Series *series)
                series->launches - series->stressed_launches, series->launches);
     if (series->stress != STRESS_NONE && !series->stressed_launches)
         report->lapses |= LAPSE_NO_STRESS;
-    if (!report->findings.count && !report_lapses(report))
+    if (!report->findings.count && !lapses_stated(report_document(job, report)))
         REMARK("runs that pass are evidence, and no proof that no fence is missing");
 }
 
@@ -134,12 +134,7 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
     Series *series = NEW(job, Series, 1);
     *series =
         (Series){perturbation->seed, perturbation->stress, .permutes = perturbation->permutes};
-    *report = (Report){"fence",
-                       "gpu",
-                       request->tool->gap_names,
-                       .checks_results = true,
-                       .command = request->command,
-                       .series = series};
+    *report = (Report){"fence", "gpu", .command = request->command};
     fprintf(stderr, "warpsan: seed %" PRIu64 "\n", series->seed);
     Rerunner *rerunner = rerunner_open(job, request);
     run_series(job, rerunner, options, report, series);
@@ -155,5 +150,6 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
         REMARK("signal %d (%s) ended the runs early", report->signal, strsignal(report->signal));
     }
     explain(job, report, series);
+    report_set(job, report, "series", series_json(series));
     return rerunner->error;
 }

@@ -1,7 +1,7 @@
 /* What the screen says in the place of a birth. */
 #include "base/shell.h"
-#include "report/secrets.h"
-#include "tools/fp/findings/screened.h"
+#include "report/document/secrets.h"
+#include "tools/fp/findings/launch/screened.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

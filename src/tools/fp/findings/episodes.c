@@ -12,7 +12,7 @@ enum {
     RECENT_EPISODES = 1 << 13,
     LONGEST_STEP = 1 << 16, /* in episodes that wait for a loss scaler */
     SWEEP = 1 << 10,
-    MOST_TALLIES = 1 << 14, /* of NaNs, and as many of the rest */
+    MOST_GROUPS = 1 << 14, /* of NaNs, and as many of the rest */
     ENDINGS_OF_A_KIND = 3,
     /* What an episode comes to: a severity, or this. */
     DISCARDED = SEVERITY_NOTE + 1,
@@ -25,9 +25,9 @@ typedef struct {
     Identity identity;
     Episode *summaries[VERDICTS];
     size_t findings[VERDICTS];     /* 1 + their index in the report */
-    bool is_judged, is_suppressed; /* in lockstep */
-    uint8_t told;                  /* the verdicts that have been news */
-} Tally;
+    bool is_judged, is_suppressed; /* while the agent waits for errors */
+    uint8_t announced;             /* the verdicts that have been news */
+} Group;
 
 struct Episodes {
     const Reading *reading;
@@ -36,13 +36,13 @@ struct Episodes {
     Episode recent[RECENT_EPISODES];
     VEC(Episode) older; /* that are still open, by id */
     size_t kept;        /* of those, by the last sweep */
-    void *tallies;      /* a search tree */
-    unsigned tally_counts[2];
-    Tally spare; /* stands for those that found no room */
+    void *groups;       /* a search tree */
+    unsigned group_counts[2];
+    Group spare; /* stands for those that found no room */
     uint64_t dropped[VERDICTS];
     bool has_news;
     VEC(Episode *) summaries;
-    VEC(Finding) errors; /* in lockstep: those so far */
+    VEC(Finding) errors; /* while the agent waits for errors: those so far */
 };
 
 Episodes *episodes_open(const Reading *reading, uint32_t pid)
@@ -130,26 +130,26 @@ static int by_identity(const void *a, const void *b)
     return memcmp(a, b, sizeof(Identity));
 }
 
-static Tally *tally_of(Episodes *episodes, const Identity *identity)
+static Group *group_of(Episodes *episodes, const Identity *identity)
 {
-    Tally **known = tfind(identity, &episodes->tallies, by_identity);
+    Group **known = tfind(identity, &episodes->groups, by_identity);
     if (known)
         return *known;
-    unsigned *count = &episodes->tally_counts[identity->kind == FP_BORN_NAN];
-    if (*count == MOST_TALLIES)
+    unsigned *count = &episodes->group_counts[identity->kind == FP_BORN_NAN];
+    if (*count == MOST_GROUPS)
         return &episodes->spare;
     ++*count;
-    Tally *tally = NEW(episodes->reading->scratch, Tally, 1);
-    tally->identity = *identity;
-    if (!tsearch(tally, &episodes->tallies, by_identity))
+    Group *group = NEW(episodes->reading->scratch, Group, 1);
+    group->identity = *identity;
+    if (!tsearch(group, &episodes->groups, by_identity))
         fail(episodes->reading->job, REASON_OUT_OF_MEMORY, "out of memory");
-    return tally;
+    return group;
 }
 
-static void note_verdict(Episodes *episodes, Tally *tally, unsigned verdict)
+static void note_verdict(Episodes *episodes, Group *group, unsigned verdict)
 {
-    episodes->has_news |= verdict < SEVERITY_NOTE && !(tally->told >> verdict & 1);
-    tally->told |= 1U << verdict;
+    episodes->has_news |= verdict < SEVERITY_NOTE && !(group->announced >> verdict & 1);
+    group->announced |= 1U << verdict;
 }
 
 /* The summary describes the earliest, which need not be the first to be closed. */
@@ -173,15 +173,15 @@ static void add_to_summary(Episode *summary, const Episode *episode)
 static void close_episode(Episodes *episodes, Episode *episode)
 {
     Job *job = episodes->reading->scratch;
-    Tally *tally = tally_of(episodes, &episode->identity);
+    Group *group = group_of(episodes, &episode->identity);
     unsigned verdict = judge(episode, true);
     const Ending *implied = verdict_implied_ending(episode);
     episode->gravest = verdict_on(episode, true);
     if (implied)
         episode_add_ending(episode, implied);
-    Episode **summary = &tally->summaries[verdict];
-    note_verdict(episodes, tally, verdict);
-    if (tally == &episodes->spare)
+    Episode **summary = &group->summaries[verdict];
+    note_verdict(episodes, group, verdict);
+    if (group == &episodes->spare)
         episodes->dropped[verdict]++;
     else if (!*summary)
         *VEC_ADD(job, &episodes->summaries) = *summary = job_copy(job, episode, sizeof *episode);
@@ -242,7 +242,7 @@ static void count_up_to(Episodes *episodes, Counter *counter, uint64_t total, bo
         episode = counter->summary;
     uint64_t more = total - MIN(total, counter->total);
     counter->total += more;
-    /* Those before the first launch that told are a later one's. */
+    /* Those before the first launch that announced are a later one's. */
     counter->is_mixed |= more && !counter->launch;
     if (!episode)
         return;
@@ -280,14 +280,14 @@ static bool is_asked_for(const Episodes *episodes, const Episode *episode)
 static bool is_new_error(Episodes *episodes, const Episode *episode)
 {
     const Reading *reading = episodes->reading;
-    Tally *tally = tally_of(episodes, &episode->identity);
-    if (tally->is_judged || !is_asked_for(episodes, episode))
+    Group *group = group_of(episodes, &episode->identity);
+    if (group->is_judged || !is_asked_for(episodes, episode))
         return false;
     Finding finding = describe_episode(reading, episode);
-    tally->is_judged = true;
-    tally->is_suppressed = suppressions_match(reading->suppressions, &finding);
-    if (tally->is_suppressed ||
-        (episode->cause.code && tally_of(episodes, &episode->cause)->is_suppressed))
+    group->is_judged = true;
+    group->is_suppressed = finding_is_suppressed(reading->suppressions, &finding);
+    if (group->is_suppressed ||
+        (episode->cause.code && group_of(episodes, &episode->cause)->is_suppressed))
         return false;
     VEC_EACH (known, &episodes->errors) {
         if (findings_share_place(known, &finding))
@@ -302,7 +302,7 @@ bool episodes_have_news(Episodes *episodes, uint64_t step)
     EACH_OPEN (episode, episodes) {
         unsigned verdict = judge(episode, false);
         if (verdict < SEVERITY_NOTE && !scaler_is_awaited(episode, step))
-            note_verdict(episodes, tally_of(episodes, &episode->identity), verdict);
+            note_verdict(episodes, group_of(episodes, &episode->identity), verdict);
     }
     bool has_news = episodes->has_news;
     episodes->has_news = false;
@@ -347,9 +347,9 @@ static void judge_finding(const Episodes *episodes, const Episode *summary, unsi
                               (verdict < SEVERITY_NOTE && !summary->has_escaped && summary->unread);
 }
 
-static void keep_node(void *tally)
+static void keep_node(void *group)
 {
-    (void)tally;
+    (void)group;
 }
 
 void episodes_cut_off(Episodes *episodes, uint64_t launch)
@@ -386,7 +386,7 @@ static void remark_on_dropped(const Episodes *episodes)
             job_format(job,
                        "the table of %d origins was full, so later ones were dropped: %" PRIu64
                        " errors, %" PRIu64 " warnings and %" PRIu64 " notes, each in one launch",
-                       MOST_TALLIES, dropped[SEVERITY_ERROR], dropped[SEVERITY_WARNING], notes);
+                       MOST_GROUPS, dropped[SEVERITY_ERROR], dropped[SEVERITY_WARNING], notes);
 }
 
 /* For the report's last finding. `counter` may be null. */
@@ -424,9 +424,9 @@ void episodes_close(Episodes *episodes, uint64_t step)
     for (int pass = 0; pass < 2; pass++) { /* the second can name causes */
         VEC_EACH (summary, &episodes->summaries) {
             const Episode *episode = *summary;
-            Tally *tally = tally_of(episodes, &episode->identity);
+            Group *group = group_of(episodes, &episode->identity);
             unsigned verdict = 0;
-            while (tally->summaries[verdict] != episode)
+            while (group->summaries[verdict] != episode)
                 verdict++;
             bool is_idle = episode->nature == NATURE_MASK && !episode->ending_count;
             if (!pass && !is_idle && is_asked_for(episodes, episode)) {
@@ -434,19 +434,19 @@ void episodes_close(Episodes *episodes, uint64_t step)
                 finding.pid = episodes->pid;
                 judge_finding(episodes, episode, verdict, step, &finding);
                 *VEC_ADD(job, &report->findings) = finding;
-                tally->findings[verdict] = report->findings.count;
+                group->findings[verdict] = report->findings.count;
                 note_finding(episode->counter, report);
             }
-            if (!pass || !tally->findings[verdict])
+            if (!pass || !group->findings[verdict])
                 continue;
-            settle_count(episode, report, tally->findings[verdict]);
+            settle_count(episode, report, group->findings[verdict]);
             if (!episode->cause.code)
                 continue;
-            const size_t *causes = tally_of(episodes, &episode->cause)->findings;
-            size_t *cause = &report->findings.items[tally->findings[verdict] - 1].cause;
+            const size_t *causes = group_of(episodes, &episode->cause)->findings;
+            size_t *cause = &report->findings.items[group->findings[verdict] - 1].cause;
             for (unsigned other = 0; other < VERDICTS && !*cause; other++)
                 *cause = causes[verdict] ? causes[verdict] : causes[other];
         }
     }
-    tdestroy(episodes->tallies, keep_node);
+    tdestroy(episodes->groups, keep_node);
 }

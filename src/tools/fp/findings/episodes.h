@@ -3,8 +3,8 @@
    in the code and on the host. */
 #pragma once
 
-#include "report/collect.h"
-#include "tools/fp/findings/memory.h"
+#include "report/collect/reader.h"
+#include "tools/fp/findings/memory/memory.h"
 #include "tools/fp/findings/paths.h"
 
 enum {

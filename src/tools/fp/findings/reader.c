@@ -3,8 +3,8 @@
 
 #include "tools/fp/findings/describe.h"
 #include "tools/fp/findings/histogram.h"
-#include "tools/fp/findings/spoils.h"
-#include "tools/fp/findings/story.h"
+#include "tools/fp/findings/launch/story.h"
+#include "tools/fp/findings/memory/spoils.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ typedef struct {
     OpenLaunch launches[OPEN_LAUNCHES];
     OpenLaunch *latest;
     Note copies[WAITING_COPIES]; /* to the host, in a ring */
-    size_t noted_copies, told_copies;
+    size_t noted_copies, followed_copies;
     uint64_t step, events, dropped_copies;
 } Process;
 
@@ -83,29 +83,29 @@ static void show_flow(const Process *process, const OpenLaunch *launch)
     const Reading *reading = process->history.reading;
     Kernel *kernel = (Kernel *)launch->log.kernel;
     const Launch *noted = past_launch(process->history.past, launch->log.number);
-    for (size_t i = launch->log.told; i < launch->log.sightings.count; i++) {
+    for (size_t i = launch->log.followed; i < launch->log.sightings.count; i++) {
         const Event *event = &launch->log.sightings.items[i].event;
         uint32_t outcomes = event->outcomes & FP_OUTCOMES;
         if (!(outcomes & ~kernel->shown[event->site]) ||
-            reading->report->flow.count == LONGEST_FLOW)
+            field_length(reading->report->fields, "flow") == LONGEST_FLOW)
             continue;
         kernel->shown[event->site] |= outcomes;
         describe_step(reading, kernel->known.code, event, noted ? noted->place : (HostPlace){0});
-        if (reading->report->flow.count == LONGEST_FLOW)
+        if (field_length(reading->report->fields, "flow") == LONGEST_FLOW)
             *VEC_ADD(reading->job, &reading->report->remarks) =
                 job_format(reading->job, "--flow stopped at its limit of %d steps", LONGEST_FLOW);
     }
 }
 
-static void tell_copies_before(Process *process, uint64_t launch)
+static void follow_copies_before(Process *process, uint64_t launch)
 {
-    for (; process->told_copies < process->noted_copies; process->told_copies++) {
-        const Note *copy = &process->copies[process->told_copies % WAITING_COPIES];
+    for (; process->followed_copies < process->noted_copies; process->followed_copies++) {
+        const Note *copy = &process->copies[process->followed_copies % WAITING_COPIES];
         if (copy->launch >= launch)
             return;
-        story_tell_copy(&process->history, copy);
+        story_follow_copy(&process->history, copy);
     }
-    process->noted_copies = process->told_copies = 0; /* which spares the rest of the ring */
+    process->noted_copies = process->followed_copies = 0; /* which spares the rest of the ring */
 }
 
 /* An outcome that is told once may have been told by a later launch that ran at the same time. */
@@ -142,22 +142,22 @@ static void close_finished_episodes(Process *process)
 }
 
 /* Tells the stories of the launches before `end`. */
-static void tell_until(Process *process, uint64_t end)
+static void follow_until(Process *process, uint64_t end)
 {
     for (;;) {
         OpenLaunch *next = NULL;
         for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
              launch++)
-            if (launch->log.told < launch->log.sightings.count && launch->log.number < end &&
+            if (launch->log.followed < launch->log.sightings.count && launch->log.number < end &&
                 (!next || launch->log.number < next->log.number))
                 next = launch;
-        tell_copies_before(process, next ? next->log.number : end);
+        follow_copies_before(process, next ? next->log.number : end);
         if (!next)
             return;
         if (fp_settings(process->history.reading->settings)->flow)
             show_flow(process, next);
         learn_from_companions(process, next);
-        story_tell(&process->history, &next->log);
+        story_follow(&process->history, &next->log);
         if (episodes_are_crowded(process->history.episodes))
             close_finished_episodes(process);
     }
@@ -168,7 +168,8 @@ static void take_note(void *argument, const Note *note)
     Process *process = argument;
     past_take_note(process->history.past, note);
     process->step = MAX(process->step, note->place.step);
-    if (note->kind == NOTE_TO_HOST && process->noted_copies - process->told_copies < WAITING_COPIES)
+    if (note->kind == NOTE_TO_HOST &&
+        process->noted_copies - process->followed_copies < WAITING_COPIES)
         process->copies[process->noted_copies++ % WAITING_COPIES] = *note;
     else if (note->kind == NOTE_TO_HOST)
         process->dropped_copies++;
@@ -184,8 +185,8 @@ static OpenLaunch *open_launch(Process *process, KnownKernel *kernel, uint64_t n
         if (launch->used_at < oldest->used_at)
             oldest = launch;
     }
-    if (oldest->log.told < oldest->log.sightings.count)
-        tell_until(process, oldest->log.number + 1);
+    if (oldest->log.followed < oldest->log.sightings.count)
+        follow_until(process, oldest->log.number + 1);
     story_release(&oldest->log);
     *oldest =
         (OpenLaunch){.log = {.number = number, .kernel = kernel}, .opened_at = process->events};
@@ -219,7 +220,7 @@ static void settle(void *argument, bool is_idle)
         end = MIN(end, process->latest->log.number);
     if (process->latest)
         process->latest->is_fresh = false;
-    tell_until(process, end);
+    follow_until(process, end);
     spoils_find_readers(&process->history);
 }
 

@@ -1,6 +1,6 @@
 #include "tools/fp/findings/scaler.h"
 
-#include "tools/fp/findings/story.h"
+#include "tools/fp/findings/launch/story.h"
 
 enum {
     /* Halving the scale that often spans more than the whole range of f16. */

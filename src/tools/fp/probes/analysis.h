@@ -83,7 +83,7 @@ static inline bool is_half_of_double(FpValue value)
 /* The f64 functions sort their arguments by treating high words as f32. That is no arithmetic. */
 bool fp_reads_half_of_double(const FpAnalysis *analysis, uint32_t index);
 
-/* The words of local memory that are told apart; the last stands for an unknown one. */
+/* The words of local memory that are sent apart; the last stands for an unknown one. */
 enum {
     FP_LOCAL_CELLS = 257
 };

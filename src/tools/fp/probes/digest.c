@@ -1,6 +1,6 @@
 /* In a flood, a stub meets the same classes of values over and over. Its digest is a 64-bit sum of
    them, each with a factor of its own, and of the kernel and the time for which it holds. A digest
-   is remembered once its outcomes are told, and none was a birth or traced. */
+   is remembered once its outcomes are sent, and none was a birth or traced. */
 #include "tools/fp/probes/probes.h"
 #include "tools/fp/probes/screen.h"
 

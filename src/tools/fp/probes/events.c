@@ -1,10 +1,10 @@
-/* The routine that tells the host of a site's outcomes. The device remembers what it has told, so a
+/* The routine that sends the host a site's outcomes. The device remembers what it has sent, so a
    known outcome costs one cached load. */
 #include "tools/fp/probes/probes.h"
 
 /* Kept above the outcomes in their word. */
 enum {
-    UNTOLD = FP_IS_FIRST,
+    UNSENT = FP_IS_FIRST,
     LANES_SHIFT = 24,
     LANES = 63 << LANES_SHIFT
 };
@@ -16,19 +16,20 @@ typedef struct {
     Operand site, outcomes;
     Operand word; /* the low one of the frame's result */
     Operand pointer, low, high;
-} Teller;
+} EventWriter;
 
-static void compare(const Teller *t, const char *spelling, Operand a, Operand b, Operand previous)
+static void compare(const EventWriter *t, const char *spelling, Operand a, Operand b,
+                    Operand previous)
 {
     EMIT(t->e, spelling, t->active, pred(PT), a, b, previous);
 }
 
-static void take_lanes_with(const Teller *t, uint32_t bits)
+static void take_lanes_with(const EventWriter *t, uint32_t bits)
 {
     emit_has_any(t->e, t->active, t->outcomes, bits);
 }
 
-static void load_number(const Teller *t, Operand launch)
+static void load_number(const EventWriter *t, Operand launch)
 {
     LOAD_PARAMETER(t->routine, t->low, base);
     EMIT_IF(t->e, t->active, "LDG.E", t->low,
@@ -39,7 +40,7 @@ static void load_number(const Teller *t, Operand launch)
 }
 
 /* Leaves 1 in `high` if the launcher is half of the ring behind, and else 0. */
-static void ask_if_behind(const Teller *t)
+static void ask_if_behind(const EventWriter *t)
 {
     LOAD_PARAMETER(t->routine, t->pointer, window);
     EMIT_IF(t->e, t->active, "LDG.E.STRONG.SYS", t->high,
@@ -52,7 +53,7 @@ static void ask_if_behind(const Teller *t)
 }
 
 /* Leaves `pointer` at the credit that the outcomes draw on. */
-static void find_credit(const Teller *t)
+static void find_credit(const EventWriter *t)
 {
     LOAD_PARAMETER(t->routine, t->pointer, state);
     emit_logic(t->e, t->low, t->outcomes, imm(FP_WITH_NAN), reg(RZ), LUT_A & LUT_B);
@@ -62,7 +63,7 @@ static void find_credit(const Teller *t)
 
 /* Gives `word` the floor from which the credit counts. It rises with the launches, by more than all
    resident threads can overdraw. */
-static void load_floor(const Teller *t)
+static void load_floor(const EventWriter *t)
 {
     enum {
         FLOOR_PER_LAUNCH = 16
@@ -73,7 +74,7 @@ static void load_floor(const Teller *t)
 }
 
 /* Marks the lanes that seem to have credit. The others lose what is only for a trace. */
-static void mark_traced(const Teller *t)
+static void mark_traced(const EventWriter *t)
 {
     take_lanes_with(t, FP_OUTCOMES);
     find_credit(t);
@@ -90,7 +91,7 @@ static void mark_traced(const Teller *t)
 
 /* Each marked lane spends one, or finds that others came first. If the launcher is behind, the next
    is made the last. */
-static void spend_credit(const Teller *t)
+static void spend_credit(const EventWriter *t)
 {
     Operand floor = t->word, spent = address(t->pointer.reg, 0);
     take_lanes_with(t, FP_IS_TRACED);
@@ -111,46 +112,46 @@ static void spend_credit(const Teller *t)
     EMIT(t->e, "SEL", t->outcomes, t->low, t->outcomes, t->active);
 }
 
-/* Gives `launch` the number under which the outcomes are told, which is 0 for those told once. */
-static void load_launch(const Teller *t, Operand launch)
+/* Gives `launch` the number under which the outcomes are sent, which is 0 for those sent once. */
+static void load_launch(const EventWriter *t, Operand launch)
 {
-    take_lanes_with(t, FP_TOLD_EACH_LAUNCH);
+    take_lanes_with(t, FP_SENT_EACH_LAUNCH);
     load_number(t, t->high);
     EMIT(t->e, "SEL", launch, t->high, reg(RZ), t->active);
 }
 
-/* Leaves `pointer` at the FpTold, and in `word` the launch that it is for. */
-static void find_told(const Teller *t)
+/* Leaves `pointer` at the FpSent, and in `word` the launch that it is for. */
+static void find_sent(const EventWriter *t)
 {
     load_launch(t, t->word);
     LOAD_PARAMETER(t->routine, t->pointer, state);
     EMIT_IF(t->e, t->active, "LDC.64", t->pointer,
             constant(0, t->routine->parameter + offsetof(ProbeParameter, cursor)));
-    EMIT(t->e, "IMAD", t->low, t->word, imm(FP_TOLD_STRIDE),
+    EMIT(t->e, "IMAD", t->low, t->word, imm(FP_SENT_STRIDE),
          settings_of(t->routine)->screen ? reg(RZ) : t->site);
-    emit_logic(t->e, t->low, t->low, imm(FP_TOLD_SLOTS - 1), reg(RZ), LUT_A & LUT_B);
-    EMIT(t->e, "IADD3", t->low, t->low, imm(SHARED_STATE / sizeof(FpTold)), reg(RZ));
-    EMIT(t->e, "MOV", t->high, imm(fp_sites_offset(t->routine->settings) / sizeof(FpTold)));
-    EMIT_IF(t->e, negate(t->active), "IMAD", t->low, t->site, imm(sizeof(FpState) / sizeof(FpTold)),
+    emit_logic(t->e, t->low, t->low, imm(FP_SENT_SLOTS - 1), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "IADD3", t->low, t->low, imm(SHARED_STATE / sizeof(FpSent)), reg(RZ));
+    EMIT(t->e, "MOV", t->high, imm(fp_sites_offset(t->routine->settings) / sizeof(FpSent)));
+    EMIT_IF(t->e, negate(t->active), "IMAD", t->low, t->site, imm(sizeof(FpState) / sizeof(FpSent)),
             t->high);
-    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(FpTold)), t->pointer);
+    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(FpSent)), t->pointer);
 }
 
 /* A stale value from the cache only leads on to the atomics. */
-static void mark_untold(const Teller *t)
+static void mark_unsent(const EventWriter *t)
 {
-    find_told(t);
+    find_sent(t);
     take_lanes_with(t, FP_OUTCOMES);
     EMIT_IF(t->e, t->active, "LDG.E.64", t->low, address(t->pointer.reg, 0));
     emit_logic(t->e, t->low, t->outcomes, t->low, reg(RZ), LUT_A & ~LUT_B);
     compare(t, "ISETP.LT.U32.AND", t->high, t->word, t->active);
     compare(t, "ISETP.NE.OR", t->low, reg(RZ), t->active);
-    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm(UNTOLD), reg(RZ));
+    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm(UNSENT), reg(RZ));
 }
 
 /* Of the lanes with equal outcomes the first goes on, with their number. The others keep only
    their part in a trace. */
-static void choose_leaders(const Teller *t)
+static void choose_leaders(const EventWriter *t)
 {
     EMIT(t->e, "MATCH.ANY", t->low, t->outcomes);
     EMIT(t->e, "S2R", t->high, special(SR_LTMASK));
@@ -158,12 +159,12 @@ static void choose_leaders(const Teller *t)
     compare(t, "ISETP.EQ.AND", t->high, reg(RZ), pred(PT));
     EMIT(t->e, "POPC", t->low, t->low);
     EMIT_IF(t->e, t->active, "IMAD", t->outcomes, t->low, imm(1 << LANES_SHIFT), t->outcomes);
-    EMIT_IF(t->e, negate(t->active), "LOP3.LUT", t->outcomes, t->outcomes, imm(~(uint32_t)UNTOLD),
+    EMIT_IF(t->e, negate(t->active), "LOP3.LUT", t->outcomes, t->outcomes, imm(~(uint32_t)UNSENT),
             reg(RZ), imm(LUT_A & LUT_B), negate(pred(PT)));
 }
 
 /* The counter of a lane's gravest birth, with `low` as its base. */
-static Operand find_counter(const Teller *t, Operand scratch)
+static Operand find_counter(const EventWriter *t, Operand scratch)
 {
     emit_logic(t->e, scratch, t->outcomes, imm(FP_BIRTHS), reg(RZ), LUT_A & LUT_B);
     EMIT(t->e, "FLO.U32", scratch, scratch);
@@ -178,14 +179,14 @@ static Operand find_counter(const Teller *t, Operand scratch)
 
 /* Whoever first marks a birth in a launch has read its counter before any warp of that launch has
    added to it, which lets the launcher split the count between launches. */
-static void claim(const Teller *t)
+static void claim(const EventWriter *t)
 {
     Operand counter = find_counter(t, t->word);
     EMIT_IF(t->e, t->active, "LDG.E.STRONG.GPU", t->word, counter);
     load_launch(t, t->high);
     emit_logic(t->e, t->low, t->word, reg(RZ), reg(RZ),
                LUT_A & LUT_B); /* 0, once that load is over */
-    take_lanes_with(t, UNTOLD);
+    take_lanes_with(t, UNSENT);
     EMIT_IF(t->e, t->active, "ATOMG.E.MAX.64.STRONG.GPU", pred(PT), t->low,
             address(t->pointer.reg, 0), t->low);
     emit_logic(t->e, t->high, t->outcomes, imm(FP_OUTCOMES), reg(RZ), LUT_A & LUT_B);
@@ -193,10 +194,10 @@ static void claim(const Teller *t)
             t->high);
     emit_logic(t->e, t->low, t->high, t->low, reg(RZ), LUT_A & ~LUT_B);
     compare(t, "ISETP.EQ.AND", t->low, reg(RZ), t->active);
-    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm((uint32_t)-UNTOLD), reg(RZ));
+    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm((uint32_t)-UNSENT), reg(RZ));
 }
 
-static void count_births(const Teller *t)
+static void count_births(const EventWriter *t)
 {
     Operand counter = find_counter(t, t->pointer);
     emit_logic(t->e, t->pointer, t->outcomes, imm(LANES), reg(RZ), LUT_A & LUT_B);
@@ -207,16 +208,16 @@ static void count_births(const Teller *t)
             t->pointer);
 }
 
-static void store_pair(const Teller *t, size_t offset, unsigned pair)
+static void store_pair(const EventWriter *t, size_t offset, unsigned pair)
 {
     EMIT_IF(t->e, t->active, "STG.E.64.STRONG.SYS", address(t->pointer.reg, (int64_t)offset),
             reg(pair));
 }
 
-static void write_event(const Teller *t)
+static void write_event(const EventWriter *t)
 {
     const Frame *frame = t->routine->frame;
-    take_lanes_with(t, UNTOLD | FP_IS_TRACED);
+    take_lanes_with(t, UNSENT | FP_IS_TRACED);
     LOAD_PARAMETER(t->routine, t->pointer, cursor);
     EMIT(t->e, "MOV", t->high, imm(1));
     EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, address(t->pointer.reg, 0),
@@ -254,34 +255,34 @@ static void write_event(const Teller *t)
 void fp_emit_report(const Routine *routine)
 {
     const Frame *frame = routine->frame;
-    Teller t = {routine,
-                routine->e,
-                pred(frame->predicate),
-                reg(frame->site),
-                reg(frame->site + 1U),
-                reg(frame->result),
-                reg(frame->address),
-                reg(frame->value),
-                reg(frame->value + 1U)};
+    EventWriter t = {routine,
+                     routine->e,
+                     pred(frame->predicate),
+                     reg(frame->site),
+                     reg(frame->site + 1U),
+                     reg(frame->result),
+                     reg(frame->address),
+                     reg(frame->value),
+                     reg(frame->value + 1U)};
     bool traces = !settings_of(routine)->screen;
     if (traces) {
         mark_traced(&t);
         take_lanes_with(&t, FP_OUTCOMES);
         emit_return_if_none(routine);
     }
-    mark_untold(&t);
-    take_lanes_with(&t, UNTOLD | FP_BIRTHS | FP_IS_TRACED);
+    mark_unsent(&t);
+    take_lanes_with(&t, UNSENT | FP_BIRTHS | FP_IS_TRACED);
     emit_return_if_none(routine);
     if (traces) {
         spend_credit(&t);
-        find_told(&t);
+        find_sent(&t);
     }
     take_lanes_with(&t, FP_BIRTHS); /* which are counted every time */
     emit_forget_digest(routine);
     choose_leaders(&t);
     claim(&t);
     count_births(&t);
-    take_lanes_with(&t, UNTOLD | FP_IS_TRACED);
+    take_lanes_with(&t, UNSENT | FP_IS_TRACED);
     emit_return_if_none(routine);
     write_event(&t);
 }

@@ -254,7 +254,7 @@ static void ask_if_subnormal(const Examination *x, const char *test, Number n, O
     compare_words(x, test, x->temporary, imm(n.least_normal - 1), previous);
 }
 
-/* It is told where the kernel first computes one, where it ends, and where it is stored. */
+/* It is sent where the kernel first computes one, where it ends, and where it is stored. */
 static void find_subnormal(const Examination *x, unsigned element)
 {
     bool is_operation = !fp_is_boundary(x->tag.operation);
@@ -364,22 +364,22 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
         x.operands[i].negated = x.tag.negated >> i & 1;
         x.operands[i].absolute = x.tag.absolute >> i & 1;
     }
-    /* The launcher knows without being told that such an instruction passes a value on. */
-    bool tells_less = fp_carries(x.tag, insn) && !settings_of(routine)->flow;
+    /* The launcher knows without an event that such an instruction passes a value on. */
+    bool sends_less = fp_carries(x.tag, insn) && !settings_of(routine)->flow;
     if (fp_is_boundary(x.tag.operation) && site->shape)
         keep_global_lanes(&x);
     find_result(&x, insn);
-    if (tells_less && site->examining != EXAMINE_ALWAYS && x.tag.source == x.tag.result &&
+    if (sends_less && site->examining != EXAMINE_ALWAYS && x.tag.source == x.tag.result &&
         (x.wide || x.tag.source == FP_F32))
         return_if_finite(&x);
     EMIT(x.e, "MOV", x.outcomes, reg(RZ));
     for (unsigned element = 0; element <= x.tag.last_element; element++)
         examine_element(&x, element);
-    if (tells_less || x.tag.operation == FP_MATRIX) {
+    if (sends_less || x.tag.operation == FP_MATRIX) {
         emit_has_any(x.e, x.found, x.outcomes,
                      FP_BIRTHS | FP_SUBNORMAL_ENDS |
-                         (tells_less ? fp_any_operand(CLASS_INF, CLASS_NAN) : CLASS_NAN));
-        if (fp_is_masked_matrix(x.tag)) /* these are told in each launch */
+                         (sends_less ? fp_any_operand(CLASS_INF, CLASS_NAN) : CLASS_NAN));
+        if (fp_is_masked_matrix(x.tag)) /* these are sent in each launch */
             emit_forget_digest(routine);
         EMIT_IF(x.e, negate(x.found), "IADD3", x.outcomes, x.outcomes, imm(FP_IS_TRACED), reg(RZ));
     }

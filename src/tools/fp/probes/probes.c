@@ -87,8 +87,6 @@ static uint64_t state_size(const void *settings, uint32_t sites)
     return fp_sites_offset(settings) + (uint64_t)sites * sizeof(FpState);
 }
 
-const char *const fp_gap_names[] = {"bulk reductions in memory", NULL};
-
 static const Probe *choose(const void *settings)
 {
     return ((const FpSettings *)settings)->screen ? &screen_probe : &fp_probe;

@@ -6,7 +6,6 @@
 
 extern const Probe fp_probe, screen_probe;
 extern const FpSettings fp_defaults;
-extern const char *const fp_gap_names[];
 
 static inline const FpSettings *settings_of(const Routine *routine)
 {
@@ -22,7 +21,7 @@ static inline const char *fp_fma_spelling(FpFormat format)
    frame->result + 1. Outcomes with FP_IS_TRACED are for a trace alone. */
 void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn);
 
-/* Counts births, and writes an event for outcomes that have not been told. */
+/* Counts births, and writes an event for outcomes that have not been sent. */
 void fp_emit_report(const Routine *routine);
 
 /* The digest of a stub's values. */

@@ -1,7 +1,7 @@
 /* Which launches of one context still run, from successive copies of their warps' notes. */
 #pragma once
 
-#include "record/watch.h"
+#include "tools/hang/watch.h"
 
 #include "base/vec.h"
 

@@ -48,10 +48,12 @@ static void take_note(void *argument, const Note *note)
         process->unchecked = *note;
 }
 
-static void take_watch(void *argument, WatchEntry *entry)
+static void take_entry(void *argument, Entry *entry, size_t size)
 {
     Process *process = argument;
-    *VEC_ADD(process->scene.reading->scratch, &process->contexts) = (Activity){entry};
+    if (size >= sizeof(WatchEntry))
+        *VEC_ADD(process->scene.reading->scratch, &process->contexts) =
+            (Activity){(WatchEntry *)entry};
 }
 
 static void settle(void *argument, bool is_idle)
@@ -128,7 +130,7 @@ static void close_process(void *argument, bool has_finished)
 
 const Reader hang_reader = {.open = open_process,
                             .take_note = take_note,
-                            .take_watch = take_watch,
+                            .take_entry = take_entry,
                             .settle = settle,
                             .delay = delay,
                             .close = close_process};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cubin/kernel.h"
-#include "report/report.h"
+#include "report/collect/finding.h"
 
 /* The findings and their texts are made in `lasting`, and all else in `job`. */
 void hang_warnings(Job *job, Job *lasting, const Kernel *kernel, const char *name,

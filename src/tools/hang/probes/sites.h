@@ -1,8 +1,8 @@
 /* The places where the watchdog's warps note what they do. */
 #pragma once
 
-#include "record/watch.h"
 #include "rewrite/probe.h"
+#include "tools/hang/watch.h"
 
 typedef union {
     uint64_t bits;

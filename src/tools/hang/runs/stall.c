@@ -1,7 +1,7 @@
 #include "tools/hang/runs/stall.h"
 
 #include "cli/run/processes.h"
-#include "record/watch.h"
+#include "tools/hang/watch.h"
 
 bool host_has_stalled(HostWatch *watch, pid_t program, uint64_t idle, uint64_t timeout)
 {

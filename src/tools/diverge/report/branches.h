@@ -1,0 +1,6 @@
+/* The document's `branches`, as annotated source. */
+#pragma once
+
+#include "report/document/tools.h"
+
+extern const ReportSection branches_section;
