@@ -22,6 +22,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE WARPSAN_VERSION="${PROJECT_VERSION}")
 # The tables leave out members that are zero.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# GCC 12 drops stores to an array that a callee reaches through a copy of a structure.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 11)
+  add_compile_options(-fno-ipa-modref)
+endif()
 if(WARPSAN_WERROR)
   add_compile_options(-Werror)
 endif()

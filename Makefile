@@ -112,8 +112,10 @@ fuzz-seeds:
 lint: configure $(TOOLS)/lint
 	@scripts/need-packages clang-format clang-tidy
 	$(PYTHON) scripts/check-layers
-	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet $(TIDY_FLAGS) -p "$(BUILD)"
+	clang-format --dry-run --Werror $(C_FILES) examples/icount/*
+	mkdir -p "$(BUILD)/tidy"
+	sed 's/ -fno-ipa-modref//' "$(BUILD)/compile_commands.json" >"$(BUILD)/tidy/compile_commands.json"
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet $(TIDY_FLAGS) -p "$(BUILD)/tidy"
 	PYTHONPATH="$(TOOLS)/lint:$$PYTHONPATH" PATH="$(TOOLS)/lint/bin:$$PATH" \
 		sh -c 'ruff check . && ruff format --check . && $(PYTHON) -m mypy'
 

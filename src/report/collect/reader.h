@@ -30,7 +30,7 @@ typedef struct {
 
 /* How a tool makes findings of what one process has done. Its probes write either events, for
    take_event(), failed_launch() and take_state(), or counters, for take_state() alone, or entries
-   of their own, for take_entry() and delay(). The others are null. */
+   of their own, for take_entry() and delay(). Only open() is needed. */
 typedef struct Reader {
     void *(*open)(const Reading *reading, uint32_t pid);
     void (*take_note)(void *process, const Note *note);
@@ -46,9 +46,9 @@ typedef struct Reader {
     void (*close)(void *process, bool has_finished);
     void (*take_entry)(void *process, Entry *entry, size_t size); /* an ENTRY_OWN */
     Delay (*delay)(void *process);
-    /* May be null. It comes once, when all processes are closed. */
+    /* It comes once, when all processes are closed. */
     void (*conclude)(const Reading *reading);
-    /* May be null. Whether an error or a warning has become certain since the last call. */
+    /* Whether an error or a warning has become certain since the last call. */
     bool (*has_news)(void *process);
 } Reader;
 

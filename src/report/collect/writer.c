@@ -182,7 +182,8 @@ static void take_notes(Writer *w, uint64_t launch)
         if (note.kind == NOTE_QUESTION || note.launch > launch)
             return;
         w->read++;
-        w->all->reader->take_note(w->findings, &note);
+        if (w->all->reader->take_note)
+            w->all->reader->take_note(w->findings, &note);
     }
 }
 
@@ -256,7 +257,8 @@ bool writer_read_events(Writer *w, bool is_last)
     VEC_EACH (window, &w->windows)
         has_events |= read_window(w, window, is_last);
     bool has_notes = w->read != w->told;
-    reader->settle(w->findings, is_last || w->is_asking);
+    if (reader->settle)
+        reader->settle(w->findings, is_last || w->is_asking);
     if (!is_last && reader->delay && reader->delay(w->findings).is_overdue)
         w->all->failed_process = MAX(w->pid, 1);
     if (has_notes && !is_last && (!w->is_asking || answer(w)))
@@ -385,11 +387,12 @@ static void take_states(Writer *w)
 static void close_reader(Writer *w, bool has_finished)
 {
     const Reader *reader = w->all->reader;
-    if (w->all->reading.report->is_early)
+    if (w->all->reading.report->is_early && reader->settle)
         reader->settle(w->findings, true);
     if (reader->take_state)
         take_states(w);
-    reader->close(w->findings, has_finished);
+    if (reader->close)
+        reader->close(w->findings, has_finished);
 }
 
 static void read_published(const Writer *w, EntryId id)

@@ -1,4 +1,4 @@
-/* Reads a saved report of any tool and any earlier version. docs/clusters.md has the limits. */
+/* Reads a saved report of any tool and any earlier version. docs/limits.md has the limits. */
 #pragma once
 
 #include "report/document/fields.h"

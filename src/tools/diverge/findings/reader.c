@@ -51,12 +51,6 @@ static void take_note(void *argument, const Note *note)
                 by_kernel);
 }
 
-static void settle(void *argument, bool is_idle)
-{
-    (void)argument;
-    (void)is_idle;
-}
-
 static const BranchCost *measured_cost(const Reading *reading, const Code *code)
 {
     const ContextEntry *context =
@@ -167,7 +161,6 @@ static void close_process(void *argument, bool has_finished)
 
 const Reader diverge_reader = {.open = open_process,
                                .take_note = take_note,
-                               .settle = settle,
                                .take_state = take_state,
                                .close = close_process,
                                .conclude = describe_branches};

@@ -81,12 +81,6 @@ static void take_note(void *argument, const Note *given)
         transfers_take(process->from.reading->scratch, process->transfers, note);
 }
 
-static void settle(void *process, bool is_idle)
-{
-    (void)process;
-    (void)is_idle;
-}
-
 static void take_state(void *argument, Code *code, Bytes state, bool is_final)
 {
     Process *process = argument;
@@ -145,7 +139,6 @@ static void conclude(const Reading *reading)
 
 const Reader port_reader = {.open = open_process,
                             .take_note = take_note,
-                            .settle = settle,
                             .take_state = take_state,
                             .close = close_process,
                             .conclude = conclude};
