@@ -68,6 +68,7 @@ set_target_properties(mock-program mock-threads PROPERTIES SKIP_BUILD_RPATH ON)
 file(GLOB CUDA_CASES CONFIGURE_DEPENDS cases/clean/*.cu cases/cuda/*.cu cases/exact/*.cu
   cases/reported/*.cu)
 file(GLOB FAULTY_CASES CONFIGURE_DEPENDS cases/cuda/*.cu cases/reported/*.cu)
+set(SATURATING_CASE "${CMAKE_CURRENT_SOURCE_DIR}/cases/losses/fp8_scale_saturates.cu")
 
 # linked_programs(FUNCTION SM [FLAGS...]): calls FUNCTION for each program of linkage_checks.py.
 macro(linked_programs add sm)

@@ -27,7 +27,6 @@ FATES = {
     "steers an index": ("branch", {"index"}),
     "killed by int conversion": ("killed", {"conversion to an integer"}),
 }
-UNREPORTED_FIELDS = {"op", "tensor"}
 
 
 def holds(whole, part):
@@ -72,7 +71,7 @@ class Case:
 
     @property
     def has_exception(self):
-        return self.stated("expect").startswith(("nan", "inf", "div0"))
+        return self.stated("expect").startswith(("nan", "inf", "div0", "underflow", "saturation"))
 
     @property
     def options(self):
@@ -141,7 +140,6 @@ class Case:
         assert any(self.is_answer(finding, expected, run) for finding in blamed), run.text
         if self.stated("first"):
             fields = json.loads(self.stated("first"))
-            fields = {key: fields[key] for key in fields.keys() - UNREPORTED_FIELDS}
             assert self.is_answer(blamed[0], expected, run), run.text
             assert holds(blamed[0], fields), f"the first lacks {fields}\n{run.text}"
         self.check_counts(blamed, run)
@@ -159,6 +157,7 @@ def cases(suffix, *folders):
 
 
 CUDA_CASES = cases(".cu", "clean", "cuda", "exact", "reported")
+LOSS_CASES = cases(".cu", "losses")
 LINKED_CASES = cases(".cu", "linked")
 PYTHON_CASES = cases(".py", "python", "reported")
 TRAINING_CASES = cases(".py", "training")

@@ -21,6 +21,7 @@ typedef enum {
     NOTE_COPY, /* within device memory */
     NOTE_TO_HOST,
     NOTE_QUESTION, /* the launches so far have ended, and the agent awaits a verdict */
+    NOTE_CENSUS,   /* see tensors.h */
     NOTE_OWN,      /* a tool's kinds start here */
 } NoteKind;
 
@@ -60,6 +61,7 @@ typedef struct {
                 uint64_t was_filled; /* NOTE_ALLOCATE: by the tool */
             };
             uint64_t cells; /* NOTE_TO_HOST: a mask of those with a word that reads so as an f32 */
+            uint64_t first[4]; /* NOTE_FROM_HOST: where the first lies in each of some formats */
         };
     };
 } Note;

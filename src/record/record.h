@@ -86,6 +86,7 @@ typedef enum {
     ENTRY_PYTHON_FRAMES,
     ENTRY_SOURCE_MAP,
     ENTRY_SOURCE_MAPS,
+    ENTRY_CENSUS, /* in tensors.h */
     ENTRY_STATE,
     ENTRY_OWN,     /* the tool's */
     ENTRY_FINDING, /* this and the next are laid out in finding.h */

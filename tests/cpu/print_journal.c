@@ -25,8 +25,8 @@ static void print_launch(const LogHeader *log, const Note *note)
 
 static void print_journal(const LogHeader *log, const Journal *journal)
 {
-    static const char *const kinds[] = {"launch", "more", "allocate", "free",    "from_host",
-                                        "fill",   "copy", "to_host",  "question"};
+    static const char *const kinds[] = {"launch", "more", "allocate", "free",     "from_host",
+                                        "fill",   "copy", "to_host",  "question", "census"};
     for (uint64_t sequence = 1; sequence <= journal->claimed; sequence++) {
         const Note *note = &journal->notes[journal_slot(sequence)];
         if (note->sequence != sequence)

@@ -48,9 +48,9 @@ void fuzz(Job *job, Bytes input)
         hang_warnings(job, job, kernel, demangle(job, cubin->symbols.items[symbol].name),
                       &(Findings){0});
     }
-    const FpSettings fp = {DEFAULT_KINDS | (choice & 4 ? KIND_SUBNORMAL : 0),
-                           .screen = input.data[TOOL_BYTE] % 8 == 6, .flow = choice & 8,
-                           .histogram = choice & 16};
+    const FpSettings fp = {
+        DEFAULT_KINDS | (choice & 4 ? KIND_SUBNORMAL | KIND_UNDERFLOW | KIND_SATURATION : 0),
+        .screen = input.data[TOOL_BYTE] % 8 == 6, .flow = choice & 8, .histogram = choice & 16};
     static const Perturbation perturbation = {.permutes = true};
     const void *settings = tool == main_tool ? (const void *)&fp : &perturbation;
     Rewritten rewritten = rewrite_kernel(

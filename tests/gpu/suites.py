@@ -47,6 +47,7 @@ LONG = [
     "test_training_in_jax",
     "test_operations_are_bit_identical",
     "test_wheel.py",
+    "test_losses_need_asking_for",
 ]
 
 # These stay, though a pattern above names them.

@@ -4,11 +4,12 @@ import re
 
 import pytest
 from fate_checks import FateChecks
+from loss_checks import LossChecks
 from scenario_checks import ScenarioChecks, marked, summary
 from screen_checks import ScreenChecks
 
 
-class TestScenarios(ScenarioChecks, FateChecks, ScreenChecks):
+class TestScenarios(ScenarioChecks, FateChecks, LossChecks, ScreenChecks):
     @pytest.fixture
     def checked_here(self, checked, programs):
         def call(name, *words, status=0, options=()):

@@ -144,8 +144,9 @@ static void print_sample(char **words, const char *folder, Visit *visit)
 }
 
 static const FpSettings screening = {.kinds = DEFAULT_KINDS, .screen = true};
-static const FpSettings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL, .flow = true,
-                                     .histogram = true};
+static const FpSettings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL | KIND_UNDERFLOW |
+                                         KIND_SATURATION,
+                                     .flow = true, .histogram = true};
 static const Perturbation perturbing = {.permutes = true, .mark_count = 1, .marks = {FENCE_DEVICE}};
 static const struct {
     const char *name;

@@ -178,8 +178,10 @@ TEST(bad_files_name_the_line)
         {"version = 1\n[r]\nkernel: k", ":3: expected '[name]' or 'key = value', not 'kernel: k'"},
         {"version = 1\n[r]\nkernel = # k", ":3: kernel has no value"},
         {"version = 1\n[r]\nkind = nan\nkind = inf", ":4: this rule already has a kind"},
-        {"version = 1\n[r]\nkind = nan,inf", ":3: kind is nan, inf, div0, subnormal, race, hang, "
-                                             "divergence, transfer, stride, launch or fault"},
+        {"version = 1\n[r]\nkind = nan,inf",
+         ":3: kind is nan, inf, div0, subnormal, underflow, saturation, "
+         "race, hang, "
+         "divergence, transfer, stride, launch or fault"},
         {"version = 1\n[r]\nkind = \x1b[2J\xff", "not '?[2j?'"},
         {"version = 1\n[r]\nfile = a.cu:12", ":3: give the line by itself, as 'line = 12'"},
         {"version = 1\n[r]\nfile = src\\a.cu", ":3: a backslash goes only before punctuation"},

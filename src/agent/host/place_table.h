@@ -14,6 +14,7 @@ typedef enum {
     KEY_MODULE,
     KEY_GRAPH_NODE,
     KEY_AUTOGRAD_NODE,
+    KEY_OWN, /* the tool's */
 } KeyKind;
 
 /* The value of `key`, 0 until it is set. Null if there is no room for a new key. Two threads may

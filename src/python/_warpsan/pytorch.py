@@ -13,7 +13,7 @@ import os
 import weakref
 from typing import Any
 
-from . import agent, warn
+from . import agent, tensors, warn
 
 # In the order of the agent's Autograd.
 AUTOGRAD_FUNCTIONS = (
@@ -39,6 +39,7 @@ def name_modules() -> None:
     model = agent.library.cuWarpsanClaimModel(ctypes.py_object(None))
     if model is None:
         return
+    tensors.models[id(model)] = model
     try:
         paths = list(model.named_modules())
     except Exception as error:
@@ -91,8 +92,9 @@ def watch_optimizer_steps(torch: Any) -> None:
     """PyTorch calls this empty method after each step, as a mark for its profiler."""
     optimizer, is_compiling = torch.optim.Optimizer, torch.compiler.is_compiling
 
-    def mark(_: object) -> None:
+    def mark(stepped: object) -> None:
         if not is_compiling():
+            tensors.optimizers[id(stepped)] = stepped
             agent.library.cuWarpsanEndOptimizerStep()
 
     optimizer._optimizer_step_code = mark
@@ -103,3 +105,4 @@ def attach(torch: Any) -> None:
     watch_autograd(torch)
     watch_for_optimizer(torch.optim.Optimizer)
     watch_optimizer_steps(torch)
+    tensors.watch(torch)

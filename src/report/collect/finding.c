@@ -76,6 +76,19 @@ static json_t *provenance_json(const Provenance *from)
         "address", from->address ? json_sprintf("0x%" PRIx64, from->address) : json_null()));
 }
 
+static json_t *element_json(const Element *element)
+{
+    if (!element->dtype)
+        return json_null();
+    json_t *shape = json_array(), *index = json_array();
+    for (size_t i = 0; i < element->dimensions; i++) {
+        json_array_append_new(shape, json_of_count(element->shape[i]));
+        json_array_append_new(index, json_of_count(element->index[i]));
+    }
+    return json_pack("{so so so so sb}", "name", json_of_bytes(element->name), "shape", shape,
+        "dtype", json_of_bytes(element->dtype), "index", index, "inferred", element->is_inferred);
+}
+
 static json_t *related_json(const Related *place)
 {
     return with_source(place->source, json_pack("{so so so so so}",
@@ -89,6 +102,8 @@ static json_t *with_details(const Finding *f, json_t *object)
 {
     json_t *told = json_array();
     field_set(object, "title", json_of_bytes(f->title));
+    field_set(object, "op", json_of_bytes(f->call.op));
+    field_set(object, "tensor", element_json(&f->tensor));
     field_set(object, "details", told);
     field_set(object, "sass", json_of_bytes(f->sass));
     if (f->cost)

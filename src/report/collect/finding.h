@@ -15,6 +15,7 @@ typedef struct {
     HostFrame callee;   /* the function of a runtime or the driver that the program called */
     SourceLine forward; /* in a backward pass: the line of the operation going forward */
     const char *module; /* its path in the model, or null */
+    const char *op;     /* the framework's operation, or null */
     uint64_t step;      /* from 1; 0 if unknown */
     bool is_guessed; /* `source` is one of several lines that generated code may have come from */
 } HostCall;
@@ -58,6 +59,14 @@ typedef struct {
     bool is_inferred;
 } Provenance;
 
+/* An element of a tensor. */
+typedef struct {
+    const char *name, *dtype; /* the second is null if no tensor is known */
+    size_t dimensions;
+    const uint64_t *shape, *index;
+    bool is_inferred;
+} Element;
+
 /* Another place of a race or a hang. */
 typedef struct {
     const char *role; /* as in JSON */
@@ -94,6 +103,7 @@ typedef struct {
     uint64_t count;
     bool count_is_exact;
     Provenance came_from;
+    Element tensor; /* where the value first stood */
     VEC(Fate) fates;
     size_t cause; /* 1 + the index of the finding whose Inf led to this one, or 0 */
     Link cause_link;

@@ -136,6 +136,42 @@ static inline bool fp_sees_subnormals(FpTag tag)
                                            tag.operation == FP_MATRIX;
 }
 
+/* A *loss* is an underflow to 0, or with `pole` a saturation. Its site stands beside that of the
+   operation, which it keeps in `block`. */
+static inline FpTag fp_loss_tag(FpTag tag, bool saturates)
+{
+    tag.block = tag.operation;
+    tag.operation = FP_WIDEN;
+    tag.pole = saturates;
+    return tag;
+}
+
+static inline bool fp_is_loss(FpTag tag)
+{
+    return tag.operation == FP_WIDEN;
+}
+
+static inline FpTag fp_losing_operation(FpTag tag)
+{
+    tag.operation = tag.block % (FP_PACK + 1U);
+    return tag;
+}
+
+/* The least magnitude that a byte format cannot round to its largest. */
+static inline double fp_saturating(FpFormat format)
+{
+    return format == FP_E4M3 ? 464.25 : 61440;
+}
+
+/* A loss's site has one counter, with the nonzero elements that it saw in the low word and those
+   that were lost in the high one. A launch writes an event when it first comes there, and when it
+   first loses one. The event has the counter in `count_before` and `result`, and these outcomes. */
+enum {
+    FP_LOSS_NEWS_SHIFT = 8, /* two bits: 1 for a first loss alone, if there is a loss */
+    FP_LOST_SHIFT = 16,
+    FP_WARP_ELEMENTS = 127
+};
+
 static inline FpPick fp_pick(FpTag tag, unsigned operand)
 {
     return tag.picks >> 2 * operand & 3;

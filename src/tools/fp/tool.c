@@ -17,8 +17,10 @@ static void parse_kinds(Job *job, const Option *option, const char *text, void *
 }
 
 static const Option options[] = {
-    {"--kinds", "LIST", "of nan, inf, div0, subnormal, or all (default nan,inf,div0)", parse_kinds,
-     AT_OWN(FpSettings, kinds), CHOICES("nan", "inf", "div0", "subnormal", "all")},
+    {"--kinds", "LIST",
+     "of nan, inf, div0, subnormal, underflow, saturation, or all\n(default nan,inf,div0)",
+     parse_kinds, AT_OWN(FpSettings, kinds),
+     CHOICES("nan", "inf", "div0", "subnormal", "underflow", "saturation", "all")},
     {"--flow", NULL, "print where values appear, spread, are compared and vanish", parse_flag,
      AT_OWN(FpSettings, flow)},
     {"--histogram", NULL, "count exponents for each kernel and format", parse_flag,
@@ -37,11 +39,12 @@ static const Option options[] = {
 static void check_options(Job *job, const Options *given)
 {
     const FpSettings *asked = fp_settings(&given->settings);
-    if (asked->screen && (asked->flow || asked->histogram || asked->kinds & KIND_SUBNORMAL))
+    if (asked->screen && (asked->flow || asked->histogram || asked->kinds & ~DEFAULT_KINDS))
         WRONG_CALL(job, "%s looks at every result, so it does not go with --screen",
-                   asked->flow        ? "--flow"
-                   : asked->histogram ? "--histogram"
-                                      : "finding subnormals");
+                   asked->flow                     ? "--flow"
+                   : asked->histogram              ? "--histogram"
+                   : asked->kinds & KIND_SUBNORMAL ? "finding subnormals"
+                                                   : "finding underflow or saturation");
 }
 
 /* Makes PyTorch ask the driver for each tensor, unless the user chose a backend. Turning its cache

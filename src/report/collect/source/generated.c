@@ -82,12 +82,16 @@ static Original choose_among(Reader r, const SourceMapEntry *entry, size_t count
         }
     }
     Original original = original_of(r, chosen);
-    bool is_told = best == FIT_KIND && tells_operation(r.does);
+    bool is_told = best == FIT_KIND && tells_operation(r.does), is_only = is_told;
     for (size_t i = 0; i < count && !original.is_guessed; i++) {
         MappedOperation other = entry->operations[i];
         if (other.kernel_line == kernel_line && (!is_told || fit_of(r, other) == FIT_KIND))
             original.is_guessed = !same_line(original.source, original_of(r, other).source);
+        is_only &= other.kernel_line != kernel_line || other.name == chosen.name ||
+                   fit_of(r, other) != FIT_KIND;
     }
+    if (is_only && !original.is_guessed)
+        original.op = read_text(r.job, r.log, chosen.name);
     return original;
 }
 
@@ -110,6 +114,20 @@ static bool launches_from(const LogHeader *log, const SourceMapEntry *entry,
     return false;
 }
 
+/* XLA has longer names than JAX for some. */
+static const char *jax_primitive(const char *opcode)
+{
+    static const char *const names[][2] = {{"divide", "div"},
+                                           {"exponential", "exp"},
+                                           {"power", "pow"},
+                                           {"log-plus-one", "log1p"},
+                                           {"exponential-minus-one", "expm1"}};
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (!strcmp(opcode, names[i][0]))
+            return names[i][1];
+    return opcode;
+}
+
 /* Kernels of one name, and generated files, may serve several functions. A wrong line is worse than
    none. */
 typedef struct {
@@ -123,6 +141,9 @@ static void cast_vote(Vote *vote, Original original)
     const char *module = vote->original.module;
     if (vote->voted && (!module || !original.module || strcmp(module, original.module) != 0))
         original.module = NULL;
+    const char *op = vote->original.op;
+    if (vote->voted && (!op || !original.op || strcmp(op, original.op) != 0))
+        original.op = NULL;
     original.is_guessed |= vote->original.is_guessed;
     vote->voted = true;
     vote->original = original;
@@ -145,6 +166,9 @@ Original original_find(Job *job, const LogHeader *log, EntryId source_maps, cons
         if (!is_generated_line && !text_is(log, entry->name, kernel))
             continue;
         Original original = choose_operation(reader, entry, size);
+        if (original.op)
+            original.op = is_generated_line ? job_format(job, "aten::%s", original.op)
+                                            : jax_primitive(original.op);
         SourceLine compiled_at = read_python_line(job, log, entry->compiled_at);
         /* A library's function is compiled at its first call, and then serves every line. */
         if (!is_generated_line && same_line(original.source, compiled_at))

@@ -22,6 +22,7 @@ typedef enum {
 typedef struct {
     SourceLine source; /* none if the code is not known to be generated */
     const char *module;
+    const char *op;  /* the framework's name for it, if only one can have made the instruction */
     bool is_guessed; /* other lines are possible too */
 } Original;
 

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "cubin/gcc.h"
 #include "report/collect/source/lines.h"
+#include "report/collect/source/operators.h"
 #include "report/collect/source/stack_entries.h"
 #include "report/document/callers.h"
 
@@ -26,6 +27,7 @@ struct Stacks {
     const LogHeader *log;
     bool whole;
     Symbols *symbols;
+    Operators operators;
     Described *buckets[BUCKETS];
 };
 
@@ -50,10 +52,11 @@ void stacks_close(Stacks *stacks)
 }
 
 /* Gives the caller's line. */
-static SourceLine add_native(const Stacks *s, EntryId id, const char *kernel, HostCall *call)
+static SourceLine add_native(Stacks *s, EntryId id, const char *kernel, HostCall *call)
 {
     HostFrames native = {0};
     read_native_frames(s->job, s->log, id, s->symbols, &native);
+    call->op = operators_find(s->job, &s->operators, &native);
     size_t first = first_caller(&native, *kernel ? demangle(s->job, kernel) : NULL);
     size_t own = nearest_own_caller(&native, first);
     if (first)
@@ -88,7 +91,7 @@ static const char *module_path(Job *job, const char *called, const char *within)
     return called && !is_model ? job_format(job, "%s.%s", called, within) : within;
 }
 
-static HostCall describe(const Stacks *s, EntryId id, const char *kernel, unsigned generated_line,
+static HostCall describe(Stacks *s, EntryId id, const char *kernel, unsigned generated_line,
                          Does does)
 {
     StackParts parts = read_stack(s->log, id), forward = read_stack(s->log, parts.forward);
@@ -109,6 +112,8 @@ static HostCall describe(const Stacks *s, EntryId id, const char *kernel, unsign
         call.source = original.source;
     if (original.source.file && parts.forward)
         call.forward = original.source;
+    if (original.op)
+        call.op = original.op;
     call.is_guessed = original.source.file && original.is_guessed;
     call.module = module_path(s->job, call.module, original.module);
     return call;

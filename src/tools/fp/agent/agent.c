@@ -1,5 +1,7 @@
 /* What fp puts into the journal: copies and fills, with the Infs and NaNs that pass the host. */
+#include "agent/host/place_table.h"
 #include "agent/journal.h"
+#include "agent/launch/census.h"
 #include "agent/launch/record.h"
 #include "agent/launch/transfer.h"
 #include "agent/ranges.h"
@@ -60,6 +62,37 @@ static uint64_t search_cells(Bytes data)
     return cells;
 }
 
+/* What the next launch is to be preceded by. */
+static _Atomic enum {
+    NO_CENSUS,
+    QUICK_CENSUS,
+    WHOLE_CENSUS
+} wanted;
+
+/* Fills in `first`. True if the copy is worth a census: it likely holds a real Inf or NaN, and its
+   place has had few such copies. */
+static bool locate(const Transfer *transfer, Side side, Note *note)
+{
+    if (transfer->height * transfer->depth > 1 || note->found & FOUND_UNSEARCHED)
+        return false;
+    scan_for_first((Bytes){(const uint8_t *)side.start, transfer->width}, note->found, note->first);
+    bool is_worth = false;
+    for (unsigned i = 0; i < SCANNED_FORMATS; i++) {
+        FirstFound first = {note->first[i]};
+        uint64_t key = hash_add(KEY_OWN, (uint64_t)note->place.stack << 3 | i << 1 | first.is_nan);
+        _Atomic uint64_t *copies = first.is_usual ? place_slot(key) : NULL;
+        uint64_t count = copies ? ++*copies : 0;
+        is_worth |= __builtin_popcountll(count) == 1 && __builtin_ctzll(count) % 3 == 0;
+    }
+    return is_worth;
+}
+
+static void before_work(Work *work)
+{
+    if (wanted && work->count && census_take(work->launches->number - 1, wanted == WHOLE_CENSUS))
+        wanted = NO_CENSUS;
+}
+
 static void scan(Arrival *arrival)
 {
     const Transfer *transfer = &arrival->transfer;
@@ -70,6 +103,8 @@ static void scan(Arrival *arrival)
                   : note->found >= found_bit(4, false)
                       ? search_cells((Bytes){(const uint8_t *)transfer->to.start, transfer->width})
                       : 0;
+    if (locate(transfer, transfer->to, note))
+        wanted = WHOLE_CENSUS;
     journal_write(note);
 }
 
@@ -87,6 +122,8 @@ static void note_to_host(const Transfer *transfer, Note note, CUstream stream, b
     Arrival arrival = {*transfer, note};
     if (is_done) {
         scan(&arrival);
+        if (wanted == WHOLE_CENSUS && census_take(note.launch, true))
+            wanted = NO_CENSUS;
         return;
     }
     Arrival *kept = session_may_have_events() ? malloc(sizeof *kept) : NULL;
@@ -112,6 +149,9 @@ static void transferred(const Transfer *transfer, Note call, CUstream stream, bo
         call.pattern = transfer->pattern;
     else
         call.found = search_source(transfer);
+    /* Python has no tensor for it until the call has returned. */
+    if (call.kind == NOTE_FROM_HOST && locate(transfer, transfer->from, &call) && !wanted)
+        wanted = QUICK_CENSUS;
     journal_write(&call);
 }
 
@@ -148,6 +188,7 @@ static void launched(const LaunchRecord *launch, Note note)
 
 const ToolAgent fp_agent = {
     &fp_probe,
+    .before_work = before_work,
     .launched = launched,
     .transferred = transferred,
     .allocated = poison_fill,

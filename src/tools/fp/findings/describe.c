@@ -2,6 +2,7 @@
 
 #include "tools/fp/findings/expression.h"
 #include "tools/fp/findings/launch/screened.h"
+#include "tools/fp/findings/memory/tensors.h"
 #include "tools/fp/probes/scan.h"
 
 #include <inttypes.h>
@@ -18,6 +19,7 @@ static Does site_does(const Code *code, uint32_t site)
         [FP_TEST] = DOES_COMPARE,    [FP_STORE] = DOES_STORE,
     };
     FpTag tag = SITE_TAG(code, site);
+    tag = fp_is_loss(tag) ? fp_losing_operation(tag) : tag;
     Insn insn;
     if (tag.exponential || tag.operation != FP_FUNCTION || !code_instruction(code, site, &insn))
         return tag.exponential ? DOES_EXP : by_operation[tag.operation];
@@ -132,6 +134,23 @@ static Provenance describe_trace(const Reading *reading, const Episode *episode)
     return from;
 }
 
+Finding describe_site(const Reading *reading, Code *code, uint32_t site, const Event *event,
+                      HostPlace place)
+{
+    Finding finding = {.kernel = code->name,
+                       .launch = event->base.launches_before + event->launch,
+                       .replay = event->base.replay,
+                       .offset = code->sites[site].place.offset,
+                       .instruction = code_instruction_text(reading->job, code, site),
+                       .sass = code_sass(reading->job, reading->log, code, site),
+                       .call = describe_call(reading, code, site, place)};
+    finding.is_inferred = finding.call.is_guessed;
+    finding.source = finding.call.source;
+    memcpy(finding.thread, event->place, sizeof finding.thread);
+    memcpy(finding.block, event->place + 3, sizeof finding.block);
+    return finding;
+}
+
 Finding describe_episode(const Reading *reading, const Episode *episode)
 {
     static const char *const kinds[FP_BIRTH_KINDS][2] = {
@@ -145,24 +164,18 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
     const Event *event = &episode->event;
     Code *code = identity->code;
     FpTag tag = SITE_TAG(code, event->site); /* for a constant, where it was first seen */
-    Finding finding = {kinds[identity->kind][0],
-                       kinds[identity->kind][1],
-                       format_name(episode->format),
-                       .kernel = code->name,
-                       .launch = episode->launch,
-                       .replay = event->base.replay,
-                       .offset = code->sites[identity->site].place.offset,
-                       .instruction = code_instruction_text(job, code, identity->site),
-                       .sass = code_sass(job, reading->log, code, identity->site),
-                       .call = describe_call(reading, code, identity->site, episode->place),
-                       .operation = expression_text(job, code, event),
-                       .count = episode->count,
-                       .count_is_exact = episode->count_is_exact,
-                       .cause_link = episode->cause_link,
-                       .cause_is_inferred = episode->cause_is_inferred,
-                       .last_step = episode->last_step};
-    finding.is_inferred = episode->is_inferred || finding.call.is_guessed;
-    finding.source = finding.call.source;
+    Finding finding = describe_site(reading, code, identity->site, event, episode->place);
+    finding.kind = kinds[identity->kind][0];
+    finding.title = kinds[identity->kind][1];
+    finding.format = format_name(episode->format);
+    finding.operation = expression_text(job, code, event);
+    finding.tensor = tensors_describe(reading, episode);
+    finding.count = episode->count;
+    finding.count_is_exact = episode->count_is_exact;
+    finding.cause_link = episode->cause_link;
+    finding.cause_is_inferred = episode->cause_is_inferred;
+    finding.last_step = episode->last_step;
+    finding.is_inferred |= episode->is_inferred;
     finding.value = identity->kind == FP_BORN_NAN ? "nan" : expression_result(job, event, tag);
     if (identity->origin == ORIGIN_CONSTANT) {
         FpOperation operation = SITE_TAG(code, identity->site).operation;
@@ -182,8 +195,6 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
         identity->origin == ORIGIN_CONSTANT ? 0 : expression_operands(job, event, tag, operands);
     for (size_t i = 0; i < (tag.operation == FP_EXP ? MIN(count, 1) : count); i++)
         *VEC_ADD(job, &finding.operands) = operands[i];
-    memcpy(finding.thread, event->place, sizeof finding.thread);
-    memcpy(finding.block, event->place + 3, sizeof finding.block);
     add_fates(reading, episode, &finding);
     if (tag.signal)
         screened_describe(reading, episode, &finding);

@@ -3,6 +3,7 @@
    in the code and on the host. */
 #pragma once
 
+#include "record/tensors.h"
 #include "report/collect/reader.h"
 #include "tools/fp/findings/memory/memory.h"
 #include "tools/fp/findings/paths.h"
@@ -76,7 +77,11 @@ typedef struct Episode {
     FpFormat format;
     uint64_t launch, last_step;
     HostPlace place;
-    Trace trace; /* of one that was loaded */
+    Trace trace;      /* of one that was loaded */
+    uint64_t address; /* where it was loaded from, or first stored; 0 if that is not known */
+    const TensorRecord *tensor; /* that held it, or null */
+    uint64_t element;           /* the address in that */
+    bool tensor_is_inferred;
     uint64_t count, launches;
     bool count_is_exact;
     Ending endings[MAX_FATES];

@@ -107,6 +107,12 @@ uint64_t event_address(const Event *event)
     return base ? base + (uint64_t)(int32_t)event->inputs[FP_OFFSET_INPUT] : 0;
 }
 
+uint64_t expression_address(const Event *event, FpTag tag)
+{
+    uint64_t word = event_address(event);
+    return word ? word + fp_element(tag, 0, telling_element(event, tag)).shift / 8 : 0;
+}
+
 /* Operations */
 
 /* The first name whose modifier the instruction has, or the last. */
@@ -253,4 +259,23 @@ const char *expression_result(Job *job, const Event *event, FpTag tag)
     bool is_double = fp_layouts[is_seen ? tag.source : tag.result].exponent_bits == 11;
     return is_double && isfinite(value) ? job_format(job, "%g", value)
                                         : shortest(job, value, false);
+}
+
+const char *expression_loss(Job *job, const Event *event, FpTag tag)
+{
+    tag = fp_losing_operation(tag);
+    bool multiplies = tag.operation < FP_NARROW, wide = tag.source == FP_F64;
+    double a = 0, b = 1, extreme = tag.pole ? -INFINITY : INFINITY;
+    for (unsigned element = 0; element <= tag.last_element; element++) {
+        double x = element_value(event, tag, tag.operation == FP_PACK ? !element : 0, element);
+        double y = multiplies ? element_value(event, tag, 1, element) : 1;
+        double size = log2(fabs(x)) + log2(fabs(y));
+        if (x != 0 && y != 0 && (tag.pole ? size > extreme : size < extreme))
+            a = x, b = y, extreme = size;
+    }
+    if (multiplies)
+        return job_format(job, "%s * %s gave 0", shortest(job, a, wide), shortest(job, b, wide));
+    double largest = narrow_value(tag.result, tag.result == FP_E4M3 ? 0x7e : 0x7b);
+    return job_format(job, "(%s)%s gave %g", cast_name(tag.result), shortest(job, a, wide),
+                      tag.pole ? copysign(largest, a) : 0);
 }

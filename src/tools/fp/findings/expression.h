@@ -28,3 +28,9 @@ bool event_is_negative(const Event *event, FpTag tag, unsigned operand);
 
 /* The address that a boundary site's event gives, or 0. */
 uint64_t event_address(const Event *event);
+
+/* The same for the very number, where a word holds several. */
+uint64_t expression_address(const Event *event, FpTag tag);
+
+/* The operation of a loss's site, with what it gave. */
+const char *expression_loss(Job *job, const Event *event, FpTag tag);

@@ -1,5 +1,7 @@
-/* Sorts one process's events by launch, and has each launch's story told in order. */
+/* Sorts one process's events by launch, and follows each launch's story in order. */
 #include "tools/fp/findings.h"
+#include "tools/fp/findings/losses.h"
+#include "tools/fp/findings/memory/tensors.h"
 
 #include "tools/fp/findings/describe.h"
 #include "tools/fp/findings/histogram.h"
@@ -29,6 +31,8 @@ typedef struct {
 
 typedef struct {
     History history;
+    Losses *losses;
+    Tensors *tensors;
     void *kernels; /* a search tree */
     OpenLaunch launches[OPEN_LAUNCHES];
     OpenLaunch *latest;
@@ -43,6 +47,8 @@ static void *open_process(const Reading *reading, uint32_t pid)
     process->history =
         (History){reading, past_open(reading->scratch, reading->log), calls_open(reading),
                   episodes_open(reading, pid), NEW(reading->scratch, Spoils, 1)};
+    process->losses = losses_open(&process->history, pid);
+    process->tensors = tensors_open(reading);
     return process;
 }
 
@@ -167,6 +173,8 @@ static void take_note(void *argument, const Note *note)
 {
     Process *process = argument;
     past_take_note(process->history.past, note);
+    if (note->kind == NOTE_CENSUS)
+        tensors_take(process->tensors, note);
     process->step = MAX(process->step, note->place.step);
     if (note->kind == NOTE_TO_HOST &&
         process->noted_copies - process->followed_copies < WAITING_COPIES)
@@ -197,6 +205,10 @@ static bool take_event(void *argument, Code *code, const Event *event)
 {
     Process *process = argument;
     uint64_t number = event->base.launches_before + event->launch;
+    if (fp_is_loss(SITE_TAG(code, event->site))) {
+        losses_take_event(process->losses, code, event);
+        return true;
+    }
     OpenLaunch *launch = process->latest;
     if (!launch || launch->log.number != number || launch->log.kernel->code != code) {
         Kernel *kernel = open_kernel(process, code);
@@ -222,6 +234,7 @@ static void settle(void *argument, bool is_idle)
         process->latest->is_fresh = false;
     follow_until(process, end);
     spoils_find_readers(&process->history);
+    tensors_match(process->tensors, &process->history, end);
 }
 
 static uint64_t failed_launch(void *argument)
@@ -233,7 +246,8 @@ static uint64_t failed_launch(void *argument)
 static bool has_news(void *argument)
 {
     Process *process = argument;
-    return episodes_have_news(process->history.episodes, process->step);
+    bool has_losses = losses_have_news(process->losses);
+    return episodes_have_news(process->history.episodes, process->step) || has_losses;
 }
 
 static void take_state(void *argument, Code *code, Bytes state, bool is_final)
@@ -248,6 +262,9 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
                       (const uint64_t *)(state.data + FP_HISTOGRAM_OFFSET));
     const Kernel *kernel = find_kernel(process, code);
     const FpState *sites = (const FpState *)(state.data + table);
+    for (uint32_t site = 0; site < code->site_count; site++)
+        if (fp_is_loss(SITE_TAG(code, site)))
+            losses_take_count(process->losses, code, site, sites[site].births[0], is_final);
     for (uint32_t site = 0; kernel && site < code->site_count; site++)
         for (FpBirth kind = 0; kind < FP_BIRTH_KINDS; kind++)
             episodes_finish_count(process->history.episodes, &kernel->known.counters[site][kind],
@@ -263,6 +280,7 @@ static void close_process(void *argument, bool has_finished)
     if (reading->has_faulted)
         episodes_blame_crash(process->history.episodes, past_latest_launch(process->history.past));
     episodes_close(process->history.episodes, process->step);
+    losses_close(process->losses);
     spoils_close(process->history.spoils);
     if (process->dropped_copies)
         *VEC_ADD(reading->job, &reading->report->remarks) =

@@ -252,18 +252,71 @@ static void write_event(const EventWriter *t)
     store_pair(t, event + offsetof(Event, sites), frame->site);
 }
 
-void fp_emit_report(const Routine *routine)
+static EventWriter writer_of(const Routine *routine)
 {
     const Frame *frame = routine->frame;
-    EventWriter t = {routine,
-                     routine->e,
-                     pred(frame->predicate),
-                     reg(frame->site),
-                     reg(frame->site + 1U),
-                     reg(frame->result),
-                     reg(frame->address),
-                     reg(frame->value),
-                     reg(frame->value + 1U)};
+    return (EventWriter){routine,
+                         routine->e,
+                         pred(frame->predicate),
+                         reg(frame->site),
+                         reg(frame->site + 1U),
+                         reg(frame->result),
+                         reg(frame->address),
+                         reg(frame->value),
+                         reg(frame->value + 1U)};
+}
+
+/* One lane goes on for the warp: the last that has lost an element, or else the last that counts.
+ */
+static void choose_loser(const EventWriter *t)
+{
+    compare(t, "ISETP.GE.AND", t->site, reg(RZ), pred(PT));
+    EMIT(t->e, "VOTE.ANY", t->high, pred(PT), t->active);
+    compare(t, "ISETP.NE.AND", t->low, reg(RZ), pred(PT));
+    EMIT(t->e, "SEL", t->low, t->low, t->high, t->active);
+    EMIT(t->e, "FLO.U32", t->low, t->low);
+    EMIT(t->e, "S2R", t->high, special(SR_LANEID));
+    compare(t, "ISETP.EQ.AND", t->low, t->high, pred(PT));
+    EMIT(t->e, "SEL", t->outcomes, t->outcomes, reg(RZ), t->active);
+    compare(t, "ISETP.NE.AND", t->outcomes, reg(RZ), pred(PT));
+}
+
+/* As in claim(), whoever first marks a launch has read the counter before that launch adds to it.
+ */
+void fp_emit_count_losses(const Routine *routine)
+{
+    const EventWriter writer = writer_of(routine), *t = &writer;
+    int64_t state = fp_sites_offset(routine->settings);
+    Operand counter = address(t->pointer.reg, state + (int64_t)offsetof(FpState, births));
+    Operand mark = address(t->pointer.reg, state + (int64_t)offsetof(FpState, ever.launch));
+    choose_loser(t);
+    LOAD_PARAMETER(routine, t->pointer, state);
+    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->site, imm(sizeof(FpState)), t->pointer);
+    EMIT_IF(t->e, t->active, "LDG.E.64.STRONG.GPU", t->word, counter);
+    load_number(t, t->high);
+    EMIT(t->e, "SHF.R.U32.HI", t->low, reg(RZ), imm(FP_LOST_SHIFT), t->outcomes);
+    EMIT(t->e, "VIMNMX.U32", t->low, t->low, imm(1), pred(PT));
+    EMIT(t->e, "IMAD", t->high, t->high, imm(2), t->low);
+    emit_logic(t->e, t->high, t->high, t->word, reg(RZ), LUT_A); /* once that load is over */
+    EMIT_IF(t->e, t->active, "ATOMG.E.MAX.STRONG.GPU", pred(PT), t->low, mark, t->high);
+    EMIT(t->e, "IADD3", t->low, t->high, negate(t->low), reg(RZ));
+    EMIT(t->e, "VIMNMX", t->low, t->low, reg(RZ), negate(pred(PT)));
+    EMIT(t->e, "VIMNMX", t->low, t->low, imm(2), pred(PT));
+    EMIT_IF(t->e, t->active, "IMAD", t->outcomes, t->low, imm(1 << FP_LOSS_NEWS_SHIFT),
+            t->outcomes);
+    emit_logic(t->e, t->low, t->outcomes, imm(FP_WARP_ELEMENTS), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "SHF.R.U32.HI", t->high, reg(RZ), imm(FP_LOST_SHIFT), t->outcomes);
+    EMIT_IF(t->e, t->active, "ATOMG.E.ADD.64.STRONG.GPU", pred(PT), t->low, counter, t->low);
+    take_lanes_with(t, 3 << FP_LOSS_NEWS_SHIFT);
+    EMIT_IF(t->e, t->active, "IADD3", t->outcomes, t->outcomes, imm(UNSENT), reg(RZ));
+    emit_return_if_none(routine);
+    write_event(t);
+    compare(t, "ISETP.NE.AND", reg(RZ), reg(RZ), pred(PT)); /* nothing is left to report */
+}
+
+void fp_emit_report(const Routine *routine)
+{
+    EventWriter t = writer_of(routine);
     bool traces = !settings_of(routine)->screen;
     if (traces) {
         mark_traced(&t);

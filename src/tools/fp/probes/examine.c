@@ -329,6 +329,65 @@ static void examine_element(const Examination *x, unsigned element)
         count_exponent(x, operation == FP_MATRIX ? number_of(x, 0, element) : result);
 }
 
+/* Losses */
+
+/* Adds the number of lanes that have `found` to a field of the outcomes. Their mask stays in
+   `spare`. */
+static void count_lanes(const Examination *x, unsigned shift)
+{
+    EMIT(x->e, "VOTE.ANY", x->spare, pred(PT), x->found);
+    EMIT(x->e, "POPC", x->temporary, x->spare);
+    EMIT(x->e, "IMAD", x->outcomes, x->temporary, imm(1U << shift), x->outcomes);
+}
+
+/* An operand of 0 loses nothing, and is often padding. */
+static void count_nonzero(const Examination *x, unsigned element)
+{
+    for (unsigned k = 0; k < MIN(fp_operand_count(x->tag.operation), 2); k++) {
+        Number n = number_of(x, k, element);
+        if (!n.magnitude)
+            continue;
+        take_whole_magnitude(x, n);
+        compare_words(x, "ISETP.NE.AND", x->temporary, reg(RZ), x->found);
+    }
+    count_lanes(x, 0);
+}
+
+static void find_underflow(const Examination *x, unsigned element)
+{
+    take_whole_magnitude(x, number_of(x, FP_RESULT, element));
+    compare_words(x, "ISETP.EQ.AND", x->temporary, reg(RZ), x->found);
+}
+
+static void find_saturation(const Examination *x, unsigned element)
+{
+    Number n = number_of(x, x->tag.operation == FP_PACK ? !element : 0, element);
+    int exponent;
+    double fraction = 2 * frexp(fp_saturating(x->tag.result), &exponent) - 1;
+    uint32_t bias = n.exponent / n.least_normal / 2;
+    uint32_t least = (uint32_t)((bias + (uint32_t)exponent - 1 + fraction) * n.least_normal);
+    take_magnitude(x, x->temporary, n);
+    compare_words(x, "ISETP.GE.U32.AND", x->temporary, imm(least), x->found);
+    compare_words(x, "ISETP.LE.U32.AND", x->temporary, imm(n.exponent), x->found);
+}
+
+static void examine_loss(Examination *x, const Insn *insn)
+{
+    x->tag = fp_losing_operation(x->tag);
+    if (!x->tag.pole)
+        run_again(x, insn);
+    EMIT(x->e, "MOV", x->outcomes, reg(RZ));
+    EMIT(x->e, "MOV", x->seen, reg(RZ));
+    for (unsigned element = 0; element <= x->tag.last_element; element++) {
+        compare_words(x, "ISETP.GE.AND", reg(x->routine->frame->site), reg(RZ), pred(PT));
+        count_nonzero(x, element);
+        (x->tag.pole ? find_saturation : find_underflow)(x, element);
+        count_lanes(x, FP_LOST_SHIFT);
+        emit_logic(x->e, x->seen, x->seen, x->spare, reg(RZ), LUT_A | LUT_B);
+    }
+    fp_emit_count_losses(x->routine);
+}
+
 /* One Inf or NaN brings a whole group of sites here. */
 static void return_if_finite(const Examination *x)
 {
@@ -363,6 +422,10 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
         x.operands[i] = input(&x, i << x.wide);
         x.operands[i].negated = x.tag.negated >> i & 1;
         x.operands[i].absolute = x.tag.absolute >> i & 1;
+    }
+    if (fp_is_loss(x.tag)) {
+        examine_loss(&x, insn);
+        return;
     }
     /* The launcher knows without an event that such an instruction passes a value on. */
     bool sends_less = fp_carries(x.tag, insn) && !settings_of(routine)->flow;

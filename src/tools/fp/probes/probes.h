@@ -24,6 +24,10 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
 /* Counts births, and writes an event for outcomes that have not been sent. */
 void fp_emit_report(const Routine *routine);
 
+/* Ends the examination of a loss's site. The outcomes hold the warp's counts, and frame->value the
+   mask of the lanes that have lost an element. */
+void fp_emit_count_losses(const Routine *routine);
+
 /* The digest of a stub's values. */
 bool fp_can_digest(const Site *site);
 void fp_emit_recall(const Routine *routine, uint32_t number, const StubSite *sites, unsigned count);

@@ -1,5 +1,7 @@
 #include "tools/fp/probes/scan.h"
 
+#include "base/vec.h"
+
 #include <string.h>
 
 typedef uint64_t Block __attribute__((vector_size(16)));
@@ -60,4 +62,29 @@ uint64_t scan_for_exceptions(Bytes data)
     for (size_t at = 0; at < whole; at += PIECE)
         found = scan_piece(found, data.data + at, MIN(whole - at, PIECE));
     return found;
+}
+
+static FirstFound first_in(const Format *format, Bytes data)
+{
+    uint64_t magnitudes = UINT64_MAX >> (65 - 8 * format->bytes), inf = format->largest;
+    for (size_t at = 0; at + format->bytes <= data.size; at += format->bytes) {
+        uint64_t bits = load_le(data.data + at, format->bytes) & magnitudes;
+        if (bits >= inf)
+            return (FirstFound){.offset = at,
+                                .exists = true,
+                                .is_nan = bits > inf,
+                                .is_usual =
+                                    bits == inf || bits == (inf | inf >> 1) || bits == magnitudes};
+    }
+    return (FirstFound){0};
+}
+
+/* Where a format's width has some only by chance, they are dense, and the search ends soon. */
+void scan_for_first(Bytes data, uint64_t found, uint64_t first[SCANNED_FORMATS])
+{
+    const Format *format = formats + COUNT(formats) - SCANNED_FORMATS;
+    for (unsigned i = 0; i < SCANNED_FORMATS; i++, format++)
+        first[i] = found & (found_bit(format->bytes, true) | found_bit(format->bytes, false))
+                       ? first_in(format, data).bits
+                       : 0;
 }

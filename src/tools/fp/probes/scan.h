@@ -22,3 +22,20 @@ static inline uint64_t found_cell(uint64_t size)
 
 /* The found_bit() of each width at which a value, counted from the start, reads as one. */
 uint64_t scan_for_exceptions(Bytes data);
+
+/* f16, bf16, f32 and f64. */
+enum {
+    SCANNED_FORMATS = 4
+};
+
+typedef union {
+    uint64_t bits;
+    struct {
+        uint64_t offset : 61;
+        bool exists : 1, is_nan : 1;
+        bool is_usual : 1; /* it has the bits that software gives one, and so is likely no chance */
+    };
+} FirstFound;
+
+/* Locates the first in each of those formats. `found` is what the scan gave for the data. */
+void scan_for_first(Bytes data, uint64_t found, uint64_t first[SCANNED_FORMATS]);

@@ -198,6 +198,38 @@ static FpValue operand_value(const Picker *p, uint32_t index, const Operand *ope
     return fp_value(p->analysis, fp_source(p->analysis, index, operand, word));
 }
 
+static void add_losses(Picker *p, Site site)
+{
+    FpTag tag = {site.tag};
+    bool converts = tag.operation == FP_NARROW || tag.operation == FP_PACK;
+    bool multiplies =
+        tag.operation == FP_MULTIPLY ||
+        (tag.operation == FP_FMA && operand_is_zero(&site.inputs[site.input_count - 1]));
+    if (!(converts || multiplies) || tag.source == FP_INTEGER || tag.exponential)
+        return;
+    const Insn *insn = insn_at(p, site.index);
+    bool clamps = insn_has(insn, "RELU") || insn_has(insn, "SAT"); /* to 0, and on purpose */
+    const bool is_wanted[] = {p->settings->kinds & KIND_UNDERFLOW && !clamps,
+                              p->settings->kinds & KIND_SATURATION &&
+                                  fp_layouts[tag.result].bits == 8};
+    site.examining = EXAMINE_ALWAYS;
+    site.watched = site.carried = 0;
+    if (multiplies && fp_pick(tag, 0) >= FP_PICK_LOW &&
+        (fp_pick(tag, 1) >= FP_PICK_LOW || site.inputs[1].kind == OPERAND_IMMEDIATE))
+        tag.last_element = 0; /* both halves compute the same number */
+    for (unsigned saturates = 0; saturates < COUNT(is_wanted); saturates++) {
+        site.tag = fp_loss_tag(tag, saturates).bits;
+        if (is_wanted[saturates])
+            add_site(p, site, (FpWiring){site.index, .only_watches = true});
+    }
+}
+
+static void add_instruction(Picker *p, Site site)
+{
+    add_operation(p, site, site.index, site.index);
+    add_losses(p, site);
+}
+
 static void add_use(Picker *p, uint32_t index, FpUse use)
 {
     if (fp_reads_half_of_double(p->analysis, index))
@@ -205,14 +237,14 @@ static void add_use(Picker *p, uint32_t index, FpUse use)
     use.tag.exponential |= p->analysis->roles[index].in_exponential;
     const Program *program = p->analysis->program;
     if (!insn_is_packed(insn_at(p, index))) {
-        add_operation(p, fp_site(program, index, use.tag, use.operands), index, index);
+        add_instruction(p, fp_site(program, index, use.tag, use.operands));
         return;
     }
     for (unsigned half = 0; half < 2; half++) {
         Insn plain = insn_half(program->arch, insn_at(p, index), half);
         Site site = fp_site(program, index, use.tag, &plain.operands[1]);
         site.result = plain.operands[0].reg;
-        add_operation(p, site, index, index);
+        add_instruction(p, site);
     }
 }
 

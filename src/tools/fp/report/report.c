@@ -21,6 +21,13 @@ static const KindInfo kinds[] = {
      "A result was too small for its format's full precision.",
      "Scale the operands, or compute in a format with a wider range.", SEVERITY_WARNING,
      .born = "made"},
+    {"underflow", "Underflow", "Most of a tensor is flushed to 0",
+     "A conversion or a product gave 0 for most of its nonzero elements.",
+     "Scale the values up, as a loss scaler does, or use a format with a wider range.",
+     SEVERITY_WARNING, .born = "found"},
+    {"saturation", "Saturation", "A conversion to fp8 clamps a value",
+     "A value lay beyond the format's range, and became its largest number.",
+     "Divide by a larger scale before the conversion.", SEVERITY_WARNING, .born = "found"},
     {0},
 };
 

@@ -76,6 +76,11 @@ void endings_add_store(Story *s, const Origins *origins, const Sighting *sightin
     verdict_see_ending(s->history, origins, ending, class);
     if (prints || (!origins->count && (tag.unsure || tag.moved)))
         return;
+    Episode *only =
+        origins->count == 1 ? episodes_find(s->history->episodes, *origins->episodes) : NULL;
+    if (only && only->launch == s->launch->number && only->identity.origin != ORIGIN_LOADED &&
+        !only->address)
+        only->address = expression_address(&sighting->event, tag);
     spoils_add_store(s->history,
                      (Spoil){s->launch->gaps & class ? SPOIL_BUFFER : SPOIL_WORDS,
                              .launch = s->launch->number, .class = class,

@@ -64,6 +64,9 @@ Episode *starts_begin(Story *s, const Sighting *sighting, uint32_t site, OriginK
                                                                        is_result ? FP_RESULT : 0)),
                    .launch = s->launch->number,
                    .place = s->noted.place,
+                   .address = origin == ORIGIN_LOADED && tag.operation == FP_LOAD
+                                  ? expression_address(&sighting->event, tag)
+                                  : 0,
                    .trace = trace ? *trace : (Trace){0}});
     begun->episode = episode->id;
     verdict_see_start(s->history, episode);

@@ -1,5 +1,6 @@
 #include "tools/fp/findings/memory/past.h"
 
+#include "base/vec.h"
 #include "tools/fp/probes/scan.h"
 
 enum {
@@ -63,18 +64,22 @@ static void take_launch(Past *past, const Note *note)
     past->latest_launch = MAX(past->latest_launch, note->launch);
 }
 
+static void take_write(Past *past, const Note *note)
+{
+    HostWrite *write = &past->writes[past->write_count++ % KEPT_WRITES];
+    *write =
+        (HostWrite){note->kind,   note->launch, {note->address, note->address + note->size - 1},
+                    note->source, note->place,  past->write_count};
+    memcpy(write->first, note->first, sizeof write->first);
+}
+
 void past_take_note(Past *past, const Note *note)
 {
     if (note->kind == NOTE_LAUNCH)
         take_launch(past, note);
     if (note->kind > NOTE_MORE_POINTERS && note->kind <= NOTE_COPY && note->kind != NOTE_FREE &&
         note->size)
-        past->writes[past->write_count++ % KEPT_WRITES] =
-            (HostWrite){note->kind,
-                        note->launch,
-                        {note->address, note->address + note->size - 1},
-                        note->source,
-                        note->place};
+        take_write(past, note);
     Launch *launch =
         note->kind <= NOTE_MORE_POINTERS ? past_launch(past, past->noted_launch) : NULL;
     for (unsigned i = 0; launch && i < MIN(note->pointer_count, NOTE_POINTERS); i++) {

@@ -39,6 +39,7 @@ typedef struct {
     Span span;
     uint64_t detail; /* the note's source, pattern, poison or `found` */
     HostPlace place;
+    uint64_t number, first[4]; /* the second as in the note */
 } HostWrite;
 
 typedef struct Past Past;
