@@ -109,6 +109,17 @@ void module_unload(Module *module)
     free(module);
 }
 
+const Cubin *module_cubin(const Module *module)
+{
+    return module->cubin;
+}
+
+size_t module_constant_size(const Module *module)
+{
+    const Cubin *cubin = module->cubin;
+    return cubin->constants ? cubin->sections.items[cubin->constants].header.sh_size : 0;
+}
+
 uint64_t module_variable(const Module *module, const char *name, size_t *size)
 {
     VEC_EACH (symbol, &module->cubin->symbols) {

@@ -21,6 +21,11 @@ typedef struct Function {
 Module *module_load(Bytes image, Failure *failure);
 void module_unload(Module *module);
 
+const Cubin *module_cubin(const Module *module);
+
+/* Of all its __constant__ variables. */
+size_t module_constant_size(const Module *module);
+
 /* Null if there is no such kernel. The result lasts as long as the module. */
 const Function *module_function(Module *module, const char *name);
 

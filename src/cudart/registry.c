@@ -121,7 +121,10 @@ cudaError_t find_kernel(const void *host, CUfunction *function)
 {
     TRY(enter_context());
     pthread_mutex_lock(&lock);
-    cudaError_t error = resolve_kernel(symbol_at(host) ?: symbol_of_function(host), function);
+    Symbol *symbol = symbol_at(host) ?: symbol_of_function(host);
+    /* Wherever a kernel is named, so may be a library's. */
+    bool is_of_library = !symbol && !cuKernelGetFunction(function, (CUkernel)host);
+    cudaError_t error = is_of_library ? cudaSuccess : resolve_kernel(symbol, function);
     pthread_mutex_unlock(&lock);
     return error;
 }

@@ -1,5 +1,5 @@
 /* A kernel's attributes and occupancy. */
-#include "cpu/driver/modules.h"
+#include "cpu/driver/library.h"
 
 enum {
     WARP_THREADS = 32,
@@ -54,6 +54,8 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
         return ANSWER(value, (int)function_thread_limit(function));
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         return ANSWER(value, (int)function->code->shared_size);
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
+        return ANSWER(value, (int)module_constant_size(function->module->loaded));
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
         return ANSWER(value, (int)function->code->stack_size);
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
@@ -80,6 +82,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
         return not_supported("cuFuncSetAttribute for clusters");
     }
     function->settings[attribute] = value;
+    function->is_set[attribute] = true;
     return CUDA_SUCCESS;
 }
 
@@ -134,7 +137,7 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfun
                                                               unsigned flags)
 {
     LOCKED;
-    TRY(check(function));
+    TRY(function_resolve(&function, NULL));
     VALID(threads > 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
     return ANSWER(blocks, (int)function_occupancy(function, (unsigned)threads, dynamic_shared));
 }
@@ -154,6 +157,9 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid_size, int *block_si
 {
     VALID(grid_size && block_size && limit >= 0);
     int most = 0, best_blocks = 0, best_threads = 0;
+    CUfunction of_kernel = NULL;
+    if (!cuKernelGetFunction(&of_kernel, (CUkernel)function))
+        function = of_kernel;
     TRY(cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
     for (int threads = limit ? MIN(limit, most) : most, blocks = 0; threads > 0;
          threads = (threads - 1) / WARP_THREADS * WARP_THREADS) {

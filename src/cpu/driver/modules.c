@@ -1,6 +1,6 @@
 #include "cpu/driver/modules.h"
 
-#include "cpu/driver/ptx.h"
+#include "cpu/driver/library.h"
 #include "cpu/driver/work/stream.h"
 #include "cubin/fatbin.h"
 
@@ -8,18 +8,17 @@
 #include <stdlib.h>
 
 typedef struct {
-    const void *image;
-    size_t size; /* 0 if it is not known */
+    ImageSource source;
     CodeKind kind;
     Bytes code;
 } Choice;
 
-static CodeEntries entries_of(Job *job, const Choice *choice)
+static CodeEntries entries_of(Job *job, ImageSource source)
 {
-    if (!choice->size)
-        return code_in_image(job, choice->image);
+    if (!source.size)
+        return code_in_image(job, source.image);
     /* A file may be cut off, so only text is read without regard to its size. */
-    Bytes file = {choice->image, choice->size};
+    Bytes file = {source.image, source.size};
     CodeEntries entries = code_in_file(job, file);
     if (!entries.count && !memchr(file.data, 0, file.size))
         *VEC_ADD(job, &entries) = (CodeEntry){CODE_PTX, .stored = file, .plain_size = file.size};
@@ -29,7 +28,7 @@ static CodeEntries entries_of(Job *job, const Choice *choice)
 static void choose(Job *job, void *argument)
 {
     Choice *choice = argument;
-    CodeEntries entries = entries_of(job, choice);
+    CodeEntries entries = entries_of(job, choice->source);
     CodeTarget target = device_target();
     const CodeEntry *best = code_choose(&entries, target);
     const char *found = "";
@@ -58,8 +57,9 @@ static CUresult refuse(const Failure *failure)
                                                      : CUDA_ERROR_INVALID_IMAGE;
 }
 
-static CUresult link_image(Module **loaded, Choice choice, const PtxOptions *options)
+CUresult image_link(Module **loaded, ImageSource source, const PtxOptions *options)
 {
+    Choice choice = {source};
     Job job = {0};
     Bytes compiled = {0};
     CUresult result = job_try(&job, choose, &choice) ? CUDA_SUCCESS : refuse(&job.failure);
@@ -74,31 +74,38 @@ static CUresult link_image(Module **loaded, Choice choice, const PtxOptions *opt
     return result;
 }
 
-static CUresult load(CUmodule *handle, Choice choice, PtxOptions options)
+CUmodule module_handle_new(Module *loaded, CUcontext context)
 {
-    VALID(handle && choice.image);
+    CUmodule module = object_new(OBJECT_MODULE, sizeof *module);
+    *module = (struct CUmod_st){module->object, context, context ? context->modules : NULL, loaded};
+    if (context)
+        context->modules = module;
+    return module;
+}
+
+static CUresult load(CUmodule *handle, ImageSource source, PtxOptions options)
+{
+    VALID(handle && source.image);
     LOCKED;
     CUcontext context;
     TRY(context_usable(&context));
     Module *loaded = NULL;
     state_unlock();
-    CUresult result = link_image(&loaded, choice, &options);
+    CUresult result = image_link(&loaded, source, &options);
     state_lock();
     TRY(result);
     if ((result = context_resolve(&context))) {
         module_unload(loaded);
         return result;
     }
-    CUmodule module = object_new(OBJECT_MODULE, sizeof *module);
-    *module = (struct CUmod_st){module->object, context, context->modules, loaded};
-    *handle = context->modules = module;
+    *handle = module_handle_new(loaded, context);
     return CUDA_SUCCESS;
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *names, void **values)
 {
-    return load(module, (Choice){image}, ptx_options(count, names, values));
+    return load(module, (ImageSource){image}, ptx_options(count, names, values));
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
@@ -116,9 +123,9 @@ CUresult cuModuleLoad(CUmodule *module, const char *path)
     VALID(path);
     Bytes file = read_whole_file(path);
     REQUIRE(file.data, CUDA_ERROR_FILE_NOT_FOUND);
-    CUresult result = file.size
-                          ? load(module, (Choice){file.data, file.size}, ptx_options(0, NULL, NULL))
-                          : CUDA_ERROR_INVALID_IMAGE;
+    CUresult result =
+        file.size ? load(module, (ImageSource){file.data, file.size}, ptx_options(0, NULL, NULL))
+                  : CUDA_ERROR_INVALID_IMAGE;
     free((void *)file.data);
     return result;
 }
@@ -130,8 +137,16 @@ static int by_code(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void destroy(CUmodule module)
+void module_handle_delete(CUmodule module)
 {
+    if (module->context) {
+        CUmodule *link = &module->context->modules;
+        while (*link != module)
+            link = &(*link)->next;
+        *link = module->next;
+    }
+    if (module->library)
+        library_forget_module(module);
     for (CUfunction function = module->functions, next; function; function = next) {
         next = function->next;
         tdelete(function, &module->by_code, by_code);
@@ -143,38 +158,60 @@ static void destroy(CUmodule module)
 
 void modules_destroy(CUcontext context)
 {
-    for (CUmodule module; (module = context->modules);) {
-        context->modules = module->next;
-        destroy(module);
-    }
+    while (context->modules)
+        module_handle_delete(context->modules);
 }
 
 CUresult cuModuleUnload(CUmodule module)
 {
     LOCKED;
     REQUIRE(object_is(module, OBJECT_MODULE) && module->context->active, CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(!module->library, CUDA_ERROR_NOT_PERMITTED);
     streams_drain(module->context);
     REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
-    CUmodule *link = &module->context->modules;
-    while (*link != module)
-        link = &(*link)->next;
-    *link = module->next;
-    destroy(module);
+    module_handle_delete(module);
     return CUDA_SUCCESS;
 }
 
-CUresult cuModuleGetFunction(CUfunction *handle, CUmodule module, const char *name)
+CUresult module_handle_function(CUfunction *function, CUmodule module, const char *name)
 {
-    LOCKED;
-    VALID(handle && name);
-    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
     const Function *code = module_function(module->loaded, name);
     REQUIRE(code, CUDA_ERROR_NOT_FOUND);
     CUfunction *known = tfind(&(struct CUfunc_st){.code = code}, &module->by_code, by_code);
-    if (!known)
+    if (!known) {
         known = tsearch(function_handle_new(module, code), &module->by_code, by_code);
-    REQUIRE(known, CUDA_ERROR_OUT_OF_MEMORY);
-    *handle = *known;
+        REQUIRE(known, CUDA_ERROR_OUT_OF_MEMORY);
+        if (module->library)
+            library_settle_function(*known);
+    }
+    *function = *known;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    LOCKED;
+    VALID(function && name);
+    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
+    return module_handle_function(function, module, name);
+}
+
+CUresult cuModuleGetFunctionCount(unsigned *count, CUmodule module)
+{
+    LOCKED;
+    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
+    return ANSWER(count, (unsigned)module_cubin(module->loaded)->kernels.count);
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned room, CUmodule module)
+{
+    LOCKED;
+    VALID(functions);
+    REQUIRE(object_is(module, OBJECT_MODULE), CUDA_ERROR_INVALID_HANDLE);
+    const Cubin *cubin = module_cubin(module->loaded);
+    for (size_t i = 0; i < MIN(room, cubin->kernels.count); i++)
+        TRY(module_handle_function(&functions[i], module,
+                                   cubin->symbols.items[cubin->kernels.items[i]].name));
     return CUDA_SUCCESS;
 }
 
@@ -206,21 +243,4 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 {
     return ANSWER(mode, CU_MODULE_EAGER_LOADING);
-}
-
-/* No library can be loaded, so no handle is a library's kernel. */
-
-CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel)
-{
-    return library && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
-{
-    return function && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuKernelGetName(const char **name, CUkernel kernel)
-{
-    return name && kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
 }

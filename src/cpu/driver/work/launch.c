@@ -1,6 +1,6 @@
 /* Kernel launches. */
+#include "cpu/driver/library.h"
 #include "cpu/driver/marks.h"
-#include "cpu/driver/modules.h"
 #include "cpu/driver/presence.h"
 #include "cpu/driver/work/stream.h"
 
@@ -64,9 +64,10 @@ CUresult kernel_operation(Operation *operation, const CUDA_KERNEL_NODE_PARAMS *p
                           bool cooperative)
 {
     VALID(params && !(params->kernelParams && params->extra));
-    REQUIRE(object_is(params->func, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
-    KernelCall call = {params->func,
-                       params->func->object.id,
+    CUfunction function = params->func ? params->func : (CUfunction)params->kern;
+    TRY(function_resolve(&function, params->func ? NULL : params->ctx));
+    KernelCall call = {function,
+                       function->object.id,
                        {params->gridDimX, params->gridDimY, params->gridDimZ},
                        {params->blockDimX, params->blockDimY, params->blockDimZ},
                        params->sharedMemBytes,
@@ -143,9 +144,8 @@ static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, bool coo
 {
     LOCKED;
     TRY(stream_resolve(&stream));
-    REQUIRE(object_is(params.func, OBJECT_FUNCTION) &&
-                params.func->module->context == stream->context,
-            CUDA_ERROR_INVALID_HANDLE);
+    TRY(function_resolve(&params.func, stream->context));
+    REQUIRE(params.func->module->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
     Operation operation;
     TRY(kernel_operation(&operation, &params, cooperative));
     operation.kernel.mark = mark_of_kernel(0);
