@@ -280,3 +280,11 @@ class OptionChecks:
         run = scenario("waiting", "--exit-on-first-error")
         assert (run.status, run.coverage["checked"]) == (0, 2), run.text
         assert "went on past some launches before they were judged" in run.text
+
+    def test_a_graph_allocates_and_poisons_in_each_replay(self, journal):
+        run, at, notes = journal("graph_allocations", "--poison")
+        assert "first ffffffff\n" in run.out
+        steps = [note for note in notes[2:] if note["kind"] != "to_host"]
+        assert [n["kind"] for n in steps] == ["allocate", "copy", "launch", "copy", "free"] * 2
+        assert (steps[0]["address"], steps[0]["detail"]) == (at["scratch"], 1)
+        assert steps[2]["pointers"] == [at["scratch"]]

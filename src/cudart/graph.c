@@ -5,6 +5,7 @@
 #define SAME_LAYOUT(runtime, driver) _Static_assert(sizeof(runtime) == sizeof(driver), #runtime)
 SAME_LAYOUT(struct cudaMemsetParams, CUDA_MEMSET_NODE_PARAMS);
 SAME_LAYOUT(struct cudaHostNodeParams, CUDA_HOST_NODE_PARAMS);
+SAME_LAYOUT(struct cudaMemAllocNodeParams, CUDA_MEM_ALLOC_NODE_PARAMS);
 SAME_LAYOUT(cudaGraphEdgeData, CUgraphEdgeData);
 SAME_LAYOUT(cudaGraphExecUpdateResultInfo, CUgraphExecUpdateResultInfo);
 
@@ -118,6 +119,31 @@ cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *node, cudaGraph_t graph,
 {
     return IN_CONTEXT(cuGraphAddHostNode, node, graph, after, count,
                       (const CUDA_HOST_NODE_PARAMS *)params);
+}
+
+cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                     const cudaGraphNode_t *after, size_t count,
+                                     struct cudaMemAllocNodeParams *params)
+{
+    return IN_CONTEXT(cuGraphAddMemAllocNode, node, graph, after, count,
+                      (CUDA_MEM_ALLOC_NODE_PARAMS *)params);
+}
+
+cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node,
+                                           struct cudaMemAllocNodeParams *params)
+{
+    return IN_CONTEXT(cuGraphMemAllocNodeGetParams, node, (CUDA_MEM_ALLOC_NODE_PARAMS *)params);
+}
+
+cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                    const cudaGraphNode_t *after, size_t count, void *pointer)
+{
+    return IN_CONTEXT(cuGraphAddMemFreeNode, node, graph, after, count, device_address(pointer));
+}
+
+cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *pointer)
+{
+    return IN_CONTEXT(cuGraphMemFreeNodeGetParams, node, pointer);
 }
 
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *node, cudaGraph_t graph,

@@ -109,6 +109,12 @@ cudaError_t cudaMallocAsync_ptsz(void **pointer, size_t size, cudaStream_t strea
     return cudaMallocAsync(pointer, size, own(stream));
 }
 
+cudaError_t cudaMallocFromPoolAsync_ptsz(void **pointer, size_t size, cudaMemPool_t pool,
+                                         cudaStream_t stream)
+{
+    return cudaMallocFromPoolAsync(pointer, size, pool, own(stream));
+}
+
 cudaError_t cudaFreeAsync_ptsz(void *pointer, cudaStream_t stream)
 {
     return cudaFreeAsync(pointer, own(stream));

@@ -17,14 +17,6 @@ class TestOptions(OptionChecks):
     def device(self, programs):
         return ["--device=gpu"], programs
 
-    def test_a_graph_allocates_and_poisons_in_each_replay(self, journal):
-        run, at, notes = journal("graph_allocations", "--poison")
-        assert "first ffffffff\n" in run.out
-        steps = [note for note in notes[2:] if note["kind"] != "to_host"]
-        assert [n["kind"] for n in steps] == ["allocate", "copy", "launch", "copy", "free"] * 2
-        assert (steps[0]["address"], steps[0]["detail"]) == (at["scratch"], 1)
-        assert steps[2]["pointers"] == [at["scratch"]]
-
     def test_a_node_that_cannot_be_switched_is_unchecked(self, scenario):
         run = scenario("lost_node", "--launch-skip=2")
         assert (run.status, run.out) == (0, scenario("lost_node", tool="none").out)

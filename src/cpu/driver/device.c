@@ -54,6 +54,7 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     IS(MANAGED_MEMORY, 1),
     IS(CONCURRENT_MANAGED_ACCESS, 1),
     IS(MEMORY_POOLS_SUPPORTED, 1),
+    IS(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1),
     IS(CAN_USE_64_BIT_STREAM_MEM_OPS, 1),
 };
 
@@ -61,6 +62,14 @@ CUresult device_check(CUdevice device)
 {
     REQUIRE(initialized, CUDA_ERROR_NOT_INITIALIZED);
     return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult location_check(CUmemLocation location)
+{
+    VALID(location.type != CU_MEM_LOCATION_TYPE_INVALID);
+    if (location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return not_supported("virtual memory or pools on the host");
+    return device_check(location.id);
 }
 
 CodeTarget device_target(void)

@@ -18,5 +18,6 @@ enum {
 
 /* These need no lock. */
 CUresult device_check(CUdevice device);
+CUresult location_check(CUmemLocation location);
 CodeTarget device_target(void);
 size_t device_memory_size(void);

@@ -1,5 +1,8 @@
 #include "cpu/driver/memory/allocation.h"
 
+#include "cpu/driver/memory/graph_memory.h"
+#include "cpu/driver/memory/pool.h"
+#include "cpu/driver/memory/virtual.h"
 #include "cpu/driver/work/stream.h"
 #include "cpu/memory.h"
 
@@ -9,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-    GAP = 4096, /* after each allocation, so that an overrun does not land in the next */
     PITCH_ALIGNMENT = 512,
 };
 
@@ -34,13 +36,43 @@ Allocation *allocation_find(uint64_t address)
 bool range_is_on_device(uint64_t start, uint64_t size)
 {
     Region region = memory_find(start);
-    return region.size && size <= region.size - (start - region.start);
+    while (region.size && size > region.start + region.size - start && address_is_reserved(start)) {
+        size -= region.start + region.size - start;
+        start = region.start + region.size;
+        region = address_is_reserved(start) ? memory_find(start) : (Region){0};
+    }
+    return region.size && size <= region.start + region.size - start;
+}
+
+bool range_will_be_on_device(uint64_t start, uint64_t size)
+{
+    const GraphMemory *memory = graph_memory_find(start);
+    return memory ? size <= memory->params.dptr + memory->params.bytesize - start
+                  : range_is_on_device(start, size);
+}
+
+bool device_memory_take(size_t size)
+{
+    if (size > device_memory_size() - device_bytes)
+        return false;
+    device_bytes += size;
+    return true;
+}
+
+void device_memory_give(size_t size)
+{
+    device_bytes -= size;
+}
+
+static size_t device_bytes_of(const Allocation *allocation)
+{
+    return allocation->kind == ALLOCATED_DEVICE && !allocation->is_borrowed ? allocation->size : 0;
 }
 
 bool range_is_mapped(uint64_t start, uint64_t size)
 {
     uint64_t offset = start % (uint64_t)sysconf(_SC_PAGESIZE);
-    return start && size <= PTRDIFF_MAX &&
+    return start && size <= PTRDIFF_MAX && !address_is_reserved(start) &&
            !msync((void *)(start - offset), offset + size, MS_ASYNC);
 }
 
@@ -61,8 +93,16 @@ static bool add(Allocation wanted)
     if (all)
         all->link = &allocation->next;
     all = allocation;
-    device_bytes += wanted.kind == ALLOCATED_DEVICE ? wanted.size : 0;
+    device_bytes += device_bytes_of(allocation);
+    if (allocation->pool)
+        pool_take(allocation->pool, allocation->size);
     return true;
+}
+
+CUresult allocation_borrow(uint64_t start, uint64_t size, CUcontext context)
+{
+    Allocation wanted = {start, size, ALLOCATED_DEVICE, .context = context, .is_borrowed = true};
+    return add(wanted) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 void allocation_free(uint64_t start)
@@ -75,9 +115,11 @@ void allocation_free(uint64_t start)
     *allocation->link = allocation->next;
     if (allocation->next)
         allocation->next->link = allocation->link;
-    device_bytes -= allocation->kind == ALLOCATED_DEVICE ? allocation->size : 0;
-    if (allocation->kind != REGISTERED_HOST)
-        munmap((void *)start, allocation->size + GAP);
+    device_bytes -= device_bytes_of(allocation);
+    if (allocation->pool)
+        pool_give(allocation->pool, allocation->size);
+    if (allocation->kind != REGISTERED_HOST && !allocation->is_borrowed)
+        munmap((void *)start, allocation->size + ALLOCATION_GAP);
     free(allocation);
 }
 
@@ -88,21 +130,23 @@ void allocations_destroy(CUcontext context)
         if (allocation->context == context)
             allocation_free(allocation->start);
     }
+    graph_memory_forget(context);
 }
 
 /* Mapped apart from the heap, so that a stale pointer cannot reach the program's own data. */
-static CUresult allocate(CUdeviceptr *address, size_t size, AllocationKind kind, unsigned flags)
+static CUresult allocate(CUdeviceptr *address, size_t size, Allocation wanted)
 {
-    CUcontext context;
-    TRY(context_usable(&context));
+    TRY(context_usable(&wanted.context));
     VALID(address && size);
-    REQUIRE(size <= device_memory_size() - (kind == ALLOCATED_DEVICE ? device_bytes : 0),
+    REQUIRE(size <= device_memory_size() - (wanted.kind == ALLOCATED_DEVICE ? device_bytes : 0),
             CUDA_ERROR_OUT_OF_MEMORY);
-    void *start =
-        mmap(NULL, size + GAP, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *start = mmap(NULL, size + ALLOCATION_GAP, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(start != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
-    if (!add((Allocation){(uintptr_t)start, size, kind, flags, .context = context})) {
-        munmap(start, size + GAP);
+    wanted.start = (uintptr_t)start;
+    wanted.size = size;
+    if (!add(wanted)) {
+        munmap(start, size + ALLOCATION_GAP);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     *address = (uintptr_t)start;
@@ -112,7 +156,7 @@ static CUresult allocate(CUdeviceptr *address, size_t size, AllocationKind kind,
 static Allocation *freeable(uint64_t start, AllocationKind kind)
 {
     Allocation *allocation = allocation_find(start);
-    if (!allocation || allocation->start != start || allocation->doomed)
+    if (!allocation || allocation->start != start || allocation->doomed || allocation->is_borrowed)
         return NULL;
     bool is_managed = allocation->kind == ALLOCATED_MANAGED;
     return (is_managed ? ALLOCATED_DEVICE : allocation->kind) == kind ? allocation : NULL;
@@ -134,7 +178,7 @@ static CUresult free_when_idle(Allocation *allocation)
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
 {
     LOCKED;
-    return allocate(address, size, ALLOCATED_DEVICE, 0);
+    return allocate(address, size, (Allocation){.kind = ALLOCATED_DEVICE});
 }
 
 CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
@@ -152,32 +196,91 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
 {
     LOCKED;
     VALID(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
-    return allocate(address, size, ALLOCATED_MANAGED, flags);
+    return allocate(address, size, (Allocation){.kind = ALLOCATED_MANAGED, .flags = flags});
+}
+
+static CUresult free_graph_memory(CUdeviceptr address)
+{
+    CUcontext context = NULL;
+    Operation operation;
+    TRY(context_resolve(&context));
+    VALID(graph_memory_find(address)->is_claimed);
+    TRY(give_back_operation(&operation, address));
+    graph_memory_claim(operation.memory, false);
+    CUresult fault = streams_drain(context);
+    run_give_back_operation(&operation);
+    operation_release(&operation);
+    return fault;
 }
 
 CUresult cuMemFree(CUdeviceptr address)
 {
     LOCKED;
+    if (graph_memory_find(address))
+        return free_graph_memory(address);
     return address ? free_when_idle(freeable(address, ALLOCATED_DEVICE)) : CUDA_SUCCESS;
+}
+
+static CUresult capture_allocation(CUdeviceptr *address, size_t size, CUstream stream)
+{
+    CUDA_MEM_ALLOC_NODE_PARAMS params = {
+        .poolProps = {CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE}},
+        .bytesize = size};
+    Operation operation;
+    TRY(allocate_operation(&operation, &params));
+    TRY(stream_submit(stream, operation));
+    *address = params.dptr;
+    return CUDA_SUCCESS;
+}
+
+static CUresult allocate_in_order(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                  CUstream stream)
+{
+    LOCKED;
+    VALID(address);
+    TRY(stream_resolve(&stream));
+    TRY(pool_resolve(&pool, stream->capture ? 0 : size));
+    *address = 0;
+    if (!size)
+        return CUDA_SUCCESS;
+    return stream->capture
+               ? capture_allocation(address, size, stream)
+               : allocate(address, size, (Allocation){.kind = ALLOCATED_DEVICE, .pool = pool});
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 {
-    LOCKED;
-    TRY(stream_resolve(&stream));
-    if (stream->capture)
-        return not_supported("cuMemAllocAsync during a capture");
-    return size ? allocate(address, size, ALLOCATED_DEVICE, 0) : ANSWER(address, 0);
+    return allocate_in_order(address, size, NULL, stream);
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                 CUstream stream)
+{
+    VALID(pool);
+    return allocate_in_order(address, size, pool, stream);
+}
+
+/* Only what a graph has allocated can be freed by one. */
+static CUresult free_graph_memory_in_order(CUdeviceptr address, CUstream stream)
+{
+    GraphMemory *memory = graph_memory_find(address);
+    Operation operation;
+    VALID(memory && (stream->capture || memory->is_claimed));
+    TRY(give_back_operation(&operation, address));
+    TRY(stream_submit(stream, operation));
+    if (!stream->capture)
+        graph_memory_claim(memory, false);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
     LOCKED;
     TRY(stream_resolve(&stream));
-    if (stream->capture)
-        return not_supported("cuMemFreeAsync during a capture");
     if (!address)
         return CUDA_SUCCESS;
+    if (stream->capture || graph_memory_find(address))
+        return free_graph_memory_in_order(address, stream);
     Allocation *allocation = freeable(address, ALLOCATED_DEVICE);
     VALID(allocation);
     TRY(stream_submit(stream, (Operation){DO_FREE, .freed = address}));
@@ -192,7 +295,7 @@ CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned flags)
     VALID(pointer && !(flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP |
                                  CU_MEMHOSTALLOC_WRITECOMBINED)));
     if (size)
-        TRY(allocate(&address, size, ALLOCATED_HOST, flags));
+        TRY(allocate(&address, size, (Allocation){.kind = ALLOCATED_HOST, .flags = flags}));
     *pointer = (void *)address;
     return CUDA_SUCCESS;
 }

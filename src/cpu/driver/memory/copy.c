@@ -66,14 +66,14 @@ static CUresult locate(Span *span, Side side, const CUDA_MEMCPY3D *copy)
           offset_of(span, side.x, side.y, side.z, &span->start) &&
           !__builtin_add_overflow(span->start, side.base, &span->start) &&
           offset_of(span, copy->WidthInBytes, copy->Height - 1, copy->Depth - 1, &span->size));
-    span->pageable = side.type != CU_MEMORYTYPE_DEVICE && !range_is_on_device(span->start, 1);
+    span->pageable = side.type != CU_MEMORYTYPE_DEVICE && !range_will_be_on_device(span->start, 1);
     /* Host memory may be registered in part. */
     bool may_be_host = side.type != CU_MEMORYTYPE_DEVICE;
     const Allocation *first = allocation_find(span->start);
     if (may_be_host && first && first->kind == REGISTERED_HOST)
         span->pageable = !range_is_on_device(span->start, span->size);
     VALID(span->pageable ? range_is_mapped(span->start, span->size)
-                         : range_is_on_device(span->start, span->size));
+                         : range_will_be_on_device(span->start, span->size));
     return CUDA_SUCCESS;
 }
 
@@ -88,14 +88,20 @@ CUresult copy_operation(Operation *operation, const CUDA_MEMCPY3D *copy)
     return CUDA_SUCCESS;
 }
 
+static bool is_there(Span *span, Side side, const CUDA_MEMCPY3D *copy)
+{
+    return !locate(span, side, copy) &&
+           (span->pageable || range_is_on_device(span->start, span->size));
+}
+
 CUresult run_copy_operation(const Operation *operation)
 {
     const CUDA_MEMCPY3D *copy = &operation->copy;
     if (is_empty(copy))
         return CUDA_SUCCESS;
     Span from = {(uintptr_t)operation->data}, to = {0};
-    if (locate(&to, destination_of(copy), copy) ||
-        (!operation->data && locate(&from, source_of(copy), copy))) {
+    if (!is_there(&to, destination_of(copy), copy) ||
+        (!operation->data && !is_there(&from, source_of(copy), copy))) {
         tell_user("a copy uses memory that was freed before it ran");
         return CUDA_ERROR_ILLEGAL_ADDRESS;
     }

@@ -12,7 +12,7 @@ static bool fits(const CUDA_MEMSET_NODE_PARAMS *fill)
     return !__builtin_mul_overflow(fill->width, fill->elementSize, &row) &&
            (fill->height == 1 || fill->pitch >= row) &&
            !__builtin_mul_overflow(fill->height - 1, fill->pitch, &size) &&
-           !__builtin_add_overflow(size, row, &size) && range_is_on_device(fill->dst, size);
+           !__builtin_add_overflow(size, row, &size) && range_will_be_on_device(fill->dst, size);
 }
 
 CUresult fill_operation(Operation *operation, const CUDA_MEMSET_NODE_PARAMS *fill)
@@ -34,7 +34,7 @@ static void fill_row(uint8_t *row, const CUDA_MEMSET_NODE_PARAMS *fill)
 CUresult run_fill_operation(const Operation *operation)
 {
     const CUDA_MEMSET_NODE_PARAMS *fill = &operation->fill;
-    if (!fits(fill)) {
+    if (!fits(fill) || (fill->width && fill->height && !range_is_on_device(fill->dst, 1))) {
         tell_user("a memset uses memory that was freed before it ran");
         return CUDA_ERROR_ILLEGAL_ADDRESS;
     }

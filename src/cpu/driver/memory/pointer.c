@@ -1,5 +1,6 @@
 /* Questions and hints about an address. */
 #include "cpu/driver/memory/allocation.h"
+#include "cpu/driver/memory/graph_memory.h"
 #include "cpu/driver/work/stream.h"
 #include "cpu/memory.h"
 
@@ -11,6 +12,10 @@ static Allocation describe(uint64_t address)
     const Allocation *known = allocation_find(address);
     if (known)
         return *known;
+    const GraphMemory *planned = graph_memory_find(address);
+    if (planned)
+        return (Allocation){planned->params.dptr, planned->params.bytesize, ALLOCATED_DEVICE,
+                            .context = planned->context};
     Region variable = memory_find(address);
     if (!variable.size)
         return (Allocation){0};

@@ -99,6 +99,10 @@ CUgraphNodeType node_type(CUgraphNode node)
         return CU_GRAPH_NODE_TYPE_MEMSET;
     case DO_HOST_FUNCTION:
         return CU_GRAPH_NODE_TYPE_HOST;
+    case DO_ALLOCATE:
+        return CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+    case DO_GIVE_BACK:
+        return CU_GRAPH_NODE_TYPE_MEM_FREE;
     default:
         return node->child ? CU_GRAPH_NODE_TYPE_GRAPH : CU_GRAPH_NODE_TYPE_EMPTY;
     }
@@ -107,6 +111,15 @@ CUgraphNodeType node_type(CUgraphNode node)
 bool node_is(CUgraphNode node, CUgraphNodeType type)
 {
     return object_is(node, OBJECT_NODE) && node_type(node) == type;
+}
+
+bool graph_has_memory_nodes(CUgraph graph)
+{
+    VEC_EACH (node, &graph->nodes) {
+        if ((*node)->operation.memory)
+            return true;
+    }
+    return false;
 }
 
 CUgraphNode graph_find_clone(CUgraph clone, CUgraphNode original)
@@ -132,6 +145,7 @@ CUresult cuGraphClone(CUgraph *clone, CUgraph graph)
 {
     LOCKED;
     VALID(object_is(graph, OBJECT_GRAPH));
+    REQUIRE(!graph_has_memory_nodes(graph), CUDA_ERROR_NOT_SUPPORTED);
     return ANSWER(clone, graph_clone(graph));
 }
 

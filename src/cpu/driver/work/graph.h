@@ -43,5 +43,8 @@ void node_replace(CUgraphNode node, Operation operation);
 CUgraphNodeType node_type(CUgraphNode node);
 bool node_is(CUgraphNode node, CUgraphNodeType type);
 
+/* CUDA lets such a graph be neither cloned nor made a child. */
+bool graph_has_memory_nodes(CUgraph graph);
+
 /* The node of `clone`, or of a graph within it, that was made from `original`. Null if none. */
 CUgraphNode graph_find_clone(CUgraph clone, CUgraphNode original);

@@ -1,5 +1,6 @@
 /* Executable graphs. Each is a clone, whose nodes a launch queues one after another. */
 #include "cpu/driver/marks.h"
+#include "cpu/driver/memory/graph_memory.h"
 #include "cpu/driver/work/stream.h"
 
 #include <stdlib.h>
@@ -107,6 +108,22 @@ static size_t mark_kernels(CUgraph graph, size_t before)
     return before;
 }
 
+/* What an earlier launch allocated must have been freed, unless the launch is to do that. */
+static CUresult claim_memory(CUgraphExec exec)
+{
+    bool frees_first = exec->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    VEC_EACH (node, &exec->order) {
+        const Operation *operation = &(*node)->operation;
+        VALID(operation->kind != DO_ALLOCATE || frees_first || !operation->memory->is_claimed);
+    }
+    VEC_EACH (node, &exec->order) {
+        const Operation *operation = &(*node)->operation;
+        if (operation->memory)
+            graph_memory_claim(operation->memory, operation->kind == DO_ALLOCATE);
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
     LOCKED;
@@ -115,6 +132,7 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
     TRY(stream->context->fault);
     TRY(capture_check(stream));
     TRY(capture_forbid(stream));
+    TRY(claim_memory(exec));
     TRY(queue_add(stream, (Operation){0}, exec->last));
     mark_kernels(exec->graph, 0);
     VEC_EACH (node, &exec->order) {

@@ -1,4 +1,5 @@
 /* Each kind of node: adding one, and its parameters. */
+#include "cpu/driver/memory/graph_memory.h"
 #include "cpu/driver/modules.h"
 #include "cpu/driver/work/graph.h"
 
@@ -34,6 +35,7 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgrap
 {
     LOCKED;
     VALID(object_is(child, OBJECT_GRAPH) && child != graph);
+    REQUIRE(!graph_has_memory_nodes(child), CUDA_ERROR_NOT_SUPPORTED);
     TRY(check_place(node, graph, after, count));
     CUgraph clone = graph_clone(child);
     clone->is_borrowed = true;
@@ -135,6 +137,38 @@ CUresult cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode 
     Operation operation;
     TRY(host_operation(&operation, params));
     return add(node, graph, after, count, operation);
+}
+
+CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                                size_t count, CUDA_MEM_ALLOC_NODE_PARAMS *params)
+{
+    LOCKED;
+    Operation operation;
+    TRY(allocate_operation(&operation, params));
+    return add(node, graph, after, count, operation);
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *params)
+{
+    LOCKED;
+    VALID(node_is(node, CU_GRAPH_NODE_TYPE_MEM_ALLOC));
+    return ANSWER(params, node->operation.memory->params);
+}
+
+CUresult cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                               size_t count, CUdeviceptr address)
+{
+    LOCKED;
+    Operation operation;
+    TRY(give_back_operation(&operation, address));
+    return add(node, graph, after, count, operation);
+}
+
+CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address)
+{
+    LOCKED;
+    VALID(node_is(node, CU_GRAPH_NODE_TYPE_MEM_FREE));
+    return ANSWER(address, node->operation.memory->params.dptr);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */

@@ -1,6 +1,7 @@
 #include "cpu/driver/work/operation.h"
 
 #include "cpu/driver/memory/allocation.h"
+#include "cpu/driver/memory/graph_memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,16 @@ Operation operation_clone(const Operation *operation)
     Operation clone = *operation;
     if (clone.data)
         clone.data = memcpy(record_new(clone.data_size), operation->data, clone.data_size);
+    if (clone.memory)
+        clone.memory->users++;
     return clone;
 }
 
 void operation_release(Operation *operation)
 {
     free(operation->data);
+    if (operation->memory)
+        graph_memory_drop(operation->memory);
     *operation = (Operation){0};
 }
 
@@ -56,6 +61,11 @@ CUresult operation_run(const Operation *operation, CUcontext context)
         break;
     case DO_FREE:
         allocation_free(operation->freed);
+        break;
+    case DO_ALLOCATE:
+        return run_allocate_operation(operation, context);
+    case DO_GIVE_BACK:
+        run_give_back_operation(operation);
         break;
     case DO_NOTHING:
         break;

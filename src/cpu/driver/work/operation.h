@@ -12,7 +12,11 @@ typedef enum {
     DO_HOST_FUNCTION,
     DO_CALLBACK,
     DO_FREE,
+    DO_ALLOCATE, /* these two are for a graph's memory */
+    DO_GIVE_BACK,
 } OperationKind;
+
+typedef struct GraphMemory GraphMemory;
 
 typedef struct {
     CUfunction function;
@@ -39,7 +43,8 @@ typedef struct {
         StreamCallback callback;
         CUdeviceptr freed;
     };
-    uint8_t *data; /* owned: a kernel's packed parameters, or what a copy reads instead */
+    GraphMemory *memory; /* held */
+    uint8_t *data;       /* owned: a kernel's packed parameters, or what a copy reads instead */
     size_t data_size;
 } Operation;
 
