@@ -31,3 +31,9 @@ void cuWarpsanNoteRefusal(const char *feature)
              feature);
     log_publish_refusal(session_log(), text);
 }
+
+void cuWarpsanNoteObstacle(const char *text)
+{
+    if (session_active())
+        log_publish_refusal(session_log(), text);
+}

@@ -181,11 +181,16 @@ CUresult cuCtxGetCurrent(CUcontext *context)
     return ANSWER(context, top());
 }
 
-CUresult cuCtxGetDevice(CUdevice *device)
+CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext context)
 {
     LOCKED;
-    TRY(context_resolve(&(CUcontext){0}));
+    TRY(context_resolve(&context));
     return ANSWER(device, 0);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    return cuCtxGetDevice_v2(device, NULL);
 }
 
 CUresult cuCtxGetFlags(unsigned *flags)
@@ -210,13 +215,18 @@ CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version)
     return ANSWER(version, 3020);
 }
 
-CUresult cuCtxSynchronize(void)
+CUresult cuCtxSynchronize_v2(CUcontext context)
 {
     LOCKED;
-    CUcontext context;
-    TRY(context_usable(&context));
+    TRY(context_resolve(&context));
+    TRY(context->fault);
     TRY(captures_forbid(context));
     return streams_drain(context);
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    return cuCtxSynchronize_v2(NULL);
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit)

@@ -169,6 +169,13 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
     return ANSWER(context, stream->context);
 }
 
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green)
+{
+    if (green)
+        *green = NULL;
+    return cuStreamGetCtx(stream, context ? context : &(CUcontext){0});
+}
+
 CUresult cuStreamGetDevice(CUstream stream, CUdevice *device)
 {
     LOCKED;
