@@ -270,8 +270,10 @@ static Fault run_grid(const Grid *grid)
     Launch launch = {
         .grid = grid,
         .threads = grid->block[0] * grid->block[1] * grid->block[2],
+        /* The compiler may widen a load of the last words to 16 bytes. */
         .shared_size = function->kernel->arch->reserved_shared +
-                       (uint32_t)align_up(function->shared_size, 16) + grid->dynamic_shared,
+                       (uint32_t)align_up(function->shared_size, 16) +
+                       (uint32_t)align_up(grid->dynamic_shared, 16),
         .stack_size = (uint32_t)align_up(
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],

@@ -112,6 +112,43 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
     running(warp)->block->polled |= step->options[OPTION_MODE] >= ATOMIC_EXCHANGE;
 }
 
+/* A vector of floats is atomic only element by element, so each word is added on its own. */
+static void add_vector(Warp *warp, const Step *step, uint32_t mask)
+{
+    const Operand *place = insn_operand(&step->insn, OPERAND_ADDRESS);
+    unsigned words = step->options[OPTION_SIZE] / 4;
+    uint8_t *pointers[LANES];
+    Lanes results[4] = {0};
+    find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
+    Access access = begin_access(warp, step, ACCESS_UPDATE, mask, pointers);
+    uint32_t changed = 0;
+    EACH_ACTIVE (i, mask) {
+        for (unsigned word = 0; word < words; word++) {
+            uint64_t value = pair_of(warp, place + 1, word, i, 4);
+            uint32_t *old = &results[word].lane[i], sum;
+            do
+                sum = (uint32_t)add_in(step->options[OPTION_FORMAT], *old, value);
+            while (!atomic_compare_exchange_weak((_Atomic uint32_t *)pointers[i] + word, old, sum));
+            changed |= (uint32_t)(sum != *old) << i;
+        }
+    }
+    end_access(warp, access, changed);
+    if (place == step->insn.operands)
+        return;
+    for (unsigned word = 0; word < words; word++)
+        write_result(warp, place - 1, word, mask, &results[word]);
+    if (step->insn.operands[0].kind == OPERAND_PRED)
+        write_predicate(warp, &step->insn.operands[0], mask, ALL_LANES);
+}
+
+/* AS_UNSIGNED for anything but a vector of several words. */
+static Format vector_format(const Insn *insn)
+{
+    static const Format formats[] = {AS_F32, AS_F32, AS_F16, AS_F16, AS_BF16, AS_BF16, AS_UNSIGNED};
+    Format format = formats[WHICH(insn, "F32x2", "F32x4", "F16x4", "F16x8", "BF16x4", "BF16x8")];
+    return format == AS_F32 && insn_has(insn, "FTZ") ? AS_F32_FLUSHED : format;
+}
+
 Handler prepare_atomic(const Insn *insn, uint32_t *options)
 {
     static const Format formats[] = {AS_SIGNED, AS_SIGNED, AS_F32_FLUSHED, AS_F32,
@@ -123,6 +160,10 @@ Handler prepare_atomic(const Insn *insn, uint32_t *options)
     options[OPTION_MODE] = operation;
     options[OPTION_FORMAT] = formats[format];
     options[OPTION_SIZE] = 4 * words;
+    if (operation == ATOMIC_ADD && vector_format(insn) != AS_UNSIGNED) {
+        options[OPTION_FORMAT] = vector_format(insn);
+        return add_vector;
+    }
     bool plain_float = operation == ATOMIC_ADD && formats[format] != AS_UNSIGNED &&
                        (words == 1 || formats[format] == AS_F64);
     return operation == ATOMIC_UNKNOWN || words > 2 || (insn_has(insn, "RN") && !plain_float)
