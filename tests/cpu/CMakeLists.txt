@@ -26,6 +26,9 @@ cpu_program(options-per-thread "${gpu}/options.cu" ${shared} --default-stream pe
 # The RPATH leads to NVIDIA's runtime, and the stand-in must win.
 cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
   "-Xlinker=--disable-new-dtags,-rpath=${CUDA_ROOT}/lib64")
+cpu_program(driver_calls.cubin "${here}/driver_calls.cu" -cubin -arch=sm_${sm})
+cpu_program(ordered_memory "${here}/ordered_memory.cu" ${shared} "-I${gpu}")
+cpu_program(vector_atomics "${here}/vector_atomics.cu" ${shared} "-I${gpu}")
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
 cpu_program(origins "${here}/origins.cu" ${shared} "-I${gpu}")
@@ -50,6 +53,7 @@ cpu_program(places.cubin "${gpu}/places.cu" -cubin -arch=sm_${sm})
 
 set(example "${CMAKE_SOURCE_DIR}/examples/variance.cu")
 cpu_program(variance-static "${example}" ${code})
+cpu_program(libstatic_runtime.so "${here}/static_runtime.cu" ${code} -shared -Xcompiler -fPIC)
 cpu_program(variance-ptx "${example}" -gencode arch=compute_${sm},code=compute_${sm} -cudart shared)
 cpu_program(variance-ampere "${example}" -gencode arch=compute_80,code=sm_80 -cudart shared)
 set(turing -gencode arch=compute_75,code=sm_75 -cudart shared)
@@ -77,6 +81,10 @@ foreach(case ${CUDA_CASES})
   endif()
 endforeach()
 add_custom_target(cpu-programs ALL DEPENDS ${outputs})
+
+add_executable(driver-calls programs/driver_calls.c)
+target_include_directories(driver-calls SYSTEM PRIVATE "${CUDA_INCLUDE}")
+target_link_libraries(driver-calls PRIVATE warpsan-cpu)
 
 # A job of many ranks or many launches.
 nvcc_output("${PROGRAMS_DIR}/job.cubin" "${here}/job.cu" -cubin -arch=sm_${sm} -lineinfo)

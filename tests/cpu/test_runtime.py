@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from architectures import CHOSEN
 
 SOURCE = (Path(__file__).parent / "programs/runtime.cu").read_text().splitlines()
 STORE_LINE = 1 + [line.endswith("// fault store") for line in SOURCE].index(True)
@@ -21,6 +22,8 @@ STORE_LINE = 1 + [line.endswith("// fault store") for line in SOURCE].index(True
         "built_graph",
         "parameter_address",
         "lane_groups",
+        "library",
+        "widened_load",
     ],
 )
 def test_calls(on_cpu, scenario):
@@ -78,6 +81,13 @@ def test_a_program_that_cannot_run_is_told_the_way_out(on_cpu, program, options,
     run = on_cpu(program, options=["--error-exitcode=9", *options])
     assert run.status == 9
     assert way_out in run.text
+
+
+@pytest.mark.skipif(int(CHOSEN or 90) < 90, reason="vector atomics came with sm_90")
+@pytest.mark.parametrize("format", ["f32", "f16", "bf16"])
+def test_vector_atomics_equal_scalar_ones(checked_on_cpu, format):
+    sums, olds, vector_sums, vector_olds = checked_on_cpu("vector_atomics", format).out.splitlines()
+    assert (vector_sums, vector_olds) == (sums, olds)
 
 
 def test_ptx_gives_the_findings_of_sass(on_cpu):

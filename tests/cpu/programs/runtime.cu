@@ -237,6 +237,41 @@ void built_graph()
     OK(cudaGraphExecDestroy(exec) || cudaGraphDestroy(graph));
 }
 
+// It stores 7 through its one parameter.
+const char SEVEN[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
+                     ".visible .entry seven(.param .u64 at) {\n"
+                     ".reg .u64 x; ld.param.u64 x, [at]; st.u32 [x], 7; }\n";
+
+void library()
+{
+    Buffer<int> x(1);
+    void *arguments[] = {&x.data};
+    cudaLibrary_t loaded;
+    cudaKernel_t kernel;
+    int result = 0;
+    OK(cudaLibraryLoadData(&loaded, SEVEN, nullptr, nullptr, 0, nullptr, nullptr, 0));
+    OK(cudaLibraryGetKernel(&kernel, loaded, "seven"));
+    OK(cudaLaunchKernel((const void *)kernel, 1, 1, arguments, 0, nullptr));
+    OK(cudaMemcpy(&result, x.data, 4, cudaMemcpyDefault) || cudaLibraryUnload(loaded));
+    EXPECT(result == 7);
+}
+
+// The compiler reads these three words with one load of four.
+__global__ void sum_of_three(int *x)
+{
+    extern __shared__ __align__(16) int words[];
+    words[threadIdx.x] = x[threadIdx.x];
+    __syncthreads();
+    x[threadIdx.x] = words[0] + words[1] + words[2];
+}
+
+void widened_load()
+{
+    Buffer<int> x(3);
+    sum_of_three<<<1, 3, 3 * sizeof(int)>>>(x.data);
+    OK(cudaDeviceSynchronize());
+}
+
 void array()
 {
     cudaArray_t array;
@@ -252,5 +287,6 @@ int main(int argc, char **argv)
                          SCENARIO(host_memory), SCENARIO(errors), SCENARIO(properties),
                          SCENARIO(allocations), SCENARIO(pitched), SCENARIO(symbols),
                          SCENARIO(events), SCENARIO(built_graph), SCENARIO(array),
-                         SCENARIO(parameter_address), SCENARIO(lane_groups)});
+                         SCENARIO(parameter_address), SCENARIO(lane_groups), SCENARIO(library),
+                         SCENARIO(widened_load)});
 }

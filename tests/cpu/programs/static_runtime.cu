@@ -1,0 +1,5 @@
+// A library with NVIDIA's runtime linked into it.
+extern "C" int start()
+{
+    return cudaFree(nullptr);
+}
