@@ -50,7 +50,7 @@ demo: product
 	$(BUILD_TARGETS) example
 	"$(BUILD)/bin/warpsan" fp "$(BUILD)/variance"
 
-test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif
+test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif $(TOOLS)/triton
 	-@scripts/need-packages chromium-headless-shell
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
 	$(PYTEST) -n 3 -m "not long and not alone"
@@ -140,3 +140,7 @@ $(TOOLS)/sarif:
 # NVIDIA's disassembler is the tests' oracle. The product does not use it.
 $(TOOLS)/nvdisasm:
 	$(PIP_INSTALL) "$@" --no-deps 'nvidia-cuda-nvdisasm==13.2.*'
+
+# In a folder of its own, so that the other tests see the Triton that $(PYTHON) has, or none.
+$(TOOLS)/triton:
+	$(PIP_INSTALL) "$@" --no-deps --no-compile 'triton==3.6.*'
