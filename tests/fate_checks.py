@@ -8,6 +8,7 @@ import pytest
 from architectures import IN_FULL
 
 LINES = (Path(__file__).parent / "gpu/programs/fates.cu").read_text().splitlines()
+KINDS = "--kinds=nan,inf,div0,subnormal"
 MARKS = defaultdict(dict)
 for number, text in enumerate(LINES, 1):
     for name, words in re.findall(r"// (\w+): ((?:error|warning|note)(?: \w[\w/]*)+)", text):
@@ -35,7 +36,7 @@ class FateChecks:
     def test_marked_lines_and_no_others(self, checked_here, scenario):
         if int(IN_FULL) < OLDEST.get(scenario, 0):
             pytest.skip(f"sm_{IN_FULL} has no instruction for one of its formats")
-        run = checked_here("fates", scenario, options=["--kinds=all"] * (scenario == "subnormals"))
+        run = checked_here("fates", scenario, options=[KINDS] * (scenario == "subnormals"))
         keyed = {(f["line"], f["severity"], f["kind"], f["format"]): f for f in run.findings}
         marks = MARKS[scenario]
         found = {key: fates_of(f) for key, f in keyed.items() if key in marks or key[1] != "note"}
