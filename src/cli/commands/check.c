@@ -161,7 +161,7 @@ int command_check(Job *job, const Tool *tool, int argc, char **argv)
                 !findings_count(document, SEVERITY_WARNING);
 
     if (options.error_exitcode && forms_fail(document))
-        return options.error_exitcode;
+        return (int)options.error_exitcode;
     if (report.was_stopped)
         return EXIT_FAILURE;
     if (report.signal)

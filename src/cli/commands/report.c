@@ -206,7 +206,7 @@ static int merge_and_render(Job *job, Options *options)
     if (fflush(stdout) || ferror(stdout))
         WRONG_CALL(job, "cannot write the report: %s", strerror(errno));
     if (options->error_exitcode && forms_fail(document))
-        return options->error_exitcode;
+        return (int)options->error_exitcode;
     return saved ? 0 : EXIT_WRONG_CALL;
 }
 

@@ -364,7 +364,7 @@ static void find_saturation(const Examination *x, unsigned element)
     Number n = number_of(x, x->tag.operation == FP_PACK ? !element : 0, element);
     int exponent;
     double fraction = 2 * frexp(fp_saturating(x->tag.result), &exponent) - 1;
-    uint32_t bias = n.exponent / n.least_normal / 2;
+    uint32_t bias = (1U << fp_layouts[n.element.format].exponent_bits) / 2 - 1;
     uint32_t least = (uint32_t)((bias + (uint32_t)exponent - 1 + fraction) * n.least_normal);
     take_magnitude(x, x->temporary, n);
     compare_words(x, "ISETP.GE.U32.AND", x->temporary, imm(least), x->found);
