@@ -56,7 +56,8 @@ def named_tensors() -> Iterator[tuple[str, Any, bool]]:
 def unnamed_tensors(torch: Any, is_whole: bool) -> list[Any]:
     """No bytecode runs while all objects are held, and so no other thread, whose half-built tuples
     would break. The padding pushes the last of them out of tee's buffer."""
-    generations = map(gc.get_objects, [None] if is_whole else [0, 1])
+    ages: list[int | None] = [None] if is_whole else [0, 1]
+    generations = map(gc.get_objects, ages)
     objects, again = tee(chain(chain.from_iterable(generations), repeat(None, 256)))
     return list(compress(objects, map(operator.is_, map(type, again), repeat(torch.Tensor))))
 
