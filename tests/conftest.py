@@ -23,6 +23,7 @@ pytest.register_assert_rewrite(
     "option_checks",
     "port_checks",
     "screen_checks",
+    "verdicts",
 )
 
 ROOT = Path(__file__).parent.parent
@@ -93,6 +94,8 @@ def assert_saved_whole(command, path, words, text):
     first, second = (set(document["incomplete_reasons"]) for document in documents)
     if first < second <= first | {"missing-ranks", "idle-parts"}:  # it is judged as a whole job
         text, shown = (re.sub("; INCOMPLETE: .*\n$", "\n", each) for each in (text, shown))
+        said = r"^verdict: no errors or warnings.*\n.*\n\n|^  incomplete: .*\n"
+        text, shown = (re.sub(said, "", each, flags=re.MULTILINE) for each in (text, shown))
         for document in documents:
             del document["incomplete"], document["incomplete_reasons"]
     if "\\x" not in text:  # JSON cannot hold bytes that are not UTF-8

@@ -65,6 +65,9 @@ def job():
     stored = fate("memory", 21, 2)
     killed = fate("killed", 30, 3, by="max", link="allocation", operation="max(nan, 0)")
     own = {"rank": 5, "ranks": [5], "step": 17, "module": "layers.3.norm"}
+    tensor = {"name": "layers.3.norm.weight", "shape": [8, 4], "dtype": "float16", "index": [1, 2]}
+    calls = [place(12, function="twice(float)", inlined=True), place(30, function="square()")]
+    own |= {"op": "aten::mul", "tensor": tensor, "device_stack": calls}
     nan = {"kind": "nan", "title": "NaN", "value": "nan", "kernel": "normalise(float*)"}
     suspect = {"kernel": "ncclDevKernel_AllReduce", "launch": 4, "why": "unchecked"}
     came_from = {"what": "kernel", "text": "from another launch", "launches": [suspect]}

@@ -112,6 +112,8 @@ bool filters_pass(const Filters *filters, const char *symbol)
     for (uint32_t i = 0; i < filters->count; i++)
         included &= filters->items[i].excludes;
     try_name(filters, symbol, &included, &excluded);
+    if (static_symbol(symbol))
+        try_name(filters, static_symbol(symbol), &included, &excluded);
     char *plain = filters->count ? demangle_symbol(symbol) : NULL;
     if (plain) { /* as void f<int>(int *), as f<int> and as f */
         try_name(filters, plain, &included, &excluded);

@@ -101,9 +101,18 @@ def saved(command, tmp_path):
     return call
 
 
+def test_inlined_calls(run, built):
+    page = run("fp", built / "helpers", "measure")
+    names = ["maths::root<float> (inlined)", "length (inlined)", "measure"]
+    assert page.each("#f1 .device b") == names
+
+
 def test_fp(run, built):
     page = run("fp", "--histogram", "--flow", built / "half_group_sum")
     assert page.each("#verdict h2") == ["2 errors, 0 warnings"]
+    assert page.each("p.headline")[0].startswith("80000 overflowed f16")
+    assert page.each(".headline dt") == ["where", "line 18", "then", "usual remedy"]
+    assert page.each("dl.headline", "e.getBoundingClientRect().bottom")[0] < 400
     assert page.each("#f1 .picture > text") == [
         "launch 1: group_totals", "launch 2: remove_offset", "on the host",
     ]  # fmt: skip

@@ -12,6 +12,7 @@ from case_checks import (
     PYTHON_CASES,
     TRAINING_CASES,
 )
+from verdicts import assert_verdict_repairs, keep_report
 
 
 @pytest.fixture
@@ -57,7 +58,10 @@ def test_python_case(run_script, name):
 @pytest.mark.parametrize("name", TRAINING_CASES)
 def test_training_case(run_script, name):
     case = TRAINING_CASES[name]
-    case.check(run_script(case))
+    run = run_script(case)
+    keep_report(name, run.report)
+    case.check(run)
+    assert_verdict_repairs(name, run.text)
 
 
 @pytest.mark.parametrize("name", [name for name, case in TRAINING_CASES.items() if case.is_clean])

@@ -72,6 +72,17 @@ SourceLine code_source(Job *job, const LogHeader *log, Code *code, uint32_t site
     return *source;
 }
 
+DeviceStack code_stack(Job *job, const LogHeader *log, Code *code, uint32_t site)
+{
+    DeviceStack stack = {0};
+    const LineTable *table = open_lines(job, log, code);
+    for (size_t i = 0; table && i <= SITE_CALLERS; i++) {
+        CodePlace place = i ? code->sites[site].callers[i - 1] : code->sites[site].place;
+        line_table_add_frames(job, table, place.section, place.offset, &stack);
+    }
+    return stack;
+}
+
 const char *code_sass(Job *job, const LogHeader *log, Code *code, uint32_t site)
 {
     const LineTable *table = code->arch ? open_lines(job, log, code) : NULL;

@@ -28,6 +28,9 @@ const char *kernel_symbol(Job *job, const LogHeader *log, EntryId id);
 
 SourceLine code_source(Job *job, const LogHeader *log, Code *code, uint32_t site);
 
+/* The calls that lead from the kernel to the site, as far as they are known. */
+DeviceStack code_stack(Job *job, const LogHeader *log, Code *code, uint32_t site);
+
 /* The instructions around the site's, or null. */
 const char *code_sass(Job *job, const LogHeader *log, Code *code, uint32_t site);
 

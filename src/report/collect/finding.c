@@ -13,6 +13,7 @@ void finding_take_place(Finding *finding, Related place)
     finding->offset = place.offset;
     finding->instruction = place.instruction;
     finding->sass = place.sass;
+    finding->device_stack = place.device_stack;
 }
 
 static const char *link_name(Link link)
@@ -76,12 +77,19 @@ static json_t *provenance_json(const Provenance *from)
         "address", from->address ? json_sprintf("0x%" PRIx64, from->address) : json_null()));
 }
 
+static json_t *device_stack_json(const DeviceStack *stack)
+{
+    ARRAY_OF(frames, frame, stack, with_source(frame->source, json_pack("{so sb}",
+        "function", json_of_bytes(frame->function), "inlined", frame->is_inlined)));
+    return frames;
+}
+
 static json_t *related_json(const Related *place)
 {
-    return with_source(place->source, json_pack("{so so so so so}",
+    return with_source(place->source, json_pack("{so so so so so so}",
         "role", json_of_bytes(place->role), "text", json_of_bytes(place->text),
         "offset", json_of_count(place->offset), "instruction", json_of_bytes(place->instruction),
-        "sass", json_of_bytes(place->sass)));
+        "sass", json_of_bytes(place->sass), "device_stack", device_stack_json(&place->device_stack)));
 }
 
 /* A detail cannot replace a field that every finding has. */
@@ -91,6 +99,11 @@ static json_t *with_details(const Finding *f, json_t *object)
     field_set(object, "title", json_of_bytes(f->title));
     field_set(object, "details", told);
     field_set(object, "sass", json_of_bytes(f->sass));
+    field_set(object, "symbol", json_of_bytes(f->symbol));
+    field_set(object, "device_stack", device_stack_json(&f->device_stack));
+    for (const char *const *key = NAMES("op", "tensor"); *key; key++)
+        if (!json_object_get(object, *key))
+            field_set(object, *key, json_null());
     if (f->cost)
         field_set(object, "weight", json_real(f->cost));
     if (f->pools_places)

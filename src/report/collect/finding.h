@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/finding.h"
+#include "report/collect/source/lines.h"
 #include "report/document/callers.h"
 #include "report/document/suppress/suppress.h"
 
@@ -66,6 +67,7 @@ typedef struct {
     uint32_t offset;
     const char *instruction;
     const char *sass;
+    DeviceStack device_stack;
 } Related;
 
 /* A number among a finding's fields in JSON. */
@@ -81,6 +83,8 @@ typedef struct {
     const char *format; /* null if it is not about a value */
     Severity severity;
     const char *kernel;
+    const char *symbol; /* the kernel's; may be null */
+    DeviceStack device_stack;
     uint32_t pid;
     uint64_t launch, replay; /* replay is 0 outside graphs */
     uint32_t offset;

@@ -29,7 +29,8 @@ static Related read_place(const Reading *reading, const union FindingPart *part)
                      code_source(reading->job, reading->log, &code, 0),
                      site.place.offset,
                      code.arch ? code_instruction_text(reading->job, &code, 0) : NULL,
-                     code_sass(reading->job, reading->log, &code, 0)};
+                     code_sass(reading->job, reading->log, &code, 0),
+                     code_stack(reading->job, reading->log, &code, 0)};
     code_close(&code);
     return place;
 }
@@ -53,6 +54,7 @@ bool published_finding(const Reading *reading, EntryId id, Finding *finding)
                          title ? title : kind,
                          .severity = head.severity,
                          .kernel = symbol ? demangle(job, symbol) : "",
+                         .symbol = symbol,
                          .pid = head.pid,
                          .launch = head.launch,
                          .replay = head.replay,

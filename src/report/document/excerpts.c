@@ -28,6 +28,14 @@ static void want(Job *job, Stretches *wanted, const json_t *place, unsigned cont
                                           (uint64_t)source.line + context};
 }
 
+static void want_callers(Job *job, Stretches *wanted, const json_t *place)
+{
+    FIELD_EACH (frame, place, "device_stack") {
+        if (source_is_users(source_of(frame)))
+            want(job, wanted, frame, 0);
+    }
+}
+
 static Stretches wanted_by(Job *job, const json_t *document)
 {
     Stretches wanted = {0};
@@ -37,8 +45,11 @@ static Stretches wanted_by(Job *job, const json_t *document)
         want(job, &wanted, json_object_get(finding, "forward"), EXCERPT_CONTEXT);
         FIELD_EACH (fate, finding, "fates")
             want(job, &wanted, fate, EXCERPT_CONTEXT);
-        FIELD_EACH (place, finding, "related")
+        want_callers(job, &wanted, finding);
+        FIELD_EACH (place, finding, "related") {
             want(job, &wanted, place, EXCERPT_CONTEXT);
+            want_callers(job, &wanted, place);
+        }
         FIELD_EACH (frame, finding, "host_stack")
             want(job, &wanted, frame, 0);
     }

@@ -4,6 +4,7 @@
 #include "record/severity.h"
 #include "report/document/validate/schema.h"
 
+struct HeadlineDraft;
 struct Page;
 struct Reader;
 struct Sheet;
@@ -51,6 +52,7 @@ typedef struct {
     const ReportSection *const *sections;
     const RankRole *rank_roles;
     void (*upgrade_finding)(Job *job, json_t *finding); /* of a saved report, once it is valid */
+    void (*word_headline)(struct HeadlineDraft *draft); /* see report/render/headline.h */
 } ToolReport;
 
 /* Ends with null. */

@@ -2,6 +2,7 @@
 
 #include "report/document/tools.h"
 #include "report/render/assessment.h"
+#include "report/render/inlined.h"
 #include "report/render/trail.h"
 #include "report/render/uri.h"
 
@@ -132,10 +133,10 @@ static void add_steps(const Sarif *s, const json_t *finding, const Trail *trail,
     json_decref(flow);
 }
 
-static json_t *stacks(const Sarif *s, const json_t *finding)
+static json_t *stack_json(const Sarif *s, const json_t *place, const char *key, const char *title)
 {
     json_t *frames = json_array();
-    FIELD_EACH (frame, finding, "host_stack") {
+    FIELD_EACH (frame, place, key) {
         const char *object = field_text_or(frame, "object", NULL);
         if (frame_index < MOST_FRAMES)
             json_array_append_new(frames,
@@ -144,7 +145,30 @@ static json_t *stacks(const Sarif *s, const json_t *finding)
                                                      field_text_or(frame, "function", "?"), NULL),
                                             "module", object ? inert(s->job, object) : NULL));
     }
-    return json_pack("[{s{ss} so}]", "message", "text", "The host's stack", "frames", frames);
+    return json_pack("{so so}", "message", message(s->job, title), "frames", frames);
+}
+
+/* The schema allows no stack twice, so each needs a title of its own. */
+static void add_device_stack(const Sarif *s, json_t *all, const json_t *place, const char *title)
+{
+    if (field_length(place, "device_stack") > 1)
+        json_array_append_new(all, stack_json(s, place, "device_stack", title));
+}
+
+/* Null if there are none. */
+static json_t *stacks(const Sarif *s, const json_t *finding)
+{
+    json_t *all = job_json(s->job, json_array());
+    if (field_length(finding, "host_stack"))
+        json_array_append_new(all, stack_json(s, finding, "host_stack", "The host's stack"));
+    add_device_stack(s, all, finding, "The device's stack");
+    FIELD_EACH (place, finding, "related") {
+        if (place_index < MOST_STEPS)
+            add_device_stack(s, all, place,
+                             job_format(s->job, "The device's stack at related place %zu (%.100s)",
+                                        place_index + 1, field_text_or(place, "role", "related")));
+    }
+    return json_array_size(all) ? json_incref(all) : NULL;
 }
 
 static void add_sentence(Job *job, Buffer *text, const char *sentence)
@@ -163,6 +187,12 @@ static const char *result_text(Job *job, const json_t *finding, const Trail *tra
                  job_format(job, "%s%s%s%s%.1000s", finding_title(job, finding),
                             *kernel ? " in " : "", kernel, detail ? ": " : "",
                             detail ? detail : ""));
+    Phrases inlined = inlined_phrases(job, finding, finding, false);
+    VEC_EACH (phrase, &inlined)
+        add_sentence(job, &text, *phrase);
+    if (field_text(finding, "op"))
+        add_sentence(job, &text, job_format(job, "in operation %.200s", field_text(finding, "op")));
+    add_sentence(job, &text, tensor_text(job, finding));
     for (size_t i = 0; i < trail->count; i++) {
         const TrailStep *step = &trail->steps[i];
         const char *lead = step->kind != STEP_BIRTH ? ""
@@ -242,7 +272,7 @@ static json_t *result_json(const Sarif *s, const Causes *causes, size_t index)
         "message", message(s->job, result_text(s->job, finding, trail)),
         "locations", location(s, nearest_source(s, finding), field_text_or(finding, "kernel", NULL), NULL),
         "partialFingerprints", fingerprint(s, finding),
-        "stacks", field_length(finding, "host_stack") ? stacks(s, finding) : NULL,
+        "stacks", stacks(s, finding),
         "properties", properties(s->job, finding));
     /* clang-format on */
     add_steps(s, finding, trail, result);

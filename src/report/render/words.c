@@ -4,7 +4,7 @@
 #include "report/document/tools.h"
 
 enum {
-    LONGEST_NAME = 160
+    MOST_AXES = 8
 };
 
 void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
@@ -13,33 +13,6 @@ void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
         limit--;
     write_inert_part(out, text, MIN(length, limit));
     fputs(length > limit ? "..." : "", out);
-}
-
-void write_kernel(FILE *out, const char *name)
-{
-    if (!strncmp(name, "void ", 5))
-        name += 5;
-    size_t length = strlen(name);
-    int depth = 0;
-    for (size_t i = length; i-- > 1 && name[length - 1] == ')';) {
-        depth += (name[i] == ')') - (name[i] == '(');
-        if (!depth) {
-            length = i;
-            break;
-        }
-    }
-    write_shortened(out, name, length, LONGEST_NAME);
-}
-
-const char *kernel_label(Job *job, const json_t *object)
-{
-    char label[2048] = "";
-    FILE *out = fmemopen(label, sizeof label, "w");
-    if (!out)
-        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
-    write_kernel(out, field_text_or(object, "kernel", ""));
-    fclose(out);
-    return job_format(job, "%s", label);
 }
 
 const char *value_verb(const json_t *finding)
@@ -86,6 +59,49 @@ const char *operation_text(Job *job, const json_t *finding, const char *fallback
         operation && field_equals(finding, "value", "-inf") && !strstr(operation, "inf");
     return operation ? job_format(job, "%.400s%s", operation, hides_sign ? " gave -inf" : "")
                      : NULL;
+}
+
+static const char *axes_text(Job *job, const json_t *tensor, const char *key, const char *between)
+{
+    const char *text = "";
+    for (size_t i = 0; i < MIN(field_length(tensor, key), MOST_AXES); i++)
+        text = job_format(job, "%s%s%lu", text, i ? between : "",
+                          count_of(field_item(tensor, key, i)));
+    return field_length(tensor, key) > MOST_AXES ? job_format(job, "%s%s...", text, between) : text;
+}
+
+/* Such as "element [18, 7] of a 64x32 float32 tensor". */
+static const char *unnamed_element(Job *job, const json_t *tensor)
+{
+    const char *shape = axes_text(job, tensor, "shape", "x"), *dtype = field_text(tensor, "dtype");
+    const char *typed = dtype ? job_format(job, "%.40s tensor", dtype) : "tensor";
+    const char *whole = field_length(tensor, "shape") > 1 ? job_format(job, "a %s %s", shape, typed)
+                        : *shape ? job_format(job, "a %s of length %s", typed, shape)
+                                 : job_format(job, "a scalar %s", typed);
+    return field_length(tensor, "index")
+               ? job_format(job, "element [%s] of %s", axes_text(job, tensor, "index", ", "), whole)
+               : whole;
+}
+
+const char *tensor_text(Job *job, const json_t *finding)
+{
+    const json_t *tensor = json_object_get(finding, "tensor");
+    if (!json_is_object(tensor))
+        return NULL;
+    const char *name = field_text_or(tensor, "name", NULL), *text = unnamed_element(job, tensor);
+    bool has_index = field_length(tensor, "index");
+    if (name && has_index)
+        text = job_format(job, "%.300s[%s]", name, axes_text(job, tensor, "index", ", "));
+    else if (name)
+        text = job_format(job, "%.300s", name);
+    else if (has_index && field_count(finding, "step") &&
+             field_equals(json_object_get(finding, "came_from"), "what", "host-copy"))
+        text = job_format(job, "row %lu of the batch in step %lu, %s",
+                          count_of(field_item(tensor, "index", 0)), field_count(finding, "step"),
+                          text);
+    return job_format(job, "%s %s%s",
+                      field_is_given(finding, "came_from") ? "loaded from" : "first stored in",
+                      text, field_is_true(tensor, "inferred") ? " (inferred)" : "");
 }
 
 const char *pattern_text(Job *job, const json_t *pattern)

@@ -3,17 +3,12 @@
 
 #include "base/inert.h"
 #include "report/document/fields.h"
+#include "report/render/labels.h"
 
 #define INFERRED "inferred, not measured"
 
 /* Writes `length` bytes inert, or else `limit` of them and "...". */
 void write_shortened(FILE *out, const char *text, size_t length, size_t limit);
-
-/* Writes a kernel's name inert, without the return type and the parameters. */
-void write_kernel(FILE *out, const char *name);
-
-/* The same of the object's `kernel`, as a text; "" if it has none. */
-const char *kernel_label(Job *job, const json_t *object);
 
 /* Such as "born" or "loaded", for a finding about a value. */
 const char *value_verb(const json_t *finding);
@@ -26,6 +21,9 @@ const char *fate_text(Job *job, const json_t *fate);
 
 /* The operation that made a value, or else `fallback`, which may be null. */
 const char *operation_text(Job *job, const json_t *finding, const char *fallback);
+
+/* Such as "loaded from fc.weight[100, 3]". Null if the finding has no tensor. */
+const char *tensor_text(Job *job, const json_t *finding);
 
 /* A stress pattern in words. */
 const char *pattern_text(Job *job, const json_t *pattern);

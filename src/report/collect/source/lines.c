@@ -1,5 +1,6 @@
 #include "report/collect/source/lines.h"
 
+#include "base/demangle.h"
 #include "cubin/gcc.h"
 #include "cubin/line_image.h"
 
@@ -73,16 +74,24 @@ static Dwarf_Line *find_row(const Unit *unit, uint64_t address)
     return !ends && address_of(row) >> 32 == address >> 32 ? row : NULL;
 }
 
+static SourceLine source_of_row(Job *job, Dwarf_Line *row)
+{
+    const char *file = dwarf_linesrc(row, NULL, NULL);
+    int line = 0;
+    if (!file || dwarf_lineno(row, &line) || line <= 0)
+        return (SourceLine){0};
+    return (SourceLine){job_format(job, "%s", file), (unsigned)line};
+}
+
 SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, uint32_t offset)
 {
     SourceLine found = {0};
     VEC_EACH (unit, &table->units) {
         Dwarf_Line *row = find_row(unit, line_address(section, offset));
         for (int depth = 0; row && depth < DEEPEST_INLINING; depth++) {
-            const char *file = dwarf_linesrc(row, NULL, NULL);
-            int line = 0;
-            if (file && !dwarf_lineno(row, &line) && line > 0)
-                found = (SourceLine){job_format(job, "%s", file), (unsigned)line};
+            SourceLine source = source_of_row(job, row);
+            if (source.file)
+                found = source;
             if (source_is_users(found))
                 return found;
             row = dwarf_linecontext(unit->rows, row);
@@ -91,12 +100,11 @@ SourceLine line_table_find(Job *job, const LineTable *table, uint32_t section, u
     return found;
 }
 
-static Bytes find_code(const LineTable *table, uint32_t section)
+static Bytes find_section(const LineTable *table, uint32_t type, uint64_t address)
 {
     for (Elf_Scn *each = NULL; (each = elf_nextscn(table->elf, each));) {
         GElf_Shdr header; /* a copy, since a damaged image's own may be misaligned */
-        if (!gelf_getshdr(each, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
-            header.sh_addr != line_address(section, 0))
+        if (!gelf_getshdr(each, &header) || header.sh_type != type || header.sh_addr != address)
             continue;
         const Elf_Data *data = elf_rawdata(each, NULL);
         if (data && data->d_buf)
@@ -105,10 +113,52 @@ static Bytes find_code(const LineTable *table, uint32_t section)
     return (Bytes){0};
 }
 
+/* A kernel's range takes in the functions that were compiled into its section, so the smallest
+   range counts. Those have symbols of the form $kernel$function. */
+static const char *function_at(Job *job, const LineTable *table, uint64_t address)
+{
+    Bytes list = find_section(table, SECTION_OF_FUNCTIONS, 0);
+    const char *found = NULL;
+    FunctionRange range;
+    uint64_t least = UINT64_MAX;
+    for (size_t at = 0; at + sizeof range < list.size;) {
+        memcpy(&range, list.data + at, sizeof range);
+        const char *symbol = (const char *)list.data + at + sizeof range;
+        size_t length = strnlen(symbol, list.size - at - sizeof range);
+        if (address - range.address < range.size && range.size < least) {
+            found = job_format(job, "%.*s", (int)length, symbol);
+            least = range.size;
+        }
+        at += sizeof range + length + 1;
+    }
+    const char *second = found && *found == '$' ? strchr(found + 1, '$') : NULL;
+    return second ? second + 1 : found;
+}
+
+void line_table_add_frames(Job *job, const LineTable *table, uint32_t section, uint32_t offset,
+                           DeviceStack *stack)
+{
+    uint64_t address = line_address(section, offset);
+    VEC_EACH (unit, &table->units) {
+        Dwarf_Line *row = find_row(unit, address);
+        if (!row)
+            continue;
+        for (int depth = 0; row && depth < DEEPEST_INLINING; depth++) {
+            Dwarf_Line *call = dwarf_linecontext(unit->rows, row);
+            const char *symbol =
+                call ? dwarf_linefunctionname(table->dwarf, row) : function_at(job, table, address);
+            *VEC_ADD(job, stack) = (DeviceFrame){symbol && *symbol ? demangle(job, symbol) : NULL,
+                                                 source_of_row(job, row), call != NULL};
+            row = call;
+        }
+        return;
+    }
+}
+
 const char *line_table_sass(Job *job, const LineTable *table, const Arch *arch, uint32_t section,
                             uint32_t offset)
 {
-    Bytes code = find_code(table, section);
+    Bytes code = section ? find_section(table, SHT_PROGBITS, line_address(section, 0)) : (Bytes){0};
     uint32_t place = offset / INSN_SIZE, count = (uint32_t)(code.size / INSN_SIZE);
     if (place >= count)
         return NULL;

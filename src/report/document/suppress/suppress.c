@@ -1,5 +1,6 @@
 #include "report/document/suppress/suppress.h"
 
+#include "base/demangle.h"
 #include "report/document/callers.h"
 #include "report/document/findings.h"
 #include "report/document/suppress/rule.h"
@@ -114,6 +115,15 @@ static bool match_by_name(const Suppressions *suppressions, const Subject *subje
     return matched;
 }
 
+static bool match_kernel(const Suppressions *suppressions, Subject subject, const char *name)
+{
+    subject.kernel = name;
+    bool matched = match_by_name(suppressions, &subject, name);
+    if (!strncmp(name, RETURN_TYPE, strlen(RETURN_TYPE)))
+        matched |= match_by_name(suppressions, &subject, name + strlen(RETURN_TYPE));
+    return matched;
+}
+
 bool suppressions_match(const Suppressions *suppressions, const json_t *finding)
 {
     if (!suppressions || !suppressions->rules.count)
@@ -127,9 +137,13 @@ bool suppressions_match(const Suppressions *suppressions, const json_t *finding)
                        field_text(finding, "kind"),
                        field_text(finding, "format"),
                        finding_stack(&job, finding)};
-    bool matched = match_by_name(suppressions, &subject, name);
-    if (!strncmp(name, RETURN_TYPE, strlen(RETURN_TYPE)))
-        matched |= match_by_name(suppressions, &subject, name + strlen(RETURN_TYPE));
+    bool matched = match_kernel(suppressions, subject, name);
+    /* Older rules and older reports name a static kernel by its symbol. */
+    const char *symbol = field_text_or(finding, "symbol", "");
+    if (static_symbol(symbol))
+        matched |= match_kernel(suppressions, subject, symbol);
+    if (static_symbol(name))
+        matched |= match_kernel(suppressions, subject, demangle(&job, name));
     job_release(&job);
     return matched;
 }

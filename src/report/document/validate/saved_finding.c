@@ -38,8 +38,16 @@ static const FieldRule fate_fields[] = {
     {"as_nan", HOLDS_FLAG}, {"link"}, {"inferred", HOLDS_FLAG, ABSENT_STAYS}, {"operation"},
     {"offset", HOLDS_NUMBER, ABSENT_NULL}, {"instruction"}, {"sass"}, SOURCE_FIELDS, {0}};
 
+static const FieldRule device_frame_fields[] = {
+    {"function"}, {"inlined", HOLDS_FLAG}, SOURCE_FIELDS, {0}};
+
 static const FieldRule related_fields[] = {
-    {"role"}, {"text"}, {"offset", HOLDS_NUMBER}, {"instruction"}, {"sass"}, SOURCE_FIELDS, {0}};
+    {"role"}, {"text"}, {"offset", HOLDS_NUMBER}, {"instruction"}, {"sass"}, SOURCE_FIELDS,
+    {"device_stack", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, device_frame_fields}, {0}};
+
+static const FieldRule tensor_fields[] = {
+    {"name"}, {"dtype"}, {"shape", HOLDS_COUNT, .most = MOST_SAVED_PARTS},
+    {"index", HOLDS_COUNT, .most = MOST_SAVED_PARTS}, {"inferred", HOLDS_FLAG}, {0}};
 
 static const FieldRule frame_fields[] = {{"function"}, {"object"}, SOURCE_FIELDS, {0}};
 
@@ -66,6 +74,9 @@ static const FieldRule finding_fields[] = {
     {"fates", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, fate_fields, complete_fate},
     {"related", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, related_fields},
     {"host_stack", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, frame_fields},
+    {"device_stack", HOLDS_OBJECT, .most = MOST_SAVED_PARTS, device_frame_fields}, {"symbol"},
+    {"op"}, {"tensor", HOLDS_OBJECT, .fields = tensor_fields},
+    {"elements", HOLDS_COUNT, ABSENT_STAYS}, {"share", HOLDS_REAL, ABSENT_STAYS},
     {"forward", HOLDS_OBJECT, .fields = forward_fields},
     {"cause", HOLDS_OBJECT, .fields = cause_fields, complete_doubt},
     {"came_from", HOLDS_OBJECT, .fields = provenance_fields, complete_provenance},

@@ -19,7 +19,8 @@ static bool is_told_elsewhere(const char *key)
         "sass",   "file",     "line",   "count",         "operation", "count_exact", "operands",
         "role",   "details",  "note",   "remedy",        "advice",    "block",       "thread",
         "pid",    "launch",   "value",  "schedule",      "kernel",    "share",       "step",
-        "weight", "rank",     "ranks",  "pools_related", "inferred",  "last_step",   "provisional"};
+        "weight", "rank",     "ranks",  "pools_related", "inferred",  "last_step",   "provisional",
+        "symbol", "op"};
     for (size_t i = 0; i < COUNT(keys); i++)
         if (!strcmp(key, keys[i]))
             return true;
@@ -44,6 +45,8 @@ static void write_facts(const Page *page, const json_t *finding, const Trail *tr
     const char *thread = value_text(page, json_object_get(finding, "thread"));
     html(page, "<dl class=facts>");
     html_fact(page, "kernel", field_text(finding, "kernel"));
+    html_fact(page, "operation", field_text(finding, "op"));
+    html_fact(page, "tensor", tensor_text(page->job, finding));
     if (trail->follows_value && block && thread)
         html_fact(page, "first in",
                   job_format(page->job, "block (%s), thread (%s)", block, thread));
@@ -68,7 +71,7 @@ static void write_facts(const Page *page, const json_t *finding, const Trail *tr
 
 static void write_heading(const Page *page, const json_t *finding, const Trail *trail)
 {
-    const char *kernel = kernel_label(page->job, finding);
+    const char *kernel = kernel_label_among(page->job, page->labels, finding);
     uint64_t count = field_count(finding, "count");
     html(page, "<summary><span class=badge>%s</span><span class=what><b>%s</b>",
          severity_name(finding_severity(finding)), finding_title(page->job, finding));
@@ -93,7 +96,8 @@ static void write_heading(const Page *page, const json_t *finding, const Trail *
              json_is_false(json_object_get(finding, "count_exact")) ? "at least " : "",
              counted(page, count, "time"));
     if (json_is_number(json_object_get(finding, "share"))) {
-        html(page, "<span>%.1f%% of its kernel ", 100 * field_number(finding, "share"));
+        html(page, "<span>%.1f%% of %s ", 100 * field_number(finding, "share"),
+             field_is_given(finding, "elements") ? "the elements" : "its kernel");
         html_bar(page, field_number(finding, "share"));
         html(page, "</span>");
     }
@@ -127,9 +131,10 @@ static void write_finding(const Page *page, const Causes *causes, size_t index,
     write_facts(page, finding, trail);
     html(page, "</div><div>");
     html_source(page, trail, is_full ? EXCERPT_CONTEXT : 0);
+    html_device_stacks(page, finding);
+    html_stack(page, finding);
     if (is_full)
         html_sass(page, trail);
-    html_stack(page, finding);
     html(page, "</div></div></details>\n");
 }
 
@@ -188,11 +193,13 @@ void html_findings(const Page *page)
     html_picture_shapes(page);
     write_kinds(page);
     write_filter(page);
+    const json_t *labels = labels_apart(page->job, page->document);
     const bool *is_listed = choose_listed(page, &causes);
     for (size_t i = 0; i < causes.count; i++) {
         Job scratch = {0};
         if (is_listed[i])
-            write_finding(&(Page){&scratch, page->out, page->document}, &causes, i, is_listed);
+            write_finding(&(Page){&scratch, page->out, page->document, labels}, &causes, i,
+                          is_listed);
         job_release(&scratch);
     }
     html_left_out(page, causes.count - MIN(causes.count, LISTED_FINDINGS));

@@ -1,5 +1,8 @@
 #include "report/render/html/listing.h"
 
+#include "report/document/callers.h"
+#include "report/render/inlined.h"
+
 #include <stdlib.h>
 
 enum {
@@ -114,7 +117,8 @@ static size_t read_sass(const Page *page, const json_t *place, Instruction *inst
 
 static void write_sass(const Page *page, const Trail *trail, const TrailStep *step)
 {
-    bool is_open = step == &trail->steps[trail->own];
+    /* Whoever reads a line of Python did not write the kernel. */
+    bool is_open = step == &trail->steps[trail->own] && !finding_is_at_host_line(step->place);
     Instruction instructions[MOST_SASS_LINES];
     const Instruction *end = instructions + read_sass(page, step->place, instructions);
     uint64_t offset = field_count(step->place, "offset");
@@ -154,6 +158,36 @@ static void write_frame(const Page *page, const json_t *frame, const char *funct
          source.file ? long_place(page, frame) : field_text_or(frame, "object", ""));
     if (text)
         html(page, "<code>%.2000s</code>", text + strspn(text, " \t"));
+}
+
+static void write_device_stack(const Page *page, const json_t *finding, const json_t *place)
+{
+    size_t frames = field_length(place, "device_stack");
+    if (!inlined_phrases(page->job, finding, place, false).count)
+        return;
+    html(page, "<h3>On the device, innermost first");
+    if (place != finding)
+        html(page, " (%.100s, %s)", field_text_or(place, "role", "related"),
+             short_place(page, place));
+    html(page, "</h3><ol class=\"stack device\">");
+    FIELD_EACH (frame, place, "device_stack") {
+        if (frame_index < MOST_FRAMES)
+            write_frame(page, frame,
+                        job_format(page->job, "%s%s",
+                                   short_name(page->job, field_text_or(frame, "function", "?")),
+                                   field_is_true(frame, "inlined") ? " (inlined)" : ""));
+    }
+    html(page, "</ol>\n");
+    html_left_out(page, frames - MIN(frames, MOST_FRAMES));
+}
+
+void html_device_stacks(const Page *page, const json_t *finding)
+{
+    write_device_stack(page, finding, finding);
+    FIELD_EACH (place, finding, "related") {
+        if (place_index < MOST_STEPS)
+            write_device_stack(page, finding, place);
+    }
 }
 
 void html_stack(const Page *page, const json_t *finding)

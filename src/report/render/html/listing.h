@@ -8,3 +8,7 @@ void html_source(const Page *page, const Trail *trail, unsigned context);
 
 void html_sass(const Page *page, const Trail *trail);
 void html_stack(const Page *page, const json_t *finding);
+
+/* The calls that lead to the finding's place and to those that are related, if any is in a helper.
+ */
+void html_device_stacks(const Page *page, const json_t *finding);

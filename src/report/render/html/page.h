@@ -11,6 +11,7 @@ typedef struct Page {
     Job *job;
     FILE *out;
     const json_t *document;
+    const json_t *labels; /* from labels_apart(), or null */
 } Page;
 
 /* Writes markup as print_inert() does. Every %s is text, in an element or in double quotes, so

@@ -2,9 +2,10 @@
 #include "base/shell.h"
 #include "report/document/tools.h"
 #include "report/render/assessment.h"
+#include "report/render/headline.h"
 #include "report/render/html/sections.h"
 
-static const char *headline(const Page *page, const Assessment *assessment)
+static const char *outcome_text(const Page *page, const Assessment *assessment)
 {
     size_t errors = findings_count(page->document, SEVERITY_ERROR),
            warnings = findings_count(page->document, SEVERITY_WARNING);
@@ -21,17 +22,31 @@ static const char *headline(const Page *page, const Assessment *assessment)
                                                            : "No errors or warnings";
 }
 
+/* The list that follows it says whether the report is incomplete. */
+static void write_headline(const Page *page)
+{
+    Headline headline = headline_of(page->job, page->document);
+    if (!headline.what)
+        return;
+    html(page, "<p class=headline>%s</p><dl class=headline>", headline.what);
+    for (size_t i = 0; i < headline.count; i++)
+        html_fact(page, headline.rows[i].label, headline.rows[i].text);
+    html(page, "</dl>");
+}
+
 static void write_assessment(const Page *page)
 {
     Assessment assessment = assess(page->job, page->document);
     size_t remarks = field_length(page->document, "remarks");
     bool is_clean = assessment.checked_anything && !assessment.gaps.count && !remarks &&
                     !findings_count(page->document, SEVERITY_WARNING);
-    html(page, "<div id=verdict class=%s><h2>%s</h2><ul>",
+    html(page, "<div id=verdict class=%s><h2>%s</h2>",
          findings_count(page->document, SEVERITY_ERROR) ? "error"
          : is_clean                                     ? "clean"
                                                         : "warning",
-         headline(page, &assessment));
+         outcome_text(page, &assessment));
+    write_headline(page);
+    html(page, "<ul>");
     VEC_EACH (gap, &assessment.gaps)
         html(page, "<li>%s", *gap);
     FIELD_EACH (remark, page->document, "remarks") {

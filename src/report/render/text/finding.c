@@ -3,6 +3,7 @@
 #include "report/document/callers.h"
 #include "report/document/ranks.h"
 #include "report/document/tools.h"
+#include "report/render/inlined.h"
 #include "report/render/terminal.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static void write_heading(const Sheet *sheet, const json_t *finding)
 {
     FILE *out = sheet->out;
     const char *format = field_text(finding, "format"),
-               *kernel = field_text_or(finding, "kernel", "");
+               *kernel = kernel_label_among(sheet->job, sheet->labels, finding);
     uint64_t count = field_count(finding, "count");
     paint(out, (Paint)finding_severity(finding));
     fprintf(out, "%s: ", severity_name(finding_severity(finding)));
@@ -26,8 +27,7 @@ static void write_heading(const Sheet *sheet, const json_t *finding)
     write_inert(out, field_text_or(finding, "title", ""));
     if (format)
         print_inert(out, " (%s) %s", format, field_text_or(finding, "role", value_verb(finding)));
-    fputs(*kernel ? " in " : "", out);
-    write_kernel(out, kernel);
+    print_inert(out, "%s%s", *kernel ? " in " : "", kernel);
     write_place(out, " at ", finding);
     paint(out, PAINT_PLAIN);
     if (field_length(finding, "ranks"))
@@ -45,10 +45,19 @@ static void write_heading(const Sheet *sheet, const json_t *finding)
     fputc('\n', out);
 }
 
-static void write_frame(FILE *out, const char *verb, const json_t *frame)
+static void write_inlined(const Sheet *sheet, const json_t *finding, const json_t *place)
 {
-    fprintf(out, DETAIL "%s from ", verb);
-    write_kernel(out, field_text_or(frame, "function", "?"));
+    Phrases phrases =
+        inlined_phrases(sheet->job, finding, place, field_is_true(sheet->document, "backtrace"));
+    VEC_EACH (phrase, &phrases)
+        print_inert(sheet->out, DETAIL "%s%s\n", phrase == phrases.items ? "" : "  ", *phrase);
+}
+
+static void write_frame(const Sheet *sheet, const char *verb, const json_t *frame)
+{
+    FILE *out = sheet->out;
+    print_inert(out, DETAIL "%s from %s", verb,
+                short_name(sheet->job, field_text_or(frame, "function", "?")));
     write_place(out, " at ", frame);
     if (!field_text(frame, "file") && field_text(frame, "object"))
         print_inert(out, " in %s", field_text(frame, "object"));
@@ -59,6 +68,8 @@ static void write_call(const Sheet *sheet, const json_t *finding)
 {
     FILE *out = sheet->out;
     const json_t *forward = json_object_get(finding, "forward");
+    if (field_text(finding, "op"))
+        print_inert(out, DETAIL "in operation %s\n", field_text(finding, "op"));
     if (field_text(finding, "module"))
         print_inert(out, DETAIL "in module %s\n", field_text(finding, "module"));
     if (field_text(forward, "file")) {
@@ -69,25 +80,24 @@ static void write_call(const Sheet *sheet, const json_t *finding)
     const char *verb = kind_of(finding)->launched ? kind_of(finding)->launched : "launched";
     if (field_is_true(sheet->document, "backtrace")) {
         FIELD_EACH (frame, finding, "host_stack")
-            write_frame(out, frame_index ? "  called" : verb, frame);
+            write_frame(sheet, frame_index ? "  called" : verb, frame);
     } else if (field_length(finding, "host_stack") && !finding_is_at_host_line(finding)) {
         /* Then the stack holds the immediate caller, and after it the user's Python frames. */
         const json_t *second = field_item(finding, "host_stack", 1);
-        write_frame(out, verb,
+        write_frame(sheet, verb,
                     field_item(finding, "host_stack", second && !field_text(second, "object")));
     }
 }
 
-static void write_provenance(FILE *out, const json_t *from)
+static void write_provenance(Job *job, FILE *out, const json_t *from)
 {
     print_inert(out, DETAIL "not computed here: it came %s", field_text_or(from, "text", ""));
     write_place(out, " at ", from);
     write_doubt(out, from);
     fputc('\n', out);
     FIELD_EACH (suspect, from, "launches") {
-        fprintf(out, DETAIL "  launch %lu, ", field_count(suspect, "launch"));
-        write_kernel(out, field_text_or(suspect, "kernel", ""));
-        print_inert(out, " (%s)\n",
+        print_inert(out, DETAIL "  launch %lu, %s (%s)\n", field_count(suspect, "launch"),
+                    kernel_label(job, suspect),
                     field_equals(suspect, "why", "copies")
                         ? "it also stores data that it has not computed"
                         : field_text_or(suspect, "why", ""));
@@ -116,7 +126,7 @@ static void write_fate(const Sheet *sheet, const json_t *finding, const json_t *
     paint(out, PAINT_PLAIN);
     if (field_text(fate, "kernel") && (is_crash || launch != field_count(finding, "launch"))) {
         fprintf(out, "%s in launch %lu%s", is_crash ? "," : "", launch, file ? "" : ", ");
-        write_kernel(out, file ? "" : field_text(fate, "kernel"));
+        write_inert(out, file ? "" : kernel_label(sheet->job, fate));
     }
     write_place(out, " at ", fate);
     if (field_text(fate, "operation"))
@@ -148,6 +158,7 @@ static void write_related_and_details(const Sheet *sheet, const json_t *finding,
             fputs(":\n", sheet->out);
         }
         write_event(sheet, place, field_text(place, "text"), &shown);
+        write_inlined(sheet, finding, place);
     }
     FIELD_EACH (detail, finding, "details")
         print_inert(sheet->out, DETAIL "%s\n", json_string_value(detail));
@@ -178,14 +189,18 @@ void text_write_finding(const Sheet *sheet, const json_t *finding)
         fputs(DETAIL "this finding is " INFERRED "\n", out);
     if (!field_text(finding, "format")) { /* it is not about a value */
         write_event(sheet, finding, field_text(finding, "operation"), &shown);
+        write_inlined(sheet, finding, finding);
         write_related_and_details(sheet, finding, shown);
         write_call(sheet, finding);
         return;
     }
     show_line(sheet, source_of(finding), &shown);
     write_operation(sheet->job, out, finding);
+    write_inlined(sheet, finding, finding);
+    if (field_is_given(finding, "tensor"))
+        print_inert(out, DETAIL "%s\n", tensor_text(sheet->job, finding));
     if (field_is_given(finding, "came_from"))
-        write_provenance(out, json_object_get(finding, "came_from"));
+        write_provenance(sheet->job, out, json_object_get(finding, "came_from"));
     write_call(sheet, finding);
     if (finding_last_step(finding) > field_count(finding, "step"))
         fprintf(out, DETAIL "last seen in step %lu\n", finding_last_step(finding));

@@ -11,6 +11,7 @@ typedef struct Sheet {
     const json_t *document; /* a valid one */
     size_t limit;           /* of the findings that are shown */
     bool shows_notes;
+    const json_t *labels; /* from labels_apart(), or null */
 } Sheet;
 
 static inline bool is_shown(const Sheet *sheet, const json_t *finding)

@@ -4,13 +4,16 @@
 #include "report/document/lapses.h"
 #include "report/document/ranks.h"
 #include "report/document/tools.h"
+#include "report/render/headline.h"
 #include "report/render/terminal.h"
 #include "report/render/text/finding.h"
 #include "report/render/text/measurements.h"
 
 enum {
     LONGEST_CHAIN = 8, /* of causes */
-    MOST_TOTALS = 32
+    MOST_TOTALS = 32,
+    LABEL_WIDTH = 14,
+    LONGEST_ROW = 1200
 };
 
 /* Whether the finding is told under its cause. A note leads only notes, and causes that go round in
@@ -108,6 +111,35 @@ static void write_findings(const Sheet *sheet)
         fprintf(out, "for source lines in your own kernels, build them with %s\n", flag);
 }
 
+static void write_row(FILE *out, HeadlineRow row)
+{
+    fprintf(out, "  %s:%*s", row.label, MAX(LABEL_WIDTH - 1 - (int)strlen(row.label), 1), "");
+    write_shortened(out, row.text, strlen(row.text), LONGEST_ROW);
+    fputc('\n', out);
+}
+
+/* A clean run has none. */
+static void write_headline(const Sheet *sheet)
+{
+    FILE *out = sheet->out;
+    Headline headline = headline_of(sheet->job, sheet->document);
+    unsigned lapses = lapses_stated(sheet->document);
+    if (!headline.what && !lapses)
+        return;
+    paint(out, findings_count(sheet->document, SEVERITY_ERROR) ? PAINT_ERROR : PAINT_WARNING);
+    fputs("verdict: ", out);
+    paint(out, PAINT_STRONG);
+    write_inert(out, headline.what ? headline.what
+                                   : "no errors or warnings, but the report is incomplete");
+    paint(out, PAINT_PLAIN);
+    fputc('\n', out);
+    for (size_t i = 0; i < headline.count; i++)
+        write_row(out, headline.rows[i]);
+    if (lapses)
+        write_row(out, (HeadlineRow){"incomplete", lapses_text(sheet->job, lapses)});
+    fputc('\n', out);
+}
+
 static void write_sections(const Sheet *sheet, bool leading)
 {
     EACH_SECTION (section) {
@@ -175,8 +207,8 @@ static void write_coverage(const Sheet *sheet)
     FIELD_EACH (kernel, coverage, "unchecked") {
         if (field_equals(kernel, "reason", "skipped"))
             continue;
-        fprintf(out, "  not %s: ", verb_of(sheet->document));
-        write_kernel(out, field_text(kernel, "kernel"));
+        print_inert(out, "  not %s: %s", verb_of(sheet->document),
+                    kernel_label_among(sheet->job, sheet->labels, kernel));
         if (field_count(kernel, "all_launches"))
             fprintf(out, ", %lu of %lu launches", field_count(kernel, "launches"),
                     field_count(kernel, "all_launches"));
@@ -217,6 +249,8 @@ void text_write(Sheet sheet)
         return;
     }
     sheet.limit = sheet.limit ? sheet.limit : SIZE_MAX;
+    sheet.labels = labels_apart(sheet.job, sheet.document);
+    write_headline(&sheet);
     write_sections(&sheet, true);
     write_findings(&sheet);
     write_sections(&sheet, false);

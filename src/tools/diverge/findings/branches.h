@@ -19,9 +19,10 @@ typedef struct {
     BranchCounts counts;
     bool is_exact;
     uint32_t pid;
-    uint64_t launch;  /* its kernel's first that was checked */
-    HostCall call;    /* of that launch, if it diverged */
-    const char *sass; /* likewise */
+    uint64_t launch;           /* its kernel's first that was checked */
+    HostCall call;             /* of that launch, if it diverged */
+    const char *sass, *symbol; /* likewise, and the next */
+    DeviceStack device_stack;
 } Branch;
 
 /* The estimated cycles of a kernel's checked launches in one context. */

@@ -24,6 +24,8 @@ static Finding finding_at(const Branch *branch)
                      .offset = branch->offset,
                      .instruction = branch->instruction,
                      .sass = branch->sass,
+                     .symbol = branch->symbol,
+                     .device_stack = branch->device_stack,
                      .source = branch->call.source.file ? branch->call.source : branch->source,
                      .call = branch->call};
 }

@@ -118,6 +118,8 @@ static void add_branches(const Process *process, Code *code, const Map *map,
             branch.call =
                 stacks_describe(reading->stacks, first.place, code->symbol, branch.source);
             branch.sass = code_sass(job, reading->log, code, site);
+            branch.symbol = code->symbol;
+            branch.device_stack = code_stack(job, reading->log, code, site);
         }
         if (branch.counts.overhead && !measured)
             remark_once(reading, job_format(job,

@@ -1,3 +1,4 @@
+#include "report/render/headline.h"
 #include "tools/diverge/findings.h"
 #include "tools/diverge/report/branches.h"
 
@@ -26,6 +27,11 @@ static void word(Job *job, json_t *finding)
     field_set(finding, "details", json_pack("[s]", cost));
 }
 
+static void word_headline(HeadlineDraft *draft)
+{
+    draft->outcome = (HeadlineRow){"cost", headline_detail(draft, "costs ")};
+}
+
 static const KindInfo kinds[] = {
     {"divergence", "DivergentBranch", "A branch splits warps",
      "The lanes of a warp disagree at a branch, so the warp runs each side in turn.",
@@ -38,6 +44,10 @@ static const KindInfo kinds[] = {
     {0},
 };
 
-const ToolReport diverge_report = {
-    "diverge", kinds, NAMES("branches within a warp's collective operation"),
-    .reader = &diverge_reader, .sections = (const ReportSection *const[]){&branches_section, NULL}};
+const ToolReport diverge_report = {"diverge",
+                                   kinds,
+                                   NAMES("branches within a warp's collective operation"),
+                                   .reader = &diverge_reader,
+                                   .sections =
+                                       (const ReportSection *const[]){&branches_section, NULL},
+                                   .word_headline = word_headline};

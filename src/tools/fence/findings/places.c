@@ -37,7 +37,9 @@ static void add_code(Job *job, Job *scratch, FencePlaces *places, const LogHeade
                              job_format(job, "%s", code->name),
                              code_instruction_text(job, code, site),
                              code->sites[site].place.offset,
-                             code_sass(job, log, code, site)};
+                             code_sass(job, log, code, site),
+                             job_format(job, "%s", code->symbol),
+                             code_stack(job, log, code, site)};
         places->places.items[access.place].accesses++;
         *VEC_ADD(job, &places->accesses) = access;
     }
@@ -114,6 +116,8 @@ void places_add_findings(Job *job, const FencePlaces *places, const FenceScope *
                            .offset = place->offset,
                            .instruction = place->instruction,
                            .sass = place->sass,
+                           .symbol = place->symbol,
+                           .device_stack = place->device_stack,
                            .source = place->source,
                            .count = 1,
                            .count_is_exact = true,

@@ -11,7 +11,8 @@ typedef struct {
     /* Of its first access. */
     const char *kernel, *instruction;
     uint32_t offset;
-    const char *sass;
+    const char *sass, *symbol;
+    DeviceStack device_stack;
     size_t accesses;
 } FencePlace;
 

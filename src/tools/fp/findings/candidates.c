@@ -75,9 +75,13 @@ static bool add_candidates(const Reading *reading, const Episode *episode, Findi
             continue;
         is_whole = finding->related.count < MOST_CANDIDATES;
         if (is_whole)
-            *VEC_ADD(reading->job, &finding->related) = (Related){
-                "candidate", "it may have been born on this line", source,
-                code->sites[site].place.offset, code_instruction_text(reading->job, code, site)};
+            *VEC_ADD(reading->job, &finding->related) =
+                (Related){"candidate",
+                          "it may have been born on this line",
+                          source,
+                          code->sites[site].place.offset,
+                          code_instruction_text(reading->job, code, site),
+                          .device_stack = code_stack(reading->job, reading->log, code, site)};
     }
     job_release(&scratch);
     if (finding->related.count)

@@ -154,6 +154,8 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
                        .offset = code->sites[identity->site].place.offset,
                        .instruction = code_instruction_text(job, code, identity->site),
                        .sass = code_sass(job, reading->log, code, identity->site),
+                       .symbol = code->symbol,
+                       .device_stack = code_stack(job, reading->log, code, identity->site),
                        .call = describe_call(reading, code, identity->site, episode->place),
                        .operation = expression_text(job, code, event),
                        .count = episode->count,

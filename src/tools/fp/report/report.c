@@ -55,4 +55,5 @@ const ToolReport fp_report = {
         (const ReportSection *const[]){&births_section, &histograms_section, &flow_section, NULL},
     .rank_roles = rank_roles,
     .upgrade_finding = mask_rerun,
+    .word_headline = fp_word_headline,
 };

@@ -7,3 +7,5 @@ extern const ReportSection births_section, histograms_section, flow_section;
 
 /* Adds to the count of one exponent in an item of `histograms`. */
 void histogram_count(json_t *histogram, json_int_t exponent, uint64_t count);
+
+void fp_word_headline(struct HeadlineDraft *draft);

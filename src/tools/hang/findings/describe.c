@@ -126,7 +126,8 @@ static Related place_of(const Reading *reading, Code *code, const Crowd *crowd)
                      crowd->source,
                      code->sites[crowd->site].place.offset,
                      code_instruction_text(job, code, crowd->site),
-                     code_sass(job, reading->log, code, crowd->site)};
+                     code_sass(job, reading->log, code, crowd->site),
+                     code_stack(job, reading->log, code, crowd->site)};
 }
 
 /* A collective library's kernels wait for their peers, whatever memory they do it through. */
@@ -149,6 +150,7 @@ static Finding start_finding(const Scene *scene, const Note *note, const char *s
     return (Finding){.kind = "launch",
                      .severity = SEVERITY_WARNING,
                      .kernel = symbol ? demangle(scene->reading->job, symbol) : "",
+                     .symbol = symbol,
                      .pid = scene->pid,
                      .launch = symbol ? note->launch : 0,
                      .count = 1,

@@ -13,6 +13,7 @@ static Related place_at(Job *job, const LineTable *lines, const KernelPart *part
     place.instruction = job_format(job, "%s", text);
     place.source = line_table_find(job, lines, part->section, place.offset);
     place.sass = line_table_sass(job, lines, program->arch, part->section, place.offset);
+    line_table_add_frames(job, lines, part->section, place.offset, &place.device_stack);
     return place;
 }
 
@@ -34,12 +35,15 @@ void hang_warnings(Job *job, Job *lasting, const Kernel *kernel, const char *nam
             traps.count ? line_table_open(job, kernel_line_image(job, kernel)) : NULL;
         VEC_EACH (trap, &traps) {
             Finding *finding = VEC_ADD(lasting, warnings);
-            *finding = (Finding){"hang",
-                                 "spin loop that may hang",
-                                 .severity = SEVERITY_WARNING,
-                                 .kernel = job_format(lasting, "%s", name),
-                                 .count = 1,
-                                 .count_is_exact = true};
+            *finding =
+                (Finding){"hang",
+                          "spin loop that may hang",
+                          .severity = SEVERITY_WARNING,
+                          .kernel = job_format(lasting, "%s", name),
+                          .symbol = job_format(lasting, "%s",
+                                               kernel->cubin->symbols.items[kernel->symbol].name),
+                          .count = 1,
+                          .count_is_exact = true};
             finding_take_place(finding, place_at(lasting, lines, part, program, trap->poll,
                                                  (Related){"spins", "threads spin here"}));
             *VEC_ADD(lasting, &finding->related) =

@@ -132,6 +132,7 @@ void launches_report(const Ported *from, const Launches *launches, SourceLine in
         Finding *finding =
             finding_with_remedy(from, "launch", faults[fault].title, call, faults[fault].remedy);
         finding->kernel = demangle(job, symbol);
+        finding->symbol = symbol;
         finding->launch = launches->first.launch;
         finding->count = launches->count;
         *VEC_ADD(job, &finding->details) = (Detail){"pattern", faults[fault].name};

@@ -57,6 +57,8 @@ static Finding *report_site(const Ported *from, Code *code, Bytes state, uint32_
     finding->offset = code->sites[site].place.offset;
     finding->instruction = code_instruction_text(job, code, site);
     finding->sass = code_sass(job, reading->log, code, site);
+    finding->symbol = code->symbol;
+    finding->device_stack = code_stack(job, reading->log, code, site);
     finding->count = TOTAL(requests);
     finding->cost = ((double)TOTAL(touched) - (double)TOTAL(needed)) * SECTOR / BYTES_PER_SECOND;
     *VEC_ADD(job, &finding->figures) = (Figure){"sectors_touched", TOTAL(touched)};

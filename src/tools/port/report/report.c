@@ -1,5 +1,6 @@
 #include "report/document/findings.h"
 #include "report/document/tools.h"
+#include "report/render/headline.h"
 #include "tools/port/findings.h"
 
 enum {
@@ -56,6 +57,12 @@ static void word_stride(Job *job, json_t *finding)
         excuse(finding, "it wastes few sectors");
 }
 
+static void word_headline(HeadlineDraft *draft)
+{
+    draft->outcome = (HeadlineRow){"cost", headline_detail(draft, "cost: ")};
+    draft->remedy = field_text_or(draft->finding, "remedy", draft->remedy);
+}
+
 static const KindInfo kinds[] = {
     {"transfer", "NeedlessTransfer", "Data crosses between host and device again",
      "A copy moved bytes that had crossed before.", "Keep the data on the device between kernels.",
@@ -69,4 +76,5 @@ static const KindInfo kinds[] = {
     {0},
 };
 
-const ToolReport port_report = {"port", kinds, .reader = &port_reader};
+const ToolReport port_report = {"port", kinds, .reader = &port_reader,
+                                .word_headline = word_headline};
