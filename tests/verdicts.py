@@ -42,6 +42,11 @@ def verdict_of(text):
     return found[0] if found else ""
 
 
+def below_verdict(text):
+    verdict = verdict_of(text)
+    return text.removeprefix(verdict + "\n") if verdict else text
+
+
 def rows_of(text):
     rows = (row.partition(":") for row in verdict_of(text).splitlines())
     return {label.strip(): words.strip() for label, _, words in rows}

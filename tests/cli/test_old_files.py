@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from format_checks import Page, read_sarif
-from verdicts import verdict_of
+from verdicts import below_verdict, verdict_of
 
 OLD = Path(__file__).parent.parent / "fixtures/a574f90"
 RUNS = ["fp", "fence", "repair", "hang", "diverge", "port", "none"]
@@ -38,9 +38,8 @@ def test_a_report_opens_whole(report, tmp_path, name):
     assert old["tool"] in Page(page).text
     assert len(read_sarif(log)["results"]) == len(old.get("findings", []))
     if name in RUNS:
-        verdict = verdict_of(text)
-        assert bool(verdict) == bool(old["findings"])
-        assert text.removeprefix(verdict and verdict + "\n") == path.with_suffix(".txt").read_text()
+        assert bool(verdict_of(text)) == bool(old["findings"])
+        assert below_verdict(text) == path.with_suffix(".txt").read_text()
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+from verdicts import below_verdict
 
 OLDEST = Path(__file__).parent.parent / "fixtures/version1.json"
 
@@ -59,7 +60,7 @@ def holds(whole, part):
 def test_the_first_release_s_report_opens_whole(merge):
     run = merge(OLDEST)
     assert holds(run.report, json.loads(OLDEST.read_text()))
-    assert run.stdout == (
+    assert below_verdict(run.stdout) == (
         "error: Inf (f32) born in scale at /src/scale.cu:12, launch 2, 1 time\n"
         "      |   3e+38 * 2 in block (2,0,0), thread (77,0,0)\n"
         "      |   at offset 0xb0: FMUL R4, R0, UR6\n\n"
@@ -163,7 +164,8 @@ def test_births_stand_above_ranks_that_only_received(merge):
     ]
     assert run.report["findings"][1]["pid"] == 22
     assert holds(run.report["ranks"], {"born": [2, 1], "received": [0, 3], "missing": []})
-    assert run.stdout.startswith(
+    assert run.stdout.partition("\n")[0].endswith("in step 5, on rank 2")
+    assert below_verdict(run.stdout).startswith(
         "a NaN was first born in rank 2, step 5, launch 500\n"
         "  also born in: rank 1\n"
         "  only received by: ranks 0, 3\n"
@@ -211,7 +213,7 @@ def test_nothing_counts_twice(merge, tmp_path):
 
 
 def test_suppressions_apply_to_saved_reports(merge, tmp_path):
-    (tmp_path / "rules").write_text(merge("--gen-suppressions", OLDEST).stdout.split("error:")[0])
+    (tmp_path / "rules").write_text(merge("--gen-suppressions", OLDEST).stdout.split("verdict:")[0])
     run = merge(f"--suppressions={tmp_path}/rules", "--error-exitcode=3", OLDEST)
     assert (run.report["findings"], run.report["suppressed"]) == ([], 1)
     assert (run.returncode, run.report["incomplete_reasons"]) == (3, ["unchecked-kernels"])

@@ -7,6 +7,7 @@ import pytest
 import samples
 from format_checks import read_sarif
 from samples import fate, finding
+from verdicts import below_verdict
 
 UNMEASURED = "inferred, not measured"
 BY_BUFFER = "inferred from use of the same buffer"
@@ -151,7 +152,7 @@ def crash(cause):
 )
 def test_a_fault_stands_under_its_cause(merge, cause, lead):
     run = merge([*caused(), finding(line=25, launch=3), crash(cause)])
-    story = run.stdout.split("\n\n")[0]
+    story = below_verdict(run.stdout).split("\n\n")[0]
     assert f"\n  {lead}:\nerror: illegal address in count" in story
     assert run.stdout.count("illegal address") == 1
     assert f"caused by {['Inf', 'NaN'][cause]}" in run.results[-1]["message"]["text"]

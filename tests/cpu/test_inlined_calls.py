@@ -59,7 +59,9 @@ def test_related_places_have_their_own(on_cpu, frames, tmp_path):
     run = on_cpu("helpers", "columns", tool="fence", options=["--sarif", tmp_path / "r.sarif"])
     [earlier] = [place for place in run.problems[0]["related"] if place["role"] == "earlier"]
     assert own_frames(earlier) == frames(STORE_CHAIN)
-    assert run.text.count("in put, inlined into put_column") > 1
+    assert run.text.count("in put, inlined into put_column") == 1  # all are the same place
+    hung = on_cpu("helpers", "count", tool="hang", options=["--timeout=1"])
+    assert "in add_alone, inlined into count at " in hung.text
     stacks = read_sarif(tmp_path / "r.sarif")["results"][0]["stacks"]
     assert any("(earlier)" in stack["message"]["text"] for stack in stacks)
 

@@ -200,7 +200,7 @@ def test_ranks(look, saved):
     for role, ranks in {"born": ["5"], "missing": ["62", "63"], "cut_off": ["61"]}.items():
         assert page.each(f"#ranks .map .{role}") == ranks
     assert "ranks 0-4, 6-59" in page.each("#f3 summary")[0]
-    assert page.each("#f1 .stack code") == ["x = self.norm(x)"]
+    assert page.each("#f1 .stack:not(.device) code") == ["x = self.norm(x)"]
     assert page.each("#f2 .doubted", "1") == [1] and "gather()" in page.each("#unchecked td")
 
 

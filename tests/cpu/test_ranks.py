@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from verdicts import below_verdict
 from waiting import wait_until
 
 STARTERS = {
@@ -70,7 +71,8 @@ def merged(command, native, tmp_path):
 
 
 def assert_rank_two_is_first(text, report, received):
-    assert text.startswith("a NaN was first born in rank 2, launch ")
+    assert text.partition("\n")[0].endswith(", on rank 2")
+    assert below_verdict(text).startswith("a NaN was first born in rank 2, launch ")
     assert "  only received by: ranks 0-1, 3\n" in text
     assert [(f["kernel"], f["origin"], f["ranks"]) for f in report["findings"]] == [
         ("spoil", "born", [2]),
@@ -105,6 +107,7 @@ def test_inside_a_launcher(native, tool, job, merged, tmp_path, starter):
     run = merged()
     assert_rank_two_is_first(run.stdout, run.report, [0, 1, 3])
     alone = (tmp_path / "log.rank1").read_text().rstrip("\n")
+    alone = alone.replace("\n\n", "\n  incomplete:   ranks are missing\n\n", 1)
     assert merged("r.rank1.json").stdout == f"{alone}; INCOMPLETE: ranks are missing\n"
 
 

@@ -61,5 +61,7 @@ void fuzz(Job *job, Bytes input)
         port_traits(job, kernel, &rewritten);
     LineTable *lines = line_table_open(job, kernel_line_image(job, kernel));
     line_table_find(job, lines, kernel->parts.items[0].section, 8 * INSN_SIZE);
+    line_table_add_frames(job, lines, kernel->parts.items[0].section, 8 * INSN_SIZE,
+                          &(DeviceStack){0});
     line_table_close(lines);
 }

@@ -197,7 +197,11 @@ static void process_file(Job *job, void *argument)
             continue;
         const Kernel *kernel =
             kernel_open(job, cubin, cubin->kernels.items[random_below(cubin->kernels.count)]);
-        line_table_close(line_table_open(job, kernel_line_image(job, kernel)));
+        LineTable *lines = line_table_open(job, kernel_line_image(job, kernel));
+        for (uint32_t i = 0; i < 16; i++)
+            line_table_add_frames(job, lines, kernel->parts.items[0].section, i * INSN_SIZE,
+                                  &(DeviceStack){0});
+        line_table_close(lines);
         Rewritten rewritten = rewrite_kernel(job, kernel, &(RewriteOptions){&fp_probe, false});
         rewritten.changes.locate = random_below(2) ? locate_by_size : NULL;
         kernel_extract(job, kernel, &rewritten.changes);

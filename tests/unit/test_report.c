@@ -136,8 +136,10 @@ static const char *render(const Sample *s, bool as_json)
 TEST(findings_come_in_launch_order_with_their_operands)
 {
     Sample s = sample("_Z5scaleIfEvPT_");
+    const char *text = render(&s, false);
+    assert_ptr_equal(strstr(text, "verdict: 0 * -inf gave NaN (f32), in launch 3\n"), text);
     assert_string_equal(
-        render(&s, false),
+        strstr(text, "\n\n") + 2,
         "error: NaN (f32) born in scale<float>, launch 3 (replay 4 of a graph), 1 time\n"
         "      |   0 * -inf in block (0,0,0), thread (0,0,0)\n"
         "      |   at offset 0x0: FMUL R0, R1, -|R2|\n"

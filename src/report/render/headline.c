@@ -3,6 +3,7 @@
 #include "report/document/callers.h"
 #include "report/document/excerpts.h"
 #include "report/document/tools.h"
+#include "report/render/inlined.h"
 #include "report/render/trail.h"
 
 #include <ctype.h>
@@ -94,17 +95,6 @@ static const char *when_text(Job *job, const json_t *finding)
                : text;
 }
 
-/* The helper that holds the finding's line, or null. */
-static const char *helper_of(Job *job, const json_t *finding)
-{
-    FIELD_EACH (frame, finding, "device_stack") {
-        const char *name = short_name(job, field_text_or(frame, "function", ""));
-        if (same_line(source_of(frame), source_of(finding)))
-            return strcmp(name, kernel_label(job, finding)) != 0 ? name : NULL;
-    }
-    return NULL;
-}
-
 static const char *where_text(const HeadlineDraft *draft)
 {
     Job *job = draft->job;
@@ -113,7 +103,7 @@ static const char *where_text(const HeadlineDraft *draft)
                forward = place_source(json_object_get(finding, "forward"));
     const char *text = source.file ? file_and_line(draft, source) : "";
     extend(job, &text, "in ", field_text(finding, "op"));
-    extend(job, &text, "in ", helper_of(job, finding));
+    extend(job, &text, "in ", inlined_helper(job, finding));
     /* A framework's kernel means less to its user than the operation does. */
     if (!field_text(finding, "op") && !field_text(finding, "module"))
         extend(job, &text, "in kernel ", kernel_label(job, finding));

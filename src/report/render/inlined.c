@@ -24,6 +24,24 @@ static const char *call_phrase(Job *job, const json_t *callee, const json_t *cal
                : "");
 }
 
+/* GCC puts the body of a kernel into a function whose name goes on with a dollar sign. */
+static bool is_helper(Job *job, const json_t *finding, const json_t *frame)
+{
+    const char *kernel = kernel_label(job, finding), *name = function_of(job, frame);
+    size_t length = strlen(kernel);
+    return field_text(frame, "function") &&
+           (strncmp(name, kernel, length) != 0 || !strchr("$", name[length]));
+}
+
+const char *inlined_helper(Job *job, const json_t *finding)
+{
+    FIELD_EACH (frame, finding, "device_stack") {
+        if (same_line(source_of(frame), source_of(finding)))
+            return is_helper(job, finding, frame) ? function_of(job, frame) : NULL;
+    }
+    return NULL;
+}
+
 Phrases inlined_phrases(Job *job, const json_t *finding, const json_t *place, bool whole)
 {
     Phrases phrases = {0};
@@ -48,8 +66,7 @@ Phrases inlined_phrases(Job *job, const json_t *finding, const json_t *place, bo
         last = i;
     }
     /* A function that was not inlined may have several callers, and then none is known. */
-    if (!phrases.count && field_text(callee, "function") &&
-        strcmp(own, kernel_label(job, finding)) != 0)
+    if (!phrases.count && is_helper(job, finding, callee))
         *VEC_ADD(job, &phrases) = job_format(job, "in %s", own);
     return phrases;
 }

@@ -1,6 +1,7 @@
 #include "report/render/labels.h"
 
 #include "base/demangle.h"
+#include "report/render/words.h"
 
 #include <ctype.h>
 
@@ -18,13 +19,16 @@ static bool is_in_word(char c)
     return isalnum((unsigned char)c) || c == '_' || c == '$' || c & 0x80;
 }
 
-static const char *clipped(Job *job, const char *text, size_t limit)
+/* At most `limit` bytes of the text, made inert. */
+static const char *shown(Job *job, const char *text, size_t limit)
 {
-    if (strlen(text) <= limit)
-        return text;
-    while (limit && (text[limit] & 0xc0) == 0x80) /* inside a character */
-        limit--;
-    return job_format(job, "%.*s...", (int)limit, text);
+    char label[2048] = "";
+    FILE *out = fmemopen(label, sizeof label, "w");
+    if (!out)
+        fail(job, REASON_OUT_OF_MEMORY, "out of memory");
+    write_shortened(out, text, strlen(text), limit);
+    fclose(out);
+    return job_format(job, "%s", label);
 }
 
 static void drop_parameters(char *name)
@@ -128,14 +132,14 @@ const char *short_name(Job *job, const char *name)
 {
     const char *bare = bare_name(job, name);
     if (strlen(bare) <= SHORT_ENOUGH)
-        return bare;
+        return shown(job, bare, SHORT_ENOUGH);
     const char *plain = without_namespaces(job, bare), *arguments = strchr(bare, '<');
     bool is_template = arguments && bare[strlen(bare) - 1] == '>';
     const char *telling =
         is_template && strlen(plain) > SHORT_ENOUGH ? telling_argument(job, arguments) : NULL;
     if (telling)
         plain = job_format(job, "%.*s<...%s...>", (int)strcspn(plain, "<"), plain, telling);
-    return clipped(job, plain, LONGEST_LABEL);
+    return shown(job, plain, LONGEST_LABEL);
 }
 
 const char *kernel_label(Job *job, const json_t *object)
@@ -164,7 +168,7 @@ static void tell_apart(Job *job, json_t *apart, const char *name, const char *ot
     own = job_format(job, "%.*s", (int)strcspn(own, ",<>()"), own);
     field_set(apart, name,
               json_of_bytes(job_format(job, "%s [%s]", short_name(job, name),
-                                       clipped(job, own, SHOWN_DIFFERENCE))));
+                                       shown(job, own, SHOWN_DIFFERENCE))));
 }
 
 const json_t *labels_apart(Job *job, const json_t *document)

@@ -4,7 +4,7 @@
 #include "report/document/fields.h"
 
 /* A name without its return type and parameters. If that is long, it also loses its namespaces, and
-   then all but the most telling of its template arguments. */
+   then all but the most telling of its template arguments. The result is inert. */
 const char *short_name(Job *job, const char *name);
 
 /* The same of the object's `kernel`; "" if it has none. */

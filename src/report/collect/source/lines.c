@@ -113,26 +113,38 @@ static Bytes find_section(const LineTable *table, uint32_t type, uint64_t addres
     return (Bytes){0};
 }
 
-/* A kernel's range takes in the functions that were compiled into its section, so the smallest
-   range counts. Those have symbols of the form $kernel$function. */
+/* A function that was compiled into a kernel's section has the symbol $kernel$function, or has a
+   number in the place of the kernel. GCC's own names hold dollar signs too. */
+static const char *own_symbol(const char *symbol, const char *kernel)
+{
+    if (*symbol != '$')
+        return symbol;
+    size_t length = strlen(kernel);
+    const char *second =
+        strchr(symbol + 1 + (strncmp(symbol + 1, kernel, length) ? 0 : length), '$');
+    return second ? second + 1 : symbol;
+}
+
+/* A kernel's range takes in such functions, so the smallest range counts. */
 static const char *function_at(Job *job, const LineTable *table, uint64_t address)
 {
     Bytes list = find_section(table, SECTION_OF_FUNCTIONS, 0);
-    const char *found = NULL;
+    const char *found = NULL, *kernel = "";
     FunctionRange range;
     uint64_t least = UINT64_MAX;
     for (size_t at = 0; at + sizeof range < list.size;) {
         memcpy(&range, list.data + at, sizeof range);
         const char *symbol = (const char *)list.data + at + sizeof range;
         size_t length = strnlen(symbol, list.size - at - sizeof range);
-        if (address - range.address < range.size && range.size < least) {
-            found = job_format(job, "%.*s", (int)length, symbol);
-            least = range.size;
+        if (address - range.address < range.size) {
+            symbol = job_format(job, "%.*s", (int)length, symbol);
+            kernel = *symbol != '$' ? symbol : kernel;
+            found = range.size < least ? symbol : found;
+            least = MIN(least, range.size);
         }
         at += sizeof range + length + 1;
     }
-    const char *second = found && *found == '$' ? strchr(found + 1, '$') : NULL;
-    return second ? second + 1 : found;
+    return found ? own_symbol(found, kernel) : NULL;
 }
 
 void line_table_add_frames(Job *job, const LineTable *table, uint32_t section, uint32_t offset,

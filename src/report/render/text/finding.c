@@ -158,7 +158,11 @@ static void write_related_and_details(const Sheet *sheet, const json_t *finding,
             fputs(":\n", sheet->out);
         }
         write_event(sheet, place, field_text(place, "text"), &shown);
-        write_inlined(sheet, finding, place);
+        const json_t *before =
+            place_index ? field_item(finding, "related", place_index - 1) : finding;
+        if (!json_equal(json_object_get(place, "device_stack"),
+                        json_object_get(before, "device_stack")))
+            write_inlined(sheet, finding, place);
     }
     FIELD_EACH (detail, finding, "details")
         print_inert(sheet->out, DETAIL "%s\n", json_string_value(detail));
