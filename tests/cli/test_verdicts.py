@@ -212,6 +212,7 @@ def test_damaged_fields_are_refused(show, fields):
             "float, false>(int)",
             "vectorized_layer_norm_kernel<Half, float, false>",
         ),
+        ("_INTERNAL_a44e09ad_4_a_cu_74489705::scale(float*)", "scale"),
         ("__nv_static_3__a___Z1kPf", "k"),
         ("__nv_static_99__a__k", "__nv_static_99__a__k"),
     ],

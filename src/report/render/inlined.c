@@ -57,7 +57,8 @@ Phrases inlined_phrases(Job *job, const json_t *finding, const json_t *place, bo
     bool folds = !whole && source_is_users(source_of(callee));
     for (size_t i = first + 1, last = first; i < count && phrases.count < MOST_PHRASES; i++) {
         const json_t *caller = json_array_get(stack, i);
-        if (folds && i + 1 < count && !source_is_users(source_of(caller)))
+        bool is_kernel = i + 1 == count && field_text(caller, "function");
+        if (folds && !is_kernel && !source_is_users(source_of(caller)))
             continue;
         const char *phrase = call_phrase(job, callee, caller, i - last - 1);
         *VEC_ADD(job, &phrases) =

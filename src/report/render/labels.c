@@ -6,6 +6,7 @@
 #include <ctype.h>
 
 #define ANONYMOUS "(anonymous namespace)::"
+#define INTERNAL "_INTERNAL_" /* and a hash: nvcc's namespace for static functions */
 
 enum {
     SHORT_ENOUGH = 60,
@@ -67,6 +68,9 @@ static const char *bare_name(Job *job, const char *name)
     for (const char *at = bare; *at;) {
         if (!strncmp(at, ANONYMOUS, strlen(ANONYMOUS)))
             at += strlen(ANONYMOUS);
+        else if (!strncmp(at, INTERNAL, strlen(INTERNAL)) && (at == bare || at[-1] == ' ') &&
+                 !strncmp(at + strcspn(at, ":(<"), "::", 2))
+            at += strcspn(at, ":") + 2;
         else
             *end++ = *at++;
     }
