@@ -163,7 +163,8 @@ def test_a_share_of_elements_is_not_one_of_the_kernel(show):
     sentence = "3072 of 4096 values became 0"
     figures = {"elements": 4096, "share": 0.75, "details": [sentence]}
     run = show(born("underflow", "(f16)1e-9", title="underflow", severity="warning", **figures))
-    assert "hit 75% of the elements" in run.rows["verdict"] and run.rows["seen"] == sentence
+    assert "hit 75% of the elements" in run.rows["verdict"]
+    assert run.rows["seen"] == f"(f16)1e-9; {sentence}"
     assert "of its kernel" not in run.page
 
 

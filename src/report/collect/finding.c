@@ -84,6 +84,19 @@ static json_t *device_stack_json(const DeviceStack *stack)
     return frames;
 }
 
+static json_t *element_json(const Element *element)
+{
+    if (!element->dtype)
+        return json_null();
+    json_t *shape = json_array(), *index = json_array();
+    for (size_t i = 0; i < element->dimensions; i++) {
+        json_array_append_new(shape, json_of_count(element->shape[i]));
+        json_array_append_new(index, json_of_count(element->index[i]));
+    }
+    return json_pack("{so so so so sb}", "name", json_of_bytes(element->name), "shape", shape,
+        "dtype", json_of_bytes(element->dtype), "index", index, "inferred", element->is_inferred);
+}
+
 static json_t *related_json(const Related *place)
 {
     return with_source(place->source, json_pack("{so so so so so so}",
@@ -97,13 +110,12 @@ static json_t *with_details(const Finding *f, json_t *object)
 {
     json_t *told = json_array();
     field_set(object, "title", json_of_bytes(f->title));
+    field_set(object, "op", json_of_bytes(f->call.op));
+    field_set(object, "tensor", element_json(&f->tensor));
     field_set(object, "details", told);
     field_set(object, "sass", json_of_bytes(f->sass));
     field_set(object, "symbol", json_of_bytes(f->symbol));
     field_set(object, "device_stack", device_stack_json(&f->device_stack));
-    for (const char *const *key = NAMES("op", "tensor"); *key; key++)
-        if (!json_object_get(object, *key))
-            field_set(object, *key, json_null());
     if (f->cost)
         field_set(object, "weight", json_real(f->cost));
     if (f->pools_places)
