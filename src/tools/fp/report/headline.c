@@ -115,8 +115,11 @@ void fp_word_headline(HeadlineDraft *draft)
         draft->what = job_format(draft->job, "%.100s (%.20s) hit %.3g%% of the elements",
                                  field_text_or(finding, "title", ""), field_text(finding, "format"),
                                  100 * field_number(finding, "share"));
-        const char *example = field_text(finding, "operation"), *extent = headline_detail(draft, "");
-        draft->outcome = (HeadlineRow){"seen", example && extent ? job_format(draft->job, "%.200s; %s", example, extent) : extent};
+        const char *example = field_text(finding, "operation"),
+                   *extent = headline_detail(draft, "");
+        draft->outcome = (HeadlineRow){
+            "seen",
+            example && extent ? job_format(draft->job, "%.200s; %s", example, extent) : extent};
         return;
     }
     draft->what = birth_text(draft);
