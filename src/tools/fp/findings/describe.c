@@ -143,6 +143,8 @@ Finding describe_site(const Reading *reading, Code *code, uint32_t site, const E
                        .offset = code->sites[site].place.offset,
                        .instruction = code_instruction_text(reading->job, code, site),
                        .sass = code_sass(reading->job, reading->log, code, site),
+                       .symbol = code->symbol,
+                       .device_stack = code_stack(reading->job, reading->log, code, site),
                        .call = describe_call(reading, code, site, place)};
     finding.is_inferred = finding.call.is_guessed;
     finding.source = finding.call.source;
