@@ -35,6 +35,8 @@ class TreeHook(BuildHookInterface):  # type: ignore[misc]
         # The command is the launcher itself: a Python in front would change the program's
         # environment and signals.
         build_data["shared_scripts"] = {str(tree / "bin/warpsan"): "warpsan"}
+        package = tree / "lib/warpsan/python/warpsan"
+        build_data["force_include"] = {str(package): "warpsan"}
         # `pip install --target` would drop a folder named lib.
         build_data["shared_data"] = {
             str(path): str(name / path.relative_to(tree / folder))

@@ -22,6 +22,7 @@ pytest.register_assert_rewrite(
     "litmus_checks",
     "option_checks",
     "port_checks",
+    "python_checks",
     "screen_checks",
 )
 

@@ -36,6 +36,11 @@ const char *contact_folder(void)
     return own_folder;
 }
 
+const char *contact_run_folder(void)
+{
+    return folder;
+}
+
 /* In another PID namespace, or once the launcher is gone, the path may lead to anything. */
 static int open_by_path(void)
 {
@@ -58,11 +63,16 @@ int contact_open_log(void)
     return file < 0 ? folder_ask_for_log(folder) : file;
 }
 
-void contact_give_up(int error)
+void contact_leave_mark(const char *name)
 {
     char mark[sizeof folder + 32];
-    snprintf(mark, sizeof mark, "%s/" UNREACHED_MARK "%d", folder, getpid());
+    snprintf(mark, sizeof mark, "%s/%s%d", folder, name, getpid());
     mkdir(mark, 0700);
+}
+
+void contact_give_up(int error)
+{
+    contact_leave_mark(UNREACHED_MARK);
     fprintf(stderr, "warpsan: process %d cannot reach the launcher (%s) and runs unchecked\n",
             getpid(), strerror(error));
 }

@@ -219,15 +219,21 @@ void context_resume(void *paused, bool goes_on)
         session_tool()->resume_context(paused, goes_on);
 }
 
+/* The rest of the list changes only when a context ends. */
+Context *contexts_first(void)
+{
+    pthread_mutex_lock(&list_lock);
+    Context *first = contexts;
+    pthread_mutex_unlock(&list_lock);
+    return first;
+}
+
 static void copy_all_counts(void)
 {
     if (!session_active())
         return;
     contexts_hold();
-    pthread_mutex_lock(&list_lock);
-    Context *first = contexts; /* the rest of the list changes only when a context ends */
-    pthread_mutex_unlock(&list_lock);
-    for (Context *context = first; context; context = context->next) {
+    for (Context *context = contexts_first(); context; context = context->next) {
         context_copy_counts(context, true);
         context_resume(context_pause(context), false);
     }

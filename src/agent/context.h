@@ -60,6 +60,9 @@ void contexts_release(void);
 /* Like contexts_hold(), for the one thread that may end a context. */
 void contexts_hold_alone(void);
 
+/* The newest context, whose `next` leads to all others. Call it between those two. */
+Context *contexts_first(void);
+
 /* The tool's hooks of these names. The first takes null. */
 void *context_pause(Context *context);
 void context_resume(void *paused, bool goes_on);

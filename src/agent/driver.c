@@ -62,12 +62,26 @@ void driver_check(Job *job, CUresult result, const char *call)
         fail(job, REASON_DRIVER, "%s gave %s", call, driver_error(result));
 }
 
+const Hook *const *hooks_list(size_t *count)
+{
+    *count = (size_t)(__stop_warpsan_hooks - __start_warpsan_hooks);
+    return __start_warpsan_hooks;
+}
+
+void *hook_for(const void *function)
+{
+    for (const Hook **hook = __start_warpsan_hooks; hook < __stop_warpsan_hooks; hook++)
+        if (function == *(*hook)->real)
+            return (*hook)->hook;
+    return NULL;
+}
+
 /* The driver picks among the versions of a name, so its answer is what tells which was meant. */
 static CUresult substitute(CUresult result, void **function)
 {
-    for (const Hook **hook = __start_warpsan_hooks; hook < __stop_warpsan_hooks; hook++)
-        if (result == CUDA_SUCCESS && *function == *(*hook)->real)
-            *function = (*hook)->hook;
+    void *hook = result == CUDA_SUCCESS ? hook_for(*function) : NULL;
+    if (hook)
+        *function = hook;
     return result;
 }
 

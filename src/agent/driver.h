@@ -64,6 +64,11 @@ typedef struct {
     void **real;
 } Hook;
 
+const Hook *const *hooks_list(size_t *count);
+
+/* The hook that stands before this function of the driver, or null. */
+void *hook_for(const void *function);
+
 /* Defines the exported function `name`, spelt as its symbol is. Its body reaches the driver's own
    as real_NAME, and cuGetProcAddress hands it out in that one's place. */
 #define HOOK(name, ...)                                                                            \

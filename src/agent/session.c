@@ -24,6 +24,8 @@ static ino_t log_inode;
 static ProcessEntry *process;
 static Watched *_Atomic watched;
 static _Atomic bool had_events; /* in a context that has ended */
+static _Atomic bool is_ignoring;
+static _Atomic uint64_t strays;
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 
 /* A child that is forked before any device code is loaded joins as a process of its own. After
@@ -235,6 +237,33 @@ uint64_t session_count_launches(uint64_t count)
     return atomic_fetch_add(&process->launches, count);
 }
 
+void session_set_ignoring(bool ignores)
+{
+    is_ignoring = ignores;
+}
+
+bool session_ignores(void)
+{
+    return atomic_load_explicit(&is_ignoring, memory_order_relaxed);
+}
+
+void session_count_stray(void)
+{
+    strays++;
+}
+
+uint64_t session_strays(void)
+{
+    return strays;
+}
+
+static void count_skipped(KernelEntry *kernel)
+{
+    kernel->skipped_launches++;
+    if (!session_ignores())
+        process->skipped_launches++;
+}
+
 void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *failure)
 {
     if (!kernel)
@@ -243,10 +272,10 @@ void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *
         atomic_fetch_add(&kernel->marked_launches, 1);
     else if (state == LAUNCH_CHECKED)
         atomic_fetch_add(&kernel->checked_launches, 1);
-    else if (state == LAUNCH_SKIPPED)
-        atomic_fetch_add(&kernel->skipped_launches, 1);
-    else if (!atomic_fetch_add(&kernel->unchecked_launches, 1))
-        kernel->failure = *failure;
+    else if (state == LAUNCH_SKIPPED || session_ignores())
+        count_skipped(kernel);
+    else
+        kernel_count_unchecked(shared_log, kernel, failure);
 }
 
 void session_note_overflow(void)

@@ -42,7 +42,16 @@ bool session_has_events(void);
 /* Numbers `count` launches and gives the number before the first. */
 uint64_t session_count_launches(uint64_t count);
 
-/* Counts one launch of a kernel. `failure` is read only for one that is unchecked. */
+/* While it ignores, the launches of all threads give no finding. */
+void session_set_ignoring(bool ignores);
+bool session_ignores(void);
+
+/* Counts a launch or a replay that a process makes without a session, and gives how many it has. */
+void session_count_stray(void);
+uint64_t session_strays(void);
+
+/* Counts one launch of a kernel. `failure` is read only for one that is unchecked. If that is
+   ignored, it counts as skipped. */
 void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *failure);
 
 /* For launches that cannot be counted, for want of memory. */

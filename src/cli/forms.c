@@ -130,8 +130,8 @@ bool forms_save(Job *job, Forms *forms, json_t *document)
     return save_all(job, forms, document, NULL, false);
 }
 
-static json_t *shape(Job *job, const Options *options, const Suppressions *suppressions,
-                     const Report *report)
+json_t *forms_document(Job *job, const Options *options, const Suppressions *suppressions,
+                       const Report *report)
 {
     json_t *document = report_document(job, report);
     field_set(document, "backtrace", json_boolean(options->settings.backtrace));
@@ -144,10 +144,10 @@ static json_t *shape(Job *job, const Options *options, const Suppressions *suppr
 const json_t *forms_save_run(Job *job, Forms *forms, const Suppressions *suppressions,
                              const Report *report, bool *saved)
 {
-    json_t *document = shape(job, forms->options, suppressions, report);
+    json_t *document = forms_document(job, forms->options, suppressions, report);
     json_t *parts = job_json(job, json_array());
     VEC_EACH (part, &report->parts)
-        json_array_append(parts, shape(job, forms->options, suppressions, *part));
+        json_array_append(parts, forms_document(job, forms->options, suppressions, *part));
     if (!report->is_early)
         suppressions_remark_on_unused(job, suppressions, document);
     *saved = save_all(job, forms, document, parts, report->is_early);

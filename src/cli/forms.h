@@ -29,6 +29,10 @@ bool forms_are_asked_for(const Options *options);
 /* Saves a final document. False, after a message, if a file could not be saved. */
 bool forms_save(Job *job, Forms *forms, json_t *document);
 
+/* A report's document without what is suppressed, and with its source lines. It is the job's. */
+json_t *forms_document(Job *job, const Options *options, const Suppressions *suppressions,
+                       const Report *report);
+
 /* Makes the documents of a run and of its ranks, without what is suppressed, and saves them. Gives
    the run's. An early one goes only to files that can be replaced, and repeats no message. */
 const json_t *forms_save_run(Job *job, Forms *forms, const Suppressions *suppressions,

@@ -132,6 +132,7 @@ void options_take(Job *job, Options *options, const Option *option)
 {
     option->parse(job, option, optarg, (char *)options + option->offset);
     *VEC_ADD(job, &options->given) = option;
+    *VEC_ADD(job, &options->values) = option->value ? optarg : NULL;
 }
 
 const char *options_marked(const Options *options, unsigned mark)

@@ -23,7 +23,8 @@ typedef struct {
     const char *shell_command;      /* one that the tool runs beside the program, or null */
     Settings settings;
     VEC(const Option *) given;
-    char **words, **command; /* from the command's name on, and from the first after its options */
+    VEC(const char *) values; /* of those, or null */
+    char **words, **command;  /* from the command's name on, and from the first after its options */
 } Options;
 
 #define AT(member) offsetof(Options, member)

@@ -26,6 +26,13 @@ static void await_judgement(const FindingEntry *entry)
         usleep(POLL_MICROSECONDS);
 }
 
+void finding_repeat(FindingEntry *entry, const LaunchMark *launch, uint64_t count)
+{
+    entry->count += count;
+    if (!launch->place.is_ignored && launch->number > entry->last_launch)
+        entry->last_launch = launch->number;
+}
+
 FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft)
 {
     LogHeader *log = launch->log;
@@ -34,7 +41,7 @@ FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft)
         (FindingEntry *)log_append(log, sizeof *entry + parts * sizeof *entry->parts);
     if (!entry)
         return NULL;
-    entry->count = 1;
+    finding_repeat(entry, launch, 1);
     entry->kind = publish_text(log, draft->kind);
     entry->title = publish_text(log, draft->title);
     entry->kernel = log_id(log, launch->kernel);
@@ -85,13 +92,26 @@ void log_publish_refusal(LogHeader *log, const char *text)
     publish_remark(log, text, true);
 }
 
+void process_note_unchecked(LogHeader *log, const KernelEntry *kernel)
+{
+    ProcessEntry *process = (ProcessEntry *)((uint8_t *)log + (size_t)kernel->process * LOG_UNIT);
+    process->last_unchecked = log_id(log, kernel);
+    process->unchecked_launches++;
+}
+
+void kernel_count_unchecked(LogHeader *log, KernelEntry *kernel, const Failure *failure)
+{
+    if (!kernel->unchecked_launches++)
+        kernel->failure = *failure;
+    process_note_unchecked(log, kernel);
+}
+
 void launch_count_unfinished(const LaunchMark *launch, const Failure *failure)
 {
     KernelEntry *kernel = launch->kernel;
     if (!kernel || launch->state == LAUNCH_UNCHECKED)
         return;
-    if (!kernel->unchecked_launches++)
-        kernel->failure = *failure;
+    kernel_count_unchecked(launch->log, kernel, failure);
     if (launch->is_observed)
         kernel->observed_launches++;
     else if (launch->state == LAUNCH_CHECKED)

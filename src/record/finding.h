@@ -51,8 +51,9 @@ typedef struct {
 /* ENTRY_FINDING. Every EntryId here but `kernel` is a text. */
 typedef struct {
     Entry entry;
-    /* The two that may change afterwards. */
+    /* These may change afterwards. */
     _Atomic uint64_t count;
+    _Atomic uint64_t last_launch; /* of those with this finding that are not ignored, or 0 */
     _Atomic uint32_t is_withdrawn;
     _Atomic uint32_t is_judged; /* by the launcher, which lets the program go on */
     EntryId kind, title, kernel;
@@ -82,8 +83,17 @@ typedef struct {
 /* Null if the log is full. Where the finding may end the program, this waits for the launcher. */
 FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft);
 
+/* Adds `count` occurrences in this launch to a finding that was published. */
+void finding_repeat(FindingEntry *entry, const LaunchMark *launch, uint64_t count);
+
 void log_publish_remark(LogHeader *log, const char *text);
 void log_publish_refusal(LogHeader *log, const char *text);
+
+/* Notes in the kernel's process that something of it has just run unchecked. */
+void process_note_unchecked(LogHeader *log, const KernelEntry *kernel);
+
+/* Counts that for the kernel too. */
+void kernel_count_unchecked(LogHeader *log, KernelEntry *kernel, const Failure *failure);
 
 /* Counts a launch that did not run to its end as unchecked, whatever the agent took it for. */
 void launch_count_unfinished(const LaunchMark *launch, const Failure *failure);

@@ -9,18 +9,16 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define SOCKET_NAME "log"
-
 /* An address is short, so a long path is reached through a descriptor. */
-static int open_socket(const char *folder, bool listens)
+static int open_socket(const char *folder, const char *name, bool listens)
 {
     struct sockaddr_un address = {AF_UNIX};
     char *path = address.sun_path;
     int directory = -1;
-    if (snprintf(path, sizeof address.sun_path, "%s/" SOCKET_NAME, folder) >=
+    if (snprintf(path, sizeof address.sun_path, "%s/%s", folder, name) >=
         (int)sizeof address.sun_path) {
         directory = open(folder, O_PATH | O_CLOEXEC);
-        snprintf(path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME, directory);
+        snprintf(path, sizeof address.sun_path, "/proc/self/fd/%d/%s", directory, name);
     }
     int file = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
     const struct sockaddr *to = (const struct sockaddr *)&address;
@@ -36,9 +34,9 @@ static int open_socket(const char *folder, bool listens)
     return has_failed ? -1 : file;
 }
 
-int folder_listen(const char *folder)
+int folder_listen(const char *folder, const char *name)
 {
-    return open_socket(folder, true);
+    return open_socket(folder, name, true);
 }
 
 typedef struct {
@@ -60,7 +58,7 @@ static struct msghdr *letter_start(Letter *letter)
 
 int folder_ask_for_log(const char *folder)
 {
-    int connection = open_socket(folder, false), file = -1;
+    int connection = open_socket(folder, LOG_SOCKET, false), file = -1;
     if (connection < 0)
         return -1;
     Letter letter;

@@ -19,7 +19,10 @@
 #define UNREACHED_MARK "unreached-"
 #define BYPASSED_MARK "bypassed-"
 
-/* A socket there hands out the log's file. These give -1 on failure. */
-int folder_listen(const char *folder);
+#define LOG_SOCKET "log"            /* it hands out the log's file */
+#define QUESTION_SOCKET "questions" /* see cli/api/questions.h */
+
+/* These give -1 on failure. */
+int folder_listen(const char *folder, const char *name);
 int folder_ask_for_log(const char *folder);
 void folder_send_log(int connection, int file);

@@ -1,6 +1,7 @@
 /* Where on the host a launch or a copy was asked for. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The part of a training step, where a framework tells it. */
@@ -14,5 +15,6 @@ typedef enum {
 typedef struct {
     uint32_t stack; /* the log's entry of kind ENTRY_STACK; 0 if there is none */
     uint32_t phase;
-    uint64_t step; /* from 1; 0 where no framework counts steps */
+    uint64_t step;   /* from 1; 0 where no framework counts steps */
+    bool is_ignored; /* the program has asked that nothing which begins here be a finding */
 } HostPlace;

@@ -103,10 +103,14 @@ typedef struct {
 typedef struct {
     Entry entry;
     uint32_t pid;
-    JobRank rank;                /* none if it is the launcher's own */
-    _Atomic uint32_t has_exited; /* by exit(), so it was not killed */
-    uint32_t holds_lock;         /* on its byte of the log's file */
+    JobRank rank;                   /* none if it is the launcher's own */
+    _Atomic uint32_t has_exited;    /* by exit(), so it was not killed */
+    _Atomic uint32_t awaits_report; /* it has started the launcher, and is at its end */
+    uint32_t holds_lock;            /* on its byte of the log's file */
     _Atomic uint64_t launches;
+    /* So that the program can tell at once whether its latest launches were checked. */
+    _Atomic uint64_t unchecked_launches, skipped_launches;
+    _Atomic EntryId last_unchecked; /* a kernel */
     Outcome outcome;
     Journal journal;
 } ProcessEntry;

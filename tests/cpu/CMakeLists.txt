@@ -41,6 +41,7 @@ cpu_program(hangs "${here}/hangs.cu" ${shared} "-I${gpu}")
 cpu_program(places-plain "${gpu}/places.cu" ${shared})
 cpu_program(places-optimised "${gpu}/places.cu" ${shared} -g)
 cpu_program(places-debug "${gpu}/places.cu" ${shared} -g -Xcompiler -O0)
+cpu_program(library.so "${here}/library.cu" ${shared} -shared -Xcompiler -fPIC)
 cpu_program(places.cubin "${gpu}/places.cu" -cubin -arch=sm_${sm})
 
 set(example "${CMAKE_SOURCE_DIR}/examples/variance.cu")

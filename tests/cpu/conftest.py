@@ -1,4 +1,5 @@
 import pytest
+from python_checks import Project, stage_package
 
 
 @pytest.fixture(scope="session")
@@ -6,6 +7,12 @@ def built(programs):
     if not (programs / "cpu").is_dir():
         pytest.skip("a sanitized build has no CUDA programs for the CPU device")
     return programs / "cpu"
+
+
+@pytest.fixture
+def project(command, built, tmp_path):
+    """A folder for Python scripts, which can import `warpsan` and `kernels`."""
+    return Project(tmp_path, [stage_package(command, tmp_path)], built / "library.so")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import pytest
 from case_checks import CUDA_CASES
 from conftest import ROOT
 from package_checks import INSTALLERS, SUFFIXES, install_wheel, run_fp, succeed
+from python_checks import check_installation
 
 RELEASE = os.environ.get("WARPSAN_RELEASE")
 pytestmark = pytest.mark.skipif(not RELEASE, reason="`make test-release` tests the release")
@@ -119,3 +120,7 @@ def test_pip_builds_the_last_commit(case, tmp_path, way):
     prefix = install_wheel(clone if way == "folder" else f"git+{clone.as_uri()}", tmp_path / "a b")
     shutil.rmtree(clone)
     CASE.check(run_fp(prefix, "--device=cpu", case))
+    flags = "-gencode arch=compute_90,code=sm_90 -lineinfo -cudart shared -shared -Xcompiler -fPIC"
+    library = tmp_path / "library.so"
+    succeed("nvcc", *flags.split(), ROOT / "tests/cpu/programs/library.cu", "-o", library)
+    check_installation(prefix, library, tmp_path)

@@ -98,6 +98,8 @@ static Work work_of(const CheckedGraph *checked, CUstream stream)
 CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream))
 {
     CheckedGraph *checked = graph_find(exec);
+    if (!session_active())
+        session_count_stray();
     if (!checked || !session_active())
         return launch(exec, stream);
     size_t count = checked->kernels.count;

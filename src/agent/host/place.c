@@ -36,7 +36,7 @@ HostPlace place_here(void)
                                  training.forward, module_path(&python), source_maps_entry()});
     training_keep_forward(stack);
     errno = programs_errno;
-    return (HostPlace){stack, training.phase, training.step};
+    return (HostPlace){stack, training.phase, training.step, session_ignores()};
 }
 
 uint64_t place_step(void)
@@ -85,5 +85,5 @@ HostPlace place_in_replay(HostPlace node, HostPlace launch)
 {
     training_replay(node.phase);
     return (HostPlace){node.stack ? node.stack : launch.stack,
-                       node.phase ? node.phase : launch.phase, launch.step};
+                       node.phase ? node.phase : launch.phase, launch.step, launch.is_ignored};
 }

@@ -39,5 +39,5 @@ FROM_PYTHON void Py_IncRef(PyObject *object);
 FROM_PYTHON PyObject *PyCFunction_NewEx(PyMethodDef *method, PyObject *self, PyObject *module);
 FROM_PYTHON PyObject *PyObject_Call(PyObject *callable, PyObject *arguments, PyObject *keywords);
 
-/* Marks a function that src/python calls through ctypes, with the GIL. */
+/* Marks a function that src/python calls through ctypes. Those in host/ need the GIL. */
 #define FOR_PYTHON __attribute__((visibility("default")))

@@ -142,8 +142,10 @@ static void count_unknown_launch(void)
 {
     static const Failure failure = {REASON_DRIVER,
                                     "the driver did not tell its stream, context or module"};
-    if (!session_active())
+    if (!session_active()) {
+        session_count_stray();
         return;
+    }
     session_count_launches(1);
     kernel_count_launch(image_kernel_entry(image_of(NULL), "(a kernel that was not identified)"),
                         LAUNCH_UNCHECKED, &failure);

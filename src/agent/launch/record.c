@@ -50,6 +50,8 @@ void launch_note(const LaunchRecord *launch, const HostPlace *place)
 {
     KernelEntry *entry = launch->facts ? launch->facts->entry : NULL;
     kernel_count_launch(entry, launch->state, launch->failure);
+    if (entry && launch->facts->unchecked_callee && !session_ignores())
+        process_note_unchecked(session_log(), launch->facts->unchecked_callee);
     if (!journal_is_kept())
         return;
     Note note = {.launch = launch->number,

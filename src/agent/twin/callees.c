@@ -107,8 +107,13 @@ static uint64_t answer(Callees *callees, uint32_t symbol)
     if (!job_try(&job, link_late, &question)) {
         const char *name = symbol ? callees->originals.cubin->symbols.items[symbol].name
                                   : "(a function behind a pointer)";
-        kernel_count_launch(image_kernel_entry(callees->twin->image, name), LAUNCH_UNCHECKED,
-                            &job.failure);
+        KernelEntry *entry = image_kernel_entry(callees->twin->image, name);
+        if (entry) {
+            kernel_count_unchecked(session_log(), entry, &job.failure);
+            callees->twin->facts->unchecked_callee = entry;
+        } else {
+            session_note_overflow();
+        }
     }
     job_release(&job);
     return question.entrance;

@@ -10,6 +10,7 @@ typedef struct {
     KernelEntry *entry;
     bool passes_filters;
     _Atomic uint64_t candidates; /* its launches that only --sample could still leave out */
+    const KernelEntry *_Atomic unchecked_callee; /* a function that its launches run as it is */
     uint32_t parameter_size, parameter_count;
     Parameter parameters[]; /* as the driver tells them */
 } KernelFacts;

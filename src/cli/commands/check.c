@@ -116,7 +116,7 @@ static void take_early(Job *job, Report *report, void *argument)
     live_print(job, to->live, document, to->forms.options->show_notes);
 }
 
-int command_check(Job *job, const Tool *tool, int argc, char **argv)
+int command_check(Job *job, const Tool *tool, const Attachment *attachment, int argc, char **argv)
 {
     streams_outlast_readers();
     Options options = read_options(job, tool, argc, argv);
@@ -135,6 +135,8 @@ int command_check(Job *job, const Tool *tool, int argc, char **argv)
     request.refresh = options.refresh;
     request.take_early = take_early;
     request.argument = &to;
+    request.options = &options;
+    request.attachment = attachment;
     if (tool->prepare)
         tool->prepare(job, &options, &request);
     Report report;
@@ -161,7 +163,7 @@ int command_check(Job *job, const Tool *tool, int argc, char **argv)
                 !findings_count(document, SEVERITY_WARNING);
 
     if (options.error_exitcode && forms_fail(document))
-        return options.error_exitcode;
+        return (int)options.error_exitcode;
     if (report.was_stopped)
         return EXIT_FAILURE;
     if (report.signal)

@@ -1,6 +1,7 @@
 /* The commands that run no program of the user's. */
 #pragma once
 
+#include "cli/api/attachment.h"
 #include "cli/tool.h"
 
 typedef struct {
@@ -16,5 +17,6 @@ typedef struct {
 extern const Command inspect_command, report_command, litmus_command, tune_command,
     selftest_command;
 
-/* Runs a program under the tool. `argv` starts with the tool's name. */
-int command_check(Job *job, const Tool *tool, int argc, char **argv);
+/* Runs a program under the tool. `argv` starts with the tool's name. With an `attachment`, the
+   program runs already. */
+int command_check(Job *job, const Tool *tool, const Attachment *attachment, int argc, char **argv);

@@ -81,11 +81,39 @@ static int run_command(Job *job, const Command *command, int argc, char **argv)
     return command->run(job, options);
 }
 
+static const Tool *find_tool(const char *name)
+{
+    const Tool *const *tool = tools;
+    while (*tool && strcmp(name, (*tool)->name) != 0)
+        tool++;
+    return *tool;
+}
+
+/* `argv` starts after --attach. */
+static int attach(Job *job, int argc, char **argv)
+{
+    if (argc <= ATTACHMENT_WORDS)
+        WRONG_CALL(job, "--attach is only for warpsan.start() in Python");
+    char **words = argv + ATTACHMENT_WORDS;
+    const Tool *tool = **words ? find_tool(*words) : main_tool;
+    if (!tool)
+        WRONG_CALL(job, "there is no tool '%.100s'; see warpsan --help", *words);
+    if (tool->run)
+        WRONG_CALL(job, "%s starts the program itself; run it as `warpsan %s python ...`",
+                   tool->name, tool->name);
+    *words = job_format(job, "%s", tool->name);
+    Attachment attachment = attachment_open(job, argv);
+    int status = command_check(job, tool, &attachment, argc - ATTACHMENT_WORDS, words);
+    attachment_close(&attachment, status);
+    return status;
+}
+
 int dispatch(Job *job, int argc, char **argv)
 {
-    for (const Tool *const *tool = tools; *tool; tool++)
-        if (!strcmp(argv[0], (*tool)->name))
-            return command_check(job, *tool, argc, argv);
+    if (find_tool(argv[0]))
+        return command_check(job, find_tool(argv[0]), NULL, argc, argv);
+    if (!strcmp(argv[0], "--attach"))
+        return attach(job, argc - 1, argv + 1);
     for (size_t i = 0; i < COUNT(commands); i++)
         if (!strcmp(argv[0], commands[i]->name))
             return run_command(job, commands[i], argc, argv);

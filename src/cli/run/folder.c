@@ -18,7 +18,7 @@
 
 /* The loader splits its variables at spaces and colons, so the installed files get links in a
    folder whose path is safe. A process that has changed its user can follow them too. */
-Folder folder_make(Job *job, const Device *device)
+Folder folder_make(Job *job, const Device *device, pid_t root)
 {
     const char *agent = installed_file(job, DRIVER_NAME), *parent = getenv("TMPDIR");
     const char *runtime = device->is_cpu ? installed_file(job, RUNTIME_NAME) : NULL;
@@ -40,7 +40,7 @@ Folder folder_make(Job *job, const Device *device)
         if (links[i][1] && symlink(links[i][1], job_format(job, "%s/%s", path, links[i][0])))
             WRONG_CALL(job, "cannot make a link in %.160s: %s", path, strerror(errno));
     chmod(path, 0711);
-    return (Folder){path, folder_listen(path)};
+    return (Folder){path, folder_listen(path, LOG_SOCKET), root};
 }
 
 static void extend_variable(Job *job, const char *name, const char *value, bool in_front)
@@ -67,22 +67,30 @@ void folder_enter(Job *job, const Folder *folder, const Device *device)
 }
 
 /* Anyone can connect, and the log is only for this user and the job. */
-static bool may_have_log(int connection)
+static bool may_have_log(const Folder *folder, int connection)
 {
     struct ucred peer;
     return !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) &&
-           (peer.uid == geteuid() || descends_from(peer.pid, getpid()));
+           (peer.uid == geteuid() || descends_from(peer.pid, folder->root));
+}
+
+int folder_accept(const Folder *folder, int listener)
+{
+    int connection = -1;
+    while (folder->path && (connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0 &&
+           !may_have_log(folder, connection))
+        close(connection);
+    return connection;
 }
 
 /* Each gets a description of its own, to hold its lock. */
 void folder_serve(const Folder *folder, int log_file)
 {
-    for (int connection;
-         folder->path && (connection = accept4(folder->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+    for (int connection; (connection = folder_accept(folder, folder->socket)) >= 0;
          close(connection)) {
         char path[32];
         snprintf(path, sizeof path, "/proc/self/fd/%d", log_file);
-        int file = may_have_log(connection) ? open(path, O_RDWR | O_CLOEXEC) : -1;
+        int file = open(path, O_RDWR | O_CLOEXEC);
         if (file < 0)
             continue;
         folder_send_log(connection, file);

@@ -1,6 +1,7 @@
 /* Runs a program with the agent in front of its driver, and reads what came of it. */
 #pragma once
 
+#include "cli/api/attachment.h"
 #include "cli/device.h"
 #include "cli/tool.h"
 #include "record/record.h"
@@ -22,6 +23,8 @@ struct RunRequest {
     /* Called with each early report, in a forked copy of the launcher. Unless it is null, SIGTERM
        and SIGHUP stay blocked after the run, so that they cannot cost the final report. */
     void (*take_early)(Job *job, Report *report, void *argument);
+    const Options *options;       /* for the program's questions; without them it gets no answer */
+    const Attachment *attachment; /* null, unless the program runs already */
 };
 
 /* Gives 0 and fills `report`, or the errno for which the program could not be started. */

@@ -10,6 +10,7 @@
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
+    STATE = 3,
     PARENT = 4,
     OWN_TIME = 14, /* and the three after it, which include that of ended children */
     FIELDS = 18,
@@ -26,6 +27,7 @@ static void read_status(pid_t process, uint64_t fields[FIELDS])
     if (file)
         fclose(file);
     at = at && strlen(at) > strlen(") S") ? at + strlen(") S") : NULL;
+    fields[STATE] = at ? (uint8_t)at[-1] : 0;
     for (unsigned i = PARENT; i < FIELDS; i++)
         fields[i] = at ? strtoull(at, &at, 10) : 0;
 }
@@ -53,6 +55,13 @@ void list_children(Job *job, ProcessIds *children)
     }
     if (folder)
         closedir(folder);
+}
+
+bool process_is_running(pid_t process)
+{
+    uint64_t fields[FIELDS];
+    read_status(process, fields);
+    return fields[STATE] && fields[STATE] != 'Z' && fields[STATE] != 'X';
 }
 
 bool descends_from(pid_t process, pid_t ancestor)
@@ -98,5 +107,6 @@ void family_kill(pid_t root)
     pid_t family[MOST_PROCESSES];
     kill(root, SIGSTOP);
     for (size_t i = 0, count = list_family(root, family); i < count; i++)
-        kill(family[i], SIGKILL);
+        if (family[i] != getpid())
+            kill(family[i], SIGKILL);
 }

@@ -82,6 +82,9 @@ void remark_on_ending(Job *job, Report *report, const Settings *settings)
         REMARK("the report is cut off: the program was ended by signal %d (%s); work that it left "
                "on the GPU may not have been checked",
                report->signal, strsignal(report->signal));
+    else if (report->has_vanished)
+        REMARK("the report is cut off: the program ended without calling exit(), as by a signal; "
+               "work that it left on the GPU may not have been checked");
     else if (report->interruption)
         REMARK("the report is cut off: the run was interrupted by signal %d (%s)",
                report->interruption, strsignal(report->interruption));

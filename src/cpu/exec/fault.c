@@ -115,7 +115,9 @@ static void publish(Job *job, void *argument)
         draft.block[axis] = block->index[axis];
         draft.thread[axis] = thread_coordinate(stop->warp, stop->lane, axis);
     }
-    stop->is_published = finding_publish(mark, &draft);
+    LaunchMark heeded = *mark; /* a fault ends the context, so it cannot be ignored */
+    heeded.place.is_ignored = false;
+    stop->is_published = finding_publish(&heeded, &draft);
 }
 
 static void note_shortfall(const Stop *stop, Failure *shortfall)

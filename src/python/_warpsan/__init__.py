@@ -28,6 +28,26 @@ def warn(hook: str, error: Exception) -> None:
     print(f"warpsan: places will be less exact: the {hook} hook gave {error!r}", file=sys.stderr)
 
 
+def attach(name: str, module: ModuleType) -> None:
+    """Without the agent the hook is kept, since warpsan.start() may yet bring one."""
+    if name not in HOOKS:
+        return
+    from importlib import import_module
+
+    hook, function = HOOKS[name]
+    try:
+        if import_module(".agent", __name__).is_present():
+            del HOOKS[name]
+            getattr(import_module(f".{hook}", __name__), function)(module)
+    except Exception as error:
+        warn(hook, error)
+
+
+def attach_to_imported() -> None:
+    for name in [name for name in HOOKS if sys.modules.get(name)]:
+        attach(name, sys.modules[name])
+
+
 class Loader:
     """Stands in for a module's loader until the module runs."""
 
@@ -41,16 +61,7 @@ class Loader:
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self.spec.loader = self.original
         self.original.exec_module(module)
-        if self.spec.name not in HOOKS:
-            return
-        from importlib import import_module
-
-        hook, function = HOOKS.pop(self.spec.name)
-        try:
-            if import_module(".agent", __name__).is_present():
-                getattr(import_module(f".{hook}", __name__), function)(module)
-        except Exception as error:
-            warn(hook, error)
+        attach(self.spec.name, module)
 
 
 class Finder:
@@ -74,5 +85,19 @@ class Finder:
         return spec
 
 
+class PackageFinder:
+    """Gives the package `warpsan` to a Python in which it is not installed."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name != "warpsan":
+            return None
+        from importlib.machinery import PathFinder
+        from os.path import dirname
+
+        return PathFinder.find_spec(name, [dirname(dirname(__file__))])
+
+
 def watch_imports() -> None:
-    sys.meta_path.insert(0, Finder())
+    if not any(isinstance(finder, Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, Finder())
+        sys.meta_path.append(PackageFinder())

@@ -157,9 +157,68 @@ size_t collector_living(Collector *c, int file)
     size_t count = 0;
     VEC_EACH (writer, &c->writers) {
         const ProcessEntry *entry = (*writer)->entry;
-        count += entry && entry->holds_lock && !has_ended(*writer, file);
+        count += entry && entry->holds_lock && !entry->awaits_report && !has_ended(*writer, file);
     }
     return count;
+}
+
+static Writer *find_writer(const Collector *c, uint32_t number)
+{
+    VEC_EACH (writer, &c->writers) {
+        if ((*writer)->number == number && (*writer)->entry)
+            return *writer;
+    }
+    return NULL;
+}
+
+/* Another thread of the process may be in the middle of an earlier note. */
+bool collector_catch_up(Collector *c, Scope scope)
+{
+    enum {
+        PATIENCE = 1000 /* milliseconds */
+    };
+    poll_all(c, false);
+    Writer *writer = find_writer(c, scope.writer);
+    if (!writer || !writer->findings)
+        return writer || !scope.writer;
+    uint64_t claimed = writer->entry->journal.claimed;
+    for (uint64_t deadline = clock_milliseconds() + PATIENCE;
+         writer->read < claimed && clock_milliseconds() < deadline;)
+        poll_all(c, false);
+    if (scope.has_waited && c->all.reader->settle)
+        c->all.reader->settle(writer->findings, true);
+    return writer->read >= claimed;
+}
+
+Outlook collector_outlook(const Collector *c, Scope scope)
+{
+    const Writer *writer = find_writer(c, scope.writer);
+    Outlook outlook = {writer ? writer_gravest_since(writer, scope.since) : SEVERITY_NOTE};
+    if (writer && writer->dropped_at > scope.since)
+        outlook.lapses |= LAPSE_LOST_EVENTS;
+    if (c->all.log->overflowed || c->all.overflowed)
+        outlook.lapses |= LAPSE_LOG_FULL;
+    if (c->all.damaged)
+        outlook.lapses |= LAPSE_LOG_DAMAGED;
+    return outlook;
+}
+
+void collector_narrow(Collector *c, Scope scope)
+{
+    Writer *writer = find_writer(c, scope.writer);
+    if (writer) {
+        writer->reading.has_waited = scope.has_waited;
+        writer->reading.since = scope.is_alone ? scope.since : 0;
+    }
+    if (!scope.is_alone)
+        return;
+    c->writers.count = 0;
+    if (writer)
+        *VEC_ADD(c->all.reading.job, &c->writers) = writer;
+    VEC_EACH (part, &c->all.parts.all) {
+        (*part)->reading.report->findings.count = 0;
+        (*part)->reading.report->lapses = 0;
+    }
 }
 
 static void release(Collector *c, uint32_t writer, uint32_t first, uint32_t end)

@@ -27,8 +27,30 @@ void collector_set_gleaner(Collector *collector, Gleaner gleaner);
    is. No forked copy of the launcher may be reading. */
 void collector_reclaim(Collector *collector, int file);
 
-/* How many of the processes that loaded device code have not ended. */
+/* How many of the processes that loaded device code have neither ended nor said farewell. */
 size_t collector_living(Collector *collector, int file);
+
+/* The part of the run that one of its processes asks about. */
+typedef struct {
+    uint32_t writer; /* the process's number, or 0 if it has none yet */
+    bool has_waited; /* for its launches to end */
+    bool is_alone;   /* only its own launches are meant, after the one numbered `since` */
+    uint64_t since;
+} Scope;
+
+/* Reads all that the process has written so far. False if some of it did not come in time. */
+bool collector_catch_up(Collector *collector, Scope scope);
+
+/* What is known of a scope that `is_alone`, without a report. */
+typedef struct {
+    Severity gravest; /* that a finding may be */
+    unsigned lapses;  /* for which findings may be missing */
+} Outlook;
+
+Outlook collector_outlook(const Collector *collector, Scope scope);
+
+/* In a forked copy of the launcher: leaves the rest of the run out of the early report. */
+void collector_narrow(Collector *collector, Scope scope);
 
 /* Of all processes so far. */
 uint64_t collector_launches(const Collector *collector);

@@ -18,6 +18,9 @@ typedef struct Reading {
     /* The process's kernel whose sites are this entry, or null. */
     Code *(*find_code)(const struct Reading *reading, EntryId sites);
     bool has_faulted; /* a kernel of the process; known once it is closed */
+    /* These two are for an early report that the process has asked for. */
+    bool has_waited; /* its launches have ended */
+    uint64_t since;  /* only what has begun after this launch is wanted */
 } Reading;
 
 /* How long a watched process has been held up. */
@@ -50,6 +53,9 @@ typedef struct Reader {
     void (*conclude)(const Reading *reading);
     /* Whether an error or a warning has become certain since the last call. */
     bool (*has_news)(void *process);
+    /* The gravest that a finding of the launches after `since` may be, were the process closed now.
+       It must be quick, and spares the program a report where that is a note. */
+    Severity (*gravest_since)(void *process, uint64_t since);
 } Reader;
 
 /* Gets each entry of the log once its writer is done with it, and before it is freed. */

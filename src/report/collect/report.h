@@ -16,6 +16,7 @@ typedef struct Report {
     int exit_code, signal; /* the first is negative while it is not known */
     int interruption;      /* the signal, if any, that asked warpsan itself to end */
     bool timed_out;
+    bool has_vanished; /* the program was no child of warpsan's, and did not tell how it ended */
     double seconds;
     unsigned processes;
     Findings findings;

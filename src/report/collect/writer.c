@@ -71,11 +71,20 @@ static bool is_one_error_too_many(const Writer *w, EntryId id)
     return all->errors.count > settings->tolerated_errors;
 }
 
+/* What ends the program is told even of a launch that is ignored. */
+static bool is_wanted(const FindingEntry *entry, uint64_t since)
+{
+    return entry->last_launch > since || (entry->ends_program && entry->launch > since) ||
+           (!entry->launch && !since);
+}
+
 /* A finding is read at the end, since it may yet be withdrawn. */
-static void take_finding(const Writer *w, EntryId id, FindingEntry *entry)
+static void take_finding(Writer *w, EntryId id, FindingEntry *entry)
 {
     w->all->has_news = true;
-    if (entry->ends_program || (!entry->is_provisional && is_one_error_too_many(w, id)))
+    *VEC_ADD(&w->scratch, &w->published) = id;
+    if (entry->ends_program ||
+        (!entry->is_provisional && is_wanted(entry, 0) && is_one_error_too_many(w, id)))
         w->all->failed_process = MAX(entry->pid, 1);
     else
         entry->is_judged = true;
@@ -198,6 +207,8 @@ static bool read_window(Writer *w, Window *window, bool is_last)
         const Event *slot = &window->events[next++ % EVENT_CAPACITY];
         int32_t ahead = (int32_t)(__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) - next);
         w->all->dropped_events += ahead > 0;
+        if (ahead > 0)
+            w->dropped_at = w->entry->launches;
         if (ahead < 0 && !(is_last && next - window->read < EVENT_CAPACITY / 16))
             break;
         if (ahead < 0)
@@ -315,6 +326,20 @@ static unsigned count_states(const Writer *w)
     return states;
 }
 
+Severity writer_gravest_since(const Writer *w, uint64_t since)
+{
+    const Reader *reader = w->all->reader;
+    Severity gravest = w->findings && reader->gravest_since
+                           ? reader->gravest_since(w->findings, since)
+                           : SEVERITY_NOTE;
+    VEC_EACH (id, &w->published) {
+        const FindingEntry *entry = ENTRY(w, *id, ENTRY_FINDING, FindingEntry);
+        if (entry && !entry->is_withdrawn && is_wanted(entry, since))
+            gravest = MIN(gravest, entry->severity);
+    }
+    return gravest;
+}
+
 /* A tool describes work that did not end only if the program fails. */
 bool writer_awaits_run_s_end(const Writer *w)
 {
@@ -399,7 +424,7 @@ static void read_published(const Writer *w, EntryId id)
 {
     const FindingEntry *entry = ENTRY(w, id, ENTRY_FINDING, FindingEntry);
     Finding finding;
-    if (!entry || entry->is_withdrawn)
+    if (!entry || entry->is_withdrawn || !is_wanted(entry, w->reading.since))
         return;
     if (published_finding(&w->reading, id, &finding))
         *VEC_ADD(w->reading.job, &w->reading.report->findings) = finding;
@@ -437,7 +462,7 @@ void writer_close(Writer *w)
         }
         w->reading.has_faulted = states >> COUNTS_FAULTED & 1;
         if (w->findings)
-            close_reader(w, states == 1U << COUNTS_EXACT);
+            close_reader(w, states == 1U << COUNTS_EXACT || w->reading.has_waited);
         read_entries(w);
     }
     /* Nothing comes before a process's own entry. */

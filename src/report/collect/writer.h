@@ -42,9 +42,11 @@ typedef struct {
     Indices cursors;    /* where the next entry will be, in each slab that has room for one */
     Indices unfinished; /* entries that were still being written */
     Indices entries;    /* those that are read when it is closed */
+    Indices published;  /* those of them that are findings */
     VEC(Window) windows;
     unsigned count_states; /* a bit for the CountState of each context whose window is closed */
     void *codes;           /* a search tree */
+    uint64_t dropped_at;   /* its launches when an event was last dropped */
     uint64_t read, told;   /* notes that were taken, and how many of them were before this poll */
     bool is_asking, has_failed, has_ended;
 } Writer;
@@ -59,6 +61,9 @@ bool writer_read_events(Writer *writer, bool is_last);
 
 /* Reads the rest of the window of a context that has ended. Gives its first slab, or 0 for none. */
 uint32_t writer_close_window(Writer *writer);
+
+/* As in Reader, with the findings that it has published. */
+Severity writer_gravest_since(const Writer *writer, uint64_t since);
 
 /* Whether its findings depend on how the run ends. */
 bool writer_awaits_run_s_end(const Writer *writer);

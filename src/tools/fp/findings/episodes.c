@@ -40,6 +40,7 @@ struct Episodes {
     unsigned group_counts[2];
     Group spare; /* stands for those that found no room */
     uint64_t dropped[VERDICTS];
+    uint64_t last_closed[VERDICTS]; /* the latest launch of an episode that came to each */
     bool has_news;
     VEC(Episode *) summaries;
     VEC(Finding) errors; /* while the agent waits for errors: those so far */
@@ -160,6 +161,7 @@ static void add_to_summary(Episode *summary, const Episode *episode)
         *summary = *episode;
     summary->count += later.count;
     summary->last_step = MAX(summary->last_step, later.last_step);
+    summary->last_launch = MAX(summary->last_launch, later.last_launch);
     summary->gravest = MIN(summary->gravest, later.gravest);
     if (later.streak && summary->streak && later.streak->length > summary->streak->length)
         summary->streak = later.streak;
@@ -170,8 +172,24 @@ static void add_to_summary(Episode *summary, const Episode *episode)
         episode_add_ending(summary, &later.endings[i]);
 }
 
+/* Its value is followed all the same, so that it is no finding where it is loaded either. */
+static bool is_left_out(const Episodes *episodes, const Episode *episode)
+{
+    return episode->place.is_ignored || episode->last_launch <= episodes->reading->since;
+}
+
+static void leave_out(const Episode *episode)
+{
+    if (episode->counter)
+        episode->counter->is_divided = true;
+}
+
 static void close_episode(Episodes *episodes, Episode *episode)
 {
+    if (is_left_out(episodes, episode)) {
+        leave_out(episode);
+        return;
+    }
     Job *job = episodes->reading->scratch;
     Group *group = group_of(episodes, &episode->identity);
     unsigned verdict = judge(episode, true);
@@ -181,6 +199,7 @@ static void close_episode(Episodes *episodes, Episode *episode)
         episode_add_ending(episode, implied);
     Episode **summary = &group->summaries[verdict];
     note_verdict(episodes, group, verdict);
+    episodes->last_closed[verdict] = MAX(episodes->last_closed[verdict], episode->launch);
     if (group == &episodes->spare)
         episodes->dropped[verdict]++;
     else if (!*summary)
@@ -202,6 +221,7 @@ Episode *episodes_add(Episodes *episodes, const Episode *episode)
     added->id = episodes->latest;
     added->count = added->launches = 1;
     added->last_step = added->place.step;
+    added->last_launch = added->launch;
     return added;
 }
 
@@ -301,7 +321,8 @@ bool episodes_have_news(Episodes *episodes, uint64_t step)
 {
     EACH_OPEN (episode, episodes) {
         unsigned verdict = judge(episode, false);
-        if (verdict < SEVERITY_NOTE && !scaler_is_awaited(episode, step))
+        if (verdict < SEVERITY_NOTE && !scaler_is_awaited(episode, step) &&
+            !is_left_out(episodes, episode))
             note_verdict(episodes, group_of(episodes, &episode->identity), verdict);
     }
     bool has_news = episodes->has_news;
@@ -315,11 +336,27 @@ uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step)
         /* A dump is of use only if it is of the launch where the value is born. */
         bool is_final = *episodes->reading->settings->dump_folder && episode->unread_of_last;
         if (judge(episode, is_final) == SEVERITY_ERROR && !scaler_is_awaited(episode, step) &&
-            is_new_error(episodes, episode) &&
+            !is_left_out(episodes, episode) && is_new_error(episodes, episode) &&
             episodes->errors.count > episodes->reading->settings->tolerated_errors)
             return episode->launch;
     }
     return 0;
+}
+
+Severity episodes_gravest_since(Episodes *episodes, uint64_t since, uint64_t step)
+{
+    /* Whether a loss scaler has stalled is known only of the open ones. */
+    const uint64_t *closed = episodes->last_closed;
+    unsigned gravest = MAX(closed[SEVERITY_ERROR], closed[DISCARDED]) > since ? SEVERITY_ERROR
+                       : closed[SEVERITY_WARNING] > since                     ? SEVERITY_WARNING
+                                                                              : SEVERITY_NOTE;
+    EACH_OPEN (episode, episodes) {
+        if (episode->launch <= since || is_left_out(episodes, episode))
+            continue;
+        bool has_stalled = scaler_discarded(episode) && scaler_has_stalled(episode, step);
+        gravest = MIN(gravest, has_stalled ? SEVERITY_ERROR : judge(episode, true));
+    }
+    return gravest;
 }
 
 /* What discarded episodes come to shows only at the end. */
@@ -414,10 +451,28 @@ static void settle_count(const Episode *summary, Report *report, size_t number)
         finding->count = number == counter->finding ? MAX(counter->total, 1) : 0;
 }
 
+static void drop_earlier_summaries(Episodes *episodes)
+{
+    size_t kept = 0;
+    VEC_EACH (summary, &episodes->summaries) {
+        if (!is_left_out(episodes, *summary)) {
+            episodes->summaries.items[kept++] = *summary;
+            continue;
+        }
+        leave_out(*summary);
+        Episode **places = group_of(episodes, &(*summary)->identity)->summaries;
+        for (unsigned verdict = 0; verdict < VERDICTS; verdict++)
+            if (places[verdict] == *summary)
+                places[verdict] = NULL;
+    }
+    episodes->summaries.count = kept;
+}
+
 void episodes_close(Episodes *episodes, uint64_t step)
 {
     Job *job = episodes->reading->job;
     Report *report = episodes->reading->report;
+    drop_earlier_summaries(episodes);
     EACH_OPEN (episode, episodes)
         close_episode(episodes, episode);
     remark_on_dropped(episodes);

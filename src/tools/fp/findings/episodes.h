@@ -82,6 +82,7 @@ typedef struct Episode {
     Ending endings[MAX_FATES];
     unsigned ending_count;
     bool is_cut_off, is_wanted;
+    uint64_t last_launch; /* of those that a summary stands for */
 
     /* For its verdict. */
     Nature nature;
@@ -146,6 +147,9 @@ uint64_t episodes_failed_launch(Episodes *episodes, uint64_t step);
 
 /* Whether an error or a warning has become certain since the last call. */
 bool episodes_have_news(Episodes *episodes, uint64_t step);
+
+/* As Reader.gravest_since. */
+Severity episodes_gravest_since(Episodes *episodes, uint64_t since, uint64_t step);
 
 /* Notes that a launch may not have ended, so that its values have had no time for a fate. */
 void episodes_cut_off(Episodes *episodes, uint64_t launch);

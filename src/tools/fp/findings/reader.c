@@ -254,6 +254,12 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
                                   sites[site].births[kind], is_final);
 }
 
+static Severity gravest_since(void *argument, uint64_t since)
+{
+    Process *process = argument;
+    return episodes_gravest_since(process->history.episodes, since, process->step);
+}
+
 static void close_process(void *argument, bool has_finished)
 {
     Process *process = argument;
@@ -301,6 +307,8 @@ static void conclude(const Reading *reading)
     }
 }
 
-const Reader fp_reader = {open_process,        take_note,  take_event,    settle,
-                          failed_launch,       take_state, close_process, .conclude = conclude,
-                          .has_news = has_news};
+const Reader fp_reader = {open_process,         take_note,
+                          take_event,           settle,
+                          failed_launch,        take_state,
+                          close_process,        .conclude = conclude,
+                          .has_news = has_news, .gravest_since = gravest_since};

@@ -203,8 +203,10 @@ static void replace(Reported *reported, Launch *launch, const Race *race)
     if (!writer.entry)
         return;
     writer.entry->count = reported->entry ? reported->entry->count : 1;
-    if (reported->entry)
+    if (reported->entry) {
+        writer.entry->last_launch = MAX(writer.entry->last_launch, reported->entry->last_launch);
         reported->entry->is_withdrawn = true;
+    }
     *reported = (Reported){reported->pair, race->severity, race->cause.lack, writer.entry};
 }
 
@@ -221,6 +223,6 @@ void race_report(Launch *launch, const Race *race, uint64_t count)
                                                            : race->cause.lack > reported->lack)))
         replace(reported, launch, race);
     if (reported && reported->entry)
-        reported->entry->count += count - is_new;
+        finding_repeat(reported->entry, &launch->grid->mark, count - is_new);
     pthread_mutex_unlock(&lock);
 }
