@@ -26,8 +26,6 @@ cpu_program(options-per-thread "${gpu}/options.cu" ${shared} --default-stream pe
 # The RPATH leads to NVIDIA's runtime, and the stand-in must win.
 cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
   "-Xlinker=--disable-new-dtags,-rpath=${CUDA_ROOT}/lib64")
-cpu_program(driver_calls.cubin "${here}/driver_calls.cu" -cubin -arch=sm_${sm})
-cpu_program(ordered_memory "${here}/ordered_memory.cu" ${shared} "-I${gpu}")
 cpu_program(vector_atomics "${here}/vector_atomics.cu" ${shared} "-I${gpu}")
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
@@ -54,9 +52,13 @@ cpu_program(places-debug "${gpu}/places.cu" ${shared} -g -Xcompiler -O0)
 cpu_program(library.so "${here}/library.cu" ${shared} -shared -Xcompiler -fPIC)
 cpu_program(places.cubin "${gpu}/places.cu" -cubin -arch=sm_${sm})
 
+set(driver "${CMAKE_CURRENT_SOURCE_DIR}/driver/programs")
+cpu_program(driver_calls.cubin "${driver}/driver_calls.cu" -cubin -arch=sm_${sm})
+cpu_program(ordered_memory "${driver}/ordered_memory.cu" ${shared} "-I${gpu}")
+cpu_program(libstatic_runtime.so "${driver}/static_runtime.cu" ${code} -shared -Xcompiler -fPIC)
+
 set(example "${CMAKE_SOURCE_DIR}/examples/variance.cu")
 cpu_program(variance-static "${example}" ${code})
-cpu_program(libstatic_runtime.so "${here}/static_runtime.cu" ${code} -shared -Xcompiler -fPIC)
 cpu_program(variance-ptx "${example}" -gencode arch=compute_${sm},code=compute_${sm} -cudart shared)
 cpu_program(variance-ampere "${example}" -gencode arch=compute_80,code=sm_80 -cudart shared)
 set(turing -gencode arch=compute_75,code=sm_75 -cudart shared)
@@ -85,7 +87,7 @@ foreach(case ${CUDA_CASES})
 endforeach()
 add_custom_target(cpu-programs ALL DEPENDS ${outputs})
 
-add_executable(driver-calls programs/driver_calls.c)
+add_executable(driver-calls "${driver}/driver_calls.c")
 target_include_directories(driver-calls SYSTEM PRIVATE "${CUDA_INCLUDE}")
 target_link_libraries(driver-calls PRIVATE warpsan-cpu)
 

@@ -36,6 +36,20 @@ static bool is_closed_library(const char *name)
     return false;
 }
 
+static const char *file_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static int note_closed_library(struct dl_phdr_info *loaded, size_t size, void *found)
+{
+    (void)size;
+    if (!is_closed_library(file_name(loaded->dlpi_name)))
+        return 0;
+    *(const char **)found = file_name(loaded->dlpi_name);
+    return 1;
+}
+
 /* The path within the folder of Python's packages, or null. */
 static const char *within_packages(const char *path)
 {
@@ -46,8 +60,13 @@ static const char *within_packages(const char *path)
 /* The program's own path is empty. */
 static void describe(char *text, size_t size, const char *path)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    if (!*path)
+    const char *name = file_name(path), *closed = NULL;
+    if (!*path && dl_iterate_phdr(note_closed_library, &closed))
+        snprintf(text, size,
+                 HOLDS_RUNTIME "A rebuild with `nvcc -cudart shared` helps only if it never calls "
+                               "%s, which needs a GPU",
+                 "the program", closed);
+    else if (!*path)
         snprintf(text, size,
                  HOLDS_RUNTIME "To run it on the CPU device, rebuild it with `nvcc -cudart shared`",
                  "the program");

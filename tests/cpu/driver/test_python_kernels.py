@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent.parent
+ROOT = Path(__file__).parents[3]
 DEVIATION = ROOT / "examples/no_gpu/triton_deviation.py"
-ROOTS = ROOT / "tests/cpu/programs/numba_roots.py"
+ROOTS = Path(__file__).parent / "programs/numba_roots.py"
 TRITON = str(ROOT / "build/tools/triton")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ADVICE = "-cudart shared"
-PROGRAMS = str(Path(__file__).parent / "programs")
+PROGRAMS = str(Path(__file__).parents[1] / "programs")
 
 
 @pytest.fixture
@@ -35,6 +35,15 @@ def remark_on(warpsan, built, tmp_path):
 def test_the_program_itself_can_be_rebuilt(on_cpu):
     remark = on_cpu("variance-static").report["remarks"][0]
     assert remark.startswith("the program has NVIDIA's CUDA runtime") and ADVICE in remark
+
+
+def test_a_rebuild_is_not_promised_to_a_program_with_a_closed_library(warpsan, built, tmp_path):
+    closed = shutil.copy(built / "libstatic_runtime.so", tmp_path / "libcufft.so.12")
+    env = {"LD_PRELOAD": str(closed)}
+    run = warpsan("fp", "--device=cpu", built / "variance-static", env=env)
+    remark = run.report["remarks"][0]
+    assert remark.startswith("the program has NVIDIA's CUDA runtime"), run.text
+    assert remark.endswith("helps only if it never calls libcufft.so.12, which needs a GPU")
 
 
 def test_a_library_may_be_rebuilt(remark_on):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-ALLOCATORS = Path(__file__).parent.parent / "gpu/programs/allocators.py"
+ALLOCATORS = Path(__file__).parents[2] / "gpu/programs/allocators.py"
 
 
 @pytest.fixture
