@@ -214,6 +214,7 @@ def test_damaged_fields_are_refused(show, fields):
             "vectorized_layer_norm_kernel<Half, float, false>",
         ),
         ("_INTERNAL_a44e09ad_4_a_cu_74489705::scale(float*)", "scale"),
+        ("roots[abi:v1][abi:cw51cXTLSUwv1sDU](Array<float, 1>)", "roots"),
         ("__nv_static_3__a___Z1kPf", "k"),
         ("__nv_static_99__a__k", "__nv_static_99__a__k"),
     ],

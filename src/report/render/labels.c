@@ -7,6 +7,7 @@
 
 #define ANONYMOUS "(anonymous namespace)::"
 #define INTERNAL "_INTERNAL_" /* and a hash: nvcc's namespace for static functions */
+#define ABI_TAG "[abi:"       /* Numba's hold a long hash */
 
 enum {
     SHORT_ENOUGH = 60,
@@ -71,6 +72,8 @@ static const char *bare_name(Job *job, const char *name)
         else if (!strncmp(at, INTERNAL, strlen(INTERNAL)) && (at == bare || at[-1] == ' ') &&
                  !strncmp(at + strcspn(at, ":(<"), "::", 2))
             at += strcspn(at, ":") + 2;
+        else if (!strncmp(at, ABI_TAG, strlen(ABI_TAG)) && strchr(at, ']'))
+            at = strchr(at, ']') + 1;
         else
             *end++ = *at++;
     }
