@@ -175,6 +175,16 @@ if(NOT WARPSAN_SANITIZE)
   add_custom_target(fence-examples ALL DEPENDS ${fence_programs})
 endif()
 
+# write_list(FILE HEADER PATTERN): X(name) for each name that PATTERN captures in a CUDA header.
+function(write_list file header pattern)
+  file(STRINGS "${CUDA_INCLUDE}/${header}" lines REGEX "${pattern}")
+  string(REGEX MATCHALL "${pattern}" names "${lines}")
+  list(TRANSFORM names REPLACE "${pattern}" "X(\\1)\n")
+  list(REMOVE_DUPLICATES names)
+  string(CONCAT text ${names})
+  file(CONFIGURE OUTPUT "${file}" CONTENT "${text}")
+endfunction()
+
 add_subdirectory(src/loader)
 add_subdirectory(src/stress)
 add_subdirectory(src/cpu)

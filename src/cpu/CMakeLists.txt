@@ -10,9 +10,11 @@ endforeach()
 target_compile_options(executor PRIVATE -O3 -ffp-contract=off -frounding-math -fno-math-errno)
 target_link_libraries(executor PUBLIC report dw elf)
 
+write_list(driver_calls.inc cuda.h "CUresult CUDAAPI (cu[A-Za-z0-9]+) ?\\(")
 sources(DRIVER_SOURCES cpu/driver)
 add_library(warpsan-cpu SHARED ${DRIVER_SOURCES})
-target_include_directories(warpsan-cpu SYSTEM PRIVATE "${CUDA_INCLUDE}")
+target_include_directories(warpsan-cpu SYSTEM PRIVATE "${CUDA_INCLUDE}"
+  "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(warpsan-cpu PRIVATE executor ${CMAKE_DL_LIBS})
 target_link_options(warpsan-cpu PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete
   "-Wl,--version-script=${CMAKE_SOURCE_DIR}/src/agent/exports.map")

@@ -1,12 +1,3 @@
-# write_list(FILE HEADER PATTERN): X(name) for each name that PATTERN captures in a CUDA header.
-function(write_list file header pattern)
-  file(STRINGS "${CUDA_INCLUDE}/${header}" lines REGEX "${pattern}")
-  string(REGEX MATCHALL "${pattern}" names "${lines}")
-  list(TRANSFORM names REPLACE "${pattern}" "X(\\1)\n")
-  list(REMOVE_DUPLICATES names)
-  string(CONCAT text ${names})
-  file(CONFIGURE OUTPUT "${file}" CONTENT "${text}")
-endfunction()
 write_list(error_names.inc driver_types.h "  (cudaError[A-Za-z0-9]+) += ")
 write_list(calls.inc cuda_runtime_api.h "cudaError_t CUDARTAPI (cuda[A-Za-z0-9_]+)\\(")
 write_list(ptsz_calls.inc cuda_runtime_api.h "__CUDART_API_PTSZ\\((cuda[A-Za-z0-9_]+)\\)")

@@ -58,11 +58,38 @@ static void *find_own(const char *name, int version, bool per_thread)
     return function;
 }
 
+#define X(name)                                                                                    \
+    static CUresult refuse_##name(void)                                                            \
+    {                                                                                              \
+        return not_supported(#name);                                                               \
+    }
+#include <driver_calls.inc>
+#undef X
+
+/* Python's bindings give up if any call of the header is absent, even one that they never make. */
+static void *find_refusal(const char *name)
+{
+    static const struct {
+        const char *name;
+        CUresult (*refuse)(void);
+    } calls[] = {
+#define X(name) {#name, refuse_##name},
+#include <driver_calls.inc>
+#undef X
+    };
+    for (size_t i = 0; i < COUNT(calls); i++)
+        if (!strcmp(name, calls[i].name))
+            return (void *)calls[i].refuse;
+    return NULL;
+}
+
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *status)
 {
     VALID(name && function && version >= 0);
     *function = find_own(name, version, flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    if (!*function)
+        *function = find_refusal(name);
     if (status)
         *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;

@@ -34,6 +34,12 @@ def test_an_address_that_is_not_usable_faults(driver_calls, scenario):
     assert (run.status, [f["kind"] for f in run.findings]) == (0, ["fault"]), run.text
 
 
+def test_a_lacking_call_can_be_looked_up_and_is_reported_only_if_made(driver_calls):
+    run = driver_calls("lacking_call")
+    assert "driver_calls.c" not in run.text and "cuDevResourceGenerateDesc" not in run.text
+    assert "does not support cuGraphicsUnregisterResource" in run.report["remarks"][0]
+
+
 def test_only_the_first_mapping_is_poisoned(warpsan):
     run = warpsan("fp", "--device=cpu", "--poison", sys.executable, ALLOCATORS, "mappings")
     assert run.out.split() == ["ffffffff", "7"], run.text

@@ -271,6 +271,15 @@ static void versions(void)
     EXPECT(device == 0);
 }
 
+static void lacking_call(void)
+{
+    void *function = NULL;
+    FAILS(cuGetProcAddress("cuNoSuchCall", &function, CUDA_VERSION, 0, NULL), NOT_FOUND);
+    entry_point("cuDevResourceGenerateDesc", CUDA_VERSION);
+    function = entry_point("cuGraphicsUnregisterResource", CUDA_VERSION);
+    FAILS(((__typeof__(&cuGraphicsUnregisterResource))function)(NULL), NOT_SUPPORTED);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -284,6 +293,7 @@ int main(int argc, char **argv)
         {"without_access", without_access},
         {"after_unmapping", after_unmapping},
         {"versions", versions},
+        {"lacking_call", lacking_call},
     };
     EXPECT(argc == 3);
     cubin = argv[1];
