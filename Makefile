@@ -50,7 +50,8 @@ demo: product
 	$(BUILD_TARGETS) example
 	"$(BUILD)/bin/warpsan" fp "$(BUILD)/variance"
 
-test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif $(TOOLS)/notebook $(TOOLS)/triton
+test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif $(TOOLS)/notebook \
+		$(TOOLS)/triton $(TOOLS)/numba
 	-@scripts/need-packages chromium-headless-shell
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
 	$(PYTEST) -n 3 -m "not long and not alone"
@@ -145,6 +146,9 @@ $(TOOLS)/notebook:
 $(TOOLS)/nvdisasm:
 	$(PIP_INSTALL) "$@" --no-deps 'nvidia-cuda-nvdisasm==13.2.*'
 
-# In a folder of its own, so that the other tests see the Triton that $(PYTHON) has, or none.
+# In folders of their own, so that the other tests see the compilers that $(PYTHON) has, or none.
 $(TOOLS)/triton:
 	$(PIP_INSTALL) "$@" --no-deps --no-compile 'triton==3.6.*'
+
+$(TOOLS)/numba:
+	$(PIP_INSTALL) "$@" --no-compile 'numba-cuda[cu13]==0.30.*'

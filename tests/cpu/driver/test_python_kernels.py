@@ -2,7 +2,6 @@
 
 import os
 import sys
-from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,34 +10,38 @@ import pytest
 ROOT = Path(__file__).parents[3]
 DEVIATION = ROOT / "examples/no_gpu/triton_deviation.py"
 ROOTS = Path(__file__).parent / "programs/numba_roots.py"
-TRITON = str(ROOT / "build/tools/triton")
 
 
 @pytest.fixture
-def python(warpsan, built, tmp_path):
-    def call(*words, path=""):
-        env = {
-            "PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), path])),
-            "TRITON_CACHE_DIR": str(tmp_path),
-        }
-        return warpsan("fp", "--device=cpu", "--strict", sys.executable, "-B", *words, env=env)
+def run_with(warpsan, built, tmp_path):
+    """Runs a script with the packages that `make test` has put in build/tools/TOOL."""
+
+    def call(tool, script):
+        folder = ROOT / "build/tools" / tool
+        if not folder.is_dir():
+            pytest.skip(f"make test installs {tool}")
+        path = filter(None, [folder, script.parent, os.environ.get("PYTHONPATH")])
+        env = {"PYTHONPATH": os.pathsep.join(map(str, path)), "TRITON_CACHE_DIR": str(tmp_path)}
+        # Numba's CUDA target comes in through a .pth file, which PYTHONPATH does not read.
+        start = (
+            f"import runpy, site; site.addsitedir({str(folder)!r}); "
+            f"runpy.run_path({str(script)!r}, run_name='__main__')"
+        )
+        return warpsan("fp", "--device=cpu", "--strict", sys.executable, "-Bc", start, env=env)
 
     return call
 
 
-def test_a_triton_kernels_nan_has_its_python_line(python):
-    if not (find_spec("triton") or PathFinder.find_spec("triton", [TRITON])):
-        pytest.skip("make test installs Triton")
-    run = python(DEVIATION, path=TRITON)
+def test_a_triton_kernels_nan_has_its_python_line(run_with):
+    run = run_with("triton", DEVIATION)
     assert (run.out, run.report["incomplete"]) == ("[ 1. nan]\n", False), run.text
     [finding] = run.problems
     assert (finding["kind"], finding["file"]) == ("nan", str(DEVIATION))
     assert "tl.sqrt(variance)" in DEVIATION.read_text().splitlines()[finding["line"] - 1]
 
 
-@pytest.mark.skipif(not find_spec("numba_cuda"), reason="numba-cuda is not installed")
-def test_a_numba_kernels_nan_has_its_python_line(python, line):
-    run = python(ROOTS)
+def test_a_numba_kernels_nan_has_its_python_line(run_with, line):
+    run = run_with("numba", ROOTS)
     assert (run.out, run.report["incomplete"]) == ("[1.0, 2.0, nan]\n", False), run.text
     [finding] = run.problems
     assert [finding["file"], finding["line"]] == line(ROOTS, "birth")
@@ -46,6 +49,7 @@ def test_a_numba_kernels_nan_has_its_python_line(python, line):
 
 
 @pytest.mark.skipif(not find_spec("cupy"), reason="CuPy is not installed")
-def test_cupy_is_told_what_stops_it(python):
-    remark = python("-c", "import cupy; cupy.ones(1)").report["remarks"][0]
+def test_cupy_is_told_what_stops_it(warpsan, built):
+    run = warpsan("fp", "--device=cpu", sys.executable, "-c", "import cupy; cupy.ones(1)")
+    remark = run.report["remarks"][0]
     assert "has NVIDIA's CUDA runtime linked into it" in remark and "rebuild" not in remark

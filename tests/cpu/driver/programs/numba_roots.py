@@ -14,5 +14,5 @@ def roots(x):
 
 
 values = cuda.to_device(numpy.float32([1, 4, -1]))
-roots[1, 32](values)  # launch
+roots[1, 32](values)
 print(values.copy_to_host().tolist())
