@@ -148,7 +148,7 @@ $(TOOLS)/nvdisasm:
 
 # In folders of their own, so that the other tests see the compilers that $(PYTHON) has, or none.
 $(TOOLS)/triton:
-	$(PIP_INSTALL) "$@" --no-deps --no-compile 'triton==3.6.*'
+	$(PIP_INSTALL) "$@" --no-deps --no-compile 'triton==3.9.*'
 
 $(TOOLS)/numba:
 	$(PIP_INSTALL) "$@" --no-compile 'numba-cuda[cu13]==0.30.*'

@@ -14,7 +14,7 @@ def deviation(rows, results, N: tl.constexpr):
     tl.store(results + tl.program_id(0), tl.sqrt(variance))
 
 
-rows = numpy.float32([[1, 1, 3, 3], [10001, 10001, 10001, 10001]])
+rows = numpy.float32([[1, 1, 3, 3], [10006, 10007, 10007, 10007]])
 results = DeviceArray(numpy.zeros(2, numpy.float32))
 deviation[(2,)](DeviceArray(rows), results, N=4)
 print(results.numpy())
