@@ -17,6 +17,8 @@ from architectures import CHOSEN
 pytest.register_assert_rewrite(
     "directive_checks",
     "format_checks",
+    "headroom_checks",
+    "loss_checks",
     "diverge_checks",
     "linkage_checks",
     "litmus_checks",

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL))
 
-ON_A_GPU = ["See the problem", "Find the NaN", "Fix it"]
+ON_A_GPU = ["See the problem", "Find the NaN", "Fix it", "Be warned before the NaN"]
 ANYWHERE = ["Install warpsan", "Without a GPU"]
 
 

@@ -85,3 +85,11 @@ void complain(const char *format, ...)
     if (out && !fclose(out))
         fputs(line, stderr);
 }
+
+void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
+{
+    while (length > limit && limit && (text[limit] & 0xc0) == 0x80) /* inside a character */
+        limit--;
+    write_inert_part(out, text, length < limit ? length : limit);
+    fputs(length > limit ? "..." : "", out);
+}

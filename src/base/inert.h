@@ -15,6 +15,9 @@ bool character_is_active(uint32_t character);
 void write_inert(FILE *out, const char *text);
 void write_inert_part(FILE *out, const char *text, size_t length);
 
+/* Writes `length` bytes inert, or else `limit` of them and "...". */
+void write_shortened(FILE *out, const char *text, size_t length, size_t limit);
+
 /* fprintf(), with every %s written inert. It knows %d, %u and %x, also with l and z, and %f, %g,
    %s and %%. A width or a precision cannot be `*`. */
 void print_inert(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));

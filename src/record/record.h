@@ -232,7 +232,7 @@ typedef struct {
     uint64_t base; /* a LaunchBase */
     uint64_t launch;
     EntryId sites;
-    uint32_t padding;
+    uint32_t is_gauged;
 } ProbeParameter;
 
 /* Claims a zeroed entry of `size` bytes. Null if the log is full. */

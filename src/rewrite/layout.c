@@ -69,6 +69,11 @@ static void write_far_input(Writer *w, Emitter *e, uint32_t index)
     emit_drain(e, false);
 }
 
+static unsigned begun_summary(const Progress *progress)
+{
+    return regset_has(&progress->begun, progress->group->summary) ? progress->group->summary : RZ;
+}
+
 /* Sets the group's predicate in the lanes that fail. False for a group that is always examined. */
 static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
 {
@@ -84,9 +89,10 @@ static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
     }
     if (group->is_ahead)
         probe->emit_bound_test(e, group->predicate, group->summary);
+    else if (group->summary != RZ && is_gauged(w, group))
+        probe->emit_gauged_test(e, group->predicate, begun_summary(progress), w->layout->parameter);
     else if (group->summary != RZ)
-        probe->emit_test(e, group->predicate,
-                         regset_has(&progress->begun, group->summary) ? group->summary : RZ);
+        probe->emit_test(e, group->predicate, begun_summary(progress));
     return group->summary != RZ || group->sites[0].opens_tally;
 }
 
@@ -102,7 +108,7 @@ static void write_test(Writer *w, Emitter *e, const Progress *progress, const Re
         EMIT(e, "VOTE.ANY", tripped, tripped);
     }
     emit_branch(e, tripped, stub);
-    write_stub(w, e, group, live, stub, back);
+    write_stub(w, e, group, begun_summary(progress), live, stub, back);
     emit_label(e, back);
     /* Not R2P: the compiler never runs one while another predicate is in flight, as after an ATOM.
      */

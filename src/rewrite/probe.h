@@ -11,6 +11,9 @@
    A stub may first make a digest of all that its routines would judge, and skip them if the tool
    knows that digest. This keeps a flood of values that fail the test cheap.
 
+   In a launch that the tool *gauges*, a group with gauged sites always enters its stub. That shows
+   the tool their first inputs, and goes on to the routines only if the test has failed.
+
    An inline site has no test and no cold code: the tool's code follows its instruction directly. */
 #pragma once
 
@@ -54,6 +57,7 @@ typedef struct {
     uint16_t look_back;
     /* Then they may still read as the first, which is kept on the stack, and 1. */
     bool may_look_far;
+    bool is_gauged;      /* not for a tally, nor for a bounded site */
     uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
     uint32_t number;     /* this and the next are the rewriter's own */
     bool rereads;
@@ -170,6 +174,17 @@ typedef struct Probe {
 
     /* Makes the digest in frame->site known, in the lanes of the predicate. */
     void (*emit_remember)(const Routine *routine);
+
+    /* Like emit_test(), and it sets the predicate in all lanes of a gauged launch. */
+    void (*emit_gauged_test)(Emitter *e, unsigned predicate, unsigned summary, uint32_t parameter);
+
+    /* Folds a site's first input into the word after frame->site, which starts as 0. It may change
+       the pair frame->value, where `input` may lie. */
+    void (*emit_gauge)(const Routine *routine, const Site *site, uint32_t number, Operand input,
+                       Operand guard);
+
+    /* The routine that gets that word. Of the frame's pairs it lacks the inputs and `result`. */
+    void (*emit_gauge_report)(const Routine *routine);
 
     /* Inline code may change the thread's or block's id that its instruction has read. */
     bool renumbers;

@@ -283,8 +283,87 @@ static void write_remembering(Writer *w, Emitter *e, const Frame *frame)
     w->layout->probe->emit_remember(&routine);
 }
 
-void write_stub(Writer *w, const Emitter *hot, const Group *group, const RegSet *live, Label entry,
-                Label back)
+bool is_gauged(const Writer *w, const Group *group)
+{
+    for (unsigned s = 0; s < group->site_count && w->subject->can_spill; s++)
+        if (site_of(w, group, s)->is_gauged)
+            return true;
+    return false;
+}
+
+static Label find_gauge_report(Writer *w, Family *family)
+{
+    if (!family->gauge_report) {
+        Emitter e;
+        Routine routine = start_routine(w, &e, &family->frame, &family->gauge_report);
+        w->layout->probe->emit_gauge_report(&routine);
+        emit_return(&e, pred(PT), family->frame.link);
+    }
+    return family->gauge_report;
+}
+
+static void write_gauging(Writer *w, Emitter *e, const Group *group, Family *family,
+                          const RegSet *kept)
+{
+    const Frame *frame = &family->frame;
+    Routine routine = routine_at(w, e, frame);
+    Label back = assembly_label(&w->assembly), report = find_gauge_report(w, family);
+    const uint8_t pairs[] = {frame->site, frame->address, frame->value, frame->link};
+    RegSet taken = {0};
+    for (unsigned i = 0; i < 2 * COUNT(pairs); i++)
+        regset_add(&taken, pairs[i / 2] + i % 2);
+    uint8_t slots[RZ + 1] = {0};
+    emit_await(e, &taken);
+    save_registers(w, e, &taken, kept, slots);
+    EMIT(e, "MOV", reg(frame->site + 1U), reg(RZ));
+    for (unsigned s = 0; s < group->site_count; s++) {
+        const Site *site = site_of(w, group, s);
+        Operand input = group->sites[s].inputs[0];
+        if (!site->is_gauged)
+            continue;
+        if (input.kind != OPERAND_REG || slots[input.reg]) {
+            copy_input(e, reg(frame->value),
+                       input.kind == OPERAND_REG ? spill_slot(slots[input.reg]) : input);
+            input = reg(frame->value);
+        }
+        w->layout->probe->emit_gauge(&routine, site, w->layout->first_number + site->number,
+                                     reg(input.reg), in_lanes(e, frame, site->guard));
+    }
+    emit_label_offset(e, frame->link, back);
+    EMIT(e, "MOV", reg(frame->link + 1U), reg(RZ));
+    emit_call(e, report);
+    emit_label(e, back);
+    restore_registers(e, kept, slots);
+}
+
+/* The start of a gauged group's stub. The rest finds everything as the hot code has left it. */
+static void write_gauge(Writer *w, Emitter *e, const Group *group, unsigned summary, Family *family,
+                        RegSet kept, Label back)
+{
+    const Probe *probe = w->layout->probe;
+    Operand any = pred(group->predicate);
+    Label rest = assembly_label(&w->assembly);
+    regset_add(&kept, summary);
+    for (unsigned s = 0; s < group->site_count; s++)
+        if (group->sites[s].result == RESULT_IN_PLACE)
+            regset_add(&kept, site_of(w, group, s)->result);
+    probe->emit_gauged_test(e, group->predicate, RZ, w->layout->parameter);
+    EMIT(e, "VOTE.ANY", any, any);
+    emit_branch(e, negate(any), rest);
+    Emitter gauge;
+    emitter_fork(&gauge, e, STREAM_STUBS);
+    write_gauging(w, &gauge, group, family, &kept);
+    if (group->summary != RZ) {
+        probe->emit_test(&gauge, group->predicate, summary);
+        EMIT(&gauge, "VOTE.ANY", any, any);
+        emit_branch(&gauge, negate(any), back);
+    }
+    emit_drain(&gauge, true);
+    emit_label(e, rest);
+}
+
+void write_stub(Writer *w, const Emitter *hot, const Group *group, unsigned summary,
+                const RegSet *live, Label entry, Label back)
 {
     Emitter e;
     emitter_fork(&e, hot, STREAM_STUBS);
@@ -303,6 +382,8 @@ void write_stub(Writer *w, const Emitter *hot, const Group *group, const RegSet 
     if (w->layout->probe->has_hot_stubs)
         spare_spills(w, &e, group, live, &room, &frame);
     Family *family = choose_family(w, &frame, &room);
+    if (is_gauged(w, group))
+        write_gauge(w, &e, group, summary, family, room.held, back);
     bool has_digest = write_recall(w, &e, group, room, back);
     uint8_t slots[RZ + 1] = {0};
     RegSet taken = {0}, stack_pointer = regset_range(STACK_POINTER, STACK_POINTER + 1);

@@ -13,7 +13,7 @@ typedef struct {
 /* The routines that work in one frame. */
 typedef struct {
     Frame frame;
-    Label report;
+    Label report, gauge_report; /* the second is 0 until it is needed */
     VEC(Examiner) examiners;
 } Family;
 
@@ -57,6 +57,9 @@ static inline void copy_input(Emitter *e, Operand destination, Operand input)
         EMIT(e, input.kind == OPERAND_ADDRESS ? "LDL" : "MOV", destination, input);
 }
 
-/* Writes what runs at `entry` when the group's test fails, and comes back to `back`. */
-void write_stub(Writer *w, const Emitter *hot, const Group *group, const RegSet *live, Label entry,
-                Label back);
+bool is_gauged(const Writer *w, const Group *group);
+
+/* Writes what runs at `entry` when the group's test fails, and comes back to `back`. `summary` is
+ * what was tested. */
+void write_stub(Writer *w, const Emitter *hot, const Group *group, unsigned summary,
+                const RegSet *live, Label entry, Label back);

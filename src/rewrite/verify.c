@@ -498,27 +498,40 @@ static void merge_stub(State *state, const State *stub)
     state->voted = state->known = (RegSet){0};
 }
 
+/* Follows every way from `start` back to the hot code. A stub may skip one part of itself. */
+static void run_stub_from(Verifier *v, State *state, State *stub, int64_t start, uint32_t back,
+                          bool may_skip)
+{
+    for (int64_t offset = start;; offset += INSN_SIZE) {
+        Insn insn = fetch(v, offset);
+        if (insn.op == OP_BRA) {
+            run_transfer(v, stub, &insn, (uint32_t)offset);
+            if (may_skip && target_of(&insn) > offset) {
+                State skipping = *stub;
+                may_skip = false;
+                run_stub_from(v, state, &skipping, target_of(&insn), back, false);
+            } else if (target_of(&insn) == back) {
+                merge_stub(state, stub);
+            } else {
+                reject(v, (uint32_t)offset, "a stub does not come back where it left");
+            }
+            if (is_true(insn.guard))
+                return;
+        } else if (insn.flow == FLOW_CALL) {
+            run_call(v, stub, &insn, (uint32_t)offset);
+        } else {
+            run_inserted(v, stub, &insn, (uint32_t)offset, IN_STUB);
+        }
+    }
+}
+
 static void run_stub(Verifier *v, State *state, const Insn *branch, uint32_t from)
 {
     run_transfer(v, state, branch, from);
     if (target_of(branch) < v->hot_end)
         reject(v, from, "a branch leads into the program's code");
     State stub = *state;
-    for (int64_t offset = target_of(branch);; offset += INSN_SIZE) {
-        Insn insn = fetch(v, offset);
-        if (insn.op == OP_BRA) {
-            run_transfer(v, &stub, &insn, (uint32_t)offset);
-            if (target_of(&insn) != from + INSN_SIZE)
-                reject(v, (uint32_t)offset, "a stub does not come back where it left");
-            merge_stub(state, &stub);
-            if (is_true(insn.guard))
-                return;
-        } else if (insn.flow == FLOW_CALL) {
-            run_call(v, &stub, &insn, (uint32_t)offset);
-        } else {
-            run_inserted(v, &stub, &insn, (uint32_t)offset, IN_STUB);
-        }
-    }
+    run_stub_from(v, state, &stub, target_of(branch), from + INSN_SIZE, true);
 }
 
 /* The hot path */

@@ -11,6 +11,7 @@ import samples
 from architectures import IN_FULL
 from browser import PROGRAM, Browser
 from format_checks import Page, read_sarif
+from headroom_checks import needs_gauges
 
 # The WCAG contrast of the least readable text, against the nearest background.
 LEAST_CONTRAST = """(() => {
@@ -134,6 +135,15 @@ def test_fp(run, built):
         "results at 5: 1", "results at 6: 1",
     ]  # fmt: skip
     assert "appearance" in page.each("#flow td")
+
+
+@needs_gauges
+def test_headroom(run, built):
+    page = run("fp", built / "headroom", "f16", "1", "1.057", "170")
+    assert page.each("#headroom h3") == ["f16"]
+    heights = page.each("#headroom circle", "e.cy.baseVal.value")
+    assert len(heights) == 10 and heights == sorted(heights)
+    assert page.each("#headroom title")[-1].startswith("headroom at 154: 3.7")
 
 
 def test_fence(run, built):

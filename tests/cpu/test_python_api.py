@@ -46,7 +46,9 @@ def test_a_block_raises_for_its_own_errors(project, way, line):
         assert raised(print) is None
         severities = sorted(finding["severity"] for finding in warpsan.findings())
         assert severities == ["error", "warning"], warpsan.findings()
-        assert warpsan.health() == {
+        health = warpsan.health()
+        assert health.pop("headroom/take_root") == 127
+        assert {name: health[name] for name in health if "/" not in name} == {
             "errors": 1, "warnings": 1, "notes": 0,
             "launches": 12, "unchecked_launches": 0, "skipped_launches": 0,
         }

@@ -2,12 +2,13 @@
 
 import pytest
 from fate_checks import FateChecks
+from headroom_checks import HeadroomChecks
 from loss_checks import LossChecks
 from scenario_checks import ScenarioChecks
 from screen_checks import ScreenChecks
 
 
-class TestScenarios(ScenarioChecks, FateChecks, LossChecks, ScreenChecks):
+class TestScenarios(ScenarioChecks, FateChecks, HeadroomChecks, LossChecks, ScreenChecks):
     @pytest.fixture
     def checked_here(self, checked_on_cpu):
         return checked_on_cpu

@@ -48,6 +48,12 @@ LONG = [
     "test_operations_are_bit_identical",
     "test_wheel.py",
     "test_losses_need_asking_for",
+    "test_the_largest_values_are_those",
+    "test_growth_is_told_well",
+    "test_what_does_not_near_the_limit",
+    "test_headroom_is_not_always",
+    "test_a_long_history",
+    "test_the_verdict_tells_of_growth",
 ]
 
 # These stay, though a pattern above names them.
@@ -76,6 +82,7 @@ QUICK = [
     "test_lines_and_modules_in_both_directions",
     "test_compiled_lines[compiled]",
     "test_jax_lines",
+    "test_the_largest_values_are_those*[3]",
     "TestWatchdog::test_case",
     "test_fault_is_the_first_finding[transformer_bf16",
     "test_healthy_training_is_silent[loss_scaler",

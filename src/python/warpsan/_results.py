@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._agent import Wait
 from ._errors import Finding
@@ -60,4 +60,9 @@ def measure(run: Run, scope: Scope) -> dict[str, float]:
         "launches": coverage["launches"],
         "unchecked_launches": sum(kernel["launches"] for kernel in unchecked),
         "skipped_launches": coverage["skipped_launches"],
+        **{headroom_name(row): row["bits"] for row in document.get("headroom", [])},
     }
+
+
+def headroom_name(row: dict[str, Any]) -> str:
+    return f"{'headroom_backward' if row['pass'] == 'backward' else 'headroom'}/{row['name']}"

@@ -1,7 +1,7 @@
 #include "report/render/labels.h"
 
 #include "base/demangle.h"
-#include "report/render/words.h"
+#include "base/inert.h"
 
 #include <ctype.h>
 

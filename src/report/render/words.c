@@ -7,14 +7,6 @@ enum {
     MOST_AXES = 8
 };
 
-void write_shortened(FILE *out, const char *text, size_t length, size_t limit)
-{
-    while (length > limit && limit && (text[limit] & 0xc0) == 0x80) /* inside a character */
-        limit--;
-    write_inert_part(out, text, MIN(length, limit));
-    fputs(length > limit ? "..." : "", out);
-}
-
 const char *value_verb(const json_t *finding)
 {
     const char *born = kind_of(finding)->born;

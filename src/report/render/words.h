@@ -7,9 +7,6 @@
 
 #define INFERRED "inferred, not measured"
 
-/* Writes `length` bytes inert, or else `limit` of them and "...". */
-void write_shortened(FILE *out, const char *text, size_t length, size_t limit);
-
 /* Such as "born" or "loaded", for a finding about a value. */
 const char *value_verb(const json_t *finding);
 

@@ -278,10 +278,35 @@ enum {
     FP_SENT_STRIDE = 324029 /* the golden section, which keeps nearby launches far apart */
 };
 
-/* The digests of stubs that had nothing more to send follow that table, one in a slot. */
+/* A *level* is a stored magnitude, cut to 4 bits of mantissa and shifted so that all formats end at
+   the same level, above the number of its site. A gauged launch keeps its highest so far in a slot
+   after that table, with its own number. Each rise is an event with the level in `result`. */
+enum {
+    FP_LEVEL_SHIFT = 19,
+    FP_LEVEL_SITES = 1 << FP_LEVEL_SHIFT,
+    FP_LEVELS_PER_BIT = 16,
+    FP_LEVELS = 1 << (31 - FP_LEVEL_SHIFT), /* the last step below Inf, which masks use, has none */
+    FP_LEVEL_SLOTS = 1 << 10,
+    FP_FIRST_GAUGED_STEP = 2, /* a program that never trains stays in the first */
+    FP_LEVELS_START = FP_SENT_SLOTS * sizeof(FpSent)
+};
+#define FP_LEVEL_EVENT UINT32_MAX /* in place of the outcomes */
+
+static inline bool fp_has_levels(FpFormat format)
+{
+    return format == FP_F16 || format == FP_BF16 || format == FP_F32;
+}
+
+/* What is added to a cut magnitude to give its level. */
+static inline uint32_t fp_level_bias(FpFormat format)
+{
+    return FP_LEVELS + 1 - ((1U << fp_layouts[format].exponent_bits) - 1) * FP_LEVELS_PER_BIT;
+}
+
+/* The digests of stubs that had nothing more to send come last, one in a slot. */
 enum {
     FP_DIGEST_SLOTS = 1 << 19,
-    FP_DIGESTS_START = FP_SENT_SLOTS * sizeof(FpSent),
+    FP_DIGESTS_START = FP_LEVELS_START + FP_LEVEL_SLOTS * sizeof(uint64_t),
     FP_SHARED_SIZE = FP_DIGESTS_START + FP_DIGEST_SLOTS * sizeof(uint64_t)
 };
 

@@ -13,11 +13,18 @@ enum {
     DEFAULT_KINDS = KIND_NAN | KIND_INF | KIND_DIV0
 };
 
+/* A prime, so that in a program without steps it seldom falls on the same few launches of a loop.
+ */
+enum {
+    HEADROOM_PERIOD = 17
+};
+
 /* Each byte of memory under --poison. It is a NaN in every format, and no operation makes it. */
 #define POISON_BYTE 0xff
 
 typedef struct {
     uint32_t kinds;
+    uint32_t headroom_period; /* in steps; 0 for no gauges */
     bool screen, flow, histogram;
     bool poison; /* from here on they do not shape the probes */
 } FpSettings;

@@ -119,6 +119,19 @@ static HostCall describe(Stacks *s, EntryId id, const char *kernel, unsigned gen
     return call;
 }
 
+const char *stacks_module(const Stacks *stacks, Job *job, HostPlace place, const char *kernel)
+{
+    const LogHeader *log = stacks->log;
+    StackParts parts = read_stack(log, place.stack), forward = read_stack(log, parts.forward);
+    HostFrames python = {0};
+    if (parts.source_maps)
+        read_python_frames(job, log, parts.python, &python);
+    Original original =
+        original_find(job, log, parts.source_maps, kernel, &python, 0, DOES_UNKNOWN);
+    return module_path(job, read_text(job, log, parts.module ? parts.module : forward.module),
+                       original.module);
+}
+
 /* GCC names a kernel's file as its command line did, and the host's with the folder. */
 static SourceLine completed(SourceLine source, const char *host_file)
 {

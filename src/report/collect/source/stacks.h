@@ -18,6 +18,9 @@ HostCall stacks_describe(Stacks *stacks, HostPlace place, const char *kernel, So
 HostCall stacks_describe_doing(Stacks *stacks, HostPlace place, const char *kernel,
                                SourceLine in_kernel, Does does);
 
+/* The `module` of such a call, without the cost of its native frames. It is `job`'s. */
+const char *stacks_module(const Stacks *stacks, Job *job, HostPlace place, const char *kernel);
+
 void stacks_close(Stacks *stacks);
 
 /* For when the log's entries have been freed, and others may get their numbers. */

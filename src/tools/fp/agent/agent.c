@@ -6,6 +6,7 @@
 #include "agent/launch/transfer.h"
 #include "agent/ranges.h"
 #include "agent/session.h"
+#include "tools/fp/agent/gauging.h"
 #include "tools/fp/agent/poison.h"
 #include "tools/fp/probes/probes.h"
 #include "tools/fp/probes/scan.h"
@@ -188,6 +189,7 @@ static void launched(const LaunchRecord *launch, Note note)
 
 const ToolAgent fp_agent = {
     &fp_probe,
+    .plan = gauging_plan,
     .before_work = before_work,
     .launched = launched,
     .transferred = transferred,

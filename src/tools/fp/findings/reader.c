@@ -1,5 +1,6 @@
 /* Sorts one process's events by launch, and follows each launch's story in order. */
 #include "tools/fp/findings.h"
+#include "tools/fp/findings/headroom/gauges.h"
 #include "tools/fp/findings/losses.h"
 #include "tools/fp/findings/memory/tensors.h"
 
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     History history;
     Losses *losses;
+    Gauges *gauges;
     Tensors *tensors;
     void *kernels; /* a search tree */
     OpenLaunch launches[OPEN_LAUNCHES];
@@ -48,6 +50,7 @@ static void *open_process(const Reading *reading, uint32_t pid)
         (History){reading, past_open(reading->scratch, reading->log), calls_open(reading),
                   episodes_open(reading, pid), NEW(reading->scratch, Spoils, 1)};
     process->losses = losses_open(&process->history, pid);
+    process->gauges = gauges_open(&process->history, pid);
     process->tensors = tensors_open(reading);
     return process;
 }
@@ -205,6 +208,8 @@ static bool take_event(void *argument, Code *code, const Event *event)
 {
     Process *process = argument;
     uint64_t number = event->base.launches_before + event->launch;
+    if (event->outcomes == FP_LEVEL_EVENT)
+        return gauges_take_event(process->gauges, code, event);
     if (fp_is_loss(SITE_TAG(code, event->site))) {
         losses_take_event(process->losses, code, event);
         return true;
@@ -233,6 +238,7 @@ static void settle(void *argument, bool is_idle)
     if (process->latest)
         process->latest->is_fresh = false;
     follow_until(process, end);
+    gauges_settle(process->gauges);
     spoils_find_readers(&process->history);
     tensors_match(process->tensors, &process->history, end);
 }
@@ -247,7 +253,8 @@ static bool has_news(void *argument)
 {
     Process *process = argument;
     bool has_losses = losses_have_news(process->losses);
-    return episodes_have_news(process->history.episodes, process->step) || has_losses;
+    bool has_growth = gauges_have_news(process->gauges);
+    return episodes_have_news(process->history.episodes, process->step) || has_losses || has_growth;
 }
 
 static void take_state(void *argument, Code *code, Bytes state, bool is_final)
@@ -274,7 +281,8 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
 static Severity gravest_since(void *argument, uint64_t since)
 {
     Process *process = argument;
-    return episodes_gravest_since(process->history.episodes, since, process->step);
+    Severity gravest = episodes_gravest_since(process->history.episodes, since, process->step);
+    return gauges_warned_at(process->gauges) > since ? MIN(gravest, SEVERITY_WARNING) : gravest;
 }
 
 static void close_process(void *argument, bool has_finished)
@@ -287,6 +295,7 @@ static void close_process(void *argument, bool has_finished)
         episodes_blame_crash(process->history.episodes, past_latest_launch(process->history.past));
     episodes_close(process->history.episodes, process->step);
     losses_close(process->losses);
+    gauges_close(process->gauges);
     spoils_close(process->history.spoils);
     if (process->dropped_copies)
         *VEC_ADD(reading->job, &reading->report->remarks) =

@@ -112,3 +112,6 @@ Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
 
 /* In graph.c: the section's paths, in the layout of FpGraphHeader. */
 Bytes fp_graph(const FpAnalysis *analysis, const Sites *sites, const FpWiring *wirings);
+
+/* Whether a store with this tag, of a word from `source`, can have a gauge. */
+bool fp_can_gauge(const FpAnalysis *analysis, FpTag tag, Source source);

@@ -208,48 +208,68 @@ static void count_births(const EventWriter *t)
             t->pointer);
 }
 
-static void store_pair(const EventWriter *t, size_t offset, unsigned pair)
+static void store_pair(const EventWriter *t, size_t member, unsigned pair)
 {
-    EMIT_IF(t->e, t->active, "STG.E.64.STRONG.SYS", address(t->pointer.reg, (int64_t)offset),
-            reg(pair));
+    EMIT_IF(t->e, t->active, "STG.E.64.STRONG.SYS",
+            address(t->pointer.reg, (int64_t)(offsetof(DeviceWindow, events) + member)), reg(pair));
+}
+
+/* Gives `low` the number of events before this one. */
+static void count_event(const EventWriter *t)
+{
+    LOAD_PARAMETER(t->routine, t->pointer, cursor);
+    EMIT(t->e, "MOV", t->high, imm(1));
+    EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, address(t->pointer.reg, 0),
+            t->high);
+    LOAD_PARAMETER(t->routine, t->pointer, window);
+}
+
+static void find_event(const EventWriter *t)
+{
+    emit_logic(t->e, t->high, t->low, imm(EVENT_CAPACITY - 1), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->high, imm(sizeof(Event)), t->pointer);
+}
+
+static void store_place(const EventWriter *t)
+{
+    for (unsigned i = 0; i < 6; i++) {
+        EMIT(t->e, "S2R", reg(t->site.reg + i % 2),
+             special(i < 3 ? SR_TID_X + i : SR_CTAID_X + i - 3));
+        if (i % 2)
+            store_pair(t, offsetof(Event, place) + sizeof(uint32_t) * (i - 1), t->site.reg);
+    }
+}
+
+static void publish_event(const EventWriter *t)
+{
+    LOAD_PARAMETER(t->routine, t->site, launch);
+    store_pair(t, offsetof(Event, launch), t->site.reg);
+    LOAD_PARAMETER(t->routine, t->site, sites);
+    EMIT(t->e, "IADD3", t->outcomes, t->low, imm(1), reg(RZ));
+    emit_spelled(t->e, t->active, "MEMBAR.SC.SYS", NULL, 0);
+    store_pair(t, offsetof(Event, sites), t->site.reg);
 }
 
 static void write_event(const EventWriter *t)
 {
     const Frame *frame = t->routine->frame;
     take_lanes_with(t, UNSENT | FP_IS_TRACED);
-    LOAD_PARAMETER(t->routine, t->pointer, cursor);
-    EMIT(t->e, "MOV", t->high, imm(1));
-    EMIT_IF(t->e, t->active, "ATOMG.E.ADD.STRONG.GPU", pred(PT), t->low, address(t->pointer.reg, 0),
-            t->high);
-    LOAD_PARAMETER(t->routine, t->pointer, window);
+    count_event(t);
     EMIT_IF(t->e, t->active, "STG.E.STRONG.SYS",
             address(t->pointer.reg, offsetof(DeviceWindow, has_events)), t->high);
-    emit_logic(t->e, t->high, t->low, imm(EVENT_CAPACITY - 1), reg(RZ), LUT_A & LUT_B);
-    EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->high, imm(sizeof(Event)), t->pointer);
-
-    const size_t event = offsetof(DeviceWindow, events);
-    store_pair(t, event + offsetof(Event, site), frame->site);
-    store_pair(t, event + offsetof(Event, count_before), frame->result);
+    find_event(t);
+    store_pair(t, offsetof(Event, site), frame->site);
+    store_pair(t, offsetof(Event, count_before), frame->result);
     for (size_t i = 0; i < COUNT(frame->inputs); i++)
-        store_pair(t, event + offsetof(Event, inputs) + 8 * i, frame->inputs[i]);
-    for (unsigned i = 0; i < 6; i++)
-        EMIT(t->e, "S2R", reg(frame_input(frame, i)),
-             special(i < 3 ? SR_TID_X + i : SR_CTAID_X + i - 3));
-    for (size_t i = 0; i < COUNT(frame->inputs); i++)
-        store_pair(t, event + offsetof(Event, place) + 8 * i, frame->inputs[i]);
+        store_pair(t, offsetof(Event, inputs) + 8 * i, frame->inputs[i]);
+    store_place(t);
     LOAD_PARAMETER(t->routine, t->site, base);
     for (size_t i = 0; i < sizeof(LaunchBase) / 8; i++) {
         EMIT_IF(t->e, t->active, "LDG.E.64", reg(frame->inputs[i]),
                 address(frame->site, 8 * (int64_t)i));
-        store_pair(t, event + offsetof(Event, base) + 8 * i, frame->inputs[i]);
+        store_pair(t, offsetof(Event, base) + 8 * i, frame->inputs[i]);
     }
-    LOAD_PARAMETER(t->routine, t->site, launch);
-    store_pair(t, event + offsetof(Event, launch), frame->site);
-    LOAD_PARAMETER(t->routine, t->site, sites);
-    EMIT(t->e, "IADD3", t->outcomes, t->low, imm(1), reg(RZ));
-    emit_spelled(t->e, t->active, "MEMBAR.SC.SYS", NULL, 0);
-    store_pair(t, event + offsetof(Event, sites), frame->site);
+    publish_event(t);
 }
 
 static EventWriter writer_of(const Routine *routine)
@@ -264,6 +284,25 @@ static EventWriter writer_of(const Routine *routine)
                          reg(frame->address),
                          reg(frame->value),
                          reg(frame->value + 1U)};
+}
+
+/* A level is no sign of trouble, so it neither sets `has_events` nor crowds out other events. No
+   graph is gauged, so the base is 0. */
+void fp_emit_send_level(const Routine *routine)
+{
+    const EventWriter writer = writer_of(routine), *t = &writer;
+    ask_if_behind(t);
+    compare(t, "ISETP.EQ.AND", t->high, reg(RZ), t->active);
+    count_event(t);
+    find_event(t);
+    store_pair(t, offsetof(Event, count_before), t->site.reg);
+    emit_logic(t->e, t->site, t->outcomes, imm(FP_LEVEL_SITES - 1), reg(RZ), LUT_A & LUT_B);
+    EMIT(t->e, "MOV", t->outcomes, imm(FP_LEVEL_EVENT));
+    store_pair(t, offsetof(Event, site), t->site.reg);
+    store_place(t);
+    for (size_t i = 0; i < sizeof(LaunchBase) / 8; i++)
+        store_pair(t, offsetof(Event, base) + 8 * i, RZ);
+    publish_event(t);
 }
 
 /* One lane goes on for the warp: the last that has lost an element, or else the last that counts.

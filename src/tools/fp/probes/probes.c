@@ -92,7 +92,7 @@ static const Probe *choose(const void *settings)
     return ((const FpSettings *)settings)->screen ? &screen_probe : &fp_probe;
 }
 
-const FpSettings fp_defaults = {DEFAULT_KINDS};
+const FpSettings fp_defaults = {DEFAULT_KINDS, HEADROOM_PERIOD};
 
 const Probe fp_probe = {
     sizeof(ProbeParameter),
@@ -106,6 +106,9 @@ const Probe fp_probe = {
     .can_digest = fp_can_digest,
     .emit_recall = fp_emit_recall,
     .emit_remember = fp_emit_remember,
+    .emit_gauged_test = fp_emit_gauged_test,
+    .emit_gauge = fp_emit_gauge,
+    .emit_gauge_report = fp_emit_gauge_report,
     .state_size = state_size,
     .shared_size = FP_SHARED_SIZE,
     .defaults = &fp_defaults,

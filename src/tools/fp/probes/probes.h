@@ -32,3 +32,12 @@ void fp_emit_count_losses(const Routine *routine);
 bool fp_can_digest(const Site *site);
 void fp_emit_recall(const Routine *routine, uint32_t number, const StubSite *sites, unsigned count);
 void fp_emit_remember(const Routine *routine);
+
+/* The gauges, which find the stored value that is nearest to its format's limit. */
+void fp_emit_gauged_test(Emitter *e, unsigned predicate, unsigned summary, uint32_t parameter);
+void fp_emit_gauge(const Routine *routine, const Site *site, uint32_t number, Operand input,
+                   Operand guard);
+void fp_emit_gauge_report(const Routine *routine);
+
+/* Sends the level in the word after frame->site, from the lanes of the frame's predicate. */
+void fp_emit_send_level(const Routine *routine);

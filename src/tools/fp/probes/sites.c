@@ -398,6 +398,8 @@ static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Sourc
     site.examining = fp_layouts[tag.source].bits == 8 || tag.operation == FP_ATOMIC
                          ? EXAMINE_ALONE
                          : EXAMINE_IF_TRIPPED;
+    site.is_gauged = p->settings->headroom_period && !p->settings->screen &&
+                     fp_can_gauge(p->analysis, tag, source);
     add_site(p, site,
              (FpWiring){index,
                         {source.node, NO_NODE, NO_NODE},

@@ -106,6 +106,14 @@ void fp_word_headline(HeadlineDraft *draft)
     const json_t *finding = draft->finding;
     if (!field_text(finding, "format"))
         return;
+    if (field_equals(finding, "kind", "headroom")) {
+        draft->what = job_format(draft->job, "%.20s values are growing toward their limit",
+                                 field_text(finding, "format"));
+        draft->circumstance =
+            (HeadlineRow){"largest", headline_detail(draft, "its largest value ")};
+        draft->outcome = (HeadlineRow){"at this rate", headline_detail(draft, "at this rate ")};
+        return;
+    }
     const char *remedy = usual_remedy(draft), *rerun = field_text(finding, "rerun");
     draft->circumstance = (HeadlineRow){"value", whereabouts(draft)};
     draft->remedy = rerun    ? job_format(draft->job, "find the birth first, with: %s", rerun)

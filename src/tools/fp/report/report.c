@@ -28,6 +28,12 @@ static const KindInfo kinds[] = {
     {"saturation", "Saturation", "A conversion to fp8 clamps a value",
      "A value lay beyond the format's range, and became its largest number.",
      "Divide by a larger scale before the conversion.", SEVERITY_WARNING, .born = "found"},
+    {"headroom", "Headroom", "Values grow toward their format's limit",
+     "The largest value that a kernel stores has grown steadily, and will soon overflow at this "
+     "rate.",
+     "Lower the learning rate, clip the gradients or normalise the input; in f16, change to "
+     "bf16, which has the range of f32.",
+     SEVERITY_WARNING, .born = "found"},
     {0},
 };
 
@@ -58,8 +64,8 @@ const ToolReport fp_report = {
     kinds,
     NAMES("bulk reductions in memory"),
     .reader = &fp_reader,
-    .sections =
-        (const ReportSection *const[]){&births_section, &histograms_section, &flow_section, NULL},
+    .sections = (const ReportSection *const[]){&births_section, &histograms_section, &flow_section,
+                                               &headroom_section, NULL},
     .rank_roles = rank_roles,
     .upgrade_finding = mask_rerun,
     .word_headline = fp_word_headline,
