@@ -59,7 +59,7 @@ def test_a_bad_file_stops_the_run_before_it_starts(check, saved):
     run = check(saved("version = 1\n\n[typo]\nkind = overflow\n"))
     assert (run.status, run.out, run.report) == (2, "", None)
     assert (
-        "rules.supp:4: kind is nan, inf, div0, subnormal, underflow, saturation, "
+        "rules.supp:4: kind is nan, inf, div0, subnormal, underflow, saturation, headroom, "
         "race, hang, divergence, transfer, "
         "stride, launch or fault, "
         "not 'overflow'" in run.text

@@ -179,7 +179,7 @@ TEST(bad_files_name_the_line)
         {"version = 1\n[r]\nkernel = # k", ":3: kernel has no value"},
         {"version = 1\n[r]\nkind = nan\nkind = inf", ":4: this rule already has a kind"},
         {"version = 1\n[r]\nkind = nan,inf",
-         ":3: kind is nan, inf, div0, subnormal, underflow, saturation, "
+         ":3: kind is nan, inf, div0, subnormal, underflow, saturation, headroom, "
          "race, hang, "
          "divergence, transfer, stride, launch or fault"},
         {"version = 1\n[r]\nkind = \x1b[2J\xff", "not '?[2j?'"},

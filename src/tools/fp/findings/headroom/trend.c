@@ -4,6 +4,7 @@
 
 enum {
     HORIZON = 6, /* in the distances between points */
+    UNEVENNESS = 4,
     /* Healthy training also starts with growth, but far below these. */
     NEAR_BITS_F16 = 6,
     NEAR_BITS_WIDE = 88,
@@ -27,7 +28,7 @@ double level_headroom(uint32_t level, FpFormat format)
     return largest_exponent(format) - log2(level_magnitude(level, format));
 }
 
-/* One leap is no trend: every point must be above the one before, and the middle rise counts. */
+/* One leap is no trend: the rises must be alike, and the middle one counts. */
 static Outlook outlook_of(const TrendPoint *points, FpFormat format)
 {
     int32_t sum = 0, least = INT32_MAX, most = 0;
@@ -42,7 +43,7 @@ static Outlook outlook_of(const TrendPoint *points, FpFormat format)
     double rate = (double)(sum - least - most) / FP_LEVELS_PER_BIT;
     bool is_for_squares = format != FP_F16 && bits > SQUARE_BITS;
     double room = bits - (is_for_squares ? SQUARE_BITS : 0);
-    if (from.level <= fp_level_bias(format) || least <= 0 || room > HORIZON * rate ||
+    if (from.level <= fp_level_bias(format) || least <= 0 || most > UNEVENNESS * least || room > HORIZON * rate ||
         to.time <= from.time || bits > (format == FP_F16 ? NEAR_BITS_F16 : NEAR_BITS_WIDE))
         return (Outlook){0};
     double left = room * FP_LEVELS_PER_BIT / sum * (double)(to.time - from.time);
