@@ -25,7 +25,7 @@ BUILD_TARGETS = cmake --build "$(BUILD)" -j $(JOBS) --target
 MAKEFLAGS += --no-print-directory
 
 product: configure
-	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart litmus tune
+	$(BUILD_TARGETS) warpsan agent selftest warpsan-cpu warpsan-cudart litmus tune replay
 
 everything: configure
 	$(BUILD_TARGETS) all

@@ -15,6 +15,7 @@ import pytest
 from architectures import CHOSEN
 
 pytest.register_assert_rewrite(
+    "capture_checks",
     "directive_checks",
     "format_checks",
     "headroom_checks",

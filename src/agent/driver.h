@@ -29,7 +29,8 @@
     X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)\
     X(cuDeviceGetCount) X(cuMemAllocManaged) X(cuMemAdvise) X(cuFuncSetCacheConfig)                \
     X(cuKernelGetName) X(cuMemcpyHtoDAsync) X(cuMemHostUnregister) X(cuLibraryLoadData)            \
-    X(cuLibraryUnload) X(cuCtxFromGreenCtx)
+    X(cuLibraryUnload) X(cuCtxFromGreenCtx) X(cuMemGetInfo) X(cuMemFree) X(cuGraphGetEdges)        \
+    X(cuGraphNodeGetEnabled) X(cuGraphNodeSetEnabled)
 /* clang-format on */
 
 typedef struct {

@@ -78,6 +78,27 @@ Range ranges_find_buffer(uint64_t address)
     return range;
 }
 
+typedef struct {
+    Range *list;
+    size_t room, count;
+} RangeList;
+
+static void list_range(const void *node, VISIT visit, void *argument)
+{
+    RangeList *listing = argument;
+    if ((visit == postorder || visit == leaf) && listing->count++ < listing->room)
+        listing->list[listing->count - 1] = **(Range *const *)node;
+}
+
+size_t ranges_list(Range *list, size_t room)
+{
+    RangeList listing = {list, room};
+    pthread_mutex_lock(&lock);
+    twalk_r(tree, list_range, &listing);
+    pthread_mutex_unlock(&lock);
+    return listing.count;
+}
+
 bool ranges_remove(Range range)
 {
     pthread_mutex_lock(&lock);

@@ -25,6 +25,9 @@ Range ranges_find(uint64_t address);
 /* Likewise, and joined with the mappings that it touches. */
 Range ranges_find_buffer(uint64_t address);
 
+/* Copies up to `room` of them, in the order of their addresses, and gives the number of all. */
+size_t ranges_list(Range *list, size_t room);
+
 /* Removes what ranges_find() gave. False if it has been replaced since. */
 bool ranges_remove(Range range);
 

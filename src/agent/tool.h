@@ -16,9 +16,10 @@ typedef struct Variant Variant;
 typedef struct {
     CUcontext context; /* null if every launch is skipped */
     CUstream stream;
-    const CUlaunchConfig *config; /* null for a replay */
+    const CUlaunchConfig *config; /* null for a whole replay */
     const LaunchRecord *launches;
     size_t count;
+    bool is_refused; /* by the driver; known only afterwards */
     uint64_t own[16]; /* zeroed, for the tool to carry from before the call to after it */
 } Work;
 
@@ -42,6 +43,8 @@ typedef struct {
                      void *parameter);
     void (*before_work)(Work *work);
     void (*after_work)(Work *work);
+    /* Where a graph allows it, its first chosen launch is a work of its own, and the rest none. */
+    bool isolates_launch;
 
     /* The rest comes only if the launcher reads the journal. */
 

@@ -47,6 +47,8 @@ const Option common_options[] = {
      parse_architecture, AT(sm), .marks = NEEDS_CPU_DEVICE},
     {"--strict", NULL, "CPU device: stop where code ignores a stall or a scoreboard", parse_flag,
      AT(strict), .marks = NEEDS_CPU_DEVICE},
+    {"--blocks", "LIST", "CPU device: run only these blocks of a saved launch, as 0-3,7,2:1:0",
+     parse_text, AT(blocks), .marks = NEEDS_CPU_DEVICE},
     {"--json", "FILE", "also write the report as JSON; %p and %q{VAR} expand", parse_text,
      AT(json)},
     {"--html", "FILE", "also write it as one page that needs no other file", parse_text, AT(html)},

@@ -11,6 +11,7 @@ typedef struct {
     bool strict;
     unsigned sm; /* of --arch, or 0 */
     const char *seed;
+    const char *blocks; /* of a saved launch; null for all */
     const char *json, *html, *sarif, *log_file;
     uint64_t error_exitcode; /* 0 for none */
     uint64_t print_limit;

@@ -7,7 +7,9 @@
 /* clang-format off */
 #define DRIVER_CALLS(X)                                                                            \
     X(cuInit) X(cuGetErrorName) X(cuDeviceGet) X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain)      \
-    X(cuCtxSetCurrent) X(cuModuleUnload) X(cuMemFree) X(cuMemcpyDtoH) STRESS_CALLS(X)
+    X(cuCtxSetCurrent) X(cuModuleUnload) X(cuMemFree) X(cuMemcpyDtoH) STRESS_CALLS(X) \
+    X(cuMemAddressReserve) X(cuMemCreate) X(cuMemMap) X(cuMemSetAccess) X(cuMemsetD8) X(cuMemcpyHtoD) \
+    X(cuModuleGetGlobal) X(cuFuncSetAttribute) X(cuCtxSynchronize)
 /* clang-format on */
 
 typedef struct {

@@ -27,6 +27,7 @@ typedef struct {
     bool counts;        /* the probes' state reaches the launcher without any event */
     /* After each launch the agent waits for it, and then for the launcher's verdict. */
     bool waits_for_errors;
+    double dump_after; /* unless 0, the seconds after which a launch that still runs is dumped */
     bool exit_on_first_error;
     uint32_t tolerated_errors; /* how many come before the one that counts as the first */
     uint64_t start_step;

@@ -115,6 +115,12 @@ def reports(warpsan: Path, programs: Path) -> Seeds:
     yield "repair", saved(warpsan, repair, [str(programs / "mock-program"), cubin, "first"], **mock)
 
 
+def captures(*_: Path) -> Seeds:
+    index = (HERE.parent / "fixtures/capture-1.index").read_bytes().replace(b"8000", b"24")
+    yield "add", index + b"\0\x93NUMPY\1\0\2\0{}" + bytes(24)
+    yield "blocks", b"0-3,7,2:1:0"
+
+
 SEEDS: dict[str, Callable[[Path, Path], Seeds]] = {
     "litmus": lambda *_: texts(".litmus"),
     "suppressions": lambda *_: texts(".supp"),
@@ -123,4 +129,5 @@ SEEDS: dict[str, Callable[[Path, Path], Seeds]] = {
     "cubin": cubins,
     "mapping": mappings,
     "report": reports,
+    "capture": captures,
 }

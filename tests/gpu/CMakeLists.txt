@@ -12,6 +12,7 @@ gpu_program(kernels-ptx "${here}/kernels.cu" -gencode arch=compute_90,code=compu
 gpu_program(kernels-debug "${here}/kernels.cu" ${sm90} -G)
 gpu_program(kernels-rdc "${here}/kernels.cu" ${sm90} -lineinfo -rdc=true)
 gpu_program(fates "${here}/fates.cu" ${sm90} -lineinfo)
+gpu_program(captured "${here}/captured.cu" ${sm90} -lineinfo)
 gpu_program(headroom "${here}/headroom.cu" ${sm90} -lineinfo)
 gpu_program(losses "${here}/losses.cu" ${sm90} -lineinfo)
 gpu_program(fp8_scale_saturates "${SATURATING_CASE}" ${sm90} -lineinfo)

@@ -53,6 +53,7 @@ LONG = [
     "test_what_does_not_near_the_limit",
     "test_headroom_is_not_always",
     "test_a_long_history",
+    "test_captures_on_gpu.py",
     "test_the_verdict_tells_of_growth",
 ]
 
@@ -82,6 +83,8 @@ QUICK = [
     "test_lines_and_modules_in_both_directions",
     "test_compiled_lines[compiled]",
     "test_jax_lines",
+    "test_a_launch_in_a_graph[6-3]",
+    "test_a_library_s_launch_replays_bit_for_bit[gemm]",
     "test_the_largest_values_are_those*[3]",
     "TestWatchdog::test_case",
     "test_fault_is_the_first_finding[transformer_bf16",

@@ -33,7 +33,7 @@ static void attach_context(CheckedGraph *checked, Context *context)
     checked->base = context->bases + slot * sizeof(LaunchBase);
 }
 
-static Twin *twin_of_node(const CUDA_KERNEL_NODE_PARAMS *params)
+Twin *graph_twin(const CUDA_KERNEL_NODE_PARAMS *params)
 {
     CUcontext handle = params->ctx;
     if (!handle && driver.cuCtxGetCurrent(&handle))
@@ -61,7 +61,7 @@ typedef struct {
 static Twin *describe(Job *job, const Patch *patch)
 {
     KernelNode *kernel = patch->kernel;
-    Twin *twin = twin_of_node(&patch->params);
+    Twin *twin = graph_twin(&patch->params);
     kernel->facts = twin ? twin->facts
                          : facts_of(image_kernel_entry(image_of(NULL), "(a graph's kernel)"), NULL);
     kernel->original = patch->params;
@@ -139,7 +139,7 @@ static void follow_program(Job *job, void *argument)
 static void take_up_twin(Job *job, void *argument)
 {
     const Patch *patch = argument;
-    Twin *twin = twin_of_node(&patch->params);
+    Twin *twin = graph_twin(&patch->params);
     if (!twin || twin->facts != patch->kernel->facts)
         fail(job, REASON_GRAPH, "the driver does not name the node's kernel");
     put_twin(job, patch, twin);

@@ -19,6 +19,7 @@ bool graph_keep(CheckedGraph *checked, CUgraph graph)
     if (!kept)
         return false;
     *kept = (Kept){graph, checked};
+    checked->graph = graph;
     pthread_mutex_lock(&lock);
     LIST_INSERT_HEAD(&all_kept, kept, all);
     pthread_mutex_unlock(&lock);

@@ -1,6 +1,6 @@
 /* One launch of an executable graph. */
 #include "agent/graph/graph.h"
-#include "agent/graph/state.h"
+#include "agent/graph/split.h"
 #include "agent/host/place.h"
 #include "agent/journal.h"
 #include "agent/launch/allocation.h"
@@ -95,6 +95,59 @@ static Work work_of(const CheckedGraph *checked, CUstream stream)
     return work;
 }
 
+typedef CUresult (*Replay)(CUgraphExec, CUstream);
+
+static CUresult run_marked(const CheckedGraph *checked, CUstream stream, Replay replay)
+{
+    if (driver.mark_launches)
+        mark_replay(checked);
+    CUresult result = replay(checked->exec, stream);
+    if (driver.mark_launches)
+        driver.mark_launches(NULL, 0);
+    return result;
+}
+
+static CUresult run_in_parts(const CheckedGraph *checked, const Split *split, size_t number,
+                             Replay replay)
+{
+    LaunchRecord alone = checked->launches[number];
+    alone.twin = graph_twin(&checked->kernels.items[number].original);
+    alone.config = &split->config;
+    Work work = {checked->kernels.items[number].original.ctx, alone.stream, alone.config, &alone, 1};
+    CUresult result = CUDA_SUCCESS;
+    for (GraphPart part = PART_BEFORE; part < PART_ALL && !result; part++) {
+        split_choose(split, part);
+        if (part == PART_LAUNCH)
+            work_begin(&work);
+        result = run_marked(checked, alone.stream, replay);
+        work.is_refused = result;
+        if (part == PART_LAUNCH)
+            work_end(&work);
+    }
+    return result;
+}
+
+static CUresult run_with_hooks(const CheckedGraph *checked, CUstream stream, Replay replay)
+{
+    size_t first = session_tool()->isolates_launch ? 0 : checked->kernels.count;
+    while (first < checked->kernels.count && checked->launches[first].state == LAUNCH_SKIPPED)
+        first++;
+    Split split;
+    CUresult result;
+    if (first < checked->kernels.count &&
+        split_open(&split, checked, &checked->kernels.items[first])) {
+        result = run_in_parts(checked, &split, first, replay);
+        split_close(&split);
+        return result;
+    }
+    Work work = work_of(checked, stream);
+    work_begin(&work);
+    result = run_marked(checked, stream, replay);
+    work.is_refused = result;
+    work_end(&work);
+    return result;
+}
+
 CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgraphExec, CUstream))
 {
     CheckedGraph *checked = graph_find(exec);
@@ -113,14 +166,7 @@ CUresult graph_launch(CUgraphExec exec, CUstream stream, CUresult (*launch)(CUgr
     }
     ErrorWait wait = error_wait_begin(stream, checked->launches, count);
     prepare_twins(checked, base, stream);
-    Work work = work_of(checked, stream);
-    work_begin(&work);
-    if (driver.mark_launches)
-        mark_replay(checked);
-    CUresult result = launch(exec, stream);
-    if (driver.mark_launches)
-        driver.mark_launches(NULL, 0);
-    work_end(&work);
+    CUresult result = run_with_hooks(checked, stream, launch);
     if (!result) {
         checked->replays++;
         note_replay(checked, base, stream);

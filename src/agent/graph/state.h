@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     Job job;
     CUgraphExec exec;
+    CUgraph graph; /* the one that was instantiated; null unless it is kept */
     VEC(KernelNode) kernels; /* a kernel's place here is its number within a replay */
     VEC(MemoryNode) memory;
     LaunchRecord *launches; /* one a kernel, of the replay under way */
@@ -32,6 +33,9 @@ typedef struct {
 } CheckedGraph;
 
 CheckedGraph *graph_find(CUgraphExec exec);
+
+/* Null if the driver does not name the node's kernel. */
+Twin *graph_twin(const CUDA_KERNEL_NODE_PARAMS *params);
 
 /* Makes the node run its twin or the original from the next replay on, if it can be changed. */
 void graph_switch(CheckedGraph *checked, KernelNode *kernel, bool is_chosen);

@@ -73,7 +73,8 @@ static bool work_ends(Context *context)
         return false;
     Visit visit = context_enter(context);
     bool was_busy = context->was_busy;
-    bool ended = context->entry && context_wait(context, patience) != CUDA_ERROR_NOT_READY;
+    double seconds = session_settings()->dump_after ? session_settings()->dump_after : patience;
+    bool ended = context->entry && context_wait(context, seconds) != CUDA_ERROR_NOT_READY;
     context_leave(&visit);
     if (!ended && !was_busy)
         patience = MAX(patience / 2, SHORTEST_WAIT_SECONDS);
@@ -100,14 +101,21 @@ static const LaunchRecord *culprit(const ErrorWait *wait, uint64_t number)
 
 static void judge(const ErrorWait *wait)
 {
+    bool was_busy = wait->context->was_busy;
     if (!work_ends(wait->context)) {
-        lapse();
+        const LaunchRecord *last = culprit(wait, 0);
+        if (!session_settings()->dump_after || !wants_dump() || was_busy || !wait->context->was_busy) {
+            lapse();
+            return;
+        }
+        dump_launch((Dump){wait->context, last, last->number, &wait->before, .still_runs = true});
+        has_dumped = true;
         return;
     }
     if (!session_has_events() || !has_error() || !wants_dump())
         return;
     uint64_t number = session_process()->journal.failed_launch;
-    dump_launch(wait->context, culprit(wait, number), number, &wait->before);
+    dump_launch((Dump){wait->context, culprit(wait, number), number, &wait->before});
     has_dumped = true;
     if (session_settings()->exit_on_first_error) /* the launcher has held back for the dump */
         has_error();

@@ -41,6 +41,7 @@ static CUresult send_with_hooks(const Launch *launch, const Twin *twin, const La
     Work work = {twin->context->handle, launch->config.hStream, &launch->config, record, 1};
     work_begin(&work);
     CUresult result = send(launch, record);
+    work.is_refused = result;
     work_end(&work);
     return result;
 }
@@ -111,6 +112,9 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         .block = {c->blockDimX, c->blockDimY, c->blockDimZ},
         .shared_size = c->sharedMemBytes,
         .stream = c->hStream,
+        .twin = twin,
+        .config = c,
+        .is_cooperative = launch->call == CALL_COOPERATIVE,
     };
     Choice choice = selection_choose(twin->facts, selection_has_started());
     record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;

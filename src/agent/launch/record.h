@@ -14,6 +14,10 @@ struct LaunchRecord {
     uint64_t replay; /* 0 outside graphs */
     unsigned plan;   /* from launch_plan() */
     CUstream stream;
+    /* These are empty for a launch that a replay makes together with others. */
+    const Twin *twin;
+    const CUlaunchConfig *config;
+    bool is_cooperative; /* by the call that made it, whatever its attributes say */
 };
 
 /* The tool's hooks: see ToolAgent. The code of the work must be loaded before it begins. */

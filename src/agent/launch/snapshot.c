@@ -79,6 +79,21 @@ Pieces pieces_of(Job *job, const LaunchRecord *launches, size_t count, uint64_t 
     return pieces;
 }
 
+uint64_t pieces_size(const Pieces *pieces)
+{
+    return total_size(pieces, UINT64_MAX);
+}
+
+void pieces_copy(Pieces *pieces, CUdeviceptr room, CUstream stream)
+{
+    VEC_EACH (piece, pieces) {
+        if (driver.cuMemcpyDtoDAsync(room, piece->start, piece->size, stream))
+            piece->size = 0;
+        piece->copy = room;
+        room += piece->size;
+    }
+}
+
 typedef struct {
     Context *context;
     CUstream stream;
@@ -94,13 +109,7 @@ static void take(Job *job, void *argument)
     if (!context->snapshot)
         CHECK(job, cuMemAlloc, &context->snapshot, SNAPSHOT_LIMIT);
     taking->pieces = pieces_of(job, taking->launches, taking->count, SNAPSHOT_LIMIT);
-    CUdeviceptr next = context->snapshot;
-    VEC_EACH (piece, &taking->pieces) {
-        if (driver.cuMemcpyDtoDAsync(next, piece->start, piece->size, taking->stream))
-            piece->size = 0;
-        piece->copy = next;
-        next += piece->size;
-    }
+    pieces_copy(&taking->pieces, context->snapshot, taking->stream);
 }
 
 Snapshot snapshot_take(Context *context, CUstream stream, const LaunchRecord *launches,

@@ -20,6 +20,11 @@ typedef VEC(Piece) Pieces;
    end, since a framework keeps many arrays in one. */
 Pieces pieces_of(Job *job, const LaunchRecord *launches, size_t count, uint64_t limit);
 
+uint64_t pieces_size(const Pieces *pieces);
+
+/* Copies them one behind the other, in the order of `stream`. One that fails loses its size. */
+void pieces_copy(Pieces *pieces, CUdeviceptr room, CUstream stream);
+
 typedef struct {
     Job job;
     Pieces pieces; /* those that could not be copied have no size */

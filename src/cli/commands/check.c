@@ -1,4 +1,5 @@
 /* The commands that run a program under a tool. */
+#include "cli/commands/replay.h"
 #include "cli/cli.h"
 #include "cli/commands/command.h"
 #include "cli/forms.h"
@@ -107,10 +108,20 @@ static void gather_stderr(void)
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
 }
 
+/* A report names the saved launch, and not the program that has replayed it. */
+static void describe_command(Job *job, Report *report, const Options *options)
+{
+    report->command = options->command;
+    if (options->blocks)
+        *VEC_ADD(job, &report->remarks) =
+            job_format(job, "only the blocks %.200s were run", options->blocks);
+}
+
 /* What is printed has been saved first, so that a kill loses nothing that was reported. */
 static void take_early(Job *job, Report *report, void *argument)
 {
     Destination *to = argument;
+    describe_command(job, report, to->forms.options);
     const json_t *document = forms_save_run(job, &to->forms, to->suppressions, report, &(bool){0});
     gather_stderr();
     live_print(job, to->live, document, to->forms.options->show_notes);
@@ -121,6 +132,12 @@ int command_check(Job *job, const Tool *tool, const Attachment *attachment, int 
     streams_outlast_readers();
     Options options = read_options(job, tool, argc, argv);
     RunRequest request = {options.command, tool, device_for(job, &options), NULL, options.settings};
+    /* On a GPU, a tool that runs the program itself judges it by its status. */
+    if (!attachment && replay_is_asked_for(&options))
+        request.command =
+            replay_words(job, &options, DRIVER_NAME, tool->run && !request.device.is_cpu);
+    else if (options.blocks)
+        WRONG_CALL(job, "--blocks needs the folder of a saved launch in the place of a program");
     request.suppressions =
         suppressions_read(job, options.suppressions.items, options.suppressions.count);
     request.settings.rank = rank_from_environment();
@@ -154,6 +171,7 @@ int command_check(Job *job, const Tool *tool, const Attachment *attachment, int 
 
     streams_outlast_readers(); /* again, since the tool may have had a handler of its own */
     bool saved;
+    describe_command(job, &report, &options);
     const json_t *document = forms_save_run(job, &to.forms, to.suppressions, &report, &saved);
     gather_stderr();
     clearerr(stderr);
@@ -164,7 +182,7 @@ int command_check(Job *job, const Tool *tool, const Attachment *attachment, int 
 
     if (options.error_exitcode && forms_fail(document))
         return (int)options.error_exitcode;
-    if (report.was_stopped)
+    if (report.was_stopped || report.lacks_result)
         return EXIT_FAILURE;
     if (report.signal)
         end_by_signal(report.signal);

@@ -14,7 +14,7 @@ typedef struct {
     bool tries_probes; /* so it takes the main tool's options that shape them */
 } Command;
 
-extern const Command inspect_command, report_command, litmus_command, tune_command,
+extern const Command inspect_command, report_command, replay_command, litmus_command, tune_command,
     selftest_command;
 
 /* Runs a program under the tool. `argv` starts with the tool's name. With an `attachment`, the

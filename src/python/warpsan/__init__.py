@@ -12,10 +12,12 @@ The manual's page docs/python.md describes all of it.
 from ._blocks import check, ignore
 from ._errors import Error, Finding, StartError, Unchecked
 from ._results import findings, health
+from ._saved import Capture, load
 from ._start import start
 from ._watch import on_finding
 
 __all__ = [
+    "Capture",
     "Error",
     "Finding",
     "StartError",
@@ -24,6 +26,7 @@ __all__ = [
     "findings",
     "health",
     "ignore",
+    "load",
     "on_finding",
     "start",
 ]

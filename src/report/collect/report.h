@@ -23,6 +23,7 @@ typedef struct Report {
     json_t *fields;   /* those of the document that are made already; the job owns them */
     void *of_reader;  /* what the tool's reader keeps across processes */
     bool was_stopped; /* by --exit-on-first-error, or by a finding that ends the program */
+    bool lacks_result; /* the tool has not made what it was asked for */
     unsigned lapses;  /* those that nothing else here shows */
     Kernels kernels;
     VEC(const char *) remarks; /* what limits the report as a whole */

@@ -39,6 +39,8 @@ static const Option options[] = {
      "end the program when a launch has run so long (default 60), or,\n"
      "if this is given, when the host has left the GPU idle as long",
      parse_timeout, AT_OWN(HangSettings, timeout)},
+    {"--dump-on-error", "DIR", "save the first launch that runs for half of the timeout",
+     parse_text, AT(dump_folder)},
     {"--watchdog", NULL, "CPU device: use the GPU's method", parse_flag,
      AT_OWN(HangSettings, uses_watchdog)},
     {0},
@@ -75,9 +77,12 @@ static void check_options(Job *job, const Options *given)
 
 static void prepare(Job *job, const Options *given, RunRequest *request)
 {
-    (void)job;
-    request->settings.observes =
-        request->device.is_cpu && !hang_settings(&given->settings)->uses_watchdog;
+    const HangSettings *own = hang_settings(&given->settings);
+    request->settings.observes = request->device.is_cpu && !own->uses_watchdog;
+    if (given->dump_folder && request->settings.observes)
+        WRONG_CALL(job, "on the CPU device, --dump-on-error needs --watchdog");
+    if (given->dump_folder)
+        request->settings.dump_after = (double)timeout_milliseconds(own) / 2000;
 }
 
 static bool must_stop(const Settings *settings, pid_t program, const Collector *collector)
