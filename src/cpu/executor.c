@@ -1,6 +1,6 @@
 /* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
    while those that it has are polling, since they may be waiting for a block that has not started.
- */
+   Together they never have more than the device would hold. */
 #include "base/clock.h"
 #include "base/threads.h"
 #include "cpu/decoded.h"
@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 enum {
-    MAX_WORKERS = 256,
     MAX_RESIDENT = 32 * DEVICE_MULTIPROCESSORS,
     TIME_SLICE = 1000,
     INTERLEAVED_BLOCKS = 3,
@@ -90,10 +89,23 @@ void block_start(ThreadBlock *block, uint64_t number)
     }
 }
 
+static bool can_take_in(const Launch *launch)
+{
+    return launch->vacancies && launch->next_block < launch->blocks;
+}
+
+static bool claim_vacancy(Launch *launch)
+{
+    for (uint32_t seen = launch->vacancies; seen;)
+        if (atomic_compare_exchange_weak(&launch->vacancies, &seen, seen - 1))
+            return true;
+    return false;
+}
+
 static bool take_in(Job *job, Worker *worker)
 {
     Launch *launch = worker->launch;
-    if (worker->resident == MAX_RESIDENT || launch->next_block >= launch->blocks)
+    if (!can_take_in(launch) || !claim_vacancy(launch))
         return false;
     uint64_t number = launch->next_block++;
     if (number >= launch->blocks)
@@ -133,8 +145,7 @@ static bool run_round(Worker *worker, ThreadBlock *block)
 static void ask_observer(Job *job, Worker *worker, bool moved)
 {
     Launch *launch = worker->launch;
-    Round round = {worker->blocks, worker->resident, moved,
-                   worker->resident < MAX_RESIDENT && launch->next_block < launch->blocks};
+    Round round = {worker->blocks, worker->resident, moved, can_take_in(launch)};
     Advice advice = launch->observer->round_ends(launch, &round);
     worker->shuffles |= advice == ADVICE_SHUFFLE;
     for (unsigned i = 0; i < round.count; i++) {
@@ -177,6 +188,7 @@ static void run_blocks(Job *job, void *argument)
                 worker->retires |= worker->is_helper && block->was_hindered;
                 worker->blocks[i--] = worker->blocks[--worker->resident];
                 worker->blocks[worker->resident] = block;
+                worker->launch->vacancies++;
             }
         }
         if (worker->launch->observer && worker->launch->observer->round_ends && worker->resident)
@@ -275,6 +287,7 @@ static Fault run_grid(const Grid *grid)
         .stack_size = (uint32_t)align_up(
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],
+        .vacancies = grid->resident_limit ? MIN(grid->resident_limit, MAX_RESIDENT) : MAX_RESIDENT,
         .strict = strict && *strict == '1' && grid->scheduling.kind == SCHEDULER_INDEPENDENT,
         .scheduling = grid->scheduling,
         .scheduler = scheduler_of(grid->scheduling.kind),
@@ -297,14 +310,16 @@ static Fault run_grid(const Grid *grid)
     size_t cores = is_serial || getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
                        ? 1
                        : (size_t)CPU_COUNT(&cpus);
-    pthread_t threads[MAX_WORKERS];
-    size_t started = 0;
-    while (started + 1 < MIN(MIN(cores, launch.blocks), MAX_WORKERS) &&
-           !start_unseen_thread(&threads[started], help, &launch))
+    pthread_t threads[MAX_RESIDENT];
+    size_t started = 0, workers = MIN(MIN(cores, launch.blocks), launch.vacancies);
+    while (started + 1 < workers && !start_unseen_thread(&threads[started], help, &launch))
         started++;
     work(&launch, false);
     while (started)
         pthread_join(threads[--started], NULL);
+    /* Helpers that have retired since may have filled the device when this thread gave up. */
+    if (!launch.fault && launch.next_block < launch.blocks)
+        work(&launch, false);
     if (launch.fault == FAULT_RESOURCES)
         launch.shortfall = out_of_memory;
     if (launch.shortfall.reason)

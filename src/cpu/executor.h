@@ -23,7 +23,8 @@ typedef struct {
     const Function *function;
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared;
-    uint32_t stack_limit; /* a thread's stack, unless the function states that it needs more */
+    uint32_t stack_limit;    /* a thread's stack, unless the function states that it needs more */
+    uint32_t resident_limit; /* how many of its blocks the device holds; 0 for its greatest */
     bool cooperative;
     Bytes parameters;           /* packed at the kernel's offsets */
     _Atomic uint64_t *executed; /* unless null, gains the number of thread-instructions */

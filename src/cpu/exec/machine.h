@@ -77,6 +77,7 @@ typedef struct {
     Scheduling scheduling;
     const struct Scheduler *scheduler;
     _Atomic uint64_t next_block;
+    _Atomic uint32_t vacancies; /* for more blocks on the device */
     _Atomic Fault fault;
     const struct Observer *observer; /* may be null */
     void *observation;

@@ -118,6 +118,10 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
         .function = call->function->code,
         .dynamic_shared = call->dynamic_shared,
         .stack_limit = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE],
+        .resident_limit =
+            DEVICE_MULTIPROCESSORS *
+            function_occupancy(call->function, call->block[0] * call->block[1] * call->block[2],
+                               call->dynamic_shared),
         .cooperative = call->cooperative,
         .parameters = {operation->data, operation->data_size},
         .scheduling =
