@@ -1,4 +1,4 @@
-sources(EXECUTOR_SOURCES "cpu/arith;cpu/exec;cpu/sched" observer)
+sources(EXECUTOR_SOURCES "cpu/arith;cpu/async;cpu/exec;cpu/sched" observer)
 file(GLOB OWN_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(executor STATIC ${OWN_SOURCES} ${EXECUTOR_SOURCES} ../tools/observers.c)
 # The list of tools names observers weakly, which alone would not link them.

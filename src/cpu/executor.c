@@ -1,8 +1,10 @@
 /* Hands a grid's blocks to one worker a core. A worker keeps one block, and takes in more only
    while those that it has are polling, since they may be waiting for a block that has not started.
-   Together they never have more than the device would hold. */
+   Together they never have more than the device would hold. The blocks of a cluster come and go as
+   one, and lie side by side. */
 #include "base/clock.h"
 #include "base/threads.h"
+#include "cpu/async/async.h"
 #include "cpu/decoded.h"
 #include "cpu/sched/scheduler.h"
 
@@ -47,6 +49,7 @@ ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop)
 {
     ThreadBlock *block = NEW(job, ThreadBlock, 1);
     block->launch = launch;
+    block->job = job;
     block->stop = stop;
     block->warp_count = (launch->threads + LANES - 1) / LANES;
     block->warps = NEW(job, RunningWarp, block->warp_count);
@@ -61,15 +64,18 @@ ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop)
     return block;
 }
 
-void block_start(ThreadBlock *block, uint64_t number)
+static void block_start(ThreadBlock *block, uint64_t cluster)
 {
     const Launch *launch = block->launch;
     const Function *function = launch->grid->function;
     const Node *entry = function->module->routines[function->kernel->parts.items[0].section].nodes;
-    for (unsigned axis = 0; axis < 3; axis++) {
-        block->index[axis] = (uint32_t)(number % launch->grid->grid[axis]);
-        number /= launch->grid->grid[axis];
+    for (uint32_t axis = 0, rank = block->rank; axis < 3; axis++) {
+        uint32_t side = launch->cluster[axis], clusters = launch->grid->grid[axis] / side;
+        block->index[axis] = (uint32_t)(cluster % clusters) * side + rank % side;
+        cluster /= clusters;
+        rank /= side;
     }
+    backlog_clear(block);
     memset(block->barriers, 0, sizeof block->barriers);
     block->live_warps = block->warp_count;
     for (uint32_t i = 0; i < block->warp_count; i++) {
@@ -83,10 +89,29 @@ void block_start(ThreadBlock *block, uint64_t number)
         warp->paths[0] = (Path){entry, lanes, PATH_READY};
         warp->path_count = 1;
         warp->barrier = -1;
+        warp->cluster_arrived = 0;
+        warp->owned_registers = first_registers(launch);
         launch->scheduler->start(warp);
         if (warp->hazards)
             memset(warp->hazards, 0, hazards_size());
     }
+}
+
+void cluster_link(ThreadBlock *const *blocks)
+{
+    uint32_t size = blocks[0]->launch->cluster_size;
+    for (uint32_t rank = 0; rank < size; rank++) {
+        blocks[rank]->rank = rank;
+        memcpy(blocks[rank]->peers, blocks, size * sizeof(ThreadBlock *));
+    }
+}
+
+void cluster_start(ThreadBlock *const *blocks, uint64_t first_number)
+{
+    uint32_t size = blocks[0]->launch->cluster_size;
+    cluster_link(blocks);
+    for (uint32_t rank = 0; rank < size; rank++)
+        block_start(blocks[rank], first_number / size);
 }
 
 static bool can_take_in(const Launch *launch)
@@ -107,16 +132,35 @@ static bool take_in(Job *job, Worker *worker)
     Launch *launch = worker->launch;
     if (!can_take_in(launch) || !claim_vacancy(launch))
         return false;
-    uint64_t number = launch->next_block++;
+    uint64_t number = atomic_fetch_add(&launch->next_block, launch->cluster_size);
     if (number >= launch->blocks)
         return false;
-    ThreadBlock **place = &worker->blocks[worker->resident++];
-    if (!*place)
-        *place = block_new(job, launch, &worker->stop);
-    (*place)->random = worker->shuffles ? worker->random : NULL;
-    block_start(*place, number);
-    OBSERVE(launch, block_begins, *place);
+    ThreadBlock **cluster = &worker->blocks[worker->resident];
+    worker->resident += launch->cluster_size;
+    for (ThreadBlock **place = cluster; place < cluster + launch->cluster_size; place++) {
+        if (!*place)
+            *place = block_new(job, launch, &worker->stop);
+        (*place)->random = worker->shuffles ? worker->random : NULL;
+    }
+    cluster_start(cluster, number);
+    for (uint32_t rank = 0; rank < launch->cluster_size; rank++)
+        OBSERVE(launch, block_begins, cluster[rank]);
     return true;
+}
+
+/* The last cluster takes the place of one that has ended. */
+static void let_go(Worker *worker, ThreadBlock **cluster)
+{
+    Launch *launch = worker->launch;
+    worker->resident -= launch->cluster_size;
+    for (uint32_t rank = 0; rank < launch->cluster_size; rank++) {
+        ThreadBlock *block = cluster[rank];
+        OBSERVE(launch, block_ends, block);
+        worker->retires |= worker->is_helper && block->was_hindered;
+        cluster[rank] = worker->blocks[worker->resident + rank];
+        worker->blocks[worker->resident + rank] = block;
+    }
+    launch->vacancies++;
 }
 
 static bool interleaves(const Launch *launch)
@@ -139,6 +183,8 @@ static bool run_round(Worker *worker, ThreadBlock *block)
         if (worker->shuffles && block->polled && nrand48(worker->random) % 4 == 0)
             block->launch->scheduler->run(warp, slice);
     }
+    if (block->backlog)
+        copies_age(block);
     return moved;
 }
 
@@ -177,19 +223,21 @@ static void run_blocks(Job *job, void *argument)
                worker->resident < INTERLEAVED_BLOCKS && take_in(job, worker)) {
         }
         bool stuck = true, any_moved = false;
-        for (unsigned i = 0; i < worker->resident; i++) {
-            ThreadBlock *block = worker->blocks[i];
-            block->polled = false;
-            bool moved = run_round(worker, block);
-            any_moved |= moved;
-            stuck &= (block->polled || !moved) && block->live_warps;
-            if (!block->live_warps) {
-                OBSERVE(worker->launch, block_ends, block);
-                worker->retires |= worker->is_helper && block->was_hindered;
-                worker->blocks[i--] = worker->blocks[--worker->resident];
-                worker->blocks[worker->resident] = block;
-                worker->launch->vacancies++;
+        for (unsigned first = 0, size = worker->launch->cluster_size; first < worker->resident;) {
+            bool lives = false;
+            for (unsigned i = first; i < first + size; i++) {
+                ThreadBlock *block = worker->blocks[i];
+                block->polled = false;
+                bool moved = run_round(worker, block);
+                any_moved |= moved;
+                stuck &= block->polled || !moved;
+                lives |= block->live_warps != 0;
             }
+            stuck &= lives;
+            if (lives)
+                first += size;
+            else
+                let_go(worker, &worker->blocks[first]);
         }
         if (worker->launch->observer && worker->launch->observer->round_ends && worker->resident)
             ask_observer(job, worker, any_moved);
@@ -232,7 +280,7 @@ enum {
 };
 
 typedef struct {
-    _Alignas(16) uint8_t bank[BANK_SIZE];
+    _Alignas(256) uint8_t bank[BANK_SIZE];
     uint32_t workspace[4]; /* for a cooperative grid's barrier */
 } LaunchMemory;
 
@@ -268,6 +316,8 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
         store_le(bank + at->bank_address, 8, (uint64_t)bank);
     else
         store_le(bank + at->parameters_address, 8, (uint64_t)(bank + kernel->parameter_base));
+    if (kernel->arch->sm == HOPPER_SM)
+        cluster_describe(launch, bank);
     if (grid->parameters.size)
         memcpy(bank + kernel->parameter_base, grid->parameters.data,
                MIN(grid->parameters.size, BANK_SIZE - kernel->parameter_base));
@@ -287,7 +337,7 @@ static Fault run_grid(const Grid *grid)
         .stack_size = (uint32_t)align_up(
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],
-        .vacancies = grid->resident_limit ? MIN(grid->resident_limit, MAX_RESIDENT) : MAX_RESIDENT,
+        .cluster = {MAX(grid->cluster[0], 1), MAX(grid->cluster[1], 1), MAX(grid->cluster[2], 1)},
         .strict = strict && *strict == '1' && grid->scheduling.kind == SCHEDULER_INDEPENDENT,
         .scheduling = grid->scheduling,
         .scheduler = scheduler_of(grid->scheduling.kind),
@@ -295,6 +345,9 @@ static Fault run_grid(const Grid *grid)
                     : grid->mark.is_observed ? observer_of_tool(grid->mark.log)
                                              : NULL,
     };
+    launch.cluster_size = launch.cluster[0] * launch.cluster[1] * launch.cluster[2];
+    uint32_t room = grid->resident_limit ? MIN(grid->resident_limit, MAX_RESIDENT) : MAX_RESIDENT;
+    launch.vacancies = MAX(room / launch.cluster_size, 1);
     LaunchMemory memory = {0};
     if (!memory_add((Region){(uint64_t)&memory, sizeof memory})) {
         observed_outcome(&launch, &out_of_memory);
@@ -311,7 +364,8 @@ static Fault run_grid(const Grid *grid)
                        ? 1
                        : (size_t)CPU_COUNT(&cpus);
     pthread_t threads[MAX_RESIDENT];
-    size_t started = 0, workers = MIN(MIN(cores, launch.blocks), launch.vacancies);
+    size_t started = 0,
+           workers = MIN(MIN(cores, launch.blocks / launch.cluster_size), launch.vacancies);
     while (started + 1 < workers && !start_unseen_thread(&threads[started], help, &launch))
         started++;
     work(&launch, false);

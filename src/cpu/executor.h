@@ -12,6 +12,8 @@ enum {
     DEVICE_MAX_THREADS = 1024,
     DEVICE_MAX_SHARED = 227 << 10,
     DEVICE_DEFAULT_STACK = 1024,
+    DEVICE_MAX_CLUSTER = 16, /* blocks */
+    HOPPER_SM = 90,          /* the only code whose clusters and asynchronous operations it runs */
 };
 
 /* The launcher's settings, in the environment. */
@@ -24,6 +26,7 @@ typedef struct {
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared;
     uint32_t stack_limit;    /* a thread's stack, unless the function states that it needs more */
+    uint32_t cluster[3];     /* a shape that divides the grid, or zeros */
     uint32_t resident_limit; /* how many of its blocks the device holds; 0 for its greatest */
     bool cooperative;
     Bytes parameters;           /* packed at the kernel's offsets */

@@ -1,6 +1,6 @@
 /* Linking a cubin in host memory, and decoding a function's code once. */
+#include "cpu/async/async.h"
 #include "cpu/decoded.h"
-#include "cpu/exec/machine.h"
 #include "cubin/attributes.h"
 
 #include <stdlib.h>
@@ -222,7 +222,8 @@ static void classify(Node *node)
     Op op = insn->op;
     node->members = RZ;
     node->is_collective = op == OP_HMMA || op == OP_IMMA || op == OP_DMMA || op == OP_MOVM ||
-                          op == OP_LDSM || op == OP_STSM || (op == OP_BAR && insn_has(insn, "ARV"));
+                          op == OP_LDSM || op == OP_STSM || is_group_product(insn) ||
+                          (op == OP_BAR && insn_has(insn, "ARV"));
     node->shares_memory = insn_operand(insn, OPERAND_ADDRESS) && node->step.run && op != OP_LDL &&
                           op != OP_STL && op != OP_QSPC && op != OP_CCTL;
 }
@@ -240,7 +241,7 @@ void decode_nodes(Module *module, const DecodedSection *code, const uint8_t *tex
         if (i == code->count || !insn_decode(arch, text + node->offset, node->offset, &step->insn))
             step->insn = (Insn){.op = OP_COUNT, .guard = {.kind = OPERAND_PRED, .reg = PT}};
         else if (!prepare_integer(step) && !prepare_float(step) && !prepare_access(step) &&
-                 !prepare_exchange(step) && !prepare_matrix(step))
+                 !prepare_exchange(step) && !prepare_matrix(step) && !prepare_async(step))
             step->run = NULL;
         node->number = module->node_count++;
         classify(node);
@@ -301,7 +302,9 @@ bool module_decode(Module *module, uint32_t section)
 static void read_limits(Job *job, const Cubin *cubin, Function *function)
 {
     enum {
-        ATTR_MAX_THREADS = 0x05
+        ATTR_MAX_THREADS = 0x05,
+        ATTR_CLUSTER_SHAPE = 0x3d,
+        ATTR_EXPLICIT_CLUSTER = 0x3e
     };
     uint32_t reserved = function->kernel->arch->reserved_shared;
     uint32_t symbol = function->kernel->symbol, own = cubin->symbols.items[symbol].header.st_shndx;
@@ -316,6 +319,9 @@ static void read_limits(Job *job, const Cubin *cubin, Function *function)
                 function->max_threads = attribute_word(job, &attribute, 0) *
                                         attribute_word(job, &attribute, 1) *
                                         attribute_word(job, &attribute, 2);
+            for (unsigned axis = 0; attribute.id == ATTR_CLUSTER_SHAPE && axis < 3; axis++)
+                function->cluster[axis] = attribute_word(job, &attribute, axis);
+            function->needs_cluster |= attribute.id == ATTR_EXPLICIT_CLUSTER;
             if (attribute.id == ATTR_MIN_STACK_SIZE &&
                 attribute_word(job, &attribute, 0) == symbol &&
                 attribute_word(job, &attribute, 1) != UINT32_MAX)

@@ -12,6 +12,8 @@ typedef struct Function {
     uint32_t shared_size; /* static, without the reserved kilobyte */
     uint32_t stack_size;
     uint32_t max_threads;            /* 0 if it states none */
+    uint32_t cluster[3];             /* likewise */
+    bool needs_cluster;              /* it cannot be launched without a shape for them */
     const struct Function *original; /* of a twin: what its faults are described by */
     uint32_t lines;                  /* its line image in the log, once a finding has needed it */
 } Function;

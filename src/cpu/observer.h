@@ -13,6 +13,15 @@ typedef enum {
     ACCESS_UPDATE /* an atomic operation */
 } AccessKind;
 
+/* An asynchronous operation: a copy, or a warp's part of a warp group's product. It makes its
+   accesses at some time between its start and its end. */
+typedef struct {
+    const Node *node;
+    uint32_t rank, thread;   /* that started it */
+    uint8_t *mbarrier;       /* that counts its bytes; null if its warp waits for it in a group */
+    uint32_t observation[2]; /* the observer's own */
+} Deferred;
+
 /* One instruction's accesses to global, shared or local memory, which have been found valid. */
 typedef struct {
     const Node *node;
@@ -21,6 +30,7 @@ typedef struct {
     uint32_t lanes;
     uint32_t changed;   /* once it is made: the lanes that left another value than they found */
     uint8_t **pointers; /* by lane; access_begins may point them elsewhere */
+    const Deferred *deferred; /* unless null, what makes them; `lanes` then only counts pieces */
 } Access;
 
 /* The blocks that run, after each has had a turn. */
@@ -38,12 +48,13 @@ typedef enum {
 } Advice;
 
 typedef struct Observer {
-    bool is_concurrent; /* blocks may run on several threads; each block stays on one */
+    bool is_concurrent; /* blocks may run on several threads; each cluster stays on one */
     /* Several blocks take short turns, so that the first does not do all the work of a queue. */
     bool interleaves_blocks;
 
     /* They may keep what they like in Launch.observation and ThreadBlock.observation. A block that
-       the launch leaves unfinished gets no block_ends. */
+       the launch leaves unfinished gets no block_ends. Those of a cluster begin and end together.
+     */
     void (*launch_begins)(Launch *launch);
     void (*launch_ends)(Launch *launch);
     void (*block_begins)(ThreadBlock *block);
@@ -67,6 +78,27 @@ typedef struct Observer {
     void (*access_ends)(RunningWarp *warp, const Access *access);
     /* A MEMBAR, or a CCTL that empties the cache. */
     void (*fence)(RunningWarp *warp, const Node *node);
+
+    /* An operation starts, and announces at once all the accesses that it will make. */
+    void (*deferred_starts)(RunningWarp *warp, Deferred *deferred);
+    void (*access_announced)(RunningWarp *warp, const Access *access);
+    /* `block` has its mbarrier, or else its warp. */
+    void (*deferred_ends)(ThreadBlock *block, const Deferred *deferred);
+    /* Lanes have waited for their warp's bulk stores, or for their warp group's products. */
+    void (*copies_awaited)(RunningWarp *warp, uint32_t lanes);
+    void (*products_awaited)(RunningWarp *warp, uint32_t lanes);
+    /* A fence between ordinary accesses and asynchronous ones, or tensor maps. */
+    void (*proxy_fence)(RunningWarp *warp, const Node *node);
+
+    /* The running lanes set up an mbarrier, arrive at it, or find that its phase has ended. */
+    void (*mbarrier_made)(RunningWarp *warp, const Node *node, const uint8_t *mbarrier);
+    void (*mbarrier_reached)(RunningWarp *warp, const Node *node, const uint8_t *mbarrier);
+    void (*mbarrier_passed)(RunningWarp *warp, const Node *node, const uint8_t *mbarrier);
+    void (*mbarrier_phase_ends)(ThreadBlock *block, const uint8_t *mbarrier);
+
+    void (*cluster_barrier_reached)(RunningWarp *warp, uint32_t lanes);
+    void (*cluster_barrier_opens)(ThreadBlock *first);
+    void (*cluster_barrier_passed)(RunningWarp *warp, uint32_t lanes);
 } Observer;
 
 /* Calls a hook of the launch's observer, if there is one. */

@@ -40,6 +40,34 @@ bool prepare_matrix(Step *step);       /* HMMA, IMMA, DMMA, MOVM */
 bool prepare_integer(Step *step);      /* and predicates, on both datapaths */
 bool prepare_wide_integer(Step *step); /* the part of those that works on register pairs */
 
+/* A warp's part of a warp group's matrix product. Both factors run along the depth. */
+enum {
+    GROUP_WARPS = 4,
+    PRODUCT_ROWS = 16,
+    MOST_PRODUCT_COLUMNS = 256,
+    PRODUCT_DEPTH_BYTES = 32
+};
+
+typedef struct {
+    uint8_t a[PRODUCT_ROWS][PRODUCT_DEPTH_BYTES], b[MOST_PRODUCT_COLUMNS][PRODUCT_DEPTH_BYTES];
+    unsigned columns;
+    bool is_negated, accumulates;
+} Factors;
+
+static inline bool is_group_product(const Insn *insn)
+{
+    return insn->op == OP_HGMMA || insn->op == OP_QGMMA || insn->op == OP_IGMMA;
+}
+
+/* The last product before a wgmma.commit_group names the scoreboard that counts groups. */
+static inline bool closes_group(const Insn *insn)
+{
+    return is_group_product(insn) && insn->operands[insn->operand_count - 1].value != NO_SCOREBOARD;
+}
+
+void prepare_group_product(Step *step); /* sets only its options */
+void multiply_in_group(Warp *warp, const Step *step, const Factors *factors, const Operand *addend);
+
 /* For handlers: a second version of the function for processors with AVX2 and FMA. */
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
 #define EACH_LANE(i)                                                                               \

@@ -44,24 +44,51 @@ cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 bloc
                   block.z, shared, stream, arguments);
 }
 
+static cudaError_t describe(const cudaLaunchConfig_t *config, CUlaunchConfig *described)
+{
+    REQUIRE(config && config->dynamicSmemBytes <= UINT32_MAX, cudaErrorInvalidValue);
+    dim3 grid = config->gridDim, block = config->blockDim;
+    *described = (CUlaunchConfig){grid.x,
+                                  grid.y,
+                                  grid.z,
+                                  block.x,
+                                  block.y,
+                                  block.z,
+                                  config->dynamicSmemBytes,
+                                  config->stream,
+                                  (CUlaunchAttribute *)config->attrs,
+                                  config->numAttrs};
+    return cudaSuccess;
+}
+
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel,
                                 void **arguments)
 {
     CUfunction function = NULL;
-    REQUIRE(config && config->dynamicSmemBytes <= UINT32_MAX, cudaErrorInvalidValue);
-    dim3 grid = config->gridDim, block = config->blockDim;
-    TRY(prepare(kernel, grid, block, &function));
-    CUlaunchConfig described = {grid.x,
-                                grid.y,
-                                grid.z,
-                                block.x,
-                                block.y,
-                                block.z,
-                                config->dynamicSmemBytes,
-                                config->stream,
-                                (CUlaunchAttribute *)config->attrs,
-                                config->numAttrs};
+    CUlaunchConfig described;
+    TRY(describe(config, &described));
+    TRY(prepare(kernel, config->gridDim, config->blockDim, &function));
     return DRIVER(cuLaunchKernelEx, &described, function, arguments, NULL);
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *kernel,
+                                           const cudaLaunchConfig_t *config)
+{
+    CUfunction function = NULL;
+    CUlaunchConfig described;
+    TRY(describe(config, &described));
+    TRY(find_kernel(kernel, &function));
+    return DRIVER(cuOccupancyMaxActiveClusters, clusters, function, &described);
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *size, const void *kernel,
+                                                 const cudaLaunchConfig_t *config)
+{
+    CUfunction function = NULL;
+    CUlaunchConfig described;
+    TRY(describe(config, &described));
+    TRY(find_kernel(kernel, &function));
+    return DRIVER(cuOccupancyMaxPotentialClusterSize, size, function, &described);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): nvcc's generated code calls these names */

@@ -1,4 +1,4 @@
-/* Warp-level matrix instructions, on the fragment layouts of PTX's mma. */
+/* Matrix instructions of warps and of warp groups, on the fragment layouts of PTX's mma. */
 #include "cpu/arith/arith.h"
 
 enum {
@@ -45,9 +45,19 @@ static unsigned element_type(const Step *step, unsigned matrix)
 
 static unsigned element_bits(unsigned type)
 {
-    if (type == ELEMENT_U8 || type == ELEMENT_S8)
+    if (type == ELEMENT_U8 || type == ELEMENT_S8 || type == E4M3 || type == E5M2)
         return 8;
     return type == F16 || type == BF16 ? 16 : type == F64 ? 64 : 32;
+}
+
+/* From the low bits. Not for F64. */
+static double element_value(unsigned type, uint32_t bits)
+{
+    if (type == ELEMENT_S32)
+        return (int32_t)bits;
+    if (type >= ELEMENT_U8)
+        return type == ELEMENT_S8 ? (int8_t)bits : (uint8_t)bits;
+    return widen(type, type == TF32 ? bits >> 13 : bits);
 }
 
 /* Element `index` of each lane's fragment. */
@@ -62,13 +72,7 @@ static void read_elements(const Warp *warp, const Operand *source, unsigned type
     Lanes spare;
     const Lanes *word = read_source(warp, source, first_bit / 32, &spare);
     EACH_LANE (i) {
-        uint32_t bits = word->lane[i] >> first_bit % 32;
-        if (type == ELEMENT_S32)
-            value->lane[i] = (int32_t)bits;
-        else if (type >= ELEMENT_U8)
-            value->lane[i] = type == ELEMENT_S8 ? (int8_t)bits : (uint8_t)bits;
-        else
-            value->lane[i] = widen(type, type == TF32 ? bits >> 13 : bits);
+        value->lane[i] = element_value(type, word->lane[i] >> first_bit % 32);
         if (source->negated)
             value->lane[i] = -value->lane[i];
     }
@@ -83,22 +87,22 @@ static double *place(Matrix matrix, unsigned rows, unsigned run, unsigned lane, 
                   [(tile / tiles_down * 4 + lane % 4) * run + index % run];
 }
 
-static void gather(const Warp *warp, const Step *step, unsigned which, unsigned rows,
-                   unsigned columns, Matrix matrix)
+static void gather(const Warp *warp, const Step *step, const Operand *source, unsigned which,
+                   unsigned rows, unsigned columns, Matrix matrix)
 {
     unsigned type = element_type(step, which);
     unsigned run = which == MATRIX_C ? 2 : MAX(32 / element_bits(type), 1);
     for (unsigned index = 0; index < rows * columns / LANES; index++) {
         Doubles value;
-        read_elements(warp, &step->insn.operands[1 + which], type, index, &value);
+        read_elements(warp, source, type, index, &value);
         EACH_LANE (i)
             *place(matrix, rows, run, i, index) = value.lane[i];
     }
 }
 
-static void scatter(Warp *warp, const Step *step, uint32_t mask, unsigned rows, Matrix matrix)
+static void scatter(Warp *warp, const Step *step, const Operand *destination, uint32_t mask,
+                    unsigned rows, Matrix matrix)
 {
-    const Operand *destination = &step->insn.operands[0];
     unsigned type = element_type(step, MATRIX_C);
     Lanes word = {{0}};
     for (unsigned index = 0; index < rows * COLUMNS / LANES; index++) {
@@ -137,14 +141,15 @@ static double aligned_dot(const Step *step, const double *a, const double *b, do
         KEPT_BITS = 25,
         LOWEST_ALIGNMENT = -133
     };
-    int least = least_normal_exponent(element_type(step, MATRIX_A));
+    int least_a = least_normal_exponent(element_type(step, MATRIX_A));
+    int least_b = least_normal_exponent(element_type(step, MATRIX_B));
     int top = c == 0 ? LOWEST_ALIGNMENT
                      : stored_exponent(c, least_normal_exponent(element_type(step, MATRIX_C)));
     double plain = c;
     for (unsigned k = 0; k < depth; k++) {
         plain += a[k] * b[k];
         if (a[k] * b[k] != 0)
-            top = MAX(top, stored_exponent(a[k], least) + stored_exponent(b[k], least));
+            top = MAX(top, stored_exponent(a[k], least_a) + stored_exponent(b[k], least_b));
     }
     if (!isfinite(plain))
         return plain;
@@ -157,7 +162,7 @@ static double aligned_dot(const Step *step, const double *a, const double *b, do
 
 static double dot(const Step *step, const double *a, const double *b, double c, unsigned depth)
 {
-    if (step->insn.op == OP_HMMA)
+    if (step->insn.op == OP_HMMA || step->insn.op == OP_HGMMA || step->insn.op == OP_QGMMA)
         return aligned_dot(step, a, b, c, depth);
     for (unsigned k = 0; k < depth; k++)
         c = step->insn.op == OP_DMMA ? fused_f64(a[k], b[k], c) : c + a[k] * b[k];
@@ -168,15 +173,48 @@ static void run_multiply(Warp *warp, const Step *step, uint32_t mask)
 {
     Shape shape = shapes[step->options[OPTION_SHAPE]];
     Matrix a = {{0}}, b = {{0}}, c = {{0}};
-    gather(warp, step, MATRIX_A, shape.rows, shape.depth, a);
-    gather(warp, step, MATRIX_B, COLUMNS, shape.depth, b);
-    gather(warp, step, MATRIX_C, shape.rows, COLUMNS, c);
+    const Operand *operands = step->insn.operands;
+    gather(warp, step, &operands[1], MATRIX_A, shape.rows, shape.depth, a);
+    gather(warp, step, &operands[2], MATRIX_B, COLUMNS, shape.depth, b);
+    gather(warp, step, &operands[3], MATRIX_C, shape.rows, COLUMNS, c);
     set_host_rounding(step->options[OPTION_ROUNDING]);
     for (unsigned row = 0; row < shape.rows; row++)
         for (unsigned column = 0; column < COLUMNS; column++)
             c[row][column] = dot(step, a[row], b[column], c[row][column], shape.depth);
     set_host_rounding(ROUND_NEAREST);
-    scatter(warp, step, mask, shape.rows, c);
+    scatter(warp, step, operands, mask, shape.rows, c);
+}
+
+static void read_rows(const uint8_t (*rows)[PRODUCT_DEPTH_BYTES], unsigned count, unsigned type,
+                      double sign, Matrix matrix)
+{
+    size_t size = element_bits(type) / 8;
+    for (unsigned row = 0; row < count; row++)
+        for (size_t k = 0; k < PRODUCT_DEPTH_BYTES / size; k++)
+            matrix[row][k] =
+                sign * element_value(type, (uint32_t)load_le(&rows[row][k * size], size));
+}
+
+/* The registers of the result hold one tile of eight columns after another. */
+void multiply_in_group(Warp *warp, const Step *step, const Factors *factors, const Operand *addend)
+{
+    unsigned depth = 8 * PRODUCT_DEPTH_BYTES / element_bits(element_type(step, MATRIX_A));
+    unsigned tile_registers = element_bits(element_type(step, MATRIX_C)) / 8;
+    Operand from = factors->accumulates ? *addend : (Operand){OPERAND_REG, RZ},
+            to = step->insn.operands[0];
+    Matrix a = {{0}}, b = {{0}}, c = {{0}};
+    read_rows(factors->a, PRODUCT_ROWS, element_type(step, MATRIX_A), factors->is_negated ? -1 : 1,
+              a);
+    for (unsigned first = 0; first < factors->columns; first += COLUMNS) {
+        read_rows(factors->b + first, COLUMNS, element_type(step, MATRIX_B), 1, b);
+        gather(warp, step, &from, MATRIX_C, PRODUCT_ROWS, COLUMNS, c);
+        for (unsigned row = 0; row < PRODUCT_ROWS; row++)
+            for (unsigned column = 0; column < COLUMNS; column++)
+                c[row][column] = dot(step, a[row], b[column], c[row][column], depth);
+        scatter(warp, step, &to, ALL_LANES, PRODUCT_ROWS, c);
+        to.reg += tile_registers;
+        from.reg += from.reg == RZ ? 0 : tile_registers;
+    }
 }
 
 static void run_transpose(Warp *warp, const Step *step, uint32_t mask)
@@ -200,16 +238,26 @@ static uint32_t decode_types(const Insn *insn)
 {
     if (insn->op == OP_DMMA)
         return pack_types(F64, F64, F64);
-    if (insn->op == OP_HMMA) {
+    if (insn->op == OP_HMMA || insn->op == OP_HGMMA) {
         Format factors = insn_has(insn, "TF32") ? TF32 : insn_has(insn, "BF16") ? BF16 : F16;
         return pack_types(factors, factors, insn_has(insn, "F32") ? F32 : F16);
     }
     char text[INSN_TEXT_SIZE];
     insn_spelling(insn, text);
+    if (insn->op == OP_QGMMA)
+        return pack_types(strstr(text, ".E4M3.E") ? E4M3 : E5M2,
+                          strstr(text, ".E4M3.E4M3") || strstr(text, ".E5M2.E4M3") ? E4M3 : E5M2,
+                          insn_has(insn, "F32") ? F32 : F16);
     bool signed_a = strstr(text, ".S8.S8") || strstr(text, ".S8.U8");
     bool signed_b = strstr(text, ".S8.S8") || strstr(text, ".U8.S8");
     return pack_types(signed_a ? ELEMENT_S8 : ELEMENT_U8, signed_b ? ELEMENT_S8 : ELEMENT_U8,
                       ELEMENT_S32);
+}
+
+void prepare_group_product(Step *step)
+{
+    decode_common_modifiers(step);
+    step->options[OPTION_TYPES] = decode_types(&step->insn);
 }
 
 bool prepare_matrix(Step *step)

@@ -143,6 +143,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         return ANSWER(value, (int)device_target().sm / 10);
     if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
         return ANSWER(value, (int)device_target().sm % 10);
+    if (attribute == CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH ||
+        attribute == CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED)
+        return ANSWER(value, device_target().sm == HOPPER_SM);
     return ANSWER(value, attributes[attribute]);
 }
 

@@ -14,6 +14,10 @@ CUfunction function_handle_new(CUmodule module, const Function *code)
         MAX(DEFAULT_MAX_SHARED - (int)code->shared_size, 0);
     function->settings[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] =
         CU_SHAREDMEM_CARVEOUT_DEFAULT;
+    function->settings[CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET] = code->needs_cluster;
+    for (unsigned axis = 0; axis < 3; axis++)
+        function->settings[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis] =
+            (int)MIN(code->cluster[axis], DEVICE_MAX_CLUSTER + 1);
     return module->functions = function;
 }
 
@@ -74,10 +78,13 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
         VALID(value >= 0 && (uint64_t)value + function->code->shared_size <= DEVICE_MAX_SHARED);
     } else if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
         VALID(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED);
+    } else if (attribute >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
+               attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH) {
+        REQUIRE(!function->code->cluster[0], CUDA_ERROR_NOT_PERMITTED);
+        VALID(value >= 0 && value <= DEVICE_MAX_CLUSTER);
     } else {
-        VALID(attribute > CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET &&
-              attribute < CU_FUNC_ATTRIBUTE_MAX);
-        return not_supported("cuFuncSetAttribute for clusters");
+        VALID(attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED ||
+              attribute == CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE);
     }
     function->settings[attribute] = value;
     return CUDA_SUCCESS;

@@ -21,22 +21,56 @@ static uint8_t *global_pointer(ThreadBlock *block, uint64_t address, unsigned si
     return NULL;
 }
 
+static uint8_t *checked(RunningWarp *warp, const Step *step, unsigned lane, Space space,
+                        uint8_t *pointer, uint64_t address, unsigned size, unsigned alignment)
+{
+    static const char *const names[] = {"global", "shared", "local"};
+    if (!pointer || address & (alignment - 1))
+        raise_fault(warp, step, lane, pointer ? FAULT_MISALIGNED : FAULT_ADDRESS,
+                    "%s access of %u bytes at 0x%llx in %s memory",
+                    pointer ? "a misaligned" : "an out-of-bounds", size,
+                    (unsigned long long)address, names[space]);
+    return pointer;
+}
+
+ThreadBlock *block_named(RunningWarp *warp, const Step *step, unsigned lane, uint32_t address)
+{
+    uint32_t rank = address >> RANK_SHIFT, size = warp->block->launch->cluster_size;
+    if (rank >= size)
+        raise_fault(warp, step, lane, FAULT_ADDRESS,
+                    "an access to the shared memory of block %u in a cluster of %u", rank, size);
+    if (!warp->block->peers[rank]->live_warps)
+        raise_fault(warp, step, lane, FAULT_ADDRESS,
+                    "an access to the shared memory of block %u of the cluster, which has ended",
+                    rank);
+    return warp->block->peers[rank];
+}
+
+uint8_t *shared_pointer(RunningWarp *warp, const Step *step, unsigned lane, const ThreadBlock *home,
+                        uint32_t address, unsigned size, unsigned alignment)
+{
+    address &= SHARED_OFFSET_MASK;
+    bool fits = (uint64_t)address + size <= home->launch->shared_size;
+    return checked(warp, step, lane, SPACE_SHARED, fits ? home->shared + address : NULL, address,
+                   size, alignment);
+}
+
 static uint8_t *pointer_in(RunningWarp *warp, const Step *step, unsigned lane, Space space,
                            uint64_t address, unsigned size)
 {
-    static const char *const names[] = {"global", "shared", "local"};
     ThreadBlock *block = warp->block;
     const Launch *launch = block->launch;
+    if (space == SPACE_GENERIC && address >> 32 == SHARED_WINDOW && launch->cluster_size > 1)
+        block = block_named(warp, step, lane, (uint32_t)address);
     if (space == SPACE_GENERIC)
         space = address >> 32 == SHARED_WINDOW  ? SPACE_SHARED
                 : address >> 32 == LOCAL_WINDOW ? SPACE_LOCAL
                                                 : space;
+    if (space == SPACE_SHARED)
+        return shared_pointer(warp, step, lane, block, (uint32_t)address, size, size);
     uint8_t *pointer;
     if (space == SPACE_GENERIC) {
         pointer = global_pointer(block, address, size);
-    } else if (space == SPACE_SHARED) {
-        address &= SHARED_OFFSET_MASK;
-        pointer = address + size <= launch->shared_size ? block->shared + address : NULL;
     } else {
         address = (uint32_t)address;
         pointer =
@@ -44,12 +78,7 @@ static uint8_t *pointer_in(RunningWarp *warp, const Step *step, unsigned lane, S
                 ? block->local + (size_t)(warp->first_thread + lane) * launch->stack_size + address
                 : NULL;
     }
-    if (!pointer || address & (size - 1))
-        raise_fault(warp, step, lane, pointer ? FAULT_MISALIGNED : FAULT_ADDRESS,
-                    "%s access of %u bytes at 0x%llx in %s memory",
-                    pointer ? "a misaligned" : "an out-of-bounds", size,
-                    (unsigned long long)address, names[space]);
-    return pointer;
+    return checked(warp, step, lane, space, pointer, address, size, size);
 }
 
 uint8_t *generic_pointer(RunningWarp *warp, const Step *step, unsigned lane, uint64_t address,
@@ -80,8 +109,8 @@ void find_pointers(Warp *warp, const Step *step, const Operand *place, Space spa
     uint64_t addresses[LANES];
     find_addresses(warp, place, space, addresses);
     /* Most often the whole warp stays within shared memory, or within its first lane's region. */
-    Region region = {0, block->launch->shared_size};
-    uint64_t first = addresses[__builtin_ctz(mask)], host = (uint64_t)block->shared,
+    Region region = {block->rank << RANK_SHIFT, block->launch->shared_size};
+    uint64_t first = addresses[__builtin_ctz(mask)], host = (uint64_t)block->shared - region.start,
              stray = space == SPACE_LOCAL;
     if (space == SPACE_GENERIC) {
         region = (Region){0};
@@ -301,6 +330,7 @@ static void move_matrices(Warp *warp, const Step *step, uint32_t mask)
 static void query_space(Warp *warp, const Step *step, uint32_t mask)
 {
     uint64_t addresses[LANES];
+    const ThreadBlock *block = running(warp)->block;
     uint32_t inside = 0;
     find_addresses(warp, &step->insn.operands[2], SPACE_GENERIC, addresses);
     EACH_LANE (i) {
@@ -308,7 +338,11 @@ static void query_space(Warp *warp, const Step *step, uint32_t mask)
         Space space = window == SHARED_WINDOW  ? SPACE_SHARED
                       : window == LOCAL_WINDOW ? SPACE_LOCAL
                                                : SPACE_GENERIC;
-        inside |= (uint32_t)(space == step->options[OPTION_SPACE]) << i;
+        bool is_remote = space == SPACE_SHARED && block->launch->cluster_size > 1 &&
+                         (uint32_t)addresses[i] >> RANK_SHIFT != block->rank;
+        inside |= (uint32_t)(space == step->options[OPTION_SPACE] &&
+                             (!is_remote || step->options[OPTION_FORMAT]))
+                  << i;
     }
     write_predicate(warp, &step->insn.operands[0], mask, inside);
 }
@@ -346,6 +380,7 @@ bool prepare_access(Step *step)
         options[OPTION_SPACE] = insn_has(insn, "G")   ? SPACE_GENERIC
                                 : insn_has(insn, "L") ? SPACE_LOCAL
                                                       : SPACE_SHARED;
+        options[OPTION_FORMAT] = insn_has(insn, "D"); /* the whole cluster's counts */
         step->run = query_space;
     } else
         step->run = op == OP_LDGSTS                                                 ? copy_to_shared

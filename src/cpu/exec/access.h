@@ -19,6 +19,44 @@ enum {
 void find_pointers(Warp *warp, const Step *step, const Operand *place, Space space, uint32_t mask,
                    uint8_t **pointers);
 
+/* Like the modifiers of the same names. */
+typedef enum {
+    ATOMIC_COUNT,
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_INC,
+    ATOMIC_DEC,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_EXCHANGE,
+    ATOMIC_SWAP,
+    ATOMIC_TRY_SWAP,
+    ATOMIC_UNKNOWN,
+} Atomic;
+
+typedef enum {
+    AS_SIGNED,
+    AS_F32,
+    AS_F32_FLUSHED,
+    AS_F64,
+    AS_F16,
+    AS_BF16,
+    AS_UNSIGNED
+} AtomicFormat;
+
+typedef struct {
+    Atomic operation;
+    AtomicFormat format;
+    unsigned size;
+} Update;
+
+Atomic atomic_operation(const Insn *insn);
+
+/* Applies an update of 2, 4 or 8 bytes atomically. */
+void atomic_reduce(Update update, uint8_t *at, uint64_t value);
+
 /* Null for an operation that the device lacks. */
 Handler prepare_atomic(const Insn *insn, uint32_t *options);
 

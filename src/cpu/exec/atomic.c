@@ -1,33 +1,7 @@
 /* Atomic operations, as the host's own. */
 #include "cpu/exec/access.h"
 
-typedef enum {
-    ATOMIC_COUNT,
-    ATOMIC_ADD,
-    ATOMIC_MIN,
-    ATOMIC_MAX,
-    ATOMIC_INC,
-    ATOMIC_DEC,
-    ATOMIC_AND,
-    ATOMIC_OR,
-    ATOMIC_XOR,
-    ATOMIC_EXCHANGE,
-    ATOMIC_SWAP,
-    ATOMIC_TRY_SWAP,
-    ATOMIC_UNKNOWN,
-} Atomic;
-
-typedef enum {
-    AS_SIGNED,
-    AS_F32,
-    AS_F32_FLUSHED,
-    AS_F64,
-    AS_F16,
-    AS_BF16,
-    AS_UNSIGNED
-} Format;
-
-static uint64_t add_in(Format format, uint64_t old, uint64_t value)
+static uint64_t add_in(AtomicFormat format, uint64_t old, uint64_t value)
 {
     if (format == AS_F32 || format == AS_F32_FLUSHED)
         return atomic_add_f32((uint32_t)old, (uint32_t)value, format == AS_F32_FLUSHED);
@@ -36,11 +10,11 @@ static uint64_t add_in(Format format, uint64_t old, uint64_t value)
     return format == AS_F64 ? atomic_add_f64(old, value) : old + value;
 }
 
-static uint64_t combine(const Step *step, uint64_t old, uint64_t value, uint64_t replacement)
+static uint64_t combine(Update update, uint64_t old, uint64_t value, uint64_t replacement)
 {
-    Format format = step->options[OPTION_FORMAT];
-    uint64_t bias = format == AS_SIGNED ? 1ULL << (8 * step->options[OPTION_SIZE] - 1) : 0;
-    switch ((Atomic)step->options[OPTION_MODE]) {
+    AtomicFormat format = update.format;
+    uint64_t bias = format == AS_SIGNED ? 1ULL << (8 * update.size - 1) : 0;
+    switch (update.operation) {
     case ATOMIC_COUNT:
         return old + 1;
     case ATOMIC_ADD:
@@ -66,12 +40,24 @@ static uint64_t combine(const Step *step, uint64_t old, uint64_t value, uint64_t
     }
 }
 
+/* Through the 8 bytes around it, which lie in the same page. */
+void atomic_reduce(Update update, uint8_t *at, uint64_t value)
+{
+    unsigned shift = (uintptr_t)at % 8 * 8;
+    _Atomic uint64_t *word = (_Atomic uint64_t *)(at - shift / 8);
+    uint64_t field = UINT64_MAX >> (64 - 8 * update.size), old = *word, left;
+    do
+        left = combine(update, old >> shift & field, value, 0) & field;
+    while (!atomic_compare_exchange_weak(word, &old, (old & ~(field << shift)) | left << shift));
+}
+
 static void atomic(Warp *warp, const Step *step, uint32_t mask)
 {
     const Insn *insn = &step->insn;
     const Operand *place = insn_operand(insn, OPERAND_ADDRESS),
                   *last = &insn->operands[insn->operand_count - 1];
     unsigned size = step->options[OPTION_SIZE];
+    Update update = {step->options[OPTION_MODE], step->options[OPTION_FORMAT], size};
     uint8_t *pointers[LANES];
     Lanes results[2] = {0};
     find_pointers(warp, step, place, step->options[OPTION_SPACE], mask, pointers);
@@ -83,13 +69,13 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
                  left = 0;
         for (uint32_t narrow = 0; size == 4;) {
             old = narrow;
-            left = (uint32_t)combine(step, old, value, replacement);
+            left = (uint32_t)combine(update, old, value, replacement);
             if (atomic_compare_exchange_weak((_Atomic uint32_t *)pointers[i], &narrow,
                                              (uint32_t)left))
                 break;
         }
         while (size == 8) {
-            left = combine(step, old, value, replacement);
+            left = combine(update, old, value, replacement);
             if (atomic_compare_exchange_weak((_Atomic uint64_t *)pointers[i], &old, left))
                 break;
         }
@@ -112,12 +98,17 @@ static void atomic(Warp *warp, const Step *step, uint32_t mask)
     running(warp)->block->polled |= step->options[OPTION_MODE] >= ATOMIC_EXCHANGE;
 }
 
+Atomic atomic_operation(const Insn *insn)
+{
+    return WHICH(insn, "POPC", "ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR", "EXCH", "CAS",
+                 "CAST");
+}
+
 Handler prepare_atomic(const Insn *insn, uint32_t *options)
 {
-    static const Format formats[] = {AS_SIGNED, AS_SIGNED, AS_F32_FLUSHED, AS_F32,
-                                     AS_F64,    AS_F16,    AS_BF16,        AS_UNSIGNED};
-    Atomic operation = WHICH(insn, "POPC", "ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR",
-                             "EXCH", "CAS", "CAST");
+    static const AtomicFormat formats[] = {AS_SIGNED, AS_SIGNED, AS_F32_FLUSHED, AS_F32,
+                                           AS_F64,    AS_F16,    AS_BF16,        AS_UNSIGNED};
+    Atomic operation = atomic_operation(insn);
     uint32_t format = WHICH(insn, "S32", "S64", "FTZ", "F32", "F64", "F16x2", "BF16x2");
     unsigned words = insn->operands[insn->operand_count - 1].width;
     options[OPTION_MODE] = operation;

@@ -1,6 +1,8 @@
 /* Jumps, and the other instructions that have no handler. */
 #include "cpu/exec/control.h"
 
+#include "cpu/async/async.h"
+
 enum {
     RETURN_ADDRESS = 20
 };
@@ -126,7 +128,26 @@ bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
         return true;
     case OP_EXIT:
         end_lanes(warp, lanes);
+        note_exit(warp);
         return true;
+    case OP_UCGABAR_ARV:
+        cluster_arrive(warp, lanes);
+        return true;
+    case OP_UCGABAR_WAIT:
+        cluster_wait(warp, lanes);
+        return true;
+    case OP_WARPGROUP:
+        if (!insn_has(insn, "DEPBAR"))
+            break;
+        products_wait(warp, lanes);
+        return true;
+    case OP_DEPBAR: /* every other access is complete at once */
+        if (warp->block->backlog)
+            copies_wait(warp, insn, lanes);
+        break;
+    case OP_FENCE:
+        OBSERVE(warp->block->launch, proxy_fence, warp, warp->paths->node);
+        break;
     case OP_WARPSYNC:
         wait_here(warp, lanes, PATH_AT_WARPSYNC);
         return true;
@@ -152,12 +173,10 @@ bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
     case OP_BSYNC:
     case OP_BREAK:
     case OP_ENDCOLLECTIVE:
-    case OP_DEPBAR: /* every access is complete at once */
     case OP_LDGDEPBAR:
     case OP_CCTL:
     case OP_ERRBAR:
     case OP_CGAERRBAR:
-    case OP_FENCE:
     case OP_PREEXIT: /* launches do not overlap */
     case OP_ACQBULK:
     case OP_ACQSHMINIT:

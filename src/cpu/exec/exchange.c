@@ -152,12 +152,14 @@ static uint64_t special_value(const RunningWarp *warp, const Step *step, unsigne
         return warp->clock * CYCLES_A_STEP;
     case SR_GLOBALTIMERLO:
         return clock_nanoseconds();
-    case SR_LMEMHIOFF:
     case SR_CGACTAID:
-    case SR_CGASIZE:
+        return warp->block->rank;
+    case SR_LMEMHIOFF:
     case SR_ZERO:
         return 0;
     default:
+        if (number == SR_CGASIZE && warp->block->launch->cluster_size == 1)
+            return 0;
         raise_fault(warp, step, lane, FAULT_UNSUPPORTED,
                     "the CPU device has no such special register; use --device gpu");
     }

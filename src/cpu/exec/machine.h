@@ -11,6 +11,7 @@
 enum {
     BARRIERS = 16,
     KNOWN_REGIONS = 8,
+    RANK_SHIFT = 24, /* above this, an address in shared memory names a block of the cluster */
     REGISTER_FILE = RZ + 16, /* room for a wide operand at the top */
 };
 
@@ -72,12 +73,13 @@ typedef struct {
     Bytes banks[CONSTANT_BANKS];
     uint32_t threads, shared_size, stack_size;
     uint64_t blocks;
+    uint32_t cluster[3], cluster_size; /* 1 without clusters */
     bool strict;
     bool is_sandbox; /* a copy that runs aside: it prints nothing, and its faults are not told */
     Scheduling scheduling;
     const struct Scheduler *scheduler;
     _Atomic uint64_t next_block;
-    _Atomic uint32_t vacancies; /* for more blocks on the device */
+    _Atomic uint32_t vacancies; /* for more clusters on the device */
     _Atomic Fault fault;
     const struct Observer *observer; /* may be null */
     void *observation;
@@ -91,6 +93,7 @@ typedef enum {
     PATH_AT_WARPSYNC,
     PATH_AT_BARRIER,
     PATH_AT_COLLECTIVE, /* a shuffle or the like, where the scheduler keeps no lanes together */
+    PATH_AT_GROUP,      /* for the other warps of its warp group or its cluster */
     PATH_ON_STACK,      /* only in the result of warp_places() */
 } PathState;
 
@@ -115,6 +118,9 @@ typedef struct {
     int barrier;      /* the one that it waits at, or -1 */
     uint32_t barrier_result;
     bool barrier_predicate;
+    bool waits_in_vain;       /* it has found an mbarrier's phase open, so its turn may end */
+    uint32_t cluster_arrived; /* lanes that the cluster's barrier has counted, until it opens */
+    uint32_t owned_registers; /* by each lane */
     uint64_t clock, executed; /* steps, and those times their lanes */
     struct Hazards *hazards;  /* in strict mode */
 } RunningWarp;
@@ -126,13 +132,18 @@ typedef struct {
 
 typedef struct ThreadBlock {
     Launch *launch;
+    Job *job;
     uint32_t index[3];
+    uint32_t rank;
+    struct ThreadBlock *peers[DEVICE_MAX_CLUSTER]; /* its cluster by rank, with itself */
+    struct Backlog *backlog;                       /* null before any asynchronous operation */
     RunningWarp *warps;
     uint32_t warp_count, live_warps;
     uint8_t *shared, *local;
     Barrier barriers[BARRIERS];
     Region regions[KNOWN_REGIONS];
     unsigned next_region;
+    bool has_resized_registers;
     bool polled;       /* since the scheduler last looked */
     bool was_hindered; /* its observer, at its end, found that it often waited for other workers */
     jmp_buf *stop;
@@ -140,9 +151,23 @@ typedef struct ThreadBlock {
     void *observation;
 } ThreadBlock;
 
+#define EACH_WARP(warp, block) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                    \
+    for (RunningWarp *warp = (block)->warps; (warp) < (block)->warps + (block)->warp_count;        \
+         (warp)++)
+
 static inline RunningWarp *running(Warp *warp)
 {
     return (RunningWarp *)warp;
+}
+
+/* The block of the same cluster whose shared memory is at a host address, or null. */
+static inline ThreadBlock *block_sharing(const ThreadBlock *block, const uint8_t *pointer)
+{
+    const Launch *launch = block->launch;
+    for (uint32_t rank = 0; rank < launch->cluster_size; rank++)
+        if ((uintptr_t)pointer - (uintptr_t)block->peers[rank]->shared < launch->shared_size)
+            return block->peers[rank];
+    return NULL;
 }
 
 /* Ends the launch. The first fault is described on stderr. */
@@ -160,6 +185,13 @@ bool prepare_exchange(Step *step);
 uint8_t *generic_pointer(RunningWarp *warp, const Step *step, unsigned lane, uint64_t address,
                          unsigned size);
 
+/* The block that an address in the cluster's shared memory names, or a fault. */
+ThreadBlock *block_named(RunningWarp *warp, const Step *step, unsigned lane, uint32_t address);
+
+/* The host address of `size` bytes in the shared memory of `home`, or a fault. */
+uint8_t *shared_pointer(RunningWarp *warp, const Step *step, unsigned lane, const ThreadBlock *home,
+                        uint32_t address, unsigned size, unsigned alignment);
+
 /* The address that stands for one of the driver's functions. */
 uint64_t system_call_address(const char *name);
 void system_call(RunningWarp *warp, const Step *step, uint32_t mask, uint64_t address);
@@ -175,7 +207,10 @@ void function_analyse(const Function *function);
 
 /* A block's memory and registers, in a job that outlives it. */
 ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop);
-void block_start(ThreadBlock *block, uint64_t number);
+
+/* Blocks are numbered cluster by cluster. These start or link the blocks of one. */
+void cluster_start(ThreadBlock *const *blocks, uint64_t first_number);
+void cluster_link(ThreadBlock *const *blocks);
 
 /* Strict mode. */
 size_t hazards_size(void);

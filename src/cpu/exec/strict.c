@@ -11,11 +11,13 @@ typedef enum {
     QUEUE_HALF, /* these three only where the pipe is queued */
     QUEUE_DOUBLE,
     QUEUE_MATRIX,
+    QUEUE_GROUP, /* the products of a warp group */
     QUEUE_COUNT
 } Queue;
 
 enum {
     MARKS = 64,
+    GROUP_SCOREBOARD = SCOREBOARDS, /* counts their groups */
     HMMA_LATENCY = 23,
     HMMA_READS = 4
 };
@@ -37,8 +39,8 @@ typedef struct {
 typedef struct Hazards {
     uint64_t now, serial;
     uint64_t reads_done, writes_done[QUEUE_COUNT];
-    Mark marks[SCOREBOARDS][MARKS];
-    unsigned mark_counts[SCOREBOARDS];
+    Mark marks[GROUP_SCOREBOARD + 1][MARKS];
+    unsigned mark_counts[GROUP_SCOREBOARD + 1];
     Pending registers[REG_ID_COUNT];
 } Hazards;
 
@@ -61,6 +63,8 @@ static bool is_queued(const Insn *insn)
 
 static Queue queue_of(const Insn *insn)
 {
+    if (is_group_product(insn))
+        return QUEUE_GROUP;
     if (insn->op == OP_LDS || insn->op == OP_LDSM || insn->op == OP_ATOMS || insn->op == OP_SHFL)
         return QUEUE_SHARED;
     if (insn->pipe == PIPE_HALF || insn->pipe == PIPE_DOUBLE || insn->pipe == PIPE_MATRIX)
@@ -84,7 +88,7 @@ static void wait_until(Hazards *hazards, unsigned scoreboard, unsigned left)
 
 static void mark(Hazards *hazards, unsigned scoreboard, Queue queue)
 {
-    if (scoreboard >= SCOREBOARDS)
+    if (scoreboard > GROUP_SCOREBOARD)
         return;
     if (hazards->mark_counts[scoreboard] == MARKS) /* a full counter holds up the warp */
         wait_until(hazards, scoreboard, MARKS - 1);
@@ -100,6 +104,8 @@ static void run_waits(Hazards *hazards, const Insn *insn)
             wait_until(hazards, (unsigned)insn->operands[0].value,
                        (unsigned)insn->operands[1].value);
     }
+    if (insn->op == OP_WARPGROUP && insn->operand_count)
+        wait_until(hazards, GROUP_SCOREBOARD, (unsigned)insn->operands[1].value);
     for (unsigned scoreboard = 0; waits >> scoreboard; scoreboard++)
         if (waits >> scoreboard & 1)
             wait_until(hazards, scoreboard, 0);
@@ -157,16 +163,44 @@ static unsigned read_delay(const Insn *insn, unsigned id)
     return 0;
 }
 
+/* The table names whole runs of uniform registers for a copy or a product, which may use fewer. */
+static bool may_be_unread(const Insn *insn, unsigned id)
+{
+    if (id < FIRST_UREG)
+        return false;
+    if (is_group_product(insn))
+        return insn->operands[1].kind == OPERAND_REG && id - FIRST_UREG - insn->operands[2].reg < 2;
+    for (unsigned i = 0; insn->inexact && i < insn->operand_count; i++) {
+        const Operand *operand = &insn->operands[i];
+        if (id - FIRST_UREG == (operand->kind == OPERAND_ADDRESS ? operand->ureg : operand->reg))
+            return false;
+    }
+    return insn->inexact;
+}
+
+/* After a setmaxnreg, a warp may own fewer registers than its kernel names. */
+static void check_ownership(const RunningWarp *warp, const Step *step, uint32_t mask)
+{
+    if (!warp->block->has_resized_registers)
+        return;
+    unsigned id = MIN(regset_next(&step->insn.uses, warp->owned_registers),
+                      regset_next(&step->insn.defs, warp->owned_registers));
+    require(warp, step, id, id < RZ ? mask : 0, "is beyond the registers that the warp owns");
+}
+
 static void check_reads(RunningWarp *warp, const Step *step, uint32_t mask)
 {
     Hazards *hazards = warp->hazards;
     const Insn *insn = &step->insn;
     REGSET_EACH (id, &insn->uses) {
+        if (may_be_unread(insn, id))
+            continue;
         Pending *pending = &hazards->registers[id];
         bool guards = insn->guard.kind == OPERAND_PRED && id - FIRST_PRED == insn->guard.reg;
         uint32_t lanes = guards ? warp->active : mask;
-        bool follows_in_queue = is_queued(insn) && pending->queue == queue_of(insn) &&
-                                (insn->op == OP_DMMA || insn->pipe != PIPE_QUEUED);
+        bool follows_in_queue =
+            is_queued(insn) && pending->queue == queue_of(insn) &&
+            (insn->op == OP_DMMA || is_group_product(insn) || insn->pipe != PIPE_QUEUED);
         require(warp, step, id,
                 follows_in_queue ? 0 : lanes & lanes_being_written(hazards, pending),
                 "is read while its value is in flight");
@@ -239,9 +273,12 @@ void hazards_check(RunningWarp *warp, const Step *step, uint32_t mask)
     run_waits(hazards, insn);
     if (insn->op == OP_BAR && mask) /* it passes through the same queue as the accesses before it */
         hazards->reads_done = hazards->serial - 1;
+    check_ownership(warp, step, mask);
     check_reads(warp, step, mask);
     check_writes(warp, step, mask);
     mark(hazards, insn->control.write_scoreboard, queue_of(insn));
     mark(hazards, insn->control.read_scoreboard, QUEUE_COUNT);
+    if (mask && closes_group(insn))
+        mark(hazards, GROUP_SCOREBOARD, QUEUE_GROUP);
     hazards->now += insn->control.stall ? insn->control.stall : MAX_STALL;
 }

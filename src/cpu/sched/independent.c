@@ -117,7 +117,9 @@ static bool run(RunningWarp *warp, unsigned steps)
     if (observer && observer->stepped)
         return run_stepwise(warp, steps);
     uint64_t started = warp->clock;
-    while (warp->clock - started < steps && choices(warp) && advance(warp, false)) {
+    warp->waits_in_vain = false;
+    while (warp->clock - started < steps && choices(warp) && advance(warp, false) &&
+           !(warp->waits_in_vain && warp->path_count == 1)) {
     }
     return warp->clock != started;
 }

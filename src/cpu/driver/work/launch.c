@@ -6,6 +6,49 @@
 
 #include <limits.h>
 
+enum {
+    PORTABLE_CLUSTER = 8
+};
+
+static unsigned largest_cluster(CUfunction function)
+{
+    return function->settings[CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED]
+               ? DEVICE_MAX_CLUSTER
+               : PORTABLE_CLUSTER;
+}
+
+/* From the launch or else the function, which must agree. Zeros for a launch without clusters. */
+static CUresult find_cluster(const KernelCall *call, uint32_t cluster[3])
+{
+    const Function *code = call->function->code;
+    const int *required = &call->function->settings[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH];
+    const uint32_t *given = call->attributes.cluster;
+    bool is_given = given[0] || given[1] || given[2],
+         is_required = required[0] || required[1] || required[2];
+    uint64_t size = 1;
+    for (size_t i = 0; i < 3; i++) {
+        cluster[i] = is_given ? given[i] : (uint32_t)required[i];
+        if (!is_given && !is_required && !code->needs_cluster)
+            continue;
+        size *= cluster[i];
+        REQUIRE(size && size <= largest_cluster(call->function) &&
+                    call->grid[i] % cluster[i] == 0 &&
+                    (!is_required || cluster[i] == (uint32_t)required[i]),
+                CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    }
+    if (code->kernel->arch->sm == HOPPER_SM)
+        return CUDA_SUCCESS;
+    memset(cluster, 0, 3 * sizeof *cluster);
+    return size > 1 ? not_supported("clusters in code that is not for sm_90") : CUDA_SUCCESS;
+}
+
+static unsigned resident_blocks(const KernelCall *call)
+{
+    unsigned threads = call->block[0] * call->block[1] * call->block[2];
+    return DEVICE_MULTIPROCESSORS *
+           function_occupancy(call->function, threads, call->dynamic_shared);
+}
+
 static CUresult check_shape(const KernelCall *call)
 {
     static const uint32_t grid_limits[] = {INT_MAX, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT};
@@ -24,9 +67,8 @@ static CUresult check_shape(const KernelCall *call)
     VALID(threads <= DEVICE_MAX_THREADS && (!stated || threads <= stated));
     VALID(call->dynamic_shared <=
           (uint32_t)function->settings[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES]);
-    uint64_t resident = function_occupancy(function, threads, call->dynamic_shared);
-    REQUIRE(resident, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
-    REQUIRE(!call->cooperative || blocks <= resident * DEVICE_MULTIPROCESSORS,
+    REQUIRE(resident_blocks(call), CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    REQUIRE(!call->attributes.cooperative || blocks <= resident_blocks(call),
             CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
     return CUDA_SUCCESS;
 }
@@ -61,7 +103,7 @@ static CUresult pack_buffer(uint8_t *packed, size_t room, void *const *extra)
 }
 
 CUresult kernel_operation(Operation *operation, const CUDA_KERNEL_NODE_PARAMS *params,
-                          bool cooperative)
+                          LaunchAttributes attributes)
 {
     VALID(params && !(params->kernelParams && params->extra));
     REQUIRE(object_is(params->func, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
@@ -70,7 +112,7 @@ CUresult kernel_operation(Operation *operation, const CUDA_KERNEL_NODE_PARAMS *p
                        {params->gridDimX, params->gridDimY, params->gridDimZ},
                        {params->blockDimX, params->blockDimY, params->blockDimZ},
                        params->sharedMemBytes,
-                       cooperative};
+                       attributes};
     TRY(check_shape(&call));
     const Kernel *kernel = call.function->code->kernel;
     size_t size = kernel->parameter_size;
@@ -118,11 +160,8 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
         .function = call->function->code,
         .dynamic_shared = call->dynamic_shared,
         .stack_limit = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE],
-        .resident_limit =
-            DEVICE_MULTIPROCESSORS *
-            function_occupancy(call->function, call->block[0] * call->block[1] * call->block[2],
-                               call->dynamic_shared),
-        .cooperative = call->cooperative,
+        .resident_limit = resident_blocks(call),
+        .cooperative = call->attributes.cooperative,
         .parameters = {operation->data, operation->data_size},
         .scheduling =
             call->mark.is_observed ? call->mark.log->settings.scheduling : (Scheduling){0},
@@ -131,6 +170,7 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
     };
     memcpy(grid.grid, call->grid, sizeof grid.grid);
     memcpy(grid.block, call->block, sizeof grid.block);
+    TRY(find_cluster(call, grid.cluster)); /* a node's attributes come after its parameters */
     state_unlock();
     Fault fault = execute_grid(&grid);
     state_lock();
@@ -143,7 +183,7 @@ bool kernel_call_is_loaded(const KernelCall *call)
            call->function->object.id == call->function_id;
 }
 
-static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, bool cooperative)
+static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, LaunchAttributes attributes)
 {
     LOCKED;
     TRY(stream_resolve(&stream));
@@ -151,7 +191,12 @@ static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, bool coo
                 params.func->module->context == stream->context,
             CUDA_ERROR_INVALID_HANDLE);
     Operation operation;
-    TRY(kernel_operation(&operation, &params, cooperative));
+    TRY(kernel_operation(&operation, &params, attributes));
+    CUresult result = find_cluster(&operation.kernel, (uint32_t[3]){0});
+    if (result) {
+        operation_release(&operation);
+        return result;
+    }
     operation.kernel.mark = mark_of_kernel(0);
     return stream_submit(stream, operation);
 }
@@ -162,7 +207,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 {
     return launch((CUDA_KERNEL_NODE_PARAMS){function, grid_x, grid_y, grid_z, block_x, block_y,
                                             block_z, shared, pointers, extra},
-                  stream, false);
+                  stream, (LaunchAttributes){0});
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
@@ -172,25 +217,26 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
 {
     return launch((CUDA_KERNEL_NODE_PARAMS){function, grid_x, grid_y, grid_z, block_x, block_y,
                                             block_z, shared, pointers},
-                  stream, true);
+                  stream, (LaunchAttributes){.cooperative = true});
 }
 
 CUresult launch_attribute_apply(CUlaunchAttributeID id, const CUlaunchAttributeValue *value,
-                                bool *cooperative)
+                                LaunchAttributes *attributes)
 {
     switch (id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        *cooperative = value->cooperative;
+        attributes->cooperative = value->cooperative;
         return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-        if (value->clusterDim.x > 1 || value->clusterDim.y > 1 || value->clusterDim.z > 1)
-            return not_supported("launches with clusters");
+        memcpy(attributes->cluster, &value->clusterDim, sizeof attributes->cluster);
+        return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        attributes->is_dependent = value->programmaticStreamSerializationAllowed;
         return CUDA_SUCCESS;
     /* Hints and permissions, which running in plain order satisfies. */
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
     case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
     case CU_LAUNCH_ATTRIBUTE_PRIORITY:
     case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
     case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
@@ -201,16 +247,59 @@ CUresult launch_attribute_apply(CUlaunchAttributeID id, const CUlaunchAttributeV
     }
 }
 
+static CUresult read_attributes(const CUlaunchConfig *config, LaunchAttributes *attributes)
+{
+    VALID(config && (config->attrs || !config->numAttrs));
+    *attributes = (LaunchAttributes){0};
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        TRY(launch_attribute_apply(config->attrs[i].id, &config->attrs[i].value, attributes));
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **pointers,
                           void **extra)
 {
-    VALID(config && (config->attrs || !config->numAttrs));
-    bool cooperative = false;
-    for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(launch_attribute_apply(config->attrs[i].id, &config->attrs[i].value, &cooperative));
+    LaunchAttributes attributes;
+    TRY(read_attributes(config, &attributes));
     return launch((CUDA_KERNEL_NODE_PARAMS){function, config->gridDimX, config->gridDimY,
                                             config->gridDimZ, config->blockDimX, config->blockDimY,
                                             config->blockDimZ, config->sharedMemBytes, pointers,
                                             extra},
-                  config->hStream, cooperative);
+                  config->hStream, attributes);
+}
+
+static CUresult describe_call(KernelCall *call, CUfunction function, const CUlaunchConfig *config)
+{
+    REQUIRE(object_is(function, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
+    VALID(config);
+    *call = (KernelCall){function, .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                         .dynamic_shared = config->sharedMemBytes};
+    return read_attributes(config, &call->attributes);
+}
+
+/* With so few multiprocessors, the device must take one cluster of any size that a GPU would. */
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
+                                      const CUlaunchConfig *config)
+{
+    LOCKED;
+    KernelCall call;
+    uint32_t shape[3];
+    TRY(describe_call(&call, function, config));
+    TRY(find_cluster(&call, shape));
+    unsigned blocks = resident_blocks(&call), size = MAX(shape[0] * shape[1] * shape[2], 1);
+    return ANSWER(clusters, blocks ? (int)MAX(blocks / size, 1) : 0);
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
+                                            const CUlaunchConfig *config)
+{
+    LOCKED;
+    KernelCall call;
+    TRY(describe_call(&call, function, config));
+    const int *required = &function->settings[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH];
+    if (required[0])
+        return ANSWER(size, required[0] * required[1] * required[2]);
+    return ANSWER(
+        size, function->code->kernel->arch->sm == HOPPER_SM ? (int)largest_cluster(function) : 1);
 }

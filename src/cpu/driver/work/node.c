@@ -54,7 +54,7 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 {
     LOCKED;
     Operation operation;
-    TRY(kernel_operation(&operation, params, false));
+    TRY(kernel_operation(&operation, params, (LaunchAttributes){0}));
     return add(node, graph, after, count, operation);
 }
 
@@ -83,7 +83,7 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PAR
     LOCKED;
     VALID(node_is(node, CU_GRAPH_NODE_TYPE_KERNEL));
     Operation operation;
-    TRY(kernel_operation(&operation, params, node->operation.kernel.cooperative));
+    TRY(kernel_operation(&operation, params, node->operation.kernel.attributes));
     node_replace(node, operation);
     return CUDA_SUCCESS;
 }
@@ -95,7 +95,10 @@ CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
     VALID(value && node_is(node, CU_GRAPH_NODE_TYPE_KERNEL));
     memset(value, 0, sizeof *value);
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-        value->cooperative = node->operation.kernel.cooperative;
+        value->cooperative = node->operation.kernel.attributes.cooperative;
+    if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+        memcpy(&value->clusterDim, node->operation.kernel.attributes.cluster,
+               sizeof value->clusterDim);
     return CUDA_SUCCESS;
 }
 
@@ -104,7 +107,7 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
 {
     LOCKED;
     VALID(value && node_is(node, CU_GRAPH_NODE_TYPE_KERNEL));
-    return launch_attribute_apply(id, value, &node->operation.kernel.cooperative);
+    return launch_attribute_apply(id, value, &node->operation.kernel.attributes);
 }
 
 CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,

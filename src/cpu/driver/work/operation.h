@@ -15,11 +15,17 @@ typedef enum {
 } OperationKind;
 
 typedef struct {
+    bool cooperative;
+    bool is_dependent;   /* it may start before the launch before it has ended */
+    uint32_t cluster[3]; /* zeros leave the shape to the function */
+} LaunchAttributes;
+
+typedef struct {
     CUfunction function;
     uint64_t function_id; /* tells whether its module is still loaded */
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared;
-    bool cooperative;
+    LaunchAttributes attributes;
     LaunchMark mark; /* set as it is queued */
 } KernelCall;
 
@@ -51,7 +57,7 @@ CUresult operation_run(const Operation *operation, CUcontext context);
 
 /* These check their arguments and describe the work. */
 CUresult kernel_operation(Operation *operation, const CUDA_KERNEL_NODE_PARAMS *params,
-                          bool cooperative);
+                          LaunchAttributes attributes);
 CUresult copy_operation(Operation *operation, const CUDA_MEMCPY3D *copy);
 CUresult fill_operation(Operation *operation, const CUDA_MEMSET_NODE_PARAMS *fill);
 CUresult host_operation(Operation *operation, const CUDA_HOST_NODE_PARAMS *host);
@@ -65,4 +71,4 @@ bool kernel_call_is_loaded(const KernelCall *call);
 
 /* Accepts or refuses one attribute of a launch. Needs no lock. */
 CUresult launch_attribute_apply(CUlaunchAttributeID id, const CUlaunchAttributeValue *value,
-                                bool *cooperative);
+                                LaunchAttributes *attributes);

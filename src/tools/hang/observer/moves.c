@@ -1,5 +1,7 @@
 #include "tools/hang/observer/moves.h"
 
+#include "cpu/async/async.h"
+
 #include <stdlib.h>
 
 enum {
@@ -182,10 +184,13 @@ void mover_undo(Mover *mover, size_t length)
 
 /* Moves */
 
-/* Which warps meet at a barrier that counts them depends on the order. */
+/* Which warps meet at a barrier that counts them depends on the order, as does which gets
+ * registers. */
 static bool is_counted_barrier(const RunningWarp *warp, Path next)
 {
     const Insn *insn = insn_of(&next);
+    if (insn->op == OP_USETMAXREG)
+        return true;
     return insn->op == OP_BAR &&
            (insn->operands[1].kind == OPERAND_REG ||
             scalar(warp, &insn->operands[1], (unsigned)__builtin_ctz(next.lanes)));
@@ -207,6 +212,8 @@ static bool run_towards_point(Mover *mover, RunningWarp *warp, unsigned choice)
         Path next = warp_next(warp, choice);
         if (node_reads_clock(next.node))
             fail(mover->box->job, REASON_UNFINISHED, "it reads a clock");
+        if (starts_deferred(insn_of(&next)))
+            fail(mover->box->job, REASON_UNFINISHED, "it has asynchronous operations");
         bool is_long = *spent >= LONGEST_MOVE && !is_skipped_access(warp, next);
         if (mover->learns && (is_long || is_counted_barrier(warp, next)))
             learn(mover, class_bit(mover, next.node));
@@ -284,6 +291,10 @@ Mover *mover_open(Sandbox *box, const Indices *points)
 {
     Job *job = box->job;
     const Function *function = box->launch.grid->function;
+    if (box->had_backlog)
+        fail(job, REASON_UNFINISHED, "it has asynchronous operations");
+    if (box->launch.cluster_size > 1)
+        fail(job, REASON_UNFINISHED, "it has clusters");
     function_analyse(function);
     Mover *mover = NEW(job, Mover, 1);
     *mover =

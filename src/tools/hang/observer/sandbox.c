@@ -1,5 +1,6 @@
 #include "tools/hang/observer/sandbox.h"
 
+#include "cpu/async/async.h"
 #include "cpu/sched/apart.h"
 
 static Sandbox *sandbox_of(const RunningWarp *warp)
@@ -12,7 +13,7 @@ static Sandbox *sandbox_of(const RunningWarp *warp)
 static MemorySpace space_of(const ThreadBlock *block, const uint8_t *at)
 {
     const Launch *launch = block->launch;
-    if ((uintptr_t)at - (uintptr_t)block->shared < launch->shared_size)
+    if (block_sharing(block, at))
         return MEMORY_SHARED;
     return (uintptr_t)at - (uintptr_t)block->local < (size_t)launch->threads * launch->stack_size
                ? MEMORY_LOCAL
@@ -163,7 +164,8 @@ static void hand_over(RunningWarp *warp, const RunningWarp *from)
     warp->path_count = 0;
     EACH_ACTIVE (lane, warp->alive) {
         PathState state = places[lane].state;
-        bool waits = state == PATH_AT_WARPSYNC || state == PATH_AT_BARRIER;
+        bool waits =
+            state == PATH_AT_WARPSYNC || state == PATH_AT_BARRIER || state == PATH_AT_GROUP;
         add_path(warp, (Path){places[lane].node, 1U << lane, waits ? state : PATH_READY}, true);
         apart->copies[lane] = lane_uniforms(from, lane);
     }
@@ -178,6 +180,7 @@ static void copy_block(Sandbox *box, const ThreadBlock *from)
     block->live_warps = from->live_warps;
     block->shared = from->shared;
     block->local = from->local;
+    backlog_copy(block, from);
     EACH_WARP (warp, block) {
         const RunningWarp *source = &from->warps[warp - block->warps];
         RunningWarp fresh = *warp;
@@ -213,12 +216,18 @@ Sandbox *sandbox_open(Job *job, Scene from, bool as_fair)
     launch->scheduler = scheduler_of(launch->scheduling.kind);
     for (size_t i = 0; i < from.count; i++)
         copy_block(box, from.blocks[i]);
+    for (size_t i = 0; i < from.count; i += launch->cluster_size)
+        cluster_link(&box->blocks.items[i]);
     for (size_t i = 0; from.sandbox && i < from.sandbox->cells.count; i++) {
         const Cell *known = from.sandbox->cells.items[i];
         Cell *cell = cell_at(box, known->home, known->space);
         *cell = *known;
         cell->read = 0;
         memcpy(cell->first, cell->now, CELL_SIZE);
+    }
+    VEC_EACH (block, &box->blocks) {
+        box->had_backlog |= backlog_size(*block) != 0;
+        copies_finish(*block);
     }
     return box;
 }
@@ -229,8 +238,12 @@ bool sandbox_start_rest(Sandbox *box, uint64_t most_threads)
     if (launch->next_block < launch->blocks &&
         launch->blocks - launch->next_block + box->blocks.count > most_threads / launch->threads)
         return false;
-    while (launch->next_block < launch->blocks)
-        block_start(add_block(box), launch->next_block++);
+    for (; launch->next_block < launch->blocks; launch->next_block += launch->cluster_size) {
+        for (uint32_t rank = 0; rank < launch->cluster_size; rank++)
+            add_block(box);
+        cluster_start(&box->blocks.items[box->blocks.count - launch->cluster_size],
+                      launch->next_block);
+    }
     return true;
 }
 
@@ -275,6 +288,7 @@ uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet
     RegSet everything;
     memset(&everything, 0xff, sizeof everything);
     uint64_t hash = hash_add(block_note(block)->index, block_note(block)->phase);
+    hash = hash_add(hash, backlog_size(block));
     for (const Barrier *barrier = block->barriers; barrier < block->barriers + BARRIERS; barrier++)
         hash = hash_add(hash, (uint64_t)barrier->votes << 32 | barrier->threads << 16 |
                                   barrier->expected_warps << 8 | barrier->warps);
@@ -284,6 +298,7 @@ uint64_t sandbox_hash_block(const Sandbox *box, ThreadBlock *block, const RegSet
         warp_places(warp, places);
         hash = hash_add(hash_add(hash, warp->alive), box->launch.scheduler->hash(warp));
         hash = hash_add(hash, (uint64_t)warp->barrier_result << 1 | warp->barrier_predicate);
+        hash = hash_add(hash, (uint64_t)warp->cluster_arrived << 32 | warp->owned_registers);
         EACH_ACTIVE (lane, warp->alive) {
             const Node *node = places[lane].node;
             hash = hash_add(hash, (uint64_t)node->number << 8 | places[lane].state);

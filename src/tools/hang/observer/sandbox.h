@@ -68,6 +68,7 @@ typedef struct Sandbox {
     Traffic traffic;
     uint64_t steps;
     Listener listener;
+    bool had_backlog; /* asynchronous operations were under way; its copies end at once */
     bool keeps_history;
     VEC(Change) history;
 } Sandbox;
@@ -99,7 +100,3 @@ static inline uint32_t thread_number(const RunningWarp *warp, unsigned lane)
     return block_note(warp->block)->index * warp->block->launch->threads + warp->first_thread +
            lane;
 }
-
-#define EACH_WARP(warp, block) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                    \
-    for (RunningWarp *warp = (block)->warps; (warp) < (block)->warps + (block)->warp_count;        \
-         (warp)++)

@@ -48,6 +48,8 @@ static void tell_proved(Stuck *stuck)
         !stuck->repeat.rounds ? "proved: no thread can move"
         : stuck->repeat.reads_global
             ? "proved: the state repeats, and the host and all other work are waiting too"
+        : stuck->box->launch.cluster_size > 1
+            ? "proved: the state repeats, and nothing outside the cluster can change it"
             : "proved: the state repeats, and nothing outside the block can change it"};
     tell_stuck(stuck, true, evidence, true);
 }

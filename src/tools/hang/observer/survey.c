@@ -1,6 +1,7 @@
 #include "tools/hang/observer/survey.h"
 
 #include "cpu/sched/apart.h"
+#include "tools/hang/observer/awaited.h"
 #include "tools/hang/observer/trail.h"
 
 #include <inttypes.h>
@@ -87,9 +88,12 @@ static void stepped(void *context, RunningWarp *warp, const Node *node, uint32_t
     Op op = node->step.insn.op;
     const Operand *target = op == OP_BRA ? insn_operand(&node->step.insn, OPERAND_TARGET) : NULL;
     Rank rank = !target ? RANK_ANY : target->value <= node->offset ? RANK_BACKWARD : RANK_BRANCH;
+    if (asks_for_registers(node))
+        rank = RANK_READ;
     s->steps += (uint64_t)__builtin_popcount(lanes);
     s->computes |= op == OP_FADD || op == OP_FMUL || op == OP_FFMA || op == OP_DADD ||
-                   op == OP_DMUL || op == OP_DFMA || op == OP_MUFU;
+                   op == OP_DMUL || op == OP_DFMA || op == OP_MUFU ||
+                   is_group_product(&node->step.insn);
     EACH_ACTIVE (lane, lanes) {
         Sighting *sighting = &s->sightings[thread_number(warp, lane)];
         improve(sighting, rank, node);
@@ -102,6 +106,8 @@ static void accesses(void *context, RunningWarp *warp, const Access *access, uns
                      const Cell *cell, unsigned offset)
 {
     Surveyor *s = context;
+    if (access->deferred)
+        return;
     const RegSet *results = &access->node->step.insn.defs;
     Sighting *sighting = &s->sightings[thread_number(warp, lane)];
     bool polls = trail_needs(s->trail, access->node);
@@ -123,7 +129,7 @@ static Role role_of(const Surveyor *s, const Sighting *sighting, PathState state
     if (sighting->rank)
         return sighting->cell && sighting->cell->space == MEMORY_GLOBAL ? ROLE_SPINS_ON_GLOBAL
                                                                         : ROLE_SPINS;
-    if (state == PATH_AT_BARRIER)
+    if (state == PATH_AT_BARRIER || state == PATH_AT_GROUP)
         return ROLE_BARRIER;
     if (state == PATH_READY && !s->repeats && !s->steps)
         return ROLE_RUNS;
@@ -236,6 +242,8 @@ static const char *name_group(Job *job, const Group *group)
 
 static const char *awaited_at_barrier(Job *job, const Group *group)
 {
+    if (group->place.state == PATH_AT_GROUP)
+        return awaited_by_group(job, group->warp, group->place.node);
     const ThreadBlock *block = group->warp->block;
     uint32_t missing[BLOCK_WARPS] = {0};
     int number =
@@ -269,13 +277,22 @@ static const char *polled_word(const Surveyor *s, const Group *group, bool is_di
     const Cell *cell = sighting->cell;
     Job *job = s->box->job;
     uint64_t address = (uintptr_t)cell->home + sighting->offset;
-    bool is_shared = cell->space == MEMORY_SHARED;
-    const char *text = job_format(job, "0x%" PRIx64 " in %s memory",
-                                  address - (is_shared ? (uintptr_t)group->warp->block->shared : 0),
-                                  is_shared ? "shared" : "global");
+    const ThreadBlock *home = block_sharing(group->warp->block, cell->home);
+    const char *text =
+        job_format(job, "0x%" PRIx64 " in %s memory",
+                   address - (home ? (uintptr_t)home->shared : 0), home ? "shared" : "global");
     return is_disturbed ? text
                         : job_format(job, "%s, which stays %" PRIu64, text,
                                      load_le(cell->now + sighting->offset, MIN(sighting->size, 8)));
+}
+
+/* Null unless the group polls an mbarrier. */
+static const Sighting *mbarrier_wait(const Surveyor *s, const Group *group)
+{
+    const Sighting *sighting = &s->sightings[thread_number(group->warp, group->lane)];
+    return group->role == ROLE_SPINS && sighting->cell && sighting->node->step.insn.op == OP_SYNCS
+               ? sighting
+               : NULL;
 }
 
 static const char *deed_of(const Surveyor *s, const Group *group, bool is_disturbed)
@@ -283,6 +300,14 @@ static const char *deed_of(const Surveyor *s, const Group *group, bool is_distur
     Job *job = s->box->job;
     bool is_one = count_threads(group->named) == 1;
     const char *ending = is_one ? "s" : "";
+    const Sighting *wait = mbarrier_wait(s, group);
+    if (wait)
+        return job_format(
+            job, "wait%s at the mbarrier at %s%s", ending, polled_word(s, group, true),
+            is_disturbed ? "" : awaited_by_mbarrier(job, wait->cell->now + wait->offset));
+    if (group->role == ROLE_SPINS && asks_for_registers(group->place.node))
+        return job_format(job, "wait%s for registers, of which no other warp gives up enough",
+                          ending);
     switch (group->role) {
     case ROLE_BARRIER:
         return job_format(job, "wait%s %s", ending, awaited_at_barrier(job, group));
@@ -350,6 +375,13 @@ static void describe_groups(const Surveyor *s, bool is_disturbed, Survey *survey
             draft->thread[axis] = thread_coordinate(group->warp, group->lane, axis);
             draft->block[axis] = group->warp->block->index[axis];
         }
+    }
+    VEC_EACH (group, &s->groups) {
+        const Sighting *wait = is_disturbed ? NULL : mbarrier_wait(s, group);
+        if (wait &&
+            add_announcement(job, draft, group->warp->block, wait->cell->home + wait->offset,
+                             wait->cell->now + wait->offset))
+            break;
     }
     if (s->groups.count > MOST_PLACES)
         *VEC_ADD(job, &draft->details) =

@@ -35,7 +35,8 @@ static void write_stack(FILE *out, const Stack *stack)
 /* Under `fair`, each lane may be a path of its own. */
 static void write_paths(FILE *out, const RunningWarp *warp, bool joins)
 {
-    static const char *const states[] = {"ready", "bsync", "warpsync", "barrier", "collective"};
+    static const char *const states[] = {"ready",   "bsync",      "warpsync",
+                                         "barrier", "collective", "group"};
     uint32_t written = 0;
     EACH_PATH (path, warp) {
         uint32_t lanes = path->lanes;

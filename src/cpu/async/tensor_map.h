@@ -1,0 +1,54 @@
+/* Tensor maps. Their fields lie where the compiler's code for tensormap.replace puts them, so a
+   kernel may change a map or make its own. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    TENSOR_MAP_SIZE = 128,
+    TENSOR_MAP_ALIGNMENT = 64,
+    TENSOR_MAP_USED = 64, /* bytes that hold the fields below */
+    TENSOR_RANKS = 5
+};
+
+typedef enum {
+    TENSOR_U8,
+    TENSOR_U16,
+    TENSOR_U32,
+    TENSOR_S32,
+    TENSOR_U64,
+    TENSOR_S64,
+    TENSOR_F16,
+    TENSOR_F32,
+    TENSOR_F32_FLUSHED,
+    TENSOR_F64,
+    TENSOR_BF16,
+    TENSOR_TYPES
+} TensorType;
+
+typedef struct {
+    uint64_t address;
+    uint64_t sizes[TENSOR_RANKS];
+    uint64_t strides[TENSOR_RANKS]; /* in bytes; the first is that of an element */
+    uint16_t box[TENSOR_RANKS];
+    uint8_t steps[TENSOR_RANKS];
+    uint8_t rank;
+    uint8_t swizzle; /* its span in bytes, or 0 */
+    TensorType type;
+    bool rounds_to_tf32, fills_with_nan;
+} TensorMap;
+
+unsigned tensor_element_size(TensorType type);
+
+/* The values must fit their fields. */
+void tensor_map_write(const TensorMap *map, uint8_t bytes[TENSOR_MAP_SIZE]);
+
+/* False for an interleaved layout, or an unknown type or swizzle. */
+bool tensor_map_read(const uint8_t bytes[TENSOR_MAP_USED], TensorMap *map);
+
+/* How many elements of a box lie along an axis. */
+static inline uint32_t tensor_box_count(const TensorMap *map, unsigned axis)
+{
+    return axis ? (map->box[axis] + map->steps[axis] - 1U) / map->steps[axis] : map->box[0];
+}
