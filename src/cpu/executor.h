@@ -21,6 +21,17 @@ enum {
 #define SEED_VARIABLE "WARPSAN_SEED"     /* a number: run on one core, in an order that it picks */
 #define ARCH_VARIABLE "WARPSAN_ARCH" /* a number such as 80: be that architecture, and no other */
 
+enum {
+    OVERLAP_WINDOW = 64
+};
+
+/* The earlier launches that may still run beside one on a GPU. */
+typedef struct {
+    uint64_t number;    /* from 1, in the order of queueing */
+    uint64_t unordered; /* bit i: nothing makes it wait for the launch `number - i` */
+    uint64_t primary;   /* the launch that it waits for only at griddepcontrol.wait, or 0 */
+} Overlaps;
+
 typedef struct {
     const Function *function;
     uint32_t grid[3], block[3];
@@ -35,6 +46,7 @@ typedef struct {
     LaunchMark mark;                  /* with a log, faults are told there */
     const struct Observer *observer;  /* unless null, in the place of the tool's */
     const Surroundings *surroundings; /* for the tool's observer */
+    Overlaps overlaps;                /* likewise */
 } Grid;
 
 typedef enum {

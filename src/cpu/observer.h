@@ -19,7 +19,7 @@ typedef struct {
     const Node *node;
     uint32_t rank, thread;   /* that started it */
     uint8_t *mbarrier;       /* that counts its bytes; null if its warp waits for it in a group */
-    uint32_t observation[2]; /* the observer's own */
+    uint32_t observation[3]; /* the observer's own */
 } Deferred;
 
 /* One instruction's accesses to global, shared or local memory, which have been found valid. */
@@ -87,8 +87,8 @@ typedef struct Observer {
     /* Lanes have waited for their warp's bulk stores, or for their warp group's products. */
     void (*copies_awaited)(RunningWarp *warp, uint32_t lanes);
     void (*products_awaited)(RunningWarp *warp, uint32_t lanes);
-    /* A fence between ordinary accesses and asynchronous ones, or tensor maps. */
-    void (*proxy_fence)(RunningWarp *warp, const Node *node);
+    /* A fence between ordinary accesses and asynchronous ones. */
+    void (*proxy_fence)(RunningWarp *warp);
 
     /* The running lanes set up an mbarrier, arrive at it, or find that its phase has ended. */
     void (*mbarrier_made)(RunningWarp *warp, const Node *node, const uint8_t *mbarrier);
@@ -99,6 +99,10 @@ typedef struct Observer {
     void (*cluster_barrier_reached)(RunningWarp *warp, uint32_t lanes);
     void (*cluster_barrier_opens)(ThreadBlock *first);
     void (*cluster_barrier_passed)(RunningWarp *warp, uint32_t lanes);
+
+    /* griddepcontrol: the running lanes wait for the launch before, or let the next one start. */
+    void (*primary_awaited)(RunningWarp *warp);
+    void (*dependents_allowed)(RunningWarp *warp);
 } Observer;
 
 /* Calls a hook of the launch's observer, if there is one. */

@@ -19,16 +19,9 @@ static void resize_registers(Warp *warp, const Step *step, uint32_t mask)
     own->waits_in_vain |= !fits;
 }
 
-static void prefetch(Warp *warp, const Step *step, uint32_t mask)
+static void manage_cache(Warp *warp, const Step *step, uint32_t mask)
 {
     (void)warp, (void)step, (void)mask;
-}
-
-/* A tensor map is read anew for each copy, so there is no cache of them to empty. */
-static void forget_tensor_maps(Warp *warp, const Step *step, uint32_t mask)
-{
-    (void)mask;
-    OBSERVE(running(warp)->block->launch, proxy_fence, running(warp), (const Node *)step);
 }
 
 static Handler choose(Step *step)
@@ -46,11 +39,10 @@ static Handler choose(Step *step)
         return commit_copies;
     case OP_USETMAXREG:
         return resize_registers;
-    case OP_UTMACCTL:
-        return insn_has(insn, "PF") ? prefetch : forget_tensor_maps;
+    case OP_UTMACCTL: /* a tensor map is read anew for each copy */
     case OP_UTMAPF:
     case OP_UBLKPF:
-        return prefetch;
+        return manage_cache;
     default:
         return NULL;
     }

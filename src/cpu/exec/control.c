@@ -146,7 +146,13 @@ bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
             copies_wait(warp, insn, lanes);
         break;
     case OP_FENCE:
-        OBSERVE(warp->block->launch, proxy_fence, warp, warp->paths->node);
+        OBSERVE(warp->block->launch, proxy_fence, warp);
+        break;
+    case OP_ACQBULK: /* the launches of a stream do not overlap here */
+        OBSERVE(warp->block->launch, primary_awaited, warp);
+        break;
+    case OP_PREEXIT:
+        OBSERVE(warp->block->launch, dependents_allowed, warp);
         break;
     case OP_WARPSYNC:
         wait_here(warp, lanes, PATH_AT_WARPSYNC);
@@ -177,8 +183,6 @@ bool run_control(RunningWarp *warp, const Step *step, uint32_t lanes)
     case OP_CCTL:
     case OP_ERRBAR:
     case OP_CGAERRBAR:
-    case OP_PREEXIT: /* launches do not overlap */
-    case OP_ACQBULK:
     case OP_ACQSHMINIT:
     case OP_USETSHMSZ:
         break;

@@ -106,7 +106,11 @@ static CUresult query(CUevent event)
 {
     TRY(check(event));
     REQUIRE(!event->capture_id, CUDA_ERROR_CAPTURED_EVENT);
-    return event->task && !event->task->done ? presence_note_question() : CUDA_SUCCESS;
+    if (event->task && !event->task->done)
+        return presence_note_question();
+    if (event->task)
+        launches_note_seen(event->task->launches);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuEventQuery(CUevent event)
@@ -122,6 +126,7 @@ CUresult cuEventSynchronize(CUevent event)
     if (state != CUDA_ERROR_NOT_READY)
         return state;
     CUcontext context = event->context;
+    launches_note_seen(event->task->launches);
     task_wait(event->task);
     TRY(context_resolve(&context));
     return context->fault;

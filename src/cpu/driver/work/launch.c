@@ -167,6 +167,7 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
             call->mark.is_observed ? call->mark.log->settings.scheduling : (Scheduling){0},
         .mark = call->mark,
         .surroundings = &driver_surroundings,
+        .overlaps = call->overlaps,
     };
     memcpy(grid.grid, call->grid, sizeof grid.grid);
     memcpy(grid.block, call->block, sizeof grid.block);
@@ -198,6 +199,7 @@ static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, LaunchAt
         return result;
     }
     operation.kernel.mark = mark_of_kernel(0);
+    operation.kernel.is_dependent = attributes.is_dependent && !stream->capture;
     return stream_submit(stream, operation);
 }
 

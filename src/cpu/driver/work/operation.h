@@ -26,7 +26,9 @@ typedef struct {
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared;
     LaunchAttributes attributes;
-    LaunchMark mark; /* set as it is queued */
+    LaunchMark mark;   /* set as it is queued */
+    bool is_dependent; /* as in `attributes`, but never in a graph, whose nodes count as ordered */
+    Overlaps overlaps;
 } KernelCall;
 
 typedef struct {

@@ -59,6 +59,10 @@ static void run_first(Presence *worker)
         task_drop(task->after[i]);
     }
     free(task->after);
+    /* The host hears of these, or may get the freed memory again. */
+    OperationKind kind = task->operation.kind;
+    if (kind == DO_HOST_FUNCTION || kind == DO_CALLBACK || kind == DO_FREE)
+        launches_note_seen(task->launches);
     CUresult fault = operation_run(&task->operation, stream->context);
     if (!stream->context->fault)
         stream->context->fault = fault;
@@ -80,6 +84,7 @@ static void free_stream(CUstream stream)
     while (*link != stream)
         link = &(*link)->next;
     *link = stream->next;
+    launches_note_seen(stream->launches); /* nothing could wait for them any more */
     pthread_cond_destroy(&stream->work_added);
     free(stream);
     state_wake();
@@ -114,6 +119,9 @@ CUresult queue_add(CUstream stream, Operation operation, Task *after)
     Task *task = record_new(sizeof *task);
     *task = (Task){operation, .users = 1};
     follow(task, after);
+    if (after)
+        launches_add(&stream->launches, after->launches);
+    task->launches = launches_queue(stream, &task->operation);
     for (CUstream other = stream->context->streams; other; other = other->next)
         if (streams_are_ordered(stream, other))
             follow(task, other->last);
@@ -126,6 +134,8 @@ CUresult queue_add(CUstream stream, Operation operation, Task *after)
 
 CUresult queue_add_barrier(CUstream stream)
 {
+    for (CUstream other = stream->context->streams; other; other = other->next)
+        launches_add(&stream->launches, other->launches);
     TRY(queue_add(stream, (Operation){0}, NULL));
     for (CUstream other = stream->context->streams; other; other = other->next)
         if (other != stream)

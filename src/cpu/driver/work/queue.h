@@ -2,7 +2,7 @@
    process can end while a kernel runs. */
 #pragma once
 
-#include "cpu/driver/work/operation.h"
+#include "cpu/driver/work/precedence.h"
 
 typedef struct Task {
     Operation operation;
@@ -12,6 +12,7 @@ typedef struct Task {
     struct Task **after; /* tasks of other streams */
     size_t after_count;
     struct Task *next;
+    LaunchSet launches; /* those that have ended when it has */
 } Task;
 
 /* Both accept null. */

@@ -84,12 +84,14 @@ static bool is_busy(CUstream stream)
 
 CUresult stream_drain(CUstream stream)
 {
+    launches_note_seen(launches_before(stream));
     return fault_after(stream->last, stream->context);
 }
 
 CUresult streams_drain(CUcontext context)
 {
     for (CUstream stream = context->streams; stream; stream = stream->next) {
+        launches_note_seen(stream->launches);
         if (stream->last) {
             TRY(queue_add_barrier(context->markers));
             return stream_drain(context->markers);
@@ -149,7 +151,10 @@ CUresult cuStreamQuery(CUstream stream)
     LOCKED;
     TRY(accepts_work(&stream));
     TRY(capture_forbid(stream));
-    return is_busy(stream) ? presence_note_question() : CUDA_SUCCESS;
+    if (is_busy(stream))
+        return presence_note_question();
+    launches_note_seen(launches_before(stream));
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream)

@@ -14,6 +14,8 @@ struct CUstream_st {
     Task *first, *last; /* those not yet done */
     pthread_cond_t work_added;
     bool has_worker, closed;
+    LaunchSet launches;   /* as of its last task */
+    uint64_t last_launch; /* the number of that task, if it is a launch */
     Capture *capture;
     Nodes frontier; /* what the next captured node follows */
 };

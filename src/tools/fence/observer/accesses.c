@@ -1,4 +1,5 @@
 /* One access against the shadow: its races, the messages that it carries, and what stays of it. */
+#include "tools/fence/observer/async/deferred.h"
 #include "tools/fence/observer/state.h"
 #include "tools/fence/observer/teams.h"
 #include "tools/fence/observer/verdict.h"
@@ -8,7 +9,8 @@ typedef struct {
     BlockState *state;
     const BlockOrder *order;
     unsigned warp;
-    Knowledge **messages; /* room for LANES, which are still to be learnt */
+    const ThreadBlock *home; /* of the touch's line, in shared memory */
+    Knowledge **messages;    /* room for LANES, which are still to be learnt */
     unsigned message_count;
     bool bypasses_cache, is_device_atomic, may_poll;
     bool changes; /* the lane's value */
@@ -20,9 +22,17 @@ static inline bool is_device_atomic(const Site *site)
     return site->marking == MARK_ATOMIC && !site->is_block_scoped;
 }
 
+/* A load has its value before its thread arrives anywhere, so it needs no release. */
 static inline bool is_unordered(const Check *c, Stamp earlier)
 {
-    return earlier.time && !precedes(c->order, earlier, c->touch.stamp.thread, c->bypasses_cache);
+    unsigned thread = c->touch.stamp.thread;
+    if (!earlier.time ||
+        precedes(c->order, earlier, thread, c->bypasses_cache || c->touch.is_shared))
+        return false;
+    const Site *site = site_by_id(earlier.site);
+    return is_deferred(site)
+               ? !is_settled(c->order, earlier, thread)
+               : site->kind != ACCESS_LOAD || !has_arrived_after(c->order, earlier, thread);
 }
 
 static inline Stamp stamp_in(const Line *line, Slot slot, unsigned cell)
@@ -30,12 +40,13 @@ static inline Stamp stamp_in(const Line *line, Slot slot, unsigned cell)
     return line->stamps[slot] ? line->stamps[slot][cell] : (Stamp){0};
 }
 
-static void judge(const Check *c, Stamp earlier)
+static void judge(const Check *c, Stamp earlier, bool is_ordered)
 {
     const GridState *grid = c->state->launch;
     if (grid->has_teams && teams_excuse(grid->launch, earlier, c->touch.stamp))
         return;
     Touch touch = c->touch;
+    touch.lacks_only_proxy_fence = is_ordered;
     if (grid->has_teams) /* a warp's lanes repeat every store */
         earlier.is_repeat = touch.stamp.is_repeat = false;
     const Suspect *suspect = judge_pair(&touch, earlier);
@@ -52,12 +63,16 @@ static inline void check_slot(const Check *c, Slot slot, unsigned cell)
     if (c->is_device_atomic && is_device_atomic(site_by_id(stamps[cell].site)))
         return;
     if (is_unordered(c, stamps[cell]))
-        judge(c, stamps[cell]);
+        judge(c, stamps[cell], false);
+    else if (c->touch.site->maker >= BY_COPY &&
+             !is_settled(c->order, stamps[cell], c->touch.stamp.thread))
+        judge(c, stamps[cell], true);
 }
 
 static inline unsigned distance(Stamp a, Stamp b)
 {
-    return a.block != b.block ? 2 : !same_warp(a, b);
+    bool is_same_group = a.thread / (GROUP_WARPS * LANES) == b.thread / (GROUP_WARPS * LANES);
+    return a.block != b.block ? 3 : !is_same_group ? 2 : !same_warp(a, b);
 }
 
 /* Of two older accesses, the one further from the newest is the less likely to be ordered along
@@ -206,7 +221,7 @@ static void prefetch_cells(BlockState *state, const ThreadBlock *block, const Ac
     const Line *lines[LANES] = {0};
     EACH_ACTIVE (lane, access->lanes) {
         const uint8_t *pointer = access->pointers[lane];
-        if (!is_in_shared(block, pointer) && !is_in_local(block, pointer))
+        if (is_in_global(block, pointer))
             lines[lane] = shadow_line(&state->launch->shadow, (uintptr_t)pointer);
     }
     EACH_LANE (lane) {
@@ -216,6 +231,35 @@ static void prefetch_cells(BlockState *state, const ThreadBlock *block, const Ac
                 __builtin_prefetch(line->stamps[slot] +
                                    ((uintptr_t)access->pointers[lane] % LINE_BYTES >> line->shift));
     }
+}
+
+/* For the comparison with the launch before, which needs any one access of each kind. */
+static void note_in_prologue(const Check *c, uint64_t at, unsigned size)
+{
+    static const Slot slots[] = {LAST_READ, LAST_STORE, LAST_UPDATE};
+    const Site *site = c->touch.site;
+    Line *line = shadow_line(&c->state->launch->prologue, at);
+    Stamp *stamps = line && line_refine(line, cell_size(site, size))
+                        ? line_stamps(line, slots[site->kind])
+                        : NULL;
+    for (unsigned offset = 0; stamps && offset < size; offset += 1U << line->shift)
+        if (!(site->ignored >> offset & 1))
+            stamps[(at % LINE_BYTES + offset) >> line->shift] = c->touch.stamp;
+}
+
+/* Leaves in the touch the line of `at`, which is an offset if `home` is not null. */
+static bool find_line(Check *c, const ThreadBlock *home, uint64_t at, unsigned size)
+{
+    Touch *touch = &c->touch;
+    if (touch->line && at >> LINE_BITS == touch->line->number && home == c->home)
+        return true;
+    BlockState *owner = home ? home->observation : NULL;
+    c->home = home;
+    touch->is_shared = home;
+    touch->line = !home   ? shadow_line(&c->state->launch->shadow, at)
+                  : owner ? &owner->shared[at >> LINE_BITS]
+                          : NULL;
+    return touch->line && line_refine(touch->line, cell_size(touch->site, size));
 }
 
 void check_access(BlockState *state, const RunningWarp *warp, const Access *access)
@@ -233,32 +277,35 @@ void check_access(BlockState *state, const RunningWarp *warp, const Access *acce
                state,
                order,
                warp->first_thread / LANES,
-               messages,
+               .messages = messages,
                .bypasses_cache = bypasses_cache(site),
                .is_device_atomic = is_device_atomic(site),
                .may_poll = site->use >= (is_marked(site) ? USE_DATA : USE_TESTED)};
+    if (access->deferred) {
+        c.touch.stamp = stamp_of_deferred(access->deferred);
+        c.touch.stamp.site = site->id;
+    }
     /* The compiler lets one lane do an atomic operation for all that are with it. */
     bool is_for_all = access->kind == ACCESS_UPDATE && access->lanes != warp->active;
     uint32_t signalling = 0;
     EACH_ACTIVE (lane, access->lanes) {
         const uint8_t *pointer = access->pointers[lane];
-        bool is_shared = is_in_shared(block, pointer);
-        if (!is_shared && is_in_local(block, pointer))
+        const ThreadBlock *home = block_sharing(block, pointer);
+        if (!home && is_in_local(block, pointer))
             continue;
-        uint64_t at = (uintptr_t)pointer - (is_shared ? (uintptr_t)block->shared : 0);
-        if (!c.touch.line || at >> LINE_BITS != c.touch.line->number) {
-            c.touch.is_shared = is_shared;
-            c.touch.line = is_shared ? &state->shared[at >> LINE_BITS]
-                                     : shadow_line(&state->launch->shadow, at);
-            if (!c.touch.line || !line_refine(c.touch.line, cell_size(site, access->size)))
-                break;
-        }
-        c.touch.stamp.thread = warp->first_thread + lane;
+        uint64_t at = (uintptr_t)pointer - (home ? (uintptr_t)home->shared : 0);
+        if (!find_line(&c, home, at, access->size))
+            break;
+        if (!access->deferred)
+            c.touch.stamp.thread = warp->first_thread + lane;
+        if (!home && block->launch->grid->overlaps.primary &&
+            !follows_primary(order, c.touch.stamp.thread))
+            note_in_prologue(&c, at, access->size);
         c.changes = access->changed >> lane & 1;
-        signalling |= (uint32_t)(c.changes && !is_shared) << lane;
+        signalling |= (uint32_t)(c.changes && !home) << lane;
         check_cells(&c, pointer, at % LINE_BYTES, access->size);
     }
-    if (signalling && is_marked(site)) {
+    if (signalling && is_marked(site) && !access->deferred) {
         unsigned lane = (unsigned)__builtin_ctz(signalling);
         c.touch.stamp.thread = warp->first_thread + lane;
         handovers_note_signal(&state->handovers, c.touch.stamp,

@@ -1,7 +1,9 @@
 /* The hooks. A launch or a block for which memory was short has no state, and is not checked. */
 #include "tools/fence/observer/detector.h"
 
+#include "tools/fence/observer/async/deferred.h"
 #include "tools/fence/observer/explain/describe.h"
+#include "tools/fence/observer/launches/overlap.h"
 #include "tools/fence/observer/shortage.h"
 #include "tools/fence/observer/state.h"
 #include "tools/fence/observer/teams.h"
@@ -32,6 +34,7 @@ static void launch_begins(Launch *launch)
         .launch = launch, .shortages = race_shortages, .lock = PTHREAD_MUTEX_INITIALIZER};
     state->has_teams = teams_begin(launch);
     shadow_open(&state->shadow);
+    shadow_open(&state->prologue);
     if (signals_open(&state->signals, launch->blocks))
         launch->observation = state;
     else
@@ -77,6 +80,7 @@ static void close_block(BlockState *state)
         report_suspects(line, outer);
         line_clear(line);
     }
+    gates_close(&state->gates);
     handovers_close(&state->handovers);
     order_close(&state->order);
     free(state);
@@ -105,7 +109,10 @@ static void launch_ends(Launch *launch)
             next = block->next;
             close_block(block);
         }
+        if (state->shortages == race_shortages)
+            compare_launches(state);
         shadow_close(&state->shadow, report_suspects, state);
+        shadow_close(&state->prologue, report_suspects, state);
         signals_close(&state->signals);
     }
     if (!state || state->shortages != race_shortages) {
@@ -166,32 +173,64 @@ static void fence(RunningWarp *warp, const Node *node)
     order_release(order, number_of(warp), warp->active, site->is_block_scoped ? RELEASED : FLUSHED);
 }
 
-/* A flag and its message must change together, so the locks are held over the access itself. */
-static void access_begins(RunningWarp *warp, const Access *access)
+static void lock_stripes(const RunningWarp *warp, const Access *access)
 {
     const ThreadBlock *block = warp->block;
     BlockState *state = block->observation;
     Op op = access->node->step.insn.op;
-    if (!state || op == OP_LDS || op == OP_STS || op == OP_LDL || op == OP_STL)
+    if (op == OP_LDS || op == OP_STS || is_group_product(&access->node->step.insn))
         return;
     EACH_ACTIVE (lane, access->lanes) {
         const uint8_t *pointer = access->pointers[lane];
-        if (!is_in_shared(block, pointer) && !is_in_local(block, pointer))
+        if (is_in_global(block, pointer))
             state->locked_stripes |= 1ULL << stripe_of((uintptr_t)pointer);
     }
     state->lockings++;
     state->waits += shadow_lock(&state->launch->shadow, state->locked_stripes);
 }
 
-static void access_ends(RunningWarp *warp, const Access *access)
+static void check_and_unlock(const RunningWarp *warp, const Access *access)
 {
     BlockState *state = warp->block->observation;
-    Op op = access->node->step.insn.op;
-    if (!state || op == OP_LDL || op == OP_STL)
-        return;
     check_access(state, warp, access);
     shadow_unlock(&state->launch->shadow, state->locked_stripes);
     state->locked_stripes = 0;
+}
+
+/* Asynchronous accesses and those to mbarriers have hooks of their own. */
+static bool is_checked_when_made(const RunningWarp *warp, const Access *access)
+{
+    Op op = access->node->step.insn.op;
+    return warp->block->observation && !access->deferred && op != OP_LDL && op != OP_STL &&
+           op != OP_SYNCS && op != OP_ARRIVES;
+}
+
+/* A flag and its message must change together, so the locks are held over the access itself. */
+static void access_begins(RunningWarp *warp, const Access *access)
+{
+    if (is_checked_when_made(warp, access))
+        lock_stripes(warp, access);
+}
+
+static void access_ends(RunningWarp *warp, const Access *access)
+{
+    if (is_checked_when_made(warp, access))
+        check_and_unlock(warp, access);
+}
+
+static void access_announced(RunningWarp *warp, const Access *access)
+{
+    if (!warp->block->observation)
+        return;
+    lock_stripes(warp, access);
+    check_and_unlock(warp, access);
+}
+
+static void dependents_allowed(RunningWarp *warp)
+{
+    GridState *state = warp->block->launch->observation;
+    if (state)
+        state->allows_dependents = true;
 }
 
 const Observer race_detector = {
@@ -208,6 +247,21 @@ const Observer race_detector = {
     .access_begins = access_begins,
     .access_ends = access_ends,
     .fence = fence,
+    .deferred_starts = deferred_starts,
+    .access_announced = access_announced,
+    .deferred_ends = deferred_ends,
+    .copies_awaited = copies_awaited,
+    .products_awaited = products_awaited,
+    .proxy_fence = proxy_fence,
+    .mbarrier_made = mbarrier_made,
+    .mbarrier_reached = mbarrier_reached,
+    .mbarrier_passed = mbarrier_passed,
+    .mbarrier_phase_ends = mbarrier_phase_ends,
+    .cluster_barrier_reached = cluster_barrier_reached,
+    .cluster_barrier_opens = cluster_barrier_opens,
+    .cluster_barrier_passed = cluster_barrier_passed,
+    .primary_awaited = primary_awaited,
+    .dependents_allowed = dependents_allowed,
 };
 
 const Observer *fence_observer(const Settings *settings)

@@ -103,7 +103,7 @@ void knowledge_merge(Knowledge **into, Knowledge *other)
         return;
     View *views[VIEWS] = {[FLUSHED] = join_flushed(old, other)};
     for (ViewRole role = FLUSHED + 1; role < VIEWS; role++) {
-        bool is_kept = role == RELEASED || (old && old->block == other->block);
+        bool is_kept = role == RELEASED || role == SETTLED || (old && old->block == other->block);
         views[role] = view_join(is_kept ? known(old, role) : NULL, other->views[role]);
     }
     *into = make(other->block, views, old, other);
@@ -118,6 +118,7 @@ Knowledge *knowledge_after_reading(Knowledge *own, uint32_t block, Knowledge *me
                                message->block == block ? message->views[ACQUIRED] : NULL),
         [ORDERED] = view_hold(known(own, ORDERED)),
         [RELEASED] = view_hold(known(own, RELEASED)),
+        [SETTLED] = view_join(known(own, SETTLED), message->views[SETTLED]),
     };
     view_absorb(&views[ORDERED], view_of_block(message->views[RELEASED], block));
     return make(block, views, own, message);

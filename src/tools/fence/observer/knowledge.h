@@ -8,8 +8,9 @@
 typedef enum {
     FLUSHED,  /* released to the device, by any block */
     ACQUIRED, /* those of them that the block's cache cannot hide any more */
-    ORDERED,  /* the block's own, learnt from a flag or a barrier of some warps */
+    ORDERED,  /* the cluster's, learnt from a flag, an mbarrier or a barrier of some warps */
     RELEASED, /* released to their own block only */
+    SETTLED, /* asynchronous accesses that have ended, and others that a proxy fence has followed */
     VIEWS
 } ViewRole;
 

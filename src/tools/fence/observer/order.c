@@ -225,3 +225,49 @@ void order_read_messages(BlockOrder *order, unsigned number, Knowledge *const *m
     teach(warp, warp->path, knowledge);
     knowledge_drop(knowledge);
 }
+
+void order_hand_over(BlockOrder *order, unsigned warp, uint32_t lanes, Arrivals *arrivals)
+{
+    Knowledge *knowledge = NULL;
+    pool(&knowledge, &order->warps[warp], lanes);
+    view_absorb(&arrivals->accesses, plain_past(order, warp, lanes));
+    view_absorb(&arrivals->accesses, view_hold(known(knowledge, ORDERED)));
+    knowledge_merge(&arrivals->message, knowledge);
+    knowledge_drop(knowledge);
+    order_tick(order);
+}
+
+/* Takes the reference to `added`. */
+static void teach_more(BlockOrder *order, unsigned warp, uint32_t lanes, Knowledge *message,
+                       ViewRole role, View *added)
+{
+    Knowledge *knowledge = NULL;
+    pool(&knowledge, &order->warps[warp], lanes);
+    if (message) {
+        Knowledge *before = knowledge;
+        knowledge = knowledge_after_reading(before, order->number, message);
+        knowledge_drop(before);
+    }
+    knowledge = knowledge_with(knowledge, order->number, role, added);
+    teach(&order->warps[warp], lanes, knowledge);
+    knowledge_drop(knowledge);
+}
+
+void order_take_over(BlockOrder *order, unsigned warp, uint32_t lanes, const Arrivals *arrivals)
+{
+    teach_more(order, warp, lanes, arrivals->message, ORDERED, view_hold(arrivals->accesses));
+}
+
+void order_settle(BlockOrder *order, unsigned warp, uint32_t lanes, View *ended)
+{
+    teach_more(order, warp, lanes, NULL, SETTLED, ended);
+}
+
+void order_fence_proxies(BlockOrder *order, unsigned warp, uint32_t lanes)
+{
+    Arrivals past = {0};
+    order_hand_over(order, warp, lanes, &past);
+    view_absorb(&past.accesses, view_hold(known(past.message, FLUSHED)));
+    order_settle(order, warp, lanes, past.accesses);
+    knowledge_drop(past.message);
+}

@@ -99,3 +99,27 @@ void order_acquire(BlockOrder *order, unsigned warp, uint32_t lanes);
 /* The lanes of the warp's path learn the messages, of which there is one at least. */
 void order_read_messages(BlockOrder *order, unsigned warp, Knowledge *const *messages,
                          unsigned count);
+
+/* What arrivals at an mbarrier or a cluster's barrier hand to the threads that pass it. */
+typedef struct {
+    Knowledge *message;
+    View *accesses;
+} Arrivals;
+
+void order_hand_over(BlockOrder *order, unsigned warp, uint32_t lanes, Arrivals *arrivals);
+void order_take_over(BlockOrder *order, unsigned warp, uint32_t lanes, const Arrivals *arrivals);
+
+/* The lanes learn that these have ended. Takes the reference. */
+void order_settle(BlockOrder *order, unsigned warp, uint32_t lanes, View *ended);
+void order_fence_proxies(BlockOrder *order, unsigned warp, uint32_t lanes);
+
+static inline bool is_settled(const BlockOrder *order, Stamp earlier, unsigned thread)
+{
+    return view_has_stamp(known(knowledge_of(order, thread), SETTLED), earlier);
+}
+
+/* Whether an mbarrier or the cluster's barrier leads from another block's access to the thread. */
+static inline bool has_arrived_after(const BlockOrder *order, Stamp earlier, unsigned thread)
+{
+    return view_has_stamp(known(knowledge_of(order, thread), ORDERED), earlier);
+}

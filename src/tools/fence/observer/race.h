@@ -1,7 +1,7 @@
 /* Two accesses that nothing orders, and what would have. */
 #pragma once
 
-#include "record/severity.h"
+#include "cpu/executor.h"
 #include "tools/fence/observer/stamp.h"
 
 /* From the vaguest to the most exact. */
@@ -13,6 +13,11 @@ typedef enum {
     LACKS_WIDER_RELEASE,
     LACKS_WIDER_ACQUIRE,
     LACKS_WIDER_ACCESS, /* both are atomic, but one only for its own block */
+    LACKS_WIDER_ARRIVAL,
+    LACKS_WAIT, /* for the earlier access, which is asynchronous */
+    LACKS_PROXY_FENCE,
+    LACKS_GRID_WAIT,
+    LACKS_STREAM_ORDER,
 } Lack;
 
 typedef struct {
@@ -28,4 +33,5 @@ typedef struct {
     bool is_shared;
     Severity severity;
     Cause cause;
+    const Grid *earlier_grid; /* null unless that access is of another launch */
 } Race;

@@ -1,5 +1,6 @@
 #include "tools/fence/observer/sites.h"
 
+#include "cpu/async/async.h"
 #include "cubin/attributes.h"
 #include "tools/fence/observer/shortage.h"
 #include "tools/fence/observer/stamp.h"
@@ -80,21 +81,47 @@ static void examine(const Module *module, Site *site)
         examine_load(module, site);
 }
 
-/* An instruction that copies gets two: a load, then a store. */
+static Maker maker_of(const Insn *insn)
+{
+    if (insn->op == OP_SYNCS || insn->op == OP_ARRIVES)
+        return BY_THREAD_ON_MBARRIER;
+    if (insn->op == OP_STAS || insn->op == OP_REDAS)
+        return BY_MESSAGE;
+    return is_group_product(insn) ? BY_PRODUCT : starts_deferred(insn) ? BY_COPY : BY_THREAD;
+}
+
+static Site *add_site(const Node *node, AccessKind kind)
+{
+    sites[site_count] = (Site){node,
+                               site_count,
+                               kind,
+                               kind == ACCESS_UPDATE ? MARK_ATOMIC : MARK_PLAIN,
+                               kind == ACCESS_LOAD ? USE_DATA : USE_NONE,
+                               .maker = maker_of(&node->step.insn),
+                               node->section,
+                               node->offset};
+    return &sites[site_count++];
+}
+
+/* An instruction that copies gets two: a load, then a store or an update. */
 static uint32_t add_sites(const Module *module, Node *node, AccessKind kind)
 {
     if (!sites && !(sites = race_alloc(1U << SITE_BITS, sizeof *sites)))
         return 0;
-    bool copies = node->step.insn.op == OP_LDGSTS;
+    Op op = node->step.insn.op;
+    Maker maker = maker_of(&node->step.insn);
+    bool copies = op == OP_LDGSTS || maker == BY_COPY || maker == BY_MESSAGE;
+    bool reduces = op == OP_UBLKRED || op == OP_UTMAREDG || op == OP_REDAS;
     uint32_t first = site_count;
     if (first + copies >= 1U << SITE_BITS) {
         race_shortages++;
         return 0;
     }
-    sites[site_count++] = (Site){node, first, copies ? ACCESS_LOAD : kind};
-    examine(module, &sites[first]);
+    Site *site = add_site(node, copies ? ACCESS_LOAD : kind);
+    if (maker == BY_THREAD)
+        examine(module, site);
     if (copies)
-        sites[site_count++] = (Site){node, first + 1, ACCESS_STORE};
+        add_site(node, reduces ? ACCESS_UPDATE : ACCESS_STORE);
     node->observation = first;
     return first;
 }

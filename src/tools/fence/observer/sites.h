@@ -17,8 +17,16 @@ typedef enum {
     USE_POLLED, /* a loop waits for it to change, or it comes from a swap or from adding 0 */
 } Use;
 
+typedef enum {
+    BY_THREAD,
+    BY_THREAD_ON_MBARRIER,
+    BY_MESSAGE, /* st.async and red.async; from here on they are asynchronous */
+    BY_COPY,    /* from here on they are in the async proxy */
+    BY_PRODUCT,
+} Maker;
+
 typedef struct {
-    const Node *node;
+    const Node *node; /* only while its launch runs */
     uint32_t id;
     AccessKind kind;
     Marking marking;
@@ -26,6 +34,8 @@ typedef struct {
     bool is_block_scoped;
     bool may_be_atomic; /* a volatile access that cuda::atomic would also compile to */
     uint32_t ignored;   /* the bytes that a widened load fetches for nothing */
+    Maker maker;
+    uint32_t section, offset;
 } Site;
 
 /* Each is worked out once in a process. Null after a shortage. Safe from any thread. */
@@ -37,8 +47,14 @@ static inline bool is_marked(const Site *site)
     return site->marking != MARK_PLAIN;
 }
 
+static inline bool is_deferred(const Site *site)
+{
+    return site->maker >= BY_MESSAGE;
+}
+
 /* Whether it follows what other blocks have released, without an acquire. */
 static inline bool bypasses_cache(const Site *site)
 {
-    return is_marked(site) && (!site->is_block_scoped || site->kind != ACCESS_LOAD);
+    return is_deferred(site) ||
+           (is_marked(site) && (!site->is_block_scoped || site->kind != ACCESS_LOAD));
 }

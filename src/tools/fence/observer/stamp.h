@@ -7,6 +7,15 @@ enum {
     SITE_BITS = 21
 };
 
+/* Asynchronous operations end in order only within a channel. Each channel of a block counts as a
+   further block, whose number is the channel's times the size of the grid, plus the block's. */
+typedef enum {
+    CHANNEL_OF_THREADS,
+    CHANNEL_OF_STORES,
+    CHANNEL_OF_PRODUCTS,
+    CHANNEL_OF_MBARRIER /* and one more for each further mbarrier */
+} Channel;
+
 typedef struct {
     uint32_t block;
     uint32_t time; /* by its block's clock; 0 for no access */

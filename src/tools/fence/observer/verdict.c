@@ -34,10 +34,12 @@ static Charge charge_marked(const Site *first, const Site *second, bool is_acros
 static Charge charge(const Touch *touch, Stamp earlier)
 {
     const Site *first = site_by_id(earlier.site), *second = touch->site;
+    if (is_deferred(first) || is_deferred(second))
+        return (Charge){true, NO_EXCUSE};
     if (is_marked(first) && is_marked(second))
         return charge_marked(first, second, earlier.block != touch->stamp.block);
     if (first->kind == ACCESS_LOAD && !is_marked(first) && second->kind == ACCESS_STORE &&
-        earlier.block != touch->stamp.block &&
+        earlier.block != touch->stamp.block && !touch->is_shared &&
         handovers_follow_load(touch->handovers, earlier, touch->stamp.thread))
         return (Charge){false};
     if (is_plain_data_load(first) || is_plain_data_load(second))
@@ -61,11 +63,25 @@ static Suspect *suspect_like(const Touch *touch, Stamp earlier, bool is_repeat)
     return suspect;
 }
 
+static Cause cause_of(const Touch *touch, Stamp earlier, bool wants_wait)
+{
+    const BlockOrder *order = touch->handovers->order;
+    if (touch->lacks_only_proxy_fence)
+        return (Cause){LACKS_PROXY_FENCE};
+    if (is_deferred(site_by_id(earlier.site)))
+        return (Cause){LACKS_WAIT};
+    if (has_arrived_after(order, earlier, touch->stamp.thread) &&
+        !precedes(order, earlier, touch->stamp.thread, true))
+        return (Cause){LACKS_WIDER_ARRIVAL};
+    if (is_deferred(touch->site))
+        return (Cause){LACKS_ORDER};
+    return handovers_explain(touch->handovers, earlier, touch->stamp, touch->address, wants_wait);
+}
+
 /* False if it is no race after all. */
 static bool explain(const Touch *touch, Charge charged, Race *race)
 {
-    race->cause = handovers_explain(touch->handovers, race->earlier, race->later, touch->address,
-                                    charged.needs_handover);
+    race->cause = cause_of(touch, race->earlier, charged.needs_handover);
     Lack lack = race->cause.lack;
     if (charged.is_too_narrow && lack != LACKS_ACQUIRE && lack != LACKS_WIDER_ACQUIRE)
         race->cause = (Cause){LACKS_WIDER_ACCESS};

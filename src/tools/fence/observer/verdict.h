@@ -13,6 +13,7 @@ typedef struct {
     bool is_shared;
     const Site *site;
     Stamp stamp;
+    bool lacks_only_proxy_fence;
 } Touch;
 
 /* `earlier` does not precede the touch, and one of them writes. If that is a race, it joins the

@@ -1,5 +1,6 @@
 #include "tools/fence/observer/explain/describe.h"
 
+#include "tools/fence/observer/explain/course.h"
 #include "tools/fence/observer/shortage.h"
 #include "tools/fence/observer/sites.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     struct Pair {
         const KernelEntry *kernel;
         uint32_t sites[2];
+        uint64_t is_across_launches; /* so wide that there is no padding to compare */
     } pair;
     Severity severity;
     Lack lack;
@@ -33,36 +35,55 @@ static void split(uint32_t number, const uint32_t shape[3], uint32_t coordinates
 }
 
 /* The text names the thread, and goes on with `deed`. */
-static void add_place(Writer *w, Stamp stamp, const char *role, const char *lead, const char *deed)
+static void add_place_of(Writer *w, const Grid *grid, Stamp stamp, const char *role,
+                         const char *lead, const char *deed)
 {
     if (!stamp.time)
         return;
     uint32_t block[3], thread[3];
-    split(stamp.block, w->launch->grid->grid, block);
-    split(stamp.thread, w->launch->grid->block, thread);
+    split(stamp.block, grid->grid, block);
+    split(stamp.thread, grid->block, thread);
     if (!w->draft.places.count) {
         memcpy(w->draft.block, block, sizeof block);
         memcpy(w->draft.thread, thread, sizeof thread);
     }
+    const Site *site = site_by_id(stamp.site);
+    Node node = {.section = site->section, .offset = site->offset};
     *VEC_ADD(w->job, &w->draft.places) =
-        (DraftPlace){observed_code(w->launch, site_by_id(stamp.site)->node), role,
+        (DraftPlace){code_reference(grid->mark.log, grid->function, &node), role,
                      job_format(w->job, "%sblock (%u,%u,%u), thread (%u,%u,%u) %s", lead, block[0],
                                 block[1], block[2], thread[0], thread[1], thread[2], deed)};
 }
 
+static void add_place(Writer *w, Stamp stamp, const char *role, const char *lead, const char *deed)
+{
+    add_place_of(w, w->launch->grid, stamp, role, lead, deed);
+}
+
 static const char *deed_of(Stamp stamp)
 {
-    static const char *const deeds[] = {"loads", "stores", "updates atomically"};
-    return deeds[site_by_id(stamp.site)->kind];
+    static const char *const deeds[][3] = {
+        [BY_THREAD] = {"loads", "stores", "updates atomically"},
+        [BY_THREAD_ON_MBARRIER] = {"uses the mbarrier", "initialises an mbarrier"},
+        [BY_MESSAGE] = {NULL, "stores asynchronously", "updates asynchronously"},
+        [BY_COPY] = {"starts a copy that loads", "starts a copy that stores",
+                     "starts a copy that updates"},
+        [BY_PRODUCT] = {"starts a wgmma that loads"},
+    };
+    const Site *site = site_by_id(stamp.site);
+    return deeds[site->maker][site->kind];
 }
 
 static void add_accesses(Writer *w)
 {
     const Race *race = w->race;
-    add_place(w, race->earlier, "earlier", "earlier, ",
-              job_format(w->job, "%s at 0x%" PRIx64 " in %s memory", deed_of(race->earlier),
-                         race->address, race->is_shared ? "shared" : "global"));
-    add_place(w, race->later, "later", "later, ",
+    const Grid *other = race->earlier_grid;
+    add_place_of(w, other ? other : w->launch->grid, race->earlier, "earlier",
+                 other ? job_format(w->job, "in launch %" PRIu64 ", ", other->mark.number)
+                       : "earlier, ",
+                 job_format(w->job, "%s at 0x%" PRIx64 " in %s memory", deed_of(race->earlier),
+                            race->address, race->is_shared ? "shared" : "global"));
+    add_place(w, race->later, "later", race->earlier_grid ? "in this launch, " : "later, ",
               job_format(w->job, "%s there", deed_of(race->later)));
 }
 
@@ -128,14 +149,67 @@ static const char *tell_of_scope(Writer *w)
 static const char *tell_of_order(Writer *w)
 {
     const Race *race = w->race;
-    add_place(w, race->later, "access", "", "meets an access that nothing orders before its own");
+    /* A warp that is ahead may make the access first that the code has second. */
+    bool has_overtaken = race->earlier.block == race->later.block &&
+                         only_leads_to(w->job, site_by_id(race->later.site)->node,
+                                       site_by_id(race->earlier.site)->node);
+    add_place(w, has_overtaken ? race->earlier : race->later, "access", "",
+              "meets an access that nothing orders before its own");
     add_accesses(w);
     if (race->severity == SEVERITY_WARNING)
         return "the plain load may give an old value; make it volatile or atomic if that is meant";
-    if (race->earlier.block != race->later.block)
+    Maker maker = site_by_id(race->later.site)->maker;
+    bool is_across_blocks = race->earlier.block != race->later.block % w->launch->blocks;
+    const char *barrier = is_across_blocks ? "cluster.sync()" : "__syncthreads()";
+    if (maker == BY_THREAD_ON_MBARRIER)
+        return job_format(w->job, "put %s between mbarrier.init and the first use", barrier);
+    if (is_across_blocks ? race->is_shared : maker != BY_THREAD)
+        return job_format(w->job, "put %s%s or an mbarrier between the two",
+                          maker >= BY_COPY ? "fence.proxy.async, and then " : "", barrier);
+    if (is_across_blocks)
         return "order the two with a flag or a lock and its fences, or make both atomic";
     return job_format(w->job, "put %s between the two, or make both atomic",
                       barrier_for(race->earlier, race->later));
+}
+
+static const char *tell_of_arrival(Writer *w)
+{
+    add_place(w, w->race->later, "access", "", "meets a store that its block has not released");
+    add_accesses(w);
+    return "give the arrival that follows the earlier access .release.cluster";
+}
+
+static const char *tell_of_wait(Writer *w)
+{
+    add_place(w, w->race->later, "access", "", "has not waited for an asynchronous operation");
+    add_accesses(w);
+    switch (w->race->earlier.block / w->launch->blocks) {
+    case CHANNEL_OF_STORES:
+        return "let the thread that started the copy run cp.async.bulk.wait_group first";
+    case CHANNEL_OF_PRODUCTS:
+        return "let the warp group run wgmma.wait_group first";
+    default:
+        return "wait for the copy's mbarrier first, and check its parity and its count of bytes";
+    }
+}
+
+static const char *tell_of_proxy(Writer *w)
+{
+    add_place(w, w->race->later, "access", "",
+              "uses the async proxy, and no fence lies between that and an ordinary access");
+    add_accesses(w);
+    return "put fence.proxy.async after the earlier access, before the barrier that follows it";
+}
+
+static const char *tell_of_launches(Writer *w)
+{
+    bool is_dependent = w->race->cause.lack == LACKS_GRID_WAIT;
+    add_place(w, w->race->later, "access", "",
+              is_dependent ? "has not waited for the launch before"
+                           : "meets an access of a launch in another stream");
+    add_accesses(w);
+    return is_dependent ? "put griddepcontrol.wait before this access"
+                        : "launch both in one stream, or let the later wait for an event";
 }
 
 static void publish(Job *job, void *argument)
@@ -151,6 +225,11 @@ static void publish(Job *job, void *argument)
         [LACKS_WIDER_RELEASE] = {"scope", "scope too narrow", tell_of_release},
         [LACKS_WIDER_ACQUIRE] = {"scope", "scope too narrow", tell_of_acquire},
         [LACKS_WIDER_ACCESS] = {"scope", "scope too narrow", tell_of_scope},
+        [LACKS_WIDER_ARRIVAL] = {"scope", "scope too narrow", tell_of_arrival},
+        [LACKS_WAIT] = {"wait", "missing wait", tell_of_wait},
+        [LACKS_PROXY_FENCE] = {"proxy-fence", "missing proxy fence", tell_of_proxy},
+        [LACKS_GRID_WAIT] = {"wait", "missing wait", tell_of_launches},
+        [LACKS_STREAM_ORDER] = {"stream-order", "unordered launches", tell_of_launches},
     };
     Writer *w = argument;
     const Race *race = w->race;
@@ -215,8 +294,8 @@ void race_report(Launch *launch, const Race *race, uint64_t count)
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     uint32_t a = race->earlier.site, b = race->later.site;
     pthread_mutex_lock(&lock);
-    Reported *reported =
-        find_or_add((struct Pair){launch->grid->mark.kernel, {MIN(a, b), MAX(a, b)}});
+    Reported *reported = find_or_add((struct Pair){
+        launch->grid->mark.kernel, {MIN(a, b), MAX(a, b)}, race->earlier_grid != NULL});
     bool is_new = reported && !reported->entry;
     if (is_new ||
         (reported && (race->severity != reported->severity ? race->severity < reported->severity
