@@ -159,6 +159,7 @@ def cases(suffix, *folders):
 CUDA_CASES = cases(".cu", "clean", "cuda", "exact", "reported")
 LOSS_CASES = cases(".cu", "losses")
 LINKED_CASES = cases(".cu", "linked")
+ORDERING_CASES = cases(".cu", "ordering")
 PYTHON_CASES = cases(".py", "python", "reported")
 TRAINING_CASES = cases(".py", "training")
 ENDING_CASES = [name for name, case in CUDA_CASES.items() if not case.hangs]

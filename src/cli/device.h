@@ -18,9 +18,10 @@ typedef struct {
     const char *driver; /* the path of its driver library; null for a GPU that has none */
     bool is_cpu;
     bool strict;
-    unsigned sm;        /* what the CPU device is to be; 0 to run any cubin */
-    const char *seed;   /* null for none */
-    int driver_version; /* of a GPU, such as 12050 for CUDA 12.5; 0 if unknown */
+    unsigned sm;              /* what the CPU device is to be; 0 to run any cubin */
+    unsigned multiprocessors; /* how many it is to have; 0 for its usual number */
+    const char *seed;         /* null for none */
+    int driver_version;       /* of a GPU, such as 12050 for CUDA 12.5; 0 if unknown */
 } Device;
 
 /* The number in a name such as sm_90a. */

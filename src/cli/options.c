@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include "cpu/executor.h"
+
 #include "cli/cli.h"
 
 #include <getopt.h>
@@ -45,6 +47,8 @@ const Option common_options[] = {
      .marks = NEEDS_CPU_DEVICE},
     {"--arch", "sm_NN", "CPU device: be this architecture (default: run any cubin)",
      parse_architecture, AT(sm), .marks = NEEDS_CPU_DEVICE},
+    {"--multiprocessors", "N", "CPU device: have N multiprocessors (default 4)", parse_number,
+     AT(multiprocessors), 1, DEVICE_MAX_MULTIPROCESSORS, .marks = NEEDS_CPU_DEVICE},
     {"--strict", NULL, "CPU device: stop where code ignores a stall or a scoreboard", parse_flag,
      AT(strict), .marks = NEEDS_CPU_DEVICE},
     {"--json", "FILE", "also write the report as JSON; %p and %q{VAR} expand", parse_text,

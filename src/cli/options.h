@@ -9,7 +9,8 @@
 typedef struct {
     DeviceChoice device;
     bool strict;
-    unsigned sm; /* of --arch, or 0 */
+    unsigned sm;              /* of --arch, or 0 */
+    uint64_t multiprocessors; /* or 0 */
     const char *seed;
     const char *json, *html, *sarif, *log_file;
     uint64_t error_exitcode; /* 0 for none */

@@ -13,7 +13,9 @@
 #include <stdlib.h>
 
 enum {
-    MAX_RESIDENT = 32 * DEVICE_MULTIPROCESSORS,
+    MOST_BLOCKS_EACH = 32, /* multiprocessor */
+    MAX_WORKERS = 256,
+    MAX_RESIDENT = MOST_BLOCKS_EACH * DEVICE_MAX_MULTIPROCESSORS,
     TIME_SLICE = 1000,
     INTERLEAVED_BLOCKS = 3,
     INTERLEAVED_SLICE = 40,
@@ -23,6 +25,13 @@ enum {
 };
 
 const Lanes zero_lanes;
+
+unsigned device_multiprocessors(void)
+{
+    const char *named = getenv(MULTIPROCESSORS_VARIABLE);
+    unsigned long count = named ? strtoul(named, NULL, 10) : 0;
+    return count ? (unsigned)MIN(count, DEVICE_MAX_MULTIPROCESSORS) : DEVICE_USUAL_MULTIPROCESSORS;
+}
 
 uint32_t thread_coordinate(const RunningWarp *warp, unsigned lane, unsigned axis)
 {
@@ -308,7 +317,7 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
     store_le(bank + at->stack_top, 4, launch->stack_size);
     store_le(bank + at->dynamic_shared, 4, grid->dynamic_shared);
     store_le(bank + at->grid_id, 8, ++launches);
-    store_le(bank + at->multiprocessors, 4, DEVICE_MULTIPROCESSORS);
+    store_le(bank + at->multiprocessors, 4, launch->multiprocessors);
     store_le(bank + at->workspace, 4, workspace >> 32);
     store_le(bank + at->workspace + 4, 4, workspace);
     store_le(bank + at->user_constants, 8, (uint64_t)launch->banks[USER_BANK].data);
@@ -338,6 +347,7 @@ static Fault run_grid(const Grid *grid)
             MIN(MAX(grid->stack_limit, function->stack_size), LARGEST_STACK), 16),
         .blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2],
         .cluster = {MAX(grid->cluster[0], 1), MAX(grid->cluster[1], 1), MAX(grid->cluster[2], 1)},
+        .multiprocessors = device_multiprocessors(),
         .strict = strict && *strict == '1' && grid->scheduling.kind == SCHEDULER_INDEPENDENT,
         .scheduling = grid->scheduling,
         .scheduler = scheduler_of(grid->scheduling.kind),
@@ -346,7 +356,8 @@ static Fault run_grid(const Grid *grid)
                                              : NULL,
     };
     launch.cluster_size = launch.cluster[0] * launch.cluster[1] * launch.cluster[2];
-    uint32_t room = grid->resident_limit ? MIN(grid->resident_limit, MAX_RESIDENT) : MAX_RESIDENT;
+    uint32_t room = grid->resident_limit ? grid->resident_limit : UINT32_MAX;
+    room = MIN(room, MOST_BLOCKS_EACH * launch.multiprocessors);
     launch.vacancies = MAX(room / launch.cluster_size, 1);
     LaunchMemory memory = {0};
     if (!memory_add((Region){(uint64_t)&memory, sizeof memory})) {
@@ -363,9 +374,9 @@ static Fault run_grid(const Grid *grid)
     size_t cores = is_serial || getenv(SEED_VARIABLE) || sched_getaffinity(0, sizeof cpus, &cpus)
                        ? 1
                        : (size_t)CPU_COUNT(&cpus);
-    pthread_t threads[MAX_RESIDENT];
-    size_t started = 0,
-           workers = MIN(MIN(cores, launch.blocks / launch.cluster_size), launch.vacancies);
+    pthread_t threads[MAX_WORKERS];
+    size_t started = 0, workers = MIN(MIN(cores, launch.blocks / launch.cluster_size),
+                                      MIN(launch.vacancies, MAX_WORKERS));
     while (started + 1 < workers && !start_unseen_thread(&threads[started], help, &launch))
         started++;
     work(&launch, false);

@@ -8,7 +8,8 @@
 /* The GPU that the CPU device claims to be. */
 enum {
     DEVICE_USUAL_SM = 90,
-    DEVICE_MULTIPROCESSORS = 4,
+    DEVICE_USUAL_MULTIPROCESSORS = 4,
+    DEVICE_MAX_MULTIPROCESSORS = 256,
     DEVICE_MAX_THREADS = 1024,
     DEVICE_MAX_SHARED = 227 << 10,
     DEVICE_DEFAULT_STACK = 1024,
@@ -20,6 +21,9 @@ enum {
 #define STRICT_VARIABLE "WARPSAN_STRICT" /* "1": check stalls and scoreboards */
 #define SEED_VARIABLE "WARPSAN_SEED"     /* a number: run on one core, in an order that it picks */
 #define ARCH_VARIABLE "WARPSAN_ARCH" /* a number such as 80: be that architecture, and no other */
+#define MULTIPROCESSORS_VARIABLE "WARPSAN_MULTIPROCESSORS" /* a number: have so many */
+
+unsigned device_multiprocessors(void);
 
 enum {
     OVERLAP_WINDOW = 64

@@ -45,7 +45,7 @@ def test_with_a_driver(warpsan, with_driver, asked, taken):
     assert NOTICE not in run.text
 
 
-@pytest.mark.parametrize("option", ["--strict", "--seed=0", "--arch=sm_80"])
+@pytest.mark.parametrize("option", ["--strict", "--seed=0", "--arch=sm_80", "--multiprocessors=8"])
 def test_the_gpu_refuses_the_cpus_options(warpsan, with_driver, option):
     run = warpsan("fp", option, "echo", "ran", env=with_driver)
     assert (run.status, run.out) == (2, "")

@@ -79,6 +79,17 @@ foreach(case ${CUDA_CASES})
     cpu_program(${name}-fixed "${case}" ${shared} -DFIXED)
   endif()
 endforeach()
+if(sm EQUAL 90)
+  set(hopper -gencode arch=compute_90a,code=sm_90a -cudart shared)
+  # The GPU's tests run it too.
+  cpu_program(hopper "${gpu}/hopper.cu" ${hopper} "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
+  file(GLOB ordering CONFIGURE_DEPENDS ../cases/ordering/*.cu)
+  foreach(case ${ordering})
+    get_filename_component(name "${case}" NAME_WE)
+    cpu_program(${name} "${case}" ${hopper})
+    cpu_program(${name}-fixed "${case}" ${hopper} -DFIXED)
+  endforeach()
+endif()
 add_custom_target(cpu-programs ALL DEPENDS ${outputs})
 
 # A job of many ranks or many launches.

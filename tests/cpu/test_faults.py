@@ -50,7 +50,7 @@ def test_an_unsupported_instruction_leaves_its_kernel_unchecked(stopped, tool):
 
 
 @pytest.mark.parametrize("tool", ["fp", "hang"])
-@pytest.mark.parametrize("scenario", ["runtime_call", "in_clusters"])
+@pytest.mark.parametrize("scenario", ["runtime_call", "launch_attribute"])
 def test_a_refused_call_makes_the_report_incomplete(stopped, tool, scenario):
     run = stopped(scenario, tool)
     assert (errors(run), run.report["incomplete_reasons"]) == ([], ["unsupported-calls"])

@@ -78,6 +78,7 @@ static Device device_for(Job *job, const Options *options)
     device.strict = options->strict;
     device.seed = options->seed;
     device.sm = options->sm;
+    device.multiprocessors = (unsigned)options->multiprocessors;
     return device;
 }
 

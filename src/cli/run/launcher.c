@@ -58,6 +58,8 @@ static void enter_cpu_device(Job *job, const Device *device)
     set_or_clear(STRICT_VARIABLE, device->strict ? "1" : NULL);
     set_or_clear(SEED_VARIABLE, device->seed);
     set_or_clear(ARCH_VARIABLE, device->sm ? job_format(job, "%u", device->sm) : NULL);
+    set_or_clear(MULTIPROCESSORS_VARIABLE,
+                 device->multiprocessors ? job_format(job, "%u", device->multiprocessors) : NULL);
 }
 
 typedef struct {

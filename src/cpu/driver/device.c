@@ -12,7 +12,6 @@ static atomic_bool initialized;
 #define IS(name, value) [CU_DEVICE_ATTRIBUTE_##name] = (value)
 /* Those left out are features that the device lacks. */
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
-    IS(MULTIPROCESSOR_COUNT, DEVICE_MULTIPROCESSORS),
     IS(WARP_SIZE, 32),
     IS(MAX_THREADS_PER_BLOCK, DEVICE_MAX_THREADS),
     IS(MAX_BLOCK_DIM_X, DEVICE_MAX_THREADS),
@@ -143,6 +142,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         return ANSWER(value, (int)device_target().sm / 10);
     if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
         return ANSWER(value, (int)device_target().sm % 10);
+    if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        return ANSWER(value, (int)device_multiprocessors());
     if (attribute == CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH ||
         attribute == CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED)
         return ANSWER(value, device_target().sm == HOPPER_SM);

@@ -171,7 +171,7 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid_size, int *block_si
             best_threads = threads;
         }
     }
-    *grid_size = best_blocks * DEVICE_MULTIPROCESSORS;
+    *grid_size = best_blocks * (int)device_multiprocessors();
     *block_size = best_threads;
     return CUDA_SUCCESS;
 }

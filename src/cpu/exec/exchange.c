@@ -147,7 +147,7 @@ static uint64_t special_value(const RunningWarp *warp, const Step *step, unsigne
     case SR_GEMASK:
         return ~(own - 1);
     case SR_VIRTUALSMID:
-        return warp->block->index[0] % DEVICE_MULTIPROCESSORS;
+        return warp->block->index[0] % warp->block->launch->multiprocessors;
     case SR_CLOCKLO:
         return warp->clock * CYCLES_A_STEP;
     case SR_GLOBALTIMERLO:

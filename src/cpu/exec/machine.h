@@ -74,6 +74,7 @@ typedef struct {
     uint32_t threads, shared_size, stack_size;
     uint64_t blocks;
     uint32_t cluster[3], cluster_size; /* 1 without clusters */
+    uint32_t multiprocessors;
     bool strict;
     bool is_sandbox; /* a copy that runs aside: it prints nothing, and its faults are not told */
     Scheduling scheduling;

@@ -97,12 +97,11 @@ void runtime_call()
     });
 }
 
-void in_clusters()
+void launch_attribute()
 {
     after_healthy([](float *x) {
-        cudaLaunchAttribute pairs = {cudaLaunchAttributeClusterDimension};
-        pairs.val.clusterDim = {2, 1, 1};
-        cudaLaunchConfig_t config = {2, 1, 0, nullptr, &pairs, 1};
+        cudaLaunchAttribute event = {cudaLaunchAttributeProgrammaticEvent};
+        cudaLaunchConfig_t config = {2, 1, 0, nullptr, &event, 1};
         cudaLaunchKernelEx(&config, healthy, x);
     });
 }
@@ -112,5 +111,5 @@ int main(int argc, char **argv)
     return run_scenario(argc, argv,
                         {SCENARIO(address), SCENARIO(alignment), SCENARIO(assertion),
                          SCENARIO(trap), SCENARIO(in_graph), SCENARIO(instruction),
-                         SCENARIO(runtime_call), SCENARIO(in_clusters)});
+                         SCENARIO(runtime_call), SCENARIO(launch_attribute)});
 }

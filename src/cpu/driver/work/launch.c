@@ -45,7 +45,7 @@ static CUresult find_cluster(const KernelCall *call, uint32_t cluster[3])
 static unsigned resident_blocks(const KernelCall *call)
 {
     unsigned threads = call->block[0] * call->block[1] * call->block[2];
-    return DEVICE_MULTIPROCESSORS *
+    return device_multiprocessors() *
            function_occupancy(call->function, threads, call->dynamic_shared);
 }
 

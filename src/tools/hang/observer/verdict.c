@@ -110,8 +110,8 @@ static Detail verdict_on(Job *job, Scene stuck, const char *held)
                         job_format(job,
                                    "it hangs only because %" PRIu64
                                    " blocks are never run: they would "
-                                   "release the %zu that fill the device",
-                                   unstarted, stuck.count)};
+                                   "release the %zu that fill the device's %u multiprocessors",
+                                   unstarted, stuck.count, launch->multiprocessors)};
     if (ending == ENDING_IMPOSSIBLE)
         return (Detail){"verdict", "program",
                         "from here it hangs under every scheduler, so the program is at fault"};

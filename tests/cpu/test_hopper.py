@@ -1,0 +1,121 @@
+"""Hopper's asynchronous operations, clusters and overlapping launches on the CPU device."""
+
+import re
+from pathlib import Path
+
+import pytest
+from architectures import IN_FULL
+from case_checks import ANSWER, ORDERING_CASES
+
+pytestmark = pytest.mark.skipif(IN_FULL != "90", reason="only sm_90 has these instructions")
+
+SOURCE = Path(__file__).parent.parent / "gpu/programs/hopper.cu"
+CHECKS = 23
+# Each mistake's scenario, what is missing, and a part of the advice.
+RACES = {
+    "early_use": ("pipeline", "synchronisation", "mbarrier.init"),
+    "wrong_parity": ("pipeline", "wait", "parity"),
+    "unfenced_store": ("pipeline", "proxy-fence", "fence.proxy.async"),
+    "reused_source": ("pipeline", "wait", "cp.async.bulk.wait_group"),
+    "unfenced_factor": ("products", "proxy-fence", "fence.proxy.async"),
+    "reused_factor": ("products", "wait", "wgmma.wait_group"),
+    "relaxed_arrival": ("clusters", "scope", ".release.cluster"),
+    "early_read": ("clusters", "wait", "mbarrier"),
+    "no_event": ("launches", "stream-order", "event"),
+    "no_grid_wait": ("launches", "wait", "griddepcontrol.wait"),
+}
+HANGS = {
+    "lost_arrival": ("pipeline", "lacks 1 of 65 arrivals"),
+    "absent_block": ("clusters", "at the cluster's barrier for 64 threads"),
+    "greedy": ("registers", "for registers"),
+}
+
+
+def marked(mistake, role):
+    lines = enumerate(SOURCE.read_text().splitlines(), 1)
+    [number] = [n for n, text in lines if re.search(rf"//( \w+)* {mistake} {role}\b", text)]
+    return number
+
+
+def lines_of(finding):
+    return {place["line"] for place in [finding, *finding["related"]]}
+
+
+def assert_silent(run):
+    assert (run.status, run.findings) == (0, []), run.text
+    assert run.coverage["checked"] > 0 and run.report["incomplete_reasons"] == [], run.text
+
+
+@pytest.mark.parametrize("words", ["fp", "hang", "fence", "fence --seed=1", "fence --seed=2"])
+def test_right_programs_give_right_results_and_no_finding(on_cpu, words):
+    tool, *options = words.split()
+    run = on_cpu("hopper", "all", tool=tool, options=options)
+    assert_silent(run)
+    assert re.findall(r"wrong=(\d+)", run.out) == ["0"] * CHECKS
+
+
+@pytest.mark.parametrize("mistake", RACES)
+def test_race(on_cpu, mistake):
+    scenario, missing, advice = RACES[mistake]
+    run = on_cpu("hopper", scenario, mistake, tool="fence")
+    pair = {marked(mistake, "earlier"), marked(mistake, "later")}
+    # The compiler gives some wgmma instructions the line of their descriptor.
+    assert any(pair <= lines_of(finding) for finding in run.findings), run.text
+    for finding in run.findings:
+        assert (finding["severity"], finding["missing"]) == ("error", missing), run.text
+        assert lines_of(finding) & pair and advice in finding["advice"], run.text
+
+
+@pytest.mark.parametrize("mistake", ["wrong_parity", "reused_source", "reused_factor"])
+def test_a_missing_wait_changes_the_result(on_cpu, mistake):
+    run = on_cpu("hopper", RACES[mistake][0], mistake, tool="none")
+    assert re.search("wrong=[1-9]", run.out), run.out
+
+
+@pytest.mark.parametrize("mistake", HANGS)
+def test_hang(on_cpu, mistake):
+    scenario, words = HANGS[mistake]
+    run = on_cpu("hopper", scenario, mistake, tool="hang")
+    [finding] = run.findings
+    assert (finding["kind"], finding["evidence"]) == ("hang", "proved"), run.text
+    assert marked(mistake, "waits") in lines_of(finding) and words in run.text, run.text
+
+
+def test_the_memory_of_a_block_that_has_ended_is_a_fault(on_cpu):
+    run = on_cpu("hopper", "clusters", "ended_block", tool="hang")
+    assert [finding["kind"] for finding in run.findings] == ["fault"], run.text
+    assert "block 1 of the cluster, which has ended" in run.text
+
+
+def test_what_is_not_known_is_refused(on_cpu):
+    run = on_cpu("hopper", "tensors", "nan_fill", tool="hang")
+    assert (run.out, run.findings) == ("", []), run.text
+    assert "cannot run a tensor copy that fills with NaNs" in run.text
+    assert "unchecked-kernels" in run.report["incomplete_reasons"]
+
+
+def test_the_multiprocessors_decide_whether_a_grid_fits(on_cpu):
+    run = on_cpu("hopper", "fixed_grid", tool="hang")
+    assert [finding["kind"] for finding in run.findings] == ["hang"], run.text
+    assert "the 128 that fill the device's 4 multiprocessors" in run.text
+    assert_silent(on_cpu("hopper", "fixed_grid", tool="hang", options=["--multiprocessors=5"]))
+
+
+@pytest.mark.parametrize("name", ORDERING_CASES)
+def test_case(on_cpu, name):
+    case = ORDERING_CASES[name]
+    answer = ANSWER.fullmatch(case.stated("expect"))
+    others = {int(line) for line in re.findall(r"line (\d+)", case.stated("pairs") or "")}
+    # A program that hangs gives up after so many seconds.
+    run = on_cpu(name, "1", tool="hang" if case.hangs else "fence")
+    [finding] = run.findings
+    assert (finding["kind"], finding["severity"]) == (answer["kind"], "error"), run.text
+    assert finding["line"] == int(answer["line"]) and others <= lines_of(finding), run.text
+
+
+@pytest.mark.parametrize("tool", ["fence", "hang"])
+@pytest.mark.parametrize("name", ORDERING_CASES)
+def test_fixed_case(on_cpu, name, tool):
+    run = on_cpu(f"{name}-fixed", "100", tool=tool)
+    assert_silent(run)
+    assert run.out == ORDERING_CASES[name].stated("fixed") + "\n"
