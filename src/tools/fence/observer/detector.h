@@ -1,6 +1,4 @@
-/* A scoped happens-before race detector for the threads of one launch. docs/internals/races.md has
- * the model.
- */
+/* A scoped happens-before race detector. docs/internals/races.md has the model. */
 #pragma once
 
 #include "cpu/observer.h"
