@@ -50,7 +50,7 @@ static uint64_t exchange(const Use *use, const uint64_t *replacement)
     Access access = {
         use->node,    replacement ? ACCESS_UPDATE : ACCESS_LOAD, MBARRIER_SIZE, lanes, 0, pointers,
         use->deferred};
-    OBSERVE(use->home->launch, access_begins, use->warp, &access);
+    OBSERVE(use->warp->block->launch, access_begins, use->warp, &access);
     uint64_t old = load_le(pointers[use->lane], MBARRIER_SIZE);
     if (replacement)
         store_le(pointers[use->lane], MBARRIER_SIZE, *replacement);
@@ -66,7 +66,7 @@ static bool update(const Use *use, Mbarrier state)
         state = (Mbarrier){state.expected, state.expected, 0, !state.parity};
     exchange(use, &(uint64_t){bits_of(state)});
     if (ends)
-        OBSERVE(use->home->launch, mbarrier_phase_ends, use->home, use->at);
+        OBSERVE(use->warp->block->launch, mbarrier_phase_ends, use->home, use->at);
     return ends;
 }
 
@@ -153,7 +153,7 @@ static uint64_t apply(const Use *use, uint32_t operand, bool *is_told)
         refuse(use->warp, step, use->lane,
                "more arrivals than an mbarrier's phase expects, which have no defined effect");
     if (!*is_told && (arrivals || effect == ONE_BYTE_LESS)) {
-        OBSERVE(use->home->launch, mbarrier_reached, use->warp, use->node, use->at);
+        OBSERVE(use->warp->block->launch, mbarrier_reached, use->warp, use->node, use->at);
         *is_told = true;
     }
     if (effect == BYTES_MORE || effect == ONE_ARRIVAL_AND_BYTES)
