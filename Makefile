@@ -50,7 +50,8 @@ demo: product
 	$(BUILD_TARGETS) example
 	"$(BUILD)/bin/warpsan" fp "$(BUILD)/variance"
 
-test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif $(TOOLS)/notebook
+test: everything $(TOOLS)/python/pytest $(TOOLS)/nvdisasm $(TOOLS)/sarif $(TOOLS)/notebook \
+		$(TOOLS)/triton $(TOOLS)/numba
 	-@scripts/need-packages chromium-headless-shell
 	cd "$(BUILD)" && ctest -j $(JOBS) --output-on-failure
 	$(PYTEST) -n 3 -m "not long and not alone"
@@ -144,3 +145,10 @@ $(TOOLS)/notebook:
 # NVIDIA's disassembler is the tests' oracle. The product does not use it.
 $(TOOLS)/nvdisasm:
 	$(PIP_INSTALL) "$@" --no-deps 'nvidia-cuda-nvdisasm==13.2.*'
+
+# In folders of their own, so that the other tests see the compilers that $(PYTHON) has, or none.
+$(TOOLS)/triton:
+	$(PIP_INSTALL) "$@" --no-deps --no-compile 'triton==3.9.*'
+
+$(TOOLS)/numba:
+	$(PIP_INSTALL) "$@" --no-compile 'numba-cuda[cu13]==0.30.*'

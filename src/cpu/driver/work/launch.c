@@ -1,6 +1,6 @@
 /* Kernel launches. */
+#include "cpu/driver/library.h"
 #include "cpu/driver/marks.h"
-#include "cpu/driver/modules.h"
 #include "cpu/driver/presence.h"
 #include "cpu/driver/work/stream.h"
 
@@ -106,9 +106,10 @@ CUresult kernel_operation(Operation *operation, const CUDA_KERNEL_NODE_PARAMS *p
                           LaunchAttributes attributes)
 {
     VALID(params && !(params->kernelParams && params->extra));
-    REQUIRE(object_is(params->func, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
-    KernelCall call = {params->func,
-                       params->func->object.id,
+    CUfunction function = params->func ? params->func : (CUfunction)params->kern;
+    TRY(function_resolve(&function, params->func ? NULL : params->ctx));
+    KernelCall call = {function,
+                       function->object.id,
                        {params->gridDimX, params->gridDimY, params->gridDimZ},
                        {params->blockDimX, params->blockDimY, params->blockDimZ},
                        params->sharedMemBytes,
@@ -188,9 +189,8 @@ static CUresult launch(CUDA_KERNEL_NODE_PARAMS params, CUstream stream, LaunchAt
 {
     LOCKED;
     TRY(stream_resolve(&stream));
-    REQUIRE(object_is(params.func, OBJECT_FUNCTION) &&
-                params.func->module->context == stream->context,
-            CUDA_ERROR_INVALID_HANDLE);
+    TRY(function_resolve(&params.func, stream->context));
+    REQUIRE(params.func->module->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
     Operation operation;
     TRY(kernel_operation(&operation, &params, attributes));
     CUresult result = find_cluster(&operation.kernel, (uint32_t[3]){0});
@@ -272,7 +272,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 
 static CUresult describe_call(KernelCall *call, CUfunction function, const CUlaunchConfig *config)
 {
-    REQUIRE(object_is(function, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
+    TRY(function_resolve(&function, NULL));
     VALID(config);
     *call = (KernelCall){function, .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
                          .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
@@ -299,6 +299,7 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
     LOCKED;
     KernelCall call;
     TRY(describe_call(&call, function, config));
+    function = call.function;
     const int *required = &function->settings[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH];
     if (required[0])
         return ANSWER(size, required[0] * required[1] * required[2]);

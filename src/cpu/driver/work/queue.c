@@ -61,7 +61,7 @@ static void run_first(Presence *worker)
     free(task->after);
     /* The host hears of these, or may get the freed memory again. */
     OperationKind kind = task->operation.kind;
-    if (kind == DO_HOST_FUNCTION || kind == DO_CALLBACK || kind == DO_FREE)
+    if (kind == DO_HOST_FUNCTION || kind == DO_CALLBACK || kind == DO_FREE || kind == DO_GIVE_BACK)
         launches_note_seen(task->launches);
     CUresult fault = operation_run(&task->operation, stream->context);
     if (!stream->context->fault)

@@ -9,7 +9,7 @@ from case_checks import ANSWER, ORDERING_CASES
 
 pytestmark = pytest.mark.skipif(IN_FULL != "90", reason="only sm_90 has these instructions")
 
-SOURCE = Path(__file__).parent.parent / "gpu/programs/hopper.cu"
+SOURCE = Path(__file__).parents[2] / "gpu/programs/hopper.cu"
 CHECKS = 23
 # Each mistake's scenario, what is missing, and a part of the advice.
 RACES = {
