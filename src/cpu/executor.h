@@ -8,22 +8,41 @@
 /* The GPU that the CPU device claims to be. */
 enum {
     DEVICE_USUAL_SM = 90,
-    DEVICE_MULTIPROCESSORS = 4,
+    DEVICE_USUAL_MULTIPROCESSORS = 4,
+    DEVICE_MAX_MULTIPROCESSORS = 256,
     DEVICE_MAX_THREADS = 1024,
     DEVICE_MAX_SHARED = 227 << 10,
     DEVICE_DEFAULT_STACK = 1024,
+    DEVICE_MAX_CLUSTER = 16, /* blocks */
+    HOPPER_SM = 90,          /* the only code whose clusters and asynchronous operations it runs */
 };
 
 /* The launcher's settings, in the environment. */
 #define STRICT_VARIABLE "WARPSAN_STRICT" /* "1": check stalls and scoreboards */
 #define SEED_VARIABLE "WARPSAN_SEED"     /* a number: run on one core, in an order that it picks */
 #define ARCH_VARIABLE "WARPSAN_ARCH" /* a number such as 80: be that architecture, and no other */
+#define MULTIPROCESSORS_VARIABLE "WARPSAN_MULTIPROCESSORS" /* a number: have so many */
+
+unsigned device_multiprocessors(void);
+
+enum {
+    OVERLAP_WINDOW = 64
+};
+
+/* The earlier launches that may still run beside one on a GPU. */
+typedef struct {
+    uint64_t number;    /* from 1, in the order of queueing */
+    uint64_t unordered; /* bit i: nothing makes it wait for the launch `number - i` */
+    uint64_t primary;   /* the launch that it waits for only at griddepcontrol.wait, or 0 */
+} Overlaps;
 
 typedef struct {
     const Function *function;
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared;
-    uint32_t stack_limit; /* a thread's stack, unless the function states that it needs more */
+    uint32_t stack_limit;    /* a thread's stack, unless the function states that it needs more */
+    uint32_t cluster[3];     /* a shape that divides the grid, or zeros */
+    uint32_t resident_limit; /* how many of its blocks the device holds; 0 for its greatest */
     bool cooperative;
     Bytes parameters;           /* packed at the kernel's offsets */
     _Atomic uint64_t *executed; /* unless null, gains the number of thread-instructions */
@@ -31,6 +50,7 @@ typedef struct {
     LaunchMark mark;                  /* with a log, faults are told there */
     const struct Observer *observer;  /* unless null, in the place of the tool's */
     const Surroundings *surroundings; /* for the tool's observer */
+    Overlaps overlaps;                /* likewise */
 } Grid;
 
 typedef enum {

@@ -43,8 +43,9 @@ static Outlook outlook_of(const TrendPoint *points, FpFormat format)
     double rate = (double)(sum - least - most) / FP_LEVELS_PER_BIT;
     bool is_for_squares = format != FP_F16 && bits > SQUARE_BITS;
     double room = bits - (is_for_squares ? SQUARE_BITS : 0);
-    if (from.level <= fp_level_bias(format) || least <= 0 || most > UNEVENNESS * least || room > HORIZON * rate ||
-        to.time <= from.time || bits > (format == FP_F16 ? NEAR_BITS_F16 : NEAR_BITS_WIDE))
+    if (from.level <= fp_level_bias(format) || least <= 0 || most > UNEVENNESS * least ||
+        room > HORIZON * rate || to.time <= from.time ||
+        bits > (format == FP_F16 ? NEAR_BITS_F16 : NEAR_BITS_WIDE))
         return (Outlook){0};
     double left = room * FP_LEVELS_PER_BIT / sum * (double)(to.time - from.time);
     return (Outlook){from, to, (uint64_t)fmin(fmax(left, 1), 1e15), is_for_squares};
