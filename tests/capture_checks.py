@@ -1,6 +1,6 @@
 """Captures and replays, on either device.
 
-A subclass gives the fixtures `device`, which is that option, and `program`, the path of captured.cu.
+A subclass gives two fixtures: `device` is that option, and `program` is captured.cu, built.
 """
 
 import importlib.util
@@ -42,7 +42,9 @@ class CaptureChecks:
         def call(scenario, *options, env=None):
             folder = tmp_path / "saved"
             expected = warpsan("none", device, "--start-on-signal", program, scenario, env=env)
-            run = warpsan("capture", device, "--output", folder, *options, program, scenario, env=env)
+            run = warpsan(
+                "capture", device, "--output", folder, *options, program, scenario, env=env
+            )
             assert (run.status, run.out) == (0, expected.out), run.text
             assert f"is saved in {folder}" in run.text and "lacks" not in run.text, run.text
             return folder

@@ -73,17 +73,22 @@ ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop)
     return block;
 }
 
+static void find_index(const Launch *launch, uint64_t cluster, uint32_t rank, uint32_t index[3])
+{
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        uint32_t side = launch->cluster[axis], clusters = launch->grid->grid[axis] / side;
+        index[axis] = (uint32_t)(cluster % clusters) * side + rank % side;
+        cluster /= clusters;
+        rank /= side;
+    }
+}
+
 static void block_start(ThreadBlock *block, uint64_t cluster)
 {
     const Launch *launch = block->launch;
     const Function *function = launch->grid->function;
     const Node *entry = function->module->routines[function->kernel->parts.items[0].section].nodes;
-    for (uint32_t axis = 0, rank = block->rank; axis < 3; axis++) {
-        uint32_t side = launch->cluster[axis], clusters = launch->grid->grid[axis] / side;
-        block->index[axis] = (uint32_t)(cluster % clusters) * side + rank % side;
-        cluster /= clusters;
-        rank /= side;
-    }
+    find_index(launch, cluster, block->rank, block->index);
     backlog_clear(block);
     memset(block->barriers, 0, sizeof block->barriers);
     block->live_warps = block->warp_count;
@@ -123,6 +128,20 @@ void cluster_start(ThreadBlock *const *blocks, uint64_t first_number)
         block_start(blocks[rank], first_number / size);
 }
 
+bool cluster_is_chosen(const Launch *launch, uint64_t first_number)
+{
+    const Grid *grid = launch->grid;
+    for (uint32_t rank = 0, index[3]; grid->chosen.count && rank < launch->cluster_size; rank++) {
+        find_index(launch, first_number / launch->cluster_size, rank, index);
+        uint64_t number =
+            ((uint64_t)index[2] * grid->grid[1] + index[1]) * grid->grid[0] + index[0];
+        for (size_t run = 0; run < grid->chosen.count; run++)
+            if (number >= grid->chosen.runs[2 * run] && number <= grid->chosen.runs[2 * run + 1])
+                return true;
+    }
+    return !grid->chosen.count;
+}
+
 static bool can_take_in(const Launch *launch)
 {
     return launch->vacancies && launch->next_block < launch->blocks;
@@ -141,7 +160,10 @@ static bool take_in(Job *job, Worker *worker)
     Launch *launch = worker->launch;
     if (!can_take_in(launch) || !claim_vacancy(launch))
         return false;
-    uint64_t number = atomic_fetch_add(&launch->next_block, launch->cluster_size);
+    uint64_t number;
+    do
+        number = atomic_fetch_add(&launch->next_block, launch->cluster_size);
+    while (number < launch->blocks && !cluster_is_chosen(launch, number));
     if (number >= launch->blocks)
         return false;
     ThreadBlock **cluster = &worker->blocks[worker->resident];

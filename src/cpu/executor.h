@@ -36,6 +36,12 @@ typedef struct {
     uint64_t primary;   /* the launch that it waits for only at griddepcontrol.wait, or 0 */
 } Overlaps;
 
+/* The first and the last number of each run of blocks. Their clusters run whole. */
+typedef struct {
+    const uint64_t *runs;
+    size_t count; /* 0 for all blocks */
+} ChosenBlocks;
+
 typedef struct {
     const Function *function;
     uint32_t grid[3], block[3];
@@ -51,6 +57,7 @@ typedef struct {
     const struct Observer *observer;  /* unless null, in the place of the tool's */
     const Surroundings *surroundings; /* for the tool's observer */
     Overlaps overlaps;                /* likewise */
+    ChosenBlocks chosen;
 } Grid;
 
 typedef enum {

@@ -75,7 +75,8 @@ static void compare_list(Comparison *c, const SavedMemories *list)
             printf("buffer %td", saved - list->items);
         printf(" at 0x%lx: %lu bytes differ, from offset %lu to %lu\n"
                "  by at most %lu in the last place of a 16-bit float, or %lu of a 32-bit one\n",
-               saved->address, found.bytes, found.first, found.last, found.steps[0], found.steps[1]);
+               saved->address, found.bytes, found.first, found.last, found.steps[0],
+               found.steps[1]);
     }
 }
 
@@ -90,7 +91,7 @@ bool compare_memory(const Memory *memory, const SavedLaunch *saved, bool only_ch
         printf("memory ends otherwise in %lu of %zu buffers and variables\n", c.differing,
                saved->buffers.count + saved->variables.count);
     else if (only_changes)
-        puts("what these blocks have changed ends as it did");
+        puts("the bytes that these blocks have changed end as they did");
     else
         printf("memory ends as it did, in all %lu bytes\n", c.compared);
     return !c.differing;

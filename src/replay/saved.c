@@ -30,8 +30,8 @@ typedef struct {
 } Source;
 
 #define REFUSE(source, format, ...)                                                                \
-    fail((source)->job, REASON_DAMAGED_IMAGE, "cannot replay %.80s: " format,                      \
-         (source)->folder, __VA_ARGS__)
+    fail((source)->job, REASON_DAMAGED_IMAGE, "cannot replay %.80s: " format, (source)->folder,    \
+         __VA_ARGS__)
 
 static void unmap(void *argument)
 {
@@ -140,8 +140,8 @@ static const json_t *read_index(const Source *source)
 {
     Job *job = source->job;
     Bytes text;
-    int error =
-        text_file_read(job, job_format(job, "%s/" SAVED_INDEX, source->folder), LARGEST_INDEX, &text);
+    int error = text_file_read(job, job_format(job, "%s/" SAVED_INDEX, source->folder),
+                               LARGEST_INDEX, &text);
     if (error)
         REFUSE(source, SAVED_INDEX ": %s", strerror(error));
     json_error_t fault;
@@ -151,7 +151,8 @@ static const json_t *read_index(const Source *source)
     if (!field_is_given(index, "version"))
         REFUSE(source, "%s", "it is a dump without code, as from a graph or an earlier warpsan");
     if (field_count(index, "version") > SAVED_VERSION)
-        REFUSE(source, "its version is %lu; it needs a newer warpsan", field_count(index, "version"));
+        REFUSE(source, "its version is %lu; it needs a newer warpsan",
+               field_count(index, "version"));
     read_number(source, index, "version", 1, SAVED_VERSION);
     return index;
 }
@@ -163,7 +164,11 @@ static void check_code(Job *job, void *argument)
     uint32_t symbol = cubin_find_kernel(cubin, saved->symbol);
     if (!symbol)
         fail(job, REASON_NO_CODE, "it lacks the kernel");
-    if (kernel_open_alone(job, cubin, symbol)->parameter_size != saved->parameters.size)
+    const Kernel *kernel = kernel_open_alone(job, cubin, symbol);
+    size_t end = 0;
+    VEC_EACH (parameter, &kernel->parameters)
+        end = MAX(end, (size_t)parameter->offset + parameter->size);
+    if (end != saved->parameters.size)
         fail(job, REASON_NO_CODE, "its kernel does not take the bytes of " SAVED_PARAMETERS);
 }
 

@@ -49,18 +49,18 @@ def edit_index(folder, change):
     (folder / "index.json").write_text(json.dumps(index))
 
 
-def spoil_result(folder, element):
+def spoil_result(folder, element, by):
     index = json.loads((folder / "index.json").read_text())
     [pointer] = index["parameters"][0]["pointers"]
     path = folder / index["buffers"][pointer["buffer"]]["after"]
     values = np.load(path).view(np.int32)
-    values[pointer["offset"] // 4 + element] += 3
+    values[pointer["offset"] // 4 + element] += by
     np.save(path, values)
     return pointer["buffer"], pointer["offset"] + 4 * element
 
 
 def test_a_difference_is_told_with_its_place(replay, saved):
-    buffer, offset = spoil_result(saved, 700)
+    buffer, offset = spoil_result(saved, 700, 3)
     run = replay(saved)
     assert run.status == 1
     assert run.out.startswith(f"buffer {buffer} at 0x")
@@ -72,7 +72,7 @@ def test_a_difference_is_told_with_its_place(replay, saved):
     ("blocks", "status"), [("0-4,6-7", 0), ("5", 1), ("1:1:0", 1), ("1:0:0", 0), ("0,3-5", 1)]
 )
 def test_only_the_chosen_blocks_run(replay, saved, blocks, status):
-    spoil_result(saved, 700)
+    spoil_result(saved, 700, 1 << 23)
     assert replay(f"--blocks={blocks}", saved).status == status
 
 
@@ -85,7 +85,8 @@ def test_blocks_must_lie_in_the_grid(replay, saved, blocks):
 @pytest.mark.parametrize("tool", ["fp", "fence", "hang", "diverge", "port", "none"])
 def test_every_tool_takes_a_capture(warpsan, saved, tool):
     run = warpsan(tool, "--device=cpu", saved)
-    assert (run.status, run.problems, run.coverage["checked"]) == (0, [], 1), run.text
+    assert (run.status, run.coverage["checked"]) == (0, 1), run.text
+    assert [each["kind"] for each in run.problems] == ["divergence"] * (tool == "diverge")
 
 
 def test_buffers_move_if_their_addresses_are_taken(command, built, replay, tmp_path):
@@ -127,7 +128,9 @@ def set_field(name, value):
 
 
 def set_in_buffer(name, value):
-    return lambda folder: edit_index(folder, lambda index: index["buffers"][0].update({name: value}))
+    return lambda folder: edit_index(
+        folder, lambda index: index["buffers"][0].update({name: value})
+    )
 
 
 def replace(name, make):
@@ -146,7 +149,9 @@ DAMAGE = {
     "it lacks the kernel": set_field("symbol", "other"),
     "lies outside the folder": set_in_buffer("before", "../0-before.npy"),
     "`size` must be from 0": set_in_buffer("size", 1 << 50),
-    "overlaps the one before": lambda f: edit_index(f, lambda i: i["buffers"].append(i["buffers"][0])),
+    "overlaps the one before": lambda f: edit_index(
+        f, lambda i: i["buffers"].append(i["buffers"][0])
+    ),
     "0-before.npy is cut short": cut("0-before.npy", 200),
     "0-after.npy is cut short": cut("0-after.npy", 200),
     "0-after.npy is no array": cut("0-after.npy", 5),
@@ -165,7 +170,9 @@ def test_a_damaged_capture_is_refused(warpsan, saved, message):
         assert (run.status, run.report) == (2, None) and message in run.text, run.text
 
 
-@pytest.mark.parametrize("message", ["index.json, line", "it needs a newer warpsan", "it is a link"])
+@pytest.mark.parametrize(
+    "message", ["index.json, line", "it needs a newer warpsan", "it is a link"]
+)
 def test_python_refuses_it_too(saved, message):
     DAMAGE[message](saved)
     with pytest.raises(Exception, match="cannot load"):

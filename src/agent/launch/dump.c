@@ -67,7 +67,8 @@ static void start_array(Job *job, Writing *dump, const char *name, uint64_t size
     fprintf(dump->array, "%-*s\n", (int)(NPY_HEADER_SIZE - sizeof start - 1), layout);
 }
 
-/* Where the bytes from `start` on lay before the launch. *size shrinks to those that lie in a row. */
+/* Where the bytes from `start` on lay before the launch. *size shrinks to those that lie in a row.
+ */
 static CUdeviceptr find_earlier(const Snapshot *before, uint64_t start, uint64_t *size)
 {
     uint64_t kept = *size;
@@ -102,18 +103,19 @@ static const char *save_memory(Job *job, Writing *dump, const char *name, Piece 
     return copied ? job_format(job, "\"%s\"", name) : "null";
 }
 
-static void save_piece(Job *job, Writing *dump, const char *stem, Piece piece)
+/* With `is_steady`, memory as it is now stands for what was not copied before the launch. */
+static void save_piece(Job *job, Writing *dump, const char *stem, Piece piece, bool is_steady)
 {
     const Dump *asked = &dump->asked;
     Piece earlier = piece;
-    if (!asked->rest_is_unchanged)
+    if (!is_steady)
         snapshot_find(asked->before, piece.start, &earlier.size);
     const char *before =
         save_memory(job, dump, job_format(job, "%s-before.npy", stem), earlier, asked->before);
-    const char *after = asked->still_runs ? "null"
-                                          : save_memory(job, dump,
-                                                        job_format(job, "%s-after.npy", stem),
-                                                        piece, NULL);
+    const char *after =
+        asked->still_runs
+            ? "null"
+            : save_memory(job, dump, job_format(job, "%s-after.npy", stem), piece, NULL);
     fprintf(dump->index,
             "\"address\": %" PRIu64 ", \"size\": %" PRIu64
             ", \"cut\": %s, \"before_size\": %" PRIu64 ", \"before\": %s, \"after\": %s}",
@@ -125,7 +127,8 @@ static void save_buffers(Job *job, Writing *dump)
     fputs("  \"buffers\": [", dump->index);
     for (size_t i = 0; i < dump->asked.buffers.count; i++) {
         fprintf(dump->index, "%s\n    {", i ? "," : "");
-        save_piece(job, dump, job_format(job, "%zu", i), dump->asked.buffers.items[i]);
+        save_piece(job, dump, job_format(job, "%zu", i), dump->asked.buffers.items[i],
+                   dump->asked.rest_is_unchanged);
     }
     fputs("\n  ]\n", dump->index);
 }
@@ -194,19 +197,17 @@ static void save_parameters(Job *job, Writing *dump, const Pieces *pieces)
 static void write_attributes(const Writing *dump)
 {
     const LaunchRecord *launch = dump->asked.launch;
-    bool is_cooperative = launch->is_cooperative;
     int cluster[3] = {0};
     for (unsigned i = 0; i < COUNT(cluster); i++)
         driver.cuFuncGetAttribute(&cluster[i], CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + i,
                                   launch->twin->original);
     for (unsigned i = 0; launch->config->attrs && i < launch->config->numAttrs; i++) {
         const CUlaunchAttribute *each = &launch->config->attrs[i];
-        is_cooperative |= each->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && each->value.cooperative;
         if (each->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && each->value.clusterDim.x)
             memcpy(cluster, &each->value.clusterDim, sizeof cluster);
     }
     fprintf(dump->index, "  \"cluster\": [%d, %d, %d],\n  \"cooperative\": %s,\n", cluster[0],
-            cluster[1], cluster[2], is_cooperative ? "true" : "false");
+            cluster[1], cluster[2], launch_is_cooperative(launch) ? "true" : "false");
 }
 
 /* What only a replay needs. */
@@ -217,9 +218,9 @@ static void save_module(Job *job, Writing *dump)
     dump->array = create(job, dump, SAVED_CODE);
     fwrite(image.data, 1, image.size, dump->array);
     finish(job, dump, &dump->array);
-    fprintf(dump->index, "  \"version\": %d,\n  \"multiprocessors\": %u,\n  \"lacks_memory\": %s,\n",
-            SAVED_VERSION, twin->context->multiprocessors,
-            dump->asked.lacks_memory ? "true" : "false");
+    fprintf(
+        dump->index, "  \"version\": %d,\n  \"multiprocessors\": %u,\n  \"lacks_memory\": %s,\n",
+        SAVED_VERSION, twin->context->multiprocessors, dump->asked.lacks_memory ? "true" : "false");
     write_attributes(dump);
     fputs("  \"variables\": [", dump->index);
     Variables variables = variables_of(job, twin);
@@ -229,7 +230,8 @@ static void save_module(Job *job, Writing *dump)
         write_text(dump->index, "name", variable.name);
         save_piece(job, dump, job_format(job, "variable-%zu", i),
                    (Piece){variable.start, MIN(variable.size, DUMP_LIMIT),
-                           .is_cut = variable.size > DUMP_LIMIT});
+                           .is_cut = variable.size > DUMP_LIMIT},
+                   dump->asked.rest_is_unchanged || dump->asked.still_runs);
     }
     fputs("\n  ],\n", dump->index);
 }

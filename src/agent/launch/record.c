@@ -7,6 +7,15 @@
 
 #include <pthread.h>
 
+bool launch_is_cooperative(const LaunchRecord *launch)
+{
+    const CUlaunchAttribute *attributes = launch->config->attrs;
+    for (unsigned i = 0; attributes && i < launch->config->numAttrs; i++)
+        if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attributes[i].value.cooperative)
+            return true;
+    return launch->is_cooperative;
+}
+
 unsigned launch_plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *config,
                      void *parameter)
 {

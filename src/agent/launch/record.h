@@ -20,6 +20,9 @@ struct LaunchRecord {
     bool is_cooperative; /* by the call that made it, whatever its attributes say */
 };
 
+/* It needs the launch's `config`. */
+bool launch_is_cooperative(const LaunchRecord *launch);
+
 /* The tool's hooks: see ToolAgent. The code of the work must be loaded before it begins. */
 unsigned launch_plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *config,
                      void *parameter);

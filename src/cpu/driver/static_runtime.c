@@ -14,6 +14,7 @@ enum {
 };
 
 #define REFUSES "refuses any driver but NVIDIA's"
+#define OR_REPLAY "Its launches can be replayed here once warpsan's capture has saved them on one"
 #define HOLDS_RUNTIME "%s has NVIDIA's CUDA runtime linked into it, which " REFUSES ". "
 
 /* The table without which a runtime gives up. NVIDIA's compilers ask for others, and go on. */
@@ -64,7 +65,7 @@ static void describe(char *text, size_t size, const char *path)
     if (!*path && dl_iterate_phdr(note_closed_library, &closed))
         snprintf(text, size,
                  HOLDS_RUNTIME "A rebuild with `nvcc -cudart shared` helps only if it never calls "
-                               "%s, which needs a GPU",
+                               "%s, which needs a GPU. " OR_REPLAY,
                  "the program", closed);
     else if (!*path)
         snprintf(text, size,
@@ -76,10 +77,12 @@ static void describe(char *text, size_t size, const char *path)
                  ". warpsan can replace only libcudart.so.13, where it is loaded without a path",
                  path);
     else if (is_closed_library(name))
-        snprintf(text, size, HOLDS_RUNTIME "This library needs a GPU, however the program is built",
+        snprintf(text, size,
+                 HOLDS_RUNTIME "This library needs a GPU, however the program is built. " OR_REPLAY,
                  name);
     else if (within_packages(path))
-        snprintf(text, size, HOLDS_RUNTIME "As it is installed, this package needs a GPU",
+        snprintf(text, size,
+                 HOLDS_RUNTIME "As it is installed, this package needs a GPU. " OR_REPLAY,
                  within_packages(path));
     else
         snprintf(text, size,

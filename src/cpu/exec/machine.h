@@ -211,6 +211,9 @@ ThreadBlock *block_new(Job *job, Launch *launch, jmp_buf *stop);
 
 /* Blocks are numbered cluster by cluster. These start or link the blocks of one. */
 void cluster_start(ThreadBlock *const *blocks, uint64_t first_number);
+
+/* False for one that the grid leaves out. */
+bool cluster_is_chosen(const Launch *launch, uint64_t first_number);
 void cluster_link(ThreadBlock *const *blocks);
 
 /* Strict mode. */

@@ -92,5 +92,7 @@ def read(folder: Path) -> Capture:
 
 
 def onward(whole: Buffer, offset: int) -> Buffer:
-    before, after = (None if side is None else side[offset:] for side in (whole.before, whole.after))
+    before, after = (
+        None if side is None else side[offset:] for side in (whole.before, whole.after)
+    )
     return Buffer(whole.address + offset, before, after)

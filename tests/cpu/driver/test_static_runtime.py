@@ -43,7 +43,8 @@ def test_a_rebuild_is_not_promised_to_a_program_with_a_closed_library(warpsan, b
     run = warpsan("fp", "--device=cpu", built / "variance-static", env=env)
     remark = run.report["remarks"][0]
     assert remark.startswith("the program has NVIDIA's CUDA runtime"), run.text
-    assert remark.endswith("helps only if it never calls libcufft.so.12, which needs a GPU")
+    assert "helps only if it never calls libcufft.so.12, which needs a GPU" in remark
+    assert "capture" in remark
 
 
 def test_a_library_may_be_rebuilt(remark_on):

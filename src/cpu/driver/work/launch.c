@@ -6,6 +6,14 @@
 
 #include <limits.h>
 
+static ChosenBlocks chosen;
+
+/* Not CUDA's: the replayer calls it before its launch, and keeps the list. */
+void cuWarpsanChooseBlocks(const uint64_t *runs, size_t count)
+{
+    chosen = (ChosenBlocks){runs, count};
+}
+
 enum {
     PORTABLE_CLUSTER = 8
 };
@@ -169,6 +177,7 @@ CUresult run_kernel_operation(const Operation *operation, CUcontext context)
         .mark = call->mark,
         .surroundings = &driver_surroundings,
         .overlaps = call->overlaps,
+        .chosen = chosen,
     };
     memcpy(grid.grid, call->grid, sizeof grid.grid);
     memcpy(grid.block, call->block, sizeof grid.block);

@@ -1,4 +1,5 @@
-/* Copies memory aside before the chosen launch, and afterwards saves the part that it has touched. */
+/* Copies memory aside before the chosen launch, and afterwards saves the part that it has touched.
+ */
 #include "agent/launch/dump.h"
 #include "agent/session.h"
 #include "agent/stream_capture.h"
@@ -44,7 +45,8 @@ static void copy_aside(Job *job, void *argument)
     capture.context->was_busy = false;
     CHECK(job, cuMemGetInfo, &available, &total);
     Pieces *pieces = &capture.before.pieces;
-    *pieces = extent_before(job, capture.launch, &capture.variables, MIN(available / 2, MOST_COPIED));
+    *pieces =
+        extent_before(job, capture.launch, &capture.variables, MIN(available / 2, MOST_COPIED));
     if (pieces_size(pieces))
         CHECK(job, cuMemAlloc, &capture.room, pieces_size(pieces));
     pieces_copy(pieces, capture.room, work->stream);
@@ -67,15 +69,16 @@ static void save(Job *job, void *argument)
     bool sees_all = launch->state == LAUNCH_CHECKED && !launch->facts->entry->gaps &&
                     !launch->facts->unchecked_callee && !still_runs;
     Extent extent = extent_after(job, launch, &capture.variables, &capture.before, marks, sees_all);
-    int error = dump_write(&(Dump){context, launch, launch->number, &capture.before, settings->folder,
-                                   extent.buffers, true, extent.lacks_memory, still_runs});
+    int error =
+        dump_write(&(Dump){context, launch, launch->number, &capture.before, settings->folder,
+                           extent.buffers, true, extent.lacks_memory, still_runs});
     if (!still_runs) /* else freeing would wait for it */
         driver.cuMemFree(capture.room);
     if (error == EEXIST) /* another process came first */
         return;
     if (error)
         fail(job, REASON_INTERNAL, "%s", strerror(error));
-    REMARK(job, "launch %" PRIu64 " is saved in %s, with %.1f MB of memory%s", launch->number,
+    REMARK(job, "launch %" PRIu64 " is saved in %s, with %.3g MB of memory%s", launch->number,
            settings->folder, (double)pieces_size(&extent.buffers) / 1e6,
            still_runs ? "; it had not ended by the timeout" : "");
     if (extent.lacks_memory)

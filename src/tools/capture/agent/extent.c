@@ -143,16 +143,16 @@ static void clear_marks(PageMarks *marks, uint64_t start, uint64_t size)
         *marks_at(marks, at) = (PageMarks){0};
 }
 
-static bool has_unknown_marks(PageMarks *marks, const Pieces *known, const Variables *variables)
+static size_t count_unknown_pages(PageMarks *marks, const Pieces *known, const Variables *variables)
 {
     VEC_EACH (piece, known)
         clear_marks(marks, piece->start, piece->size);
     VEC_EACH (variable, variables)
         clear_marks(marks, variable->start, variable->size);
+    size_t count = 0;
     for (size_t page = 0; page < MARKED_PAGES; page++)
-        if (marks[page].is_read || marks[page].is_written)
-            return true;
-    return false;
+        count += marks[page].is_read || marks[page].is_written;
+    return count;
 }
 
 /* So that each pointer leads into a buffer, even if the launch has not followed it. */
@@ -178,13 +178,16 @@ Extent extent_after(Job *job, const LaunchRecord *launch, const Variables *varia
     mark_pointers(marks, launch->parameters);
     VEC_EACH (piece, &known)
         add_marked(job, &extent, *piece, before, marks);
-    extent.lacks_memory |= has_unknown_marks(marks, &known, variables);
+    /* The driver gives each cooperative launch a page for its barrier. */
+    extent.lacks_memory |=
+        count_unknown_pages(marks, &known, variables) > (launch_is_cooperative(launch) ? 1U : 0);
     /* Few files are worth some more bytes. */
     enum {
         FEW_BUFFERS = 256
     };
     join(&extent.buffers, 0);
-    for (uint64_t gap = PAGE_BYTES; extent.buffers.count > FEW_BUFFERS && gap <= UINT32_MAX; gap *= 2)
+    for (uint64_t gap = PAGE_BYTES; extent.buffers.count > FEW_BUFFERS && gap <= UINT32_MAX;
+         gap *= 2)
         join(&extent.buffers, gap);
     extent.lacks_memory |= extent.buffers.count > MOST_SAVED_BUFFERS;
     extent.buffers.count = MIN(extent.buffers.count, MOST_SAVED_BUFFERS);

@@ -239,6 +239,8 @@ bool sandbox_start_rest(Sandbox *box, uint64_t most_threads)
         launch->blocks - launch->next_block + box->blocks.count > most_threads / launch->threads)
         return false;
     for (; launch->next_block < launch->blocks; launch->next_block += launch->cluster_size) {
+        if (!cluster_is_chosen(launch, launch->next_block))
+            continue;
         for (uint32_t rank = 0; rank < launch->cluster_size; rank++)
             add_block(box);
         cluster_start(&box->blocks.items[box->blocks.count - launch->cluster_size],
