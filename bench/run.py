@@ -13,7 +13,7 @@ from pathlib import Path
 from modes import Mode, Outcomes, measure
 
 HERE = Path(__file__).parent
-PARTS = ("kernels", "steady", "start")
+PARTS = ("workloads", "kernels", "steady", "start")
 TYPES = ("float32", "bfloat16")
 LAUNCHES = 50
 NATIVE = Mode("native")
@@ -50,12 +50,12 @@ def print_row(
     print_cells([title, summarise(natives, ".4g"), *related])
 
 
-def time_kernels(modes: list[Mode], program: Path, runs: int) -> None:
-    outcomes = measure(modes, [str(program)], runs)
+def time_each(modes: list[Mode], title: str, command: list[str], runs: int) -> None:
+    outcomes = measure(modes, command, runs)
     names = list(outcomes["native"][0].checksums)
     for run in (run for runs in outcomes.values() for run in runs):
         run.figures["mean"] = statistics.geometric_mean(run.figures[name] for name in names)
-    print_head("kernels.cu: ms, and multiples", outcomes)
+    print_head(f"{title}: ms, and multiples", outcomes)
     for name in names:
         print_row(name, outcomes, name)
     print_row("geometric mean", outcomes, "mean")
@@ -109,9 +109,12 @@ def main() -> None:
         if options.peer:  # one of its launches can take seconds
             preload = {"LD_PRELOAD": str(options.peer.resolve())}
             modes.append(Mode(options.peer.name, arguments=["1"], environment=preload))
-        time_kernels(modes, options.kernels, options.runs)
+        time_each(modes, "kernels.cu", [str(options.kernels)], options.runs)
     if set(options.only) != {"kernels"} and not importlib.util.find_spec("torch"):
         sys.exit("the other parts need PyTorch, which is not installed")
+    if "workloads" in options.only:
+        command = [sys.executable, str(HERE / "workloads.py")]
+        time_each([NATIVE, *fp], "workloads.py", command, options.runs)
     if "steady" in options.only:
         time_steady_work([NATIVE, *fp, Mode("anomaly mode", arguments=["anomaly"])], options.runs)
     if "start" in options.only:

@@ -34,6 +34,9 @@ void driver_open(void)
 #define X(name) driver.name = find(library, QUOTED(name), true);
     DRIVER_FUNCTIONS(X)
 #undef X
+#define X(name) driver.name = find(library, QUOTED(name), false);
+    RARE_FUNCTIONS(X)
+#undef X
     driver.set_original = find(library, "cuWarpsanSetOriginal", false);
     driver.mark_launches = library ? dlsym(library, "cuWarpsanMarkLaunches") : NULL;
     driver.runs_any_cubin = library ? dlsym(library, "cuWarpsanRunsAnyCubin") : NULL;

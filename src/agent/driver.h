@@ -29,13 +29,16 @@
     X(cuEventRecord) X(cuStreamWaitEvent) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)\
     X(cuDeviceGetCount) X(cuMemAllocManaged) X(cuMemAdvise) X(cuFuncSetCacheConfig)                \
     X(cuKernelGetName) X(cuMemcpyHtoDAsync) X(cuMemHostUnregister) X(cuLibraryLoadData)            \
-    X(cuLibraryUnload) X(cuCtxFromGreenCtx) X(cuMemGetInfo) X(cuMemFree) X(cuGraphGetEdges)        \
-    X(cuGraphNodeGetEnabled) X(cuGraphNodeSetEnabled)
+    X(cuLibraryUnload) X(cuCtxFromGreenCtx)
+/* A driver that lacks one of these still serves for most work. */
+#define RARE_FUNCTIONS(X)                                                                          \
+    X(cuMemGetInfo) X(cuMemFree) X(cuGraphGetEdges) X(cuGraphNodeGetEnabled) X(cuGraphNodeSetEnabled)
 /* clang-format on */
 
 typedef struct {
 #define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
     DRIVER_FUNCTIONS(X)
+    RARE_FUNCTIONS(X)
 #undef X
     /* Only the CPU device has this, to describe a twin's faults by the original's code. */
     CUresult (*set_original)(CUfunction twin, CUmodule original);

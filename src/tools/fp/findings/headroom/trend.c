@@ -5,6 +5,7 @@
 enum {
     HORIZON = 6, /* in the distances between points */
     UNEVENNESS = 4,
+    STEEPEST_BITS = 24, /* beyond that, a kernel is being given unrelated data */
     /* Healthy training also starts with growth, but far below these. */
     NEAR_BITS_F16 = 6,
     NEAR_BITS_WIDE = 88,
@@ -44,7 +45,7 @@ static Outlook outlook_of(const TrendPoint *points, FpFormat format)
     bool is_for_squares = format != FP_F16 && bits > SQUARE_BITS;
     double room = bits - (is_for_squares ? SQUARE_BITS : 0);
     if (from.level <= fp_level_bias(format) || least <= 0 || most > UNEVENNESS * least ||
-        room > HORIZON * rate || to.time <= from.time ||
+        rate > STEEPEST_BITS || room > HORIZON * rate || to.time <= from.time ||
         bits > (format == FP_F16 ? NEAR_BITS_F16 : NEAR_BITS_WIDE))
         return (Outlook){0};
     double left = room * FP_LEVELS_PER_BIT / sum * (double)(to.time - from.time);
