@@ -45,6 +45,7 @@ def keep(folder, name):
 def test_a_library_s_launch_replays_bit_for_bit(warpsan, tmp_path, name):
     folder = tmp_path / "saved"
     options = ["--output", folder, "--kernel-name", KERNELS[name]]
+    options += ["--kernel-name-exclude", "workspace"]
     run = warpsan("capture", *options, sys.executable, SCRIPT, name)
     assert run.status == 0, run.text
     keep(folder, name)
