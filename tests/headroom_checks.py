@@ -47,6 +47,9 @@ class HeadroomChecks:
         [warning] = warnings_of(run)
         assert (warning["severity"], warning["format"]) == ("warning", growth[0])
         assert warning["launch"] + 20 <= int(run.out)
+        assert [finding["kind"] for finding in run.problems] == ["inf", "headroom"]
+        assert warning["cause"]["finding"] == 0 and "led to" not in run.text
+        assert f"an overflow came in launch {int(run.out)}\n" in run.text
         assert warning["file"].endswith("headroom.cu")
         if growth[0] == "f16":
             assert warning["launch"] + warning["launches_left"] == pytest.approx(

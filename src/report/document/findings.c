@@ -1,5 +1,7 @@
 #include "report/document/findings.h"
 
+#include "report/document/tools.h"
+
 enum {
     FATES_OF_A_KIND = 4
 };
@@ -69,6 +71,12 @@ size_t finding_cause(const json_t *findings, size_t index)
     return is_valid ? other + 1 : 0;
 }
 
+size_t finding_led_by(const json_t *findings, size_t index)
+{
+    size_t cause = finding_cause(findings, index);
+    return cause && kind_of(json_array_get(findings, index))->foretells ? 0 : cause;
+}
+
 void finding_renumber_cause(json_t *finding, size_t cause)
 {
     if (cause)
@@ -90,7 +98,7 @@ Causes causes_open(Job *job, const json_t *document)
     Causes causes = {json_object_get(document, "findings"), count, NEW(job, size_t, count),
                      NEW(job, size_t, count)};
     for (size_t i = count; i--;) {
-        size_t cause = finding_cause(causes.findings, i);
+        size_t cause = finding_led_by(causes.findings, i);
         if (!cause)
             continue;
         causes.next_effect[i] = causes.first_effect[cause - 1];

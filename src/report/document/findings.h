@@ -29,8 +29,11 @@ bool is_inferred(const json_t *object);
    takes the place of one that was inferred. */
 void fates_add(json_t *fates, json_t *fate);
 
-/* 1 + the index of the finding that led to this one, or 0. */
+/* 1 + the index of the finding that this one is due to, or 0. */
 size_t finding_cause(const json_t *findings, size_t index);
+
+/* The same, but only if that one has led to it. */
+size_t finding_led_by(const json_t *findings, size_t index);
 
 /* Sets that number for a finding that has a cause, or with 0 takes its cause away. */
 void finding_renumber_cause(json_t *finding, size_t cause);

@@ -19,6 +19,7 @@ typedef struct {
     const char *born, *launched;             /* its own words in the place of these */
     const char *const *sums;                 /* the counts that add up when findings are joined */
     void (*word)(Job *job, json_t *finding); /* writes its sentences from those counts */
+    bool foretells; /* its `cause` is what it has warned of, and it stands after that */
 } KindInfo;
 
 /* A part of the document that only one tool fills. Every member may be empty. */

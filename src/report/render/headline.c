@@ -17,7 +17,7 @@ static size_t origin_of(const json_t *findings, size_t index)
 {
     size_t origin = index;
     for (unsigned depth = 0; depth < LONGEST_CHAIN; depth++) {
-        size_t cause = finding_cause(findings, origin);
+        size_t cause = finding_led_by(findings, origin);
         if (!cause || finding_is_note(json_array_get(findings, cause - 1)))
             return origin;
         origin = cause - 1;

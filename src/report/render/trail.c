@@ -55,7 +55,7 @@ static void add_births(Job *job, const Causes *causes, size_t index, Trail *trai
 {
     size_t chain[MOST_CAUSES + 1] = {index}, length = 1;
     for (size_t cause; length < COUNT(chain) &&
-                       (cause = finding_cause(causes->findings, chain[length - 1])) &&
+                       (cause = finding_led_by(causes->findings, chain[length - 1])) &&
                        cause - 1 != index;)
         chain[length++] = cause - 1;
     const json_t *from =

@@ -67,6 +67,8 @@ static int by_importance(const void *left, const void *right, void *joiner)
     const json_t *a = first->lead.finding, *b = second->lead.finding;
     if (finding_is_note(a) != finding_is_note(b))
         return finding_is_note(a) ? 1 : -1;
+    if (kind_of(a)->foretells != kind_of(b)->foretells)
+        return kind_of(a)->foretells ? 1 : -1;
     if (first->lead.was_received != second->lead.was_received)
         return first->lead.was_received ? 1 : -1;
     if (field_number(a, "weight") != field_number(b, "weight"))

@@ -20,9 +20,9 @@ enum {
    a circle lead nothing. */
 static bool is_led(const json_t *findings, size_t index)
 {
-    size_t cause = finding_cause(findings, index), earlier = cause;
+    size_t cause = finding_led_by(findings, index), earlier = cause;
     for (unsigned depth = 0; earlier && depth < LONGEST_CHAIN; depth++)
-        earlier = finding_cause(findings, earlier - 1);
+        earlier = finding_led_by(findings, earlier - 1);
     return cause && !earlier &&
            finding_is_note(json_array_get(findings, cause - 1)) ==
                finding_is_note(json_array_get(findings, index));

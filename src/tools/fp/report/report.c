@@ -33,7 +33,7 @@ static const KindInfo kinds[] = {
      "rate.",
      "Lower the learning rate, clip the gradients or normalise the input; in f16, change to "
      "bf16, which has the range of f32.",
-     SEVERITY_WARNING, .born = "found"},
+     SEVERITY_WARNING, .born = "found", .foretells = true},
     {0},
 };
 

@@ -213,6 +213,27 @@ static Finding describe_warning(const Reading *reading, const Warning *warning)
     return finding;
 }
 
+/* The first overflow after a warning is taken to be the one that it has foretold. */
+static void link_to_overflow(const Reading *reading, Finding *warning)
+{
+    const Findings *findings = &reading->report->findings;
+    const Finding *first = NULL;
+    VEC_EACH (each, findings) {
+        if (each->pid == warning->pid && each->launch > warning->launch &&
+            each->severity != SEVERITY_NOTE && !each->came_from.what &&
+            !strcmp(each->kind, "inf") && (!first || each->launch < first->launch))
+            first = each;
+    }
+    if (!first)
+        return;
+    warning->cause = (size_t)(first - findings->items) + 1;
+    warning->cause_is_inferred = true;
+    uint64_t step = warning->call.step >= FP_FIRST_GAUGED_STEP ? first->call.step : 0;
+    add_detail(reading->job, warning,
+               job_format(reading->job, "an overflow came in %s %lu", step ? "step" : "launch",
+                          step ? step : first->launch));
+}
+
 static void keep_series(void *series)
 {
     (void)series;
@@ -231,6 +252,7 @@ void gauges_close(Gauges *gauges)
             continue;
         Finding finding = describe_warning(reading, warning);
         finding.pid = gauges->pid;
+        link_to_overflow(reading, &finding);
         *VEC_ADD(reading->job, &reading->report->findings) = finding;
     }
 }
