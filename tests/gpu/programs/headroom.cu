@@ -82,12 +82,12 @@ template <class Out> static void grow(Kernel<Out> kernel, int count, char **word
 {
     std::vector<float> values(100);
     for (size_t i = 0; i < values.size(); i++)
-        values[i] = (i + 1.f) / values.size();
+        values[i] = 4 * (i + 1.f) / values.size(); // so that the product overflows before the factor
     double size = atof(words[0]);
     int failed = 0;
     for (int i = 1; i <= atoi(words[2]) && !failed; i++) {
         size *= atof(words[1]) * (count > 3 && i == atoi(words[3]) ? 100 : 1);
-        failed = std::isinf(launch(kernel, values, size, INFINITY)) ? i : 0;
+        failed = std::isinf(launch(kernel, values, size / 4, INFINITY)) ? i : 0;
     }
     printf("%d\n", failed);
 }
