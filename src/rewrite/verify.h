@@ -19,7 +19,8 @@ typedef struct {
      the value back or is allowed to replace it, and no memory of the program's. In a kernel without
    a stack, it may begin by loading the spare stack pointer;
    - stalls and scoreboards cover every dependency with an inserted instruction at one end;
-   - inserted branches are taken by all active lanes or none and come back where they left, and no
+   - inserted branches are taken by all active lanes or none and come back where they left, on
+     either way through a stub that may skip a part of itself, and no
      barrier, exit or convergence point is inserted. */
 void verify_part(Job *job, const Arch *arch, const Listing *original, const NewCode *code,
                  const Allowance *allowance);

@@ -14,6 +14,7 @@
 #include "cubin/fatbin.h"
 #include "rewrite/rewrite.h"
 #include "sass/insn.h"
+#include "tools/capture/capture.h"
 #include "tools/diverge/diverge.h"
 #include "tools/fence/probes/probes.h"
 #include "tools/fp/probes/probes.h"
@@ -146,7 +147,7 @@ static void print_sample(char **words, const char *folder, Visit *visit)
 static const FpSettings screening = {.kinds = DEFAULT_KINDS, .screen = true};
 static const FpSettings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL | KIND_UNDERFLOW |
                                          KIND_SATURATION,
-                                     .flow = true, .histogram = true};
+                                     .headroom_period = 1, .flow = true, .histogram = true};
 static const Perturbation perturbing = {.permutes = true, .mark_count = 1, .marks = {FENCE_DEVICE}};
 static const struct {
     const char *name;
@@ -160,6 +161,7 @@ static const struct {
     {"fence", {&fence_probe, false, &perturbing}},
     {"diverge", {&diverge_probe}},
     {"port", {&port_probe}},
+    {"capture", {&capture_probe}},
     {"screen", {&screen_probe, false, &screening}},
     {"screen-tight", {&screen_probe, true, &screening}},
 };
