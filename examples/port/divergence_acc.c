@@ -20,26 +20,29 @@
 #define SHARE_INNER _Pragma("acc loop vector")
 #endif
 
-static void advance(int n, int steps, const double *d, const double *metric, double *flux, double *wind)
+static void advance(int n, int steps, const double *d, const double *metric, double *flux,
+                    double *wind)
 {
     int all = 2 * n * COLUMN;
 #ifdef DATA_REGION
 #pragma acc data copyin(d[:POINTS], metric[:n * METRIC]) create(flux[:all]) copy(wind[:all])
 #endif
     for (int step = 0; step < steps; step++) {
-#pragma acc parallel vector_length(LANES) copyin(metric[:n * METRIC], wind[:all]) copyout(flux[:all])
+#pragma acc parallel vector_length(LANES) copyin(metric[:n * METRIC], wind[:all])                  \
+    copyout(flux[:all])
         SHARE_OUTER
         for (int e = 0; e < n; e++)
             MIDDLE
-                SHARE_INNER
-                INNER
-                    find_flux(n, e, level, point, metric, wind, flux);
-#pragma acc parallel vector_length(LANES) copyin(d[:POINTS], metric[:n * METRIC], flux[:all]) copy(wind[:all])
+        SHARE_INNER
+        INNER
+        find_flux(n, e, level, point, metric, wind, flux);
+#pragma acc parallel vector_length(LANES) copyin(d[:POINTS], metric[:n * METRIC], flux[:all])      \
+    copy(wind[:all])
         SHARE_OUTER
         for (int e = 0; e < n; e++)
             MIDDLE
-                SHARE_INNER
-                INNER
-                    damp(n, e, level, point, d, metric, flux, wind);
+        SHARE_INNER
+        INNER
+        damp(n, e, level, point, d, metric, flux, wind);
     }
 }

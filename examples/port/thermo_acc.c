@@ -32,13 +32,14 @@ static void find_enthalpies(int n, const double *c, double *h, const double *t)
     OUTER
 #pragma acc loop vector
 #endif
-        INNER
-            h[s * n + p] = enthalpy(c + s * 2 * TERMS, t[p]);
+    INNER
+    h[s * n + p] = enthalpy(c + s * 2 * TERMS, t[p]);
 }
 
 static void mix(int n, const double *y, const double *h, double *t)
 {
-#pragma acc parallel loop gang vector vector_length(LANES) copyin(y[:SPECIES * n], h[:SPECIES * n]) copy(t[:n])
+#pragma acc parallel loop gang vector vector_length(LANES)                                         \
+    copyin(y[:SPECIES * n], h[:SPECIES * n]) copy(t[:n])
     for (int p = 0; p < n; p++) {
         double mixture = 0;
         SHORT_LOOP

@@ -19,7 +19,7 @@ typedef struct {
     const CUlaunchConfig *config; /* null for a whole replay */
     const LaunchRecord *launches;
     size_t count;
-    bool is_refused; /* by the driver; known only afterwards */
+    bool is_refused;  /* by the driver; known only afterwards */
     uint64_t own[16]; /* zeroed, for the tool to carry from before the call to after it */
 } Work;
 

@@ -33,8 +33,9 @@ static CUresult launch(const Memory *memory, CUmodule module, const SavedLaunch 
         CALL(job, driver, cuFuncSetAttribute, function,
              CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     CUlaunchAttribute attributes[2];
-    CUlaunchConfig config = {grid[0],  grid[1],  grid[2],  block[0], block[1], block[2],
-                             saved->shared_size, NULL, attributes};
+    CUlaunchConfig config = {
+        grid[0], grid[1],   grid[2], block[0], block[1], block[2], saved->shared_size,
+        NULL,    attributes};
     if (cluster[0])
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
@@ -80,7 +81,8 @@ int main(int argc, char **argv)
     if (saved.lacks_memory)
         complain("some of the memory that this launch may touch was not saved");
     if (memory.has_moved)
-        complain("the saved addresses are taken here, so buffers and the pointers to them were moved");
+        complain(
+            "the saved addresses are taken here, so buffers and the pointers to them were moved");
     const char *fault = NULL;
     CUresult ending = launch(&memory, module, &saved);
     driver->cuGetErrorName(ending, &fault);

@@ -95,7 +95,8 @@ static void find_variables(Memory *memory, CUmodule module, const SavedMemories 
             size < variable->size)
             fail(memory->job, REASON_DAMAGED_IMAGE, "the saved code has no variable like %.160s",
                  variable->name);
-        *VEC_ADD(memory->job, &memory->variables) = (Stretch){variable->address, variable->size, now};
+        *VEC_ADD(memory->job, &memory->variables) =
+            (Stretch){variable->address, variable->size, now};
     }
     if (memory->variables.count)
         qsort(memory->variables.items, memory->variables.count, sizeof(Stretch), by_start);

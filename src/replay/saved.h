@@ -21,5 +21,6 @@ typedef struct {
     SavedMemories variables;
 } SavedLaunch;
 
-/* Fails with the cause if the folder cannot be replayed. The bytes are mapped, and go with the job. */
+/* Fails with the cause if the folder cannot be replayed. The bytes are mapped, and go with the job.
+ */
 SavedLaunch saved_read(Job *job, const char *folder);

@@ -39,6 +39,8 @@ void fuzz(Job *job, Bytes input)
         FUZZ_ASSERT(file && (!contents.size || fwrite(contents.data, contents.size, 1, file)));
         FUZZ_ASSERT(!fclose(file));
     }
-    job_try(job, parse_blocks, job_format(job, "%.*s", (int)MIN(index.size, 100), index.size ? (const char *)index.data : ""));
+    job_try(job, parse_blocks,
+            job_format(job, "%.*s", (int)MIN(index.size, 100),
+                       index.size ? (const char *)index.data : ""));
     saved_read(job, folder);
 }

@@ -113,7 +113,8 @@ static CUresult run_in_parts(const CheckedGraph *checked, const Split *split, si
     LaunchRecord alone = checked->launches[number];
     alone.twin = graph_twin(&checked->kernels.items[number].original);
     alone.config = &split->config;
-    Work work = {checked->kernels.items[number].original.ctx, alone.stream, alone.config, &alone, 1};
+    Work work = {checked->kernels.items[number].original.ctx, alone.stream, alone.config, &alone,
+                 1};
     CUresult result = CUDA_SUCCESS;
     for (GraphPart part = PART_BEFORE; part < PART_ALL && !result; part++) {
         split_choose(split, part);

@@ -61,7 +61,8 @@ static void mark_parts(Job *job, void *argument)
     CHECK(job, cuGraphGetEdges, order->graph, NULL, NULL, NULL, &count);
     CUgraphNode *from = NEW(job, CUgraphNode, count), *to = NEW(job, CUgraphNode, count);
     if (count)
-        CHECK(job, cuGraphGetEdges, order->graph, from, to, NEW(job, CUgraphEdgeData, count), &count);
+        CHECK(job, cuGraphGetEdges, order->graph, from, to, NEW(job, CUgraphEdgeData, count),
+              &count);
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (size_t i = count; i--;) {

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     Job job;
     CUgraphExec exec;
-    CUgraph graph; /* the one that was instantiated; null unless it is kept */
+    CUgraph graph;           /* the one that was instantiated; null unless it is kept */
     VEC(KernelNode) kernels; /* a kernel's place here is its number within a replay */
     VEC(MemoryNode) memory;
     LaunchRecord *launches; /* one a kernel, of the replay under way */

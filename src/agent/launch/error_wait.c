@@ -104,7 +104,8 @@ static void judge(const ErrorWait *wait)
     bool was_busy = wait->context->was_busy;
     if (!work_ends(wait->context)) {
         const LaunchRecord *last = culprit(wait, 0);
-        if (!session_settings()->dump_after || !wants_dump() || was_busy || !wait->context->was_busy) {
+        if (!session_settings()->dump_after || !wants_dump() || was_busy ||
+            !wait->context->was_busy) {
             lapse();
             return;
         }

@@ -1,7 +1,7 @@
 /* The commands that run a program under a tool. */
-#include "cli/commands/replay.h"
 #include "cli/cli.h"
 #include "cli/commands/command.h"
+#include "cli/commands/replay.h"
 #include "cli/forms.h"
 #include "cli/live.h"
 #include "cli/output.h"

@@ -4,8 +4,8 @@
 
 #include <getopt.h>
 
-static const Command *const commands[] = {&inspect_command, &report_command, &replay_command, &litmus_command,
-                                          &tune_command, &selftest_command};
+static const Command *const commands[] = {&inspect_command, &report_command, &replay_command,
+                                          &litmus_command,  &tune_command,   &selftest_command};
 
 static OptionList own_options(Job *job, const Command *command)
 {

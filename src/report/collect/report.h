@@ -20,11 +20,11 @@ typedef struct Report {
     double seconds;
     unsigned processes;
     Findings findings;
-    json_t *fields;   /* those of the document that are made already; the job owns them */
-    void *of_reader;  /* what the tool's reader keeps across processes */
-    bool was_stopped; /* by --exit-on-first-error, or by a finding that ends the program */
+    json_t *fields;    /* those of the document that are made already; the job owns them */
+    void *of_reader;   /* what the tool's reader keeps across processes */
+    bool was_stopped;  /* by --exit-on-first-error, or by a finding that ends the program */
     bool lacks_result; /* the tool has not made what it was asked for */
-    unsigned lapses;  /* those that nothing else here shows */
+    unsigned lapses;   /* those that nothing else here shows */
     Kernels kernels;
     VEC(const char *) remarks; /* what limits the report as a whole */
     bool is_cut_off;           /* the program did not come to its own end */

@@ -28,7 +28,8 @@ static Site site_for(const Insn *insn, uint32_t index)
     Site site = {index, insn->guard, .input_count = INPUTS, EXAMINE_ALWAYS, .blamed = index};
     for (unsigned i = 0; i < 2; i++) {
         site.inputs[i] = reg(place->reg != RZ && i < place->width ? place->reg + i : RZ);
-        site.inputs[BASE_INPUT + i] = has_base ? register_of(FIRST_UREG + place->ureg + i) : reg(RZ);
+        site.inputs[BASE_INPUT + i] =
+            has_base ? register_of(FIRST_UREG + place->ureg + i) : reg(RZ);
     }
     site.inputs[OFFSET_INPUT] = imm((uint32_t)place->value);
     site.tag = (IS_ONE_OF(insn, OP_LD, OP_LDG, OP_LDGSTS) ? 0 : WRITES) |
@@ -75,7 +76,8 @@ static void emit_examine(const Routine *routine, const Site *site, const Insn *i
     emit_logic(e, low, low, imm(MARKED_PAGES - 1), reg(RZ), LUT_A & LUT_B);
     LOAD_PARAMETER(routine, pointer, cursor);
     EMIT(e, "IMAD.WIDE.U32", pointer, low, imm(sizeof(PageMarks)), pointer);
-    size_t mark = site->tag & WRITES ? offsetof(PageMarks, is_written) : offsetof(PageMarks, is_read);
+    size_t mark =
+        site->tag & WRITES ? offsetof(PageMarks, is_written) : offsetof(PageMarks, is_read);
     EMIT_IF(e, counts, "STG.E.U8", address(frame->address, (int64_t)(SHARED_STATE + mark)), one);
     EMIT(e, "ISETP.NE.AND", counts, pred(PT), reg(RZ), reg(RZ), pred(PT));
 }
@@ -86,10 +88,7 @@ static void emit_report(const Routine *routine)
 }
 
 const Probe capture_probe = {
-    sizeof(ProbeParameter),
-    select_accesses,
-    .emit_examine = emit_examine,
-    .emit_report = emit_report,
-    .has_hot_stubs = true,
-    .shared_size = MARKED_PAGES * sizeof(PageMarks),
+    sizeof(ProbeParameter),       select_accesses,
+    .emit_examine = emit_examine, .emit_report = emit_report,
+    .has_hot_stubs = true,        .shared_size = MARKED_PAGES * sizeof(PageMarks),
 };
