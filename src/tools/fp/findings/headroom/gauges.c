@@ -82,16 +82,20 @@ static Series *series_of(Gauges *gauges, Code *code, HostPlace place)
     return series;
 }
 
+static bool follows_soon(const Warning *earlier, const Warning *later)
+{
+    uint64_t from = earlier->outlook.from.time, to = earlier->outlook.to.time;
+    return earlier->in_steps == later->in_steps &&
+           later->outlook.to.time < to + (to - from) * QUIET_PERIODS / (TREND_POINTS - 1);
+}
+
 static void warn(Gauges *gauges, Row *row, Warning warning)
 {
     size_t count = gauges->warnings.count;
     Warning *last = count ? &gauges->warnings.items[count - 1] : NULL;
     if (!row_mark_warned(row))
         return;
-    const Outlook *earlier = last && last->in_steps == warning.in_steps ? &last->outlook : NULL;
-    uint64_t quiet =
-        earlier ? (earlier->to.time - earlier->from.time) * QUIET_PERIODS / (TREND_POINTS - 1) : 0;
-    if (count == MOST_WARNINGS || (earlier && warning.outlook.to.time < earlier->to.time + quiet)) {
+    if (last && (count == MOST_WARNINGS || follows_soon(last, &warning))) {
         last->others++;
         return;
     }
