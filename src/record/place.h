@@ -15,6 +15,6 @@ typedef enum {
 typedef struct {
     uint32_t stack; /* the log's entry of kind ENTRY_STACK; 0 if there is none */
     uint32_t phase;
-    uint64_t step;   /* from 1; 0 where no framework counts steps */
-    bool is_ignored; /* the program has asked that nothing which begins here be a finding */
+    uint64_t step;      /* from 1; 0 where no framework counts steps */
+    uint8_t is_ignored; /* the program has asked that nothing which begins here be a finding */
 } HostPlace;
