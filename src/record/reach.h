@@ -27,9 +27,10 @@ typedef struct {
     uint64_t stores;
 } Reach;
 
+/* Several contexts may add to one kernel's at once. */
 static inline void reach_include(Reach *reach, Reach more)
 {
-    reach->reads |= more.reads;
-    reach->writes |= more.writes;
-    reach->stores |= more.stores;
+    __atomic_fetch_or(&reach->reads, more.reads, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&reach->writes, more.writes, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&reach->stores, more.stores, __ATOMIC_RELAXED);
 }
