@@ -1,5 +1,5 @@
-/* A saved launch's index, a zero, and then the bytes of each of its other files. Those are never
-   both an array and a cubin, so the reader goes on to its last check and refuses. */
+/* A saved launch's index and a zero. Then come its other files, each after four bytes that give
+   its size, and last a list of blocks. */
 #include "fuzz.h"
 #include "json_mutator.h"
 #include "record/saved_launch.h"
@@ -20,27 +20,34 @@ static void remove_folder(void)
     rmdir(folder);
 }
 
-static void parse_blocks(Job *job, void *text)
+static Bytes take_file(Bytes *rest)
 {
-    BlockRuns runs = blocks_parse(job, text, (const uint32_t[]){5, 4, 3});
-    for (size_t i = 0; i < runs.count; i += 2)
-        FUZZ_ASSERT(runs.items[i] <= runs.items[i + 1] && runs.items[i + 1] < 60);
+    size_t head = MIN(rest->size, sizeof(uint32_t));
+    if (!head)
+        return *rest;
+    Bytes file = {rest->data + head, MIN(load_le(rest->data, head), rest->size - head)};
+    *rest = (Bytes){file.data + file.size, rest->size - head - file.size};
+    return file;
 }
 
 void fuzz(Job *job, Bytes input)
 {
     if (!*paths[0])
         FUZZ_ASSERT(mkdtemp(folder) && !atexit(remove_folder));
-    Bytes index = take_part(&input);
     for (size_t i = 0; i < COUNT(names); i++) {
-        Bytes contents = i ? input : index;
+        Bytes contents = i ? take_file(&input) : take_part(&input);
         snprintf(paths[i], sizeof paths[i], "%s/%s", folder, names[i]);
         FILE *file = fopen(paths[i], "we");
         FUZZ_ASSERT(file && (!contents.size || fwrite(contents.data, contents.size, 1, file)));
         FUZZ_ASSERT(!fclose(file));
     }
-    job_try(job, parse_blocks,
-            job_format(job, "%.*s", (int)MIN(index.size, 100),
-                       index.size ? (const char *)index.data : ""));
-    saved_read(job, folder);
+    SavedLaunch saved = saved_read(job, folder);
+    VEC_EACH (buffer, &saved.buffers)
+        FUZZ_ASSERT(buffer->before.size <= buffer->size &&
+                    (!buffer->after.size || buffer->after.size == buffer->size));
+    const char *list = input.size ? (const char *)input.data : "";
+    BlockRuns runs = blocks_parse(job, job_format(job, "%.*s", (int)input.size, list), saved.grid);
+    uint64_t blocks = (uint64_t)saved.grid[0] * saved.grid[1] * saved.grid[2];
+    for (size_t i = 0; i < runs.count; i += 2)
+        FUZZ_ASSERT(runs.items[i] <= runs.items[i + 1] && runs.items[i + 1] < blocks);
 }

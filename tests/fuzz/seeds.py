@@ -115,10 +115,18 @@ def reports(warpsan: Path, programs: Path) -> Seeds:
     yield "repair", saved(warpsan, repair, [str(programs / "mock-program"), cubin, "first"], **mock)
 
 
-def captures(*_: Path) -> Seeds:
-    index = (HERE.parent / "fixtures/capture-1.index").read_bytes().replace(b"8000", b"24")
-    yield "add", index + b"\0\x93NUMPY\1\0\2\0{}" + bytes(24)
-    yield "blocks", b"0-3,7,2:1:0"
+def captures(warpsan: Path, programs: Path) -> Seeds:
+    """See fuzz_capture.c."""
+    with tempfile.TemporaryDirectory() as name:
+        words = [str(warpsan), "capture", "--device=cpu", "--output", name]
+        program = [str(programs / "cpu/captured"), "bad_root"]
+        subprocess.run([*words, *program], capture_output=True, timeout=120, check=True)
+        index = json.loads(Path(name, "index.json").read_text())
+        index["variables"] = [{**index["buffers"][0], "name": "weights"}]
+        names = ["module.cubin", "parameters.npy", "0-before.npy", "0-after.npy"]
+        parts = [data for _, data in files(*(Path(name, each) for each in names))]
+    sized = b"".join(struct.pack("<I", len(part)) + part for part in parts)
+    yield "roots", json.dumps(index).encode() + b"\0" + sized + b"0-2,3:0:0"
 
 
 SEEDS: dict[str, Callable[[Path, Path], Seeds]] = {
