@@ -78,25 +78,27 @@ Range ranges_find_buffer(uint64_t address)
     return range;
 }
 
-typedef struct {
+/* Under the lock, since twalk() passes nothing on. */
+static struct {
     Range *list;
     size_t room, count;
-} RangeList;
+} listed;
 
-static void list_range(const void *node, VISIT visit, void *argument)
+static void list_range(const void *node, VISIT visit, int depth)
 {
-    RangeList *listing = argument;
-    if ((visit == postorder || visit == leaf) && listing->count++ < listing->room)
-        listing->list[listing->count - 1] = **(Range *const *)node;
+    (void)depth;
+    if ((visit == postorder || visit == leaf) && listed.count++ < listed.room)
+        listed.list[listed.count - 1] = **(Range *const *)node;
 }
 
 size_t ranges_list(Range *list, size_t room)
 {
-    RangeList listing = {list, room};
     pthread_mutex_lock(&lock);
-    twalk_r(tree, list_range, &listing);
+    listed = (__typeof__(listed)){list, room};
+    twalk(tree, list_range);
+    size_t count = listed.count;
     pthread_mutex_unlock(&lock);
-    return listing.count;
+    return count;
 }
 
 bool ranges_remove(Range range)
