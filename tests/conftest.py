@@ -121,7 +121,7 @@ def warpsan(command, tmp_path, request):
         path.unlink(missing_ok=True)
         reporting = ("fp", "none", "hang", "fence", "diverge", "port", "inspect", "litmus", "tune")
         asks = ["--json", path] if name in reporting else []
-        takes_arch = "--device=cpu" in words and name not in ("litmus", "tune")
+        takes_arch = "--device=cpu" in words and name not in ("litmus", "tune", "replay")
         arch = [f"--arch=sm_{CHOSEN}"] if CHOSEN and takes_arch else []
         done = run([command, name, *asks, *arch, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
