@@ -5,11 +5,11 @@
 #include "agent/session.h"
 #include "agent/stream_capture.h"
 #include "agent/twin/ptx.h"
+#include "base/tree.h"
 #include "cubin/addresses.h"
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -319,11 +319,6 @@ void image_link_module(CUmodule module, CUlibrary library)
 
 /* Unloading */
 
-static void leave_in_log(void *name)
-{
-    (void)name;
-}
-
 static void take_locked(Image *image)
 {
     LIST_REMOVE(image, all);
@@ -356,7 +351,7 @@ Image *image_take_of_context(CUcontext context)
 
 void image_free(Image *image)
 {
-    tdestroy(image->kernels, leave_in_log);
+    tree_release(image->kernels);
     job_release(&image->job);
     free(image);
 }

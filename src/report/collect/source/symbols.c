@@ -1,11 +1,11 @@
 #include "report/collect/source/symbols.h"
 
 #include "base/demangle.h"
+#include "base/tree.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,16 +43,11 @@ Symbols *symbols_open(Job *job)
     return symbols;
 }
 
-static void keep_answer(void *answer)
-{
-    (void)answer;
-}
-
 void symbols_close(Symbols *symbols)
 {
     VEC_EACH (object, &symbols->objects) {
         dwfl_end(object->session);
-        tdestroy(object->answers, keep_answer);
+        tree_release(object->answers);
     }
 }
 

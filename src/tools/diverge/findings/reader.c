@@ -1,10 +1,9 @@
 /* From each kernel's counters to the report's branches. */
+#include "base/tree.h"
 #include "tools/diverge/findings.h"
 #include "tools/diverge/findings/branches.h"
 #include "tools/diverge/findings/describe.h"
 #include "tools/diverge/findings/serialised.h"
-
-#include <search.h>
 
 typedef struct {
     EntryId kernel;
@@ -145,11 +144,6 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
     job_release(&scratch);
 }
 
-static void keep(void *launch)
-{
-    (void)launch;
-}
-
 static void close_process(void *argument, bool has_finished)
 {
     Process *process = argument;
@@ -158,7 +152,7 @@ static void close_process(void *argument, bool has_finished)
                                       "device, so divergent branches may be missing");
         process->reading->report->lapses |= LAPSE_LOST_COUNTS;
     }
-    tdestroy(process->launches, keep);
+    tree_release(process->launches);
 }
 
 const Reader diverge_reader = {.open = open_process,

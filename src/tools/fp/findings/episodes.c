@@ -1,11 +1,11 @@
 #include "tools/fp/findings/episodes.h"
 
+#include "base/tree.h"
 #include "tools/fp/findings/describe.h"
 #include "tools/fp/findings/scaler.h"
 #include "tools/fp/findings/verdict.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -384,11 +384,6 @@ static void judge_finding(const Episodes *episodes, const Episode *summary, unsi
                               (verdict < SEVERITY_NOTE && !summary->has_escaped && summary->unread);
 }
 
-static void keep_node(void *group)
-{
-    (void)group;
-}
-
 void episodes_cut_off(Episodes *episodes, uint64_t launch)
 {
     EACH_OPEN (episode, episodes) {
@@ -503,5 +498,5 @@ void episodes_close(Episodes *episodes, uint64_t step)
                 *cause = causes[verdict] ? causes[verdict] : causes[other];
         }
     }
-    tdestroy(episodes->groups, keep_node);
+    tree_release(episodes->groups);
 }

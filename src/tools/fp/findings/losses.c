@@ -2,10 +2,10 @@
    sites of one line. A site's count for a launch is known when the next one starts there. */
 #include "tools/fp/findings/losses.h"
 
+#include "base/tree.h"
 #include "tools/fp/findings/describe.h"
 #include "tools/fp/findings/expression.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -228,15 +228,10 @@ static Finding describe_loss(const Reading *reading, Code *code, const Summary *
     return finding;
 }
 
-static void keep_kernel(void *kernel)
-{
-    (void)kernel;
-}
-
 void losses_close(Losses *losses)
 {
     const Reading *reading = losses->history->reading;
-    tdestroy(losses->by_code, keep_kernel);
+    tree_release(losses->by_code);
     bool lacks_counts = false;
     VEC_EACH (kernel, &losses->kernels) {
         VEC_EACH (line, &(*kernel)->lines) {

@@ -1,4 +1,5 @@
 /* Sorts one process's events by launch, and follows each launch's story in order. */
+#include "base/tree.h"
 #include "tools/fp/findings.h"
 #include "tools/fp/findings/headroom/gauges.h"
 #include "tools/fp/findings/losses.h"
@@ -9,7 +10,6 @@
 #include "tools/fp/findings/launch/story.h"
 #include "tools/fp/findings/memory/spoils.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -65,11 +65,6 @@ static Kernel *find_kernel(const Process *process, Code *code)
 {
     Kernel *const *known = tfind(&(Kernel){{code}}, &process->kernels, by_code);
     return known ? *known : NULL;
-}
-
-static void keep_kernel(void *kernel)
-{
-    (void)kernel;
 }
 
 static Kernel *open_kernel(Process *process, Code *code)
@@ -306,7 +301,7 @@ static void close_process(void *argument, bool has_finished)
     for (OpenLaunch *launch = process->launches; launch < process->launches + OPEN_LAUNCHES;
          launch++)
         story_release(&launch->log);
-    tdestroy(process->kernels, keep_kernel);
+    tree_release(process->kernels);
 }
 
 static bool has_crashed(const Finding *finding)

@@ -1,13 +1,12 @@
 /* Sorts one process's notes. What it keeps grows with the places that launch and copy, not with how
    often they do. */
+#include "base/tree.h"
 #include "report/collect/source/lines.h"
 #include "report/document/findings.h"
 #include "tools/port/findings.h"
 #include "tools/port/findings/shapes.h"
 #include "tools/port/findings/strides.h"
 #include "tools/port/findings/transfers.h"
-
-#include <search.h>
 
 typedef struct {
     EntryId id;
@@ -91,17 +90,12 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
     strides_report(&process->from, code, state, is_final, &kernel->first);
 }
 
-static void keep(void *kernel)
-{
-    (void)kernel;
-}
-
 static void close_process(void *argument, bool has_finished)
 {
     Process *process = argument;
     const Ported *from = &process->from;
     Report *report = from->reading->report;
-    tdestroy(process->by_id, keep);
+    tree_release(process->by_id);
     transfers_report(from, process->transfers);
     VEC_EACH (kernel, &process->kernels) {
         VEC_EACH (launches, &(*kernel)->faulty)

@@ -3,12 +3,11 @@
    steps, or in launches where the program has none. */
 #include "tools/fp/findings/headroom/gauges.h"
 
+#include "base/tree.h"
 #include "report/render/labels.h"
 #include "tools/fp/findings/describe.h"
 #include "tools/fp/findings/headroom/table.h"
 #include "tools/fp/report/sections.h"
-
-#include <search.h>
 
 enum {
     MOST_SERIES = 1 << 16,
@@ -238,16 +237,11 @@ static void link_to_overflow(const Reading *reading, Finding *warning)
                           step ? step : first->launch));
 }
 
-static void keep_series(void *series)
-{
-    (void)series;
-}
-
 void gauges_close(Gauges *gauges)
 {
     const Reading *reading = gauges->history->reading;
     gauges_settle(gauges);
-    tdestroy(gauges->by_place, keep_series);
+    tree_release(gauges->by_place);
     VEC_EACH (series, &gauges->series)
         row_add_latest((*series)->row, (*series)->latest, fp_settings(reading->settings));
     table_close(gauges->table, reading);

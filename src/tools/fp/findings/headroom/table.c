@@ -1,9 +1,9 @@
 #include "tools/fp/findings/headroom/table.h"
 
+#include "base/tree.h"
 #include "tools/fp/report/sections.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -140,14 +140,9 @@ static void add_to_report(const Reading *reading, const Row *row, json_t *item)
     json_decref(item);
 }
 
-static void keep_row(void *row)
-{
-    (void)row;
-}
-
 void table_close(Table *table, const Reading *reading)
 {
-    tdestroy(table->by_name, keep_row);
+    tree_release(table->by_name);
     if (table->rows.count)
         qsort(table->rows.items, table->rows.count, sizeof(Row *), by_urgency);
     for (size_t i = 0; i < table->rows.count; i++) {

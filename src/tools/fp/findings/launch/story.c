@@ -1,9 +1,8 @@
 #include "tools/fp/findings/launch/story.h"
 
+#include "base/tree.h"
 #include "tools/fp/findings/launch/screened.h"
 #include "tools/fp/findings/launch/steps.h"
-
-#include <search.h>
 
 FpClass story_class_of_bits(uint32_t word, FpPick pick, FpFormat *format)
 {
@@ -130,14 +129,9 @@ void story_follow(History *history, LaunchLog *launch)
     job_release(&s.job);
 }
 
-static void leave_in_job(void *held)
-{
-    (void)held;
-}
-
 void story_release(LaunchLog *launch)
 {
-    tdestroy(launch->held, leave_in_job);
+    tree_release(launch->held);
     job_release(&launch->job);
 }
 
