@@ -200,6 +200,25 @@ bool insn_has(const Insn *insn, const char *modifier);
 /* The first operand of `kind`, or null. */
 const Operand *insn_operand(const Insn *insn, OperandKind kind);
 
+/* The address by which each thread reaches global memory, or may. Null for other instructions. */
+static inline const Operand *insn_global_address(const Insn *insn)
+{
+    switch (insn->op) {
+    case OP_LDGSTS: /* its first address is in shared memory */
+        return &insn->operands[1];
+    case OP_LD:
+    case OP_LDG:
+    case OP_ST:
+    case OP_STG:
+    case OP_ATOM:
+    case OP_ATOMG:
+    case OP_REDG:
+        return insn_operand(insn, OPERAND_ADDRESS);
+    default:
+        return NULL;
+    }
+}
+
 /* Whether a transfer of control may also fall through. */
 bool insn_is_conditional(const Insn *insn);
 

@@ -89,3 +89,11 @@ bool program_has_stack(const Program *program, uint32_t *setup);
    those, gives a uniform register that they never name, which can hold a stack pointer; else URZ.
  */
 uint8_t program_spare_stack(const Program *program);
+
+/* The compiler also pads with instructions whose guard is never true. */
+static inline bool program_may_run(const Program *program, uint32_t index)
+{
+    Operand guard = program->insns[index].guard;
+    return program->blocks.items[program->block_of[index]].reachable &&
+           !(guard.reg == PT && guard.negated);
+}

@@ -21,9 +21,7 @@ static bool is_among(Op op, const uint8_t *ops, size_t count)
 
 static Site site_for(const Insn *insn, uint32_t index)
 {
-    /* A copy to shared memory has its global address second. */
-    const Operand *place =
-        insn->op == OP_LDGSTS ? &insn->operands[1] : insn_operand(insn, OPERAND_ADDRESS);
+    const Operand *place = insn_global_address(insn);
     bool has_base = place->ureg != URZ && !place->descriptor;
     Site site = {index, insn->guard, .input_count = INPUTS, EXAMINE_ALWAYS, .blamed = index};
     for (unsigned i = 0; i < 2; i++) {
@@ -44,10 +42,9 @@ static Selection select_accesses(Job *job, const Program *program, const Livenes
     Selection selection = {0};
     for (uint32_t i = 0; i < program->count; i++) {
         const Insn *insn = &program->insns[i];
-        if (!program->blocks.items[program->block_of[i]].reachable ||
-            (insn->guard.reg == PT && insn->guard.negated))
+        if (!program_may_run(program, i))
             continue;
-        if (IS_ONE_OF(insn, OP_LD, OP_LDG, OP_LDGSTS, OP_ST, OP_STG, OP_ATOM, OP_ATOMG, OP_REDG))
+        if (insn_global_address(insn))
             *VEC_ADD(job, &selection.sites) = site_for(insn, i);
         if (IS_ONE_OF(insn, OP_UBLKCP, OP_UBLKRED, OP_UTMALDG, OP_UTMASTG, OP_UTMAREDG, OP_LDGMC,
                       OP_TEX, OP_TLD, OP_TLD4, OP_SULD, OP_SUST))

@@ -521,12 +521,9 @@ FpPicks fp_pick_sites(const FpAnalysis *analysis, const FpSettings *settings)
                 .matrix_site = NEW(analysis->job, uint32_t, program->count)};
     for (uint32_t i = 0; i < program->count; i++)
         survey(&p, i);
-    for (uint32_t i = 0; i < program->count; i++) {
-        const Insn *insn = &program->insns[i];
-        bool never_runs = insn->guard.reg == PT && insn->guard.negated;
-        if (program->blocks.items[program->block_of[i]].reachable && !never_runs)
+    for (uint32_t i = 0; i < program->count; i++)
+        if (program_may_run(program, i))
             pick_at(&p, i);
-    }
     if (p.stores_from_shared && !p.watches_shared)
         p.selection.reach.stores |= STORES_MOVED | STORES_UNSEEN;
     return (FpPicks){p.selection, p.wirings};

@@ -3,19 +3,6 @@
 #include "sass/loops.h"
 #include "tools/port/port.h"
 
-static bool is_global_access(const Insn *insn)
-{
-    static const uint8_t accesses[] = {OP_LD,  OP_LDG,  OP_LDGSTS, OP_ST,
-                                       OP_STG, OP_ATOM, OP_ATOMG,  OP_REDG};
-    return memchr(accesses, (int)insn->op, sizeof accesses);
-}
-
-/* A copy to shared memory has its global address second. */
-static const Operand *global_address(const Insn *insn)
-{
-    return insn->op == OP_LDGSTS ? &insn->operands[1] : insn_operand(insn, OPERAND_ADDRESS);
-}
-
 static uint8_t size_shift(const Insn *insn)
 {
     if (insn_has(insn, "U8") || insn_has(insn, "S8"))
@@ -42,7 +29,7 @@ static Direction direction_of(Op op)
 /* The inputs are the address's low word, its high word and a uniform addend, as far as needed. */
 static Site site_for(const Insn *insn, uint32_t index)
 {
-    const Operand *place = global_address(insn);
+    const Operand *place = insn_global_address(insn);
     AccessTag tag = {0};
     tag.size_shift = size_shift(insn);
     tag.direction = direction_of(insn->op);
@@ -60,14 +47,6 @@ static Site site_for(const Insn *insn, uint32_t index)
     return site;
 }
 
-/* The compiler pads with accesses whose guard is never true. */
-static bool may_run(const Program *program, uint32_t index)
-{
-    Operand guard = program->insns[index].guard;
-    return program->blocks.items[program->block_of[index]].reachable &&
-           !(guard.reg == PT && guard.negated);
-}
-
 Selection port_select(Job *job, const Program *program, const Liveness *liveness,
                       const void *settings)
 {
@@ -76,7 +55,8 @@ Selection port_select(Job *job, const Program *program, const Liveness *liveness
     Selection selection = {0};
     for (uint32_t i = 0; i < program->count; i++) {
         const Insn *insn = &program->insns[i];
-        if (is_global_access(insn) && global_address(insn)->reg != RZ && may_run(program, i))
+        const Operand *place = insn_global_address(insn);
+        if (place && place->reg != RZ && program_may_run(program, i))
             *VEC_ADD(job, &selection.sites) = site_for(insn, i);
     }
     return selection;
