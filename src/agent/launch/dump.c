@@ -176,19 +176,24 @@ static void write_pointers(const Writing *dump, Parameter parameter, const Piece
     }
 }
 
-static void save_parameters(Job *job, Writing *dump, const Pieces *pieces)
+static void save_parameters(Job *job, Writing *dump)
 {
-    const KernelFacts *facts = dump->asked.launch->facts;
     Bytes packed = dump->asked.launch->parameters;
+    start_array(job, dump, SAVED_PARAMETERS, packed.size);
     if (packed.size)
         fwrite(packed.data, 1, packed.size, dump->array);
     finish(job, dump, &dump->array);
+}
+
+static void write_parameters(const Writing *dump)
+{
+    const KernelFacts *facts = dump->asked.launch->facts;
     fputs("  \"parameters\": [", dump->index);
     for (uint32_t i = 0; i < facts->parameter_count; i++) {
         Parameter parameter = facts->parameters[i];
         fprintf(dump->index, "%s\n    {\"offset\": %u, \"size\": %u, \"pointers\": [", i ? "," : "",
                 parameter.offset, parameter.size);
-        write_pointers(dump, parameter, pieces);
+        write_pointers(dump, parameter, &dump->asked.buffers);
         fputs("]}", dump->index);
     }
     fputs("\n  ],\n", dump->index);
@@ -244,11 +249,11 @@ static void save(Job *job, void *argument)
     const char *folder = dump->asked.folder;
     dump->stage = job_alloc(job, STAGE_SIZE, 1);
     /* This file stays, so of several processes only one gets past it. */
-    start_array(job, dump, SAVED_PARAMETERS, dump->asked.launch->parameters.size);
+    save_parameters(job, dump);
     dump->index = create(job, dump, unfinished);
     fputs("{\n", dump->index);
     write_launch(dump);
-    save_parameters(job, dump, &dump->asked.buffers);
+    write_parameters(dump);
     if (dump->asked.launch->twin)
         save_module(job, dump);
     save_buffers(job, dump);

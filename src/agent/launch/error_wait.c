@@ -64,21 +64,25 @@ ErrorWait error_wait_begin(CUstream stream, const LaunchRecord *launches, size_t
     return wait;
 }
 
-/* A fault ends the work too. */
-static bool work_ends(Context *context)
+typedef enum {
+    WORK_ENDED, /* also by a fault */
+    WORK_OUTLASTED_WAIT,
+    WORK_NOT_AWAITED /* it could not be, or earlier work still runs */
+} Ending;
+
+static Ending await_work(Context *context)
 {
-    bool may_wait = captures_hold_off();
-    captures_allow();
-    if (!may_wait)
-        return false;
+    if (captures_are_under_way())
+        return WORK_NOT_AWAITED;
     Visit visit = context_enter(context);
     bool was_busy = context->was_busy;
     double seconds = session_settings()->dump_after ? session_settings()->dump_after : patience;
     bool ended = context->entry && context_wait(context, seconds) != CUDA_ERROR_NOT_READY;
+    bool has_outlasted = !was_busy && context->was_busy;
     context_leave(&visit);
     if (!ended && !was_busy)
         patience = MAX(patience / 2, SHORTEST_WAIT_SECONDS);
-    return ended;
+    return ended ? WORK_ENDED : has_outlasted ? WORK_OUTLASTED_WAIT : WORK_NOT_AWAITED;
 }
 
 static bool has_error(void)
@@ -101,16 +105,15 @@ static const LaunchRecord *culprit(const ErrorWait *wait, uint64_t number)
 
 static void judge(const ErrorWait *wait)
 {
-    bool was_busy = wait->context->was_busy;
-    if (!work_ends(wait->context)) {
+    Ending ending = await_work(wait->context);
+    if (ending == WORK_OUTLASTED_WAIT && session_settings()->dump_after && wants_dump()) {
         const LaunchRecord *last = culprit(wait, 0);
-        if (!session_settings()->dump_after || !wants_dump() || was_busy ||
-            !wait->context->was_busy) {
-            lapse();
-            return;
-        }
         dump_launch((Dump){wait->context, last, last->number, &wait->before, .still_runs = true});
         has_dumped = true;
+        return;
+    }
+    if (ending != WORK_ENDED) {
+        lapse();
         return;
     }
     if (!session_has_events() || !has_error() || !wants_dump())

@@ -46,17 +46,12 @@ static CUresult send_with_hooks(const Launch *launch, const Twin *twin, const La
     return result;
 }
 
-static LaunchShape shape_of(const Launch *launch)
+static LaunchShape shape_of(const LaunchRecord *launch)
 {
-    const CUlaunchConfig *c = &launch->config;
-    LaunchShape shape = {c->blockDimX * c->blockDimY * c->blockDimZ,
-                         launch->call == CALL_COOPERATIVE};
-    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
-        const CUlaunchAttribute *attribute = &c->attrs[i];
-        shape.needs_residency |=
-            attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
-            (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative);
-    }
+    const CUlaunchConfig *c = launch->config;
+    LaunchShape shape = {c->blockDimX * c->blockDimY * c->blockDimZ, launch_is_cooperative(launch)};
+    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++)
+        shape.needs_residency |= c->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     return shape;
 }
 
@@ -121,7 +116,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
     ErrorWait wait = error_wait_begin(c->hStream, &record, 1);
 
     bool needs_twin = choice.is_taken && !session_observes();
-    Variant *variant = needs_twin ? twin_variant(twin, shape_of(launch), &failure) : NULL;
+    Variant *variant = needs_twin ? twin_variant(twin, shape_of(&record), &failure) : NULL;
     CUresult result = CUDA_SUCCESS;
     if (!needs_twin) {
         result = send(launch, &record);

@@ -27,9 +27,7 @@ static struct {
 /* Waiting for a context would break a stream capture that another thread has under way. */
 static CUresult await_work(Job *job, double seconds)
 {
-    bool may_wait = captures_hold_off();
-    captures_allow();
-    if (!may_wait)
+    if (captures_are_under_way())
         fail(job, REASON_DRIVER, "another stream was being recorded into a graph");
     return context_wait(capture.context, seconds);
 }
