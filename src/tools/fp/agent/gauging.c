@@ -31,8 +31,8 @@ unsigned gauging_plan(const Twin *twin, const Variant *variant, const CUlaunchCo
     ProbeParameter *own = parameter;
     const FpSettings *settings = fp_settings(session_settings());
     /* A graph's node has another base, and would keep the choice for all its replays. */
-    if (variant && settings->headroom_period && own->base == twin->context->bases &&
-        twin->facts->entry && !session_ignores())
+    if (variant && settings->headroom_period && !settings->screen &&
+        own->base == twin->context->bases && twin->facts->entry && !session_ignores())
         own->is_gauged = is_due(twin->facts->entry, settings->headroom_period);
     return 0;
 }
