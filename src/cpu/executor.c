@@ -345,7 +345,7 @@ static void fill_banks(Launch *launch, LaunchMemory *memory)
     store_le(bank + at->user_constants, 8, (uint64_t)launch->banks[USER_BANK].data);
     if (at->bank_address)
         store_le(bank + at->bank_address, 8, (uint64_t)bank);
-    else
+    if (at->parameters_address)
         store_le(bank + at->parameters_address, 8, (uint64_t)(bank + kernel->parameter_base));
     if (kernel->arch->sm == HOPPER_SM)
         cluster_describe(launch, bank);

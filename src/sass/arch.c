@@ -94,6 +94,7 @@ static const BankLayout hopper_bank = {
     .dynamic_shared = 0x2c,
     .grid_id = 0x30,
     .workspace = 0x44,
+    .bank_address = 0xc0,
     .user_constants = 0xd0,
     .multiprocessors = 0x10c,
     .parameters_address = 0x198,

@@ -116,7 +116,7 @@ typedef struct {
 typedef struct {
     uint16_t block_shape, grid_shape, grid_id, dynamic_shared, multiprocessors;
     uint16_t shared_base, local_base, user_constants; /* generic addresses */
-    uint16_t bank_address, parameters_address;        /* likewise; one of them is 0 for none */
+    uint16_t bank_address, parameters_address;        /* likewise, or 0 for none */
     uint16_t workspace; /* of a cooperative grid: the high word of its address, then the low */
     uint16_t stack_top, parameters;
     uint16_t parameter_room; /* unless 0, the bytes there; a kernel with more has them elsewhere */
