@@ -1,6 +1,8 @@
 /* Matrix instructions of warps and of warp groups, on the fragment layouts of PTX's mma. */
 #include "cpu/arith/arith.h"
 
+#include <stdlib.h>
+
 enum {
     OPTION_SHAPE = OPTION_FIRST,
     OPTION_TYPES = OPTION_SECOND
@@ -133,12 +135,13 @@ static int stored_exponent(double value, int least)
 }
 
 /* Tensor cores align all terms to the largest exponent, products unnormalised, and cut each
-   off 25 bits below it. */
+   off 25 bits below it. With 8-bit floats they keep 13, also of the sum. */
 static double aligned_dot(const Step *step, const double *a, const double *b, double c,
                           unsigned depth)
 {
     enum {
         KEPT_BITS = 25,
+        KEPT_OF_8_BIT_FLOATS = 13,
         LOWEST_ALIGNMENT = -133
     };
     int least_a = least_normal_exponent(element_type(step, MATRIX_A));
@@ -153,10 +156,13 @@ static double aligned_dot(const Step *step, const double *a, const double *b, do
     }
     if (!isfinite(plain))
         return plain;
-    double scale = ldexp(1, KEPT_BITS - top);
+    bool is_coarse = step->insn.op == OP_QGMMA;
+    double scale = ldexp(1, (is_coarse ? KEPT_OF_8_BIT_FLOATS : KEPT_BITS) - top);
     int64_t sum = (int64_t)(c * scale);
     for (unsigned k = 0; k < depth; k++)
         sum += (int64_t)(a[k] * b[k] * scale);
+    while (is_coarse && llabs(sum) >> (KEPT_OF_8_BIT_FLOATS + 1))
+        sum /= 2, scale /= 2;
     return (double)sum / scale;
 }
 

@@ -1,6 +1,7 @@
 """Hopper's asynchronous operations, clusters and overlapping launches on the CPU device."""
 
 import re
+import zlib
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ pytestmark = pytest.mark.skipif(IN_FULL != "90", reason="only sm_90 has these in
 
 SOURCE = Path(__file__).parents[2] / "gpu/programs/hopper.cu"
 CHECKS = 23
+# Of each line of 1,024 products that round, as an H200 printed it.
+RECORDED = {"f16": 0x2EADF0DA, "bf16": 0xE9C86D9C, "tf32": 0xEA1C47B7, "e4m3": 0x390B71E8}
 # Each mistake's scenario, what is missing, and a part of the advice.
 RACES = {
     "early_use": ("pipeline", "synchronisation", "mbarrier.init"),
@@ -119,3 +122,9 @@ def test_fixed_case(on_cpu, name, tool):
     run = on_cpu(f"{name}-fixed", "100", tool=tool)
     assert_silent(run)
     assert run.out == ORDERING_CASES[name].stated("fixed") + "\n"
+
+
+def test_products_round_as_on_a_gpu(on_cpu):
+    lines = on_cpu("hopper", "all", tool="none").out.splitlines()
+    rounded = [line for line in lines if line.startswith("rounded ")]
+    assert {line.split()[1][:-1]: zlib.crc32(line.encode()) for line in rounded} == RECORDED
