@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from architectures import IN_FULL
 from scenario_checks import marked
 
 SAME = "memory ends as it did"
@@ -47,6 +48,7 @@ class CaptureChecks:
             )
             assert (run.status, run.out) == (0, expected.out), run.text
             assert f"is saved in {folder}" in run.text and "lacks" not in run.text, run.text
+            assert "not checked within" not in run.text, run.text
             return folder
 
         return call
@@ -110,6 +112,18 @@ class CaptureChecks:
 
     def test_a_cooperative_launch_with_much_shared_memory(self, capture, replays):
         replays(capture("cooperative"))
+
+    def test_padding_and_parameters_are_no_missing_memory(self, capture, replays):
+        replays(capture("padded"))
+
+    @pytest.mark.skipif(IN_FULL != "90", reason="only Hopper's bulk copies are followed")
+    def test_bulk_copies_are_followed(self, capture, replays):
+        folder = capture("tiles")
+        buffers = [b for b in load(folder).buffers if b.before.size > 1 << 16]
+        assert [each.before.size for each in buffers] == [4 << 20, 4 << 20, 2 << 16, 2 << 16]
+        assert buffers[1].after.view(np.int32)[-1] == 576
+        assert buffers[3].after.view(np.int32)[(1 << 14) + 3] == 24
+        replays(folder)
 
     def test_a_dump_gives_its_finding_again(self, warpsan, device, program, replays, tmp_path):
         dumps = tmp_path / "dumps"

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -19,10 +20,13 @@ SCRIPT = Path(__file__).parent / "programs/library_launches.py"
 KERNELS = {
     "gemm": "regex=nvjet|gemm",
     "attention": "flash_fwd",
+    "fused_attention": "regex=sdpa.*fprop",
     "convolution": "regex=fprop|implicit|conv",
     "descriptors": "multiply_tiles",
     "inductor": "triton_",
 }
+# The others use no MUFU, and so end bit for bit on the CPU device. See docs/cpu-device.md.
+LAST_PLACES = {"attention": 2, "fused_attention": 2, "inductor": 1}
 
 
 class TestCaptures(CaptureChecks):
@@ -49,10 +53,17 @@ def test_a_library_s_launch_replays_bit_for_bit(warpsan, tmp_path, name):
     run = warpsan("capture", *options, sys.executable, SCRIPT, name)
     assert run.status == 0, run.text
     keep(folder, name)
-    assert "lacks" not in run.text, run.text
+    assert "lacks" not in run.text and "not checked within" not in run.text, run.text
     assert any(not np.array_equal(each.before, each.after) for each in load(folder).buffers)
     again = warpsan("replay", folder)
     assert again.status == 0 and again.out.startswith(SAME), again.out + again.text
+    on_cpu = warpsan("replay", "--device=cpu", folder)
+    if not on_cpu.out.startswith(SAME):
+        distances = re.findall(r"at most (\d+) in .* or (\d+) of a 32-bit one", on_cpu.out)
+        assert distances, on_cpu.out + on_cpu.text
+        assert max(min(map(int, each)) for each in distances) <= LAST_PLACES.get(name, 0), (
+            on_cpu.out
+        )
 
 
 @needs_torch

@@ -39,7 +39,32 @@ typedef struct {
     bool rounds_to_tf32, fills_with_nan;
 } TensorMap;
 
-unsigned tensor_element_size(TensorType type);
+/* Offsets in bytes. Sizes, steps and the rank are kept less one, and strides in units of 16. */
+enum {
+    MAP_AT_FLAGS = 8,
+    MAP_AT_STRIDES = 12,
+    MAP_AT_STRIDE_TOPS = 28,
+    MAP_AT_SIZES = 32,
+    MAP_AT_STEPS = 52,
+    MAP_AT_BOX = 55
+};
+
+/* The first bit of each field of the flags. */
+enum {
+    MAP_BIT_RANK = 4,
+    MAP_BIT_TYPE = 7,
+    MAP_BIT_INTERLEAVE = 11,
+    MAP_BIT_SWIZZLE = 13,
+    MAP_BIT_NAN_FILL = 15,
+    MAP_BIT_TF32 = 16,
+    MAP_BIT_OTHER_SWIZZLE = 22
+};
+
+static inline unsigned tensor_element_size(TensorType type)
+{
+    static const uint8_t sizes[TENSOR_TYPES] = {1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2};
+    return sizes[type];
+}
 
 /* The values must fit their fields. */
 void tensor_map_write(const TensorMap *map, uint8_t bytes[TENSOR_MAP_SIZE]);

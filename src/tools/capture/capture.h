@@ -11,8 +11,7 @@ typedef struct {
 
 OWN_SETTINGS_ARE(CaptureSettings, capture_settings);
 
-/* The shared state has two marks for each page, a byte each. Pages that lie 512 GiB apart share
-   theirs, which can only add to a capture. */
+/* Pages that lie 512 GiB apart share their marks, which can only add to a capture. */
 enum {
     PAGE_SHIFT = 16,
     PAGE_BYTES = 1 << PAGE_SHIFT,
@@ -21,9 +20,16 @@ enum {
 
 typedef struct {
     uint8_t is_read, is_written;
+    uint32_t reach; /* the same goes for so many more pages, by a bulk copy or its tensor */
 } PageMarks;
 
-/* A kernel has accesses whose addresses no thread holds. */
+/* The shared state. */
+typedef struct {
+    uint64_t banks[2]; /* the addresses through which a kernel can read its parameters, or 0 */
+    PageMarks pages[MARKED_PAGES];
+} Marks;
+
+/* A kernel has accesses whose addresses the probes cannot tell. */
 enum {
     CAPTURE_GAP_BULK = 1
 };

@@ -2,6 +2,7 @@
 #include "buffer.cuh"
 
 #include <cooperative_groups.h>
+#include <cuda.h>
 #include <random>
 
 extern "C" __global__ void add(float *y, const float *x, float a, int n)
@@ -137,6 +138,95 @@ static void cooperative()
     x.print();
 }
 
+struct Weights {
+    float values[32];
+};
+
+__device__ __noinline__ float pick(const float *values, int i)
+{
+    return values[i];
+}
+
+// Odd threads are in the padding, where their address leads nowhere. All read the parameters through
+// a pointer.
+extern "C" __global__ void load_padded(float *x, const __grid_constant__ Weights weights, size_t far)
+{
+    __shared__ float tile[32];
+    int i = threadIdx.x;
+#if __CUDA_ARCH__ >= 800
+    asm volatile("{.reg .pred p; setp.ne.s32 p, %2, 0; cp.async.ca.shared.global [%0], [%1], 4, p;}"
+                 ::"r"((unsigned)__cvta_generic_to_shared(tile + i)), "l"(x + i + i % 2 * i * far), "r"(i % 2)
+                 : "memory");
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#else
+    tile[i] = i % 2 ? 0 : x[i];
+#endif
+    x[32 + i] = tile[i] + pick(weights.values, i) + pick(x, i);
+}
+
+static void padded()
+{
+    Buffer<> x(64);
+    load_padded<<<1, 32>>>(x.data, {{5, 6}}, 1 << 28);
+    x.print();
+}
+
+// Only this tells where the copies lead.
+struct Route {
+    CUtensorMap from, to;
+    const int *source;
+    int *target;
+};
+
+constexpr int SIDE = 1024, BOX = 8, RANGE = 4096;
+
+extern "C" __global__ void copy_tiles(const Route *route)
+{
+#if __CUDA_ARCH__ == 900
+    __shared__ alignas(128) int box[BOX * BOX], range[RANGE / 4];
+    __shared__ uint64_t full;
+    unsigned at_box = __cvta_generic_to_shared(box), at_range = __cvta_generic_to_shared(range);
+    asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;"
+                 "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %8;"
+                 "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%3, {%7, %7}], [%0];"
+                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%2], [%5], %9, [%0];"
+                 "{.reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again;}"
+                 "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%4, {%7, %7}], [%1];"
+                 "cp.async.bulk.global.shared::cta.bulk_group [%6], [%2], %9;"
+                 "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+                 ::"r"((unsigned)__cvta_generic_to_shared(&full)), "r"(at_box), "r"(at_range), "l"(&route->from),
+                 "l"(&route->to), "l"(route->source), "l"(route->target), "r"(SIDE - BOX),
+                 "n"(4 * BOX * BOX + RANGE), "n"(RANGE) : "memory");
+#endif
+}
+
+// The last box of one tensor goes to another. So does a range, whose last 16 bytes begin a page.
+static void tiles()
+{
+    constexpr size_t PART = 4 << 20, PAGE = 1 << 14; // in words
+    int *large;
+    OK(cudaMalloc(&large, 4 * 5 * PART));
+    OK(cudaMemset(large, 0, 4 * 5 * PART));
+    int *start = (int *)(((size_t)large / (4 * PAGE) + 1) * 4 * PAGE);
+    Route route = {{}, {}, start + 2 * PART + 4 - RANGE / 4, start + 3 * PART + 4 - RANGE / 4};
+    Buffer<int> values(SIDE * SIDE);
+    OK(cudaMemcpy(start, values.data, 4 * SIDE * SIDE, cudaMemcpyDeviceToDevice));
+    OK(cudaMemcpy((int *)route.source, values.data, RANGE, cudaMemcpyDeviceToDevice));
+    decltype(&cuTensorMapEncodeTiled) encode;
+    OK(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", (void **)&encode, 12000, 0));
+    const cuuint64_t sizes[] = {SIDE, SIDE}, stride = 4 * SIDE;
+    const cuuint32_t box[] = {BOX, BOX}, steps[] = {1, 1};
+    for (int i = 0; i < 2; i++)
+        OK(encode(i ? &route.to : &route.from, CU_TENSOR_MAP_DATA_TYPE_INT32, 2, start + i * PART, sizes, &stride,
+                  box, steps, {}, {}, {}, {}));
+    Buffer<char> copy(std::vector<char>((char *)&route, (char *)(&route + 1)));
+    copy_tiles<<<1, 1>>>((Route *)copy.data);
+    int last[2];
+    OK(cudaMemcpy(last, start + PART + SIDE * SIDE - 1, 4, cudaMemcpyDeviceToHost));
+    OK(cudaMemcpy(last + 1, route.target + RANGE / 4 - 1, 4, cudaMemcpyDeviceToHost));
+    printf("%d %d\n", last[0], last[1]);
+}
+
 extern "C" __global__ void take_roots(float *x)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -173,5 +263,6 @@ int main(int argc, char **argv)
     return run_scenario(argc, argv,
                         {SCENARIO(repeated), SCENARIO(scattered), SCENARIO(in_a_large_allocation),
                          SCENARIO(variables), SCENARIO(graph), SCENARIO(graph_with_host),
-                         SCENARIO(cooperative), SCENARIO(bad_root), SCENARIO(hangs)});
+                         SCENARIO(cooperative), SCENARIO(padded), SCENARIO(tiles),
+                         SCENARIO(bad_root), SCENARIO(hangs)});
 }

@@ -22,9 +22,13 @@ def gemm():
     return random(256, 512) @ random(512, 384)
 
 
-def attention():
-    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+def attention(backend=SDPBackend.FLASH_ATTENTION):
+    with sdpa_kernel(backend):
         return functional.scaled_dot_product_attention(*(random(1, 2, 128, 64) for _ in range(3)))
+
+
+def fused_attention():
+    return attention(SDPBackend.CUDNN_ATTENTION)
 
 
 def convolution():

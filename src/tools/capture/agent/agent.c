@@ -60,9 +60,9 @@ static void save(Job *job, void *argument)
     bool still_runs = ending == CUDA_ERROR_NOT_READY;
     if (ending && !still_runs)
         fail(job, REASON_DRIVER, "the GPU's memory was lost to %s", driver_error(ending));
-    PageMarks *marks = NEW(job, PageMarks, MARKED_PAGES);
-    CHECK(job, cuMemcpyDtoHAsync, marks, context->cursor + SHARED_STATE,
-          MARKED_PAGES * sizeof *marks, context->stream);
+    Marks *marks = NEW(job, Marks, 1);
+    CHECK(job, cuMemcpyDtoHAsync, marks, context->cursor + SHARED_STATE, sizeof *marks,
+          context->stream);
     CHECK(job, cuStreamSynchronize, context->stream);
     bool sees_all = launch->state == LAUNCH_CHECKED && !launch->facts->entry->gaps &&
                     !launch->facts->unchecked_callee && !still_runs;

@@ -5,8 +5,9 @@
 
 #include <stdlib.h>
 
-/* Of the memory behind the pointers, for a launch that does not show what it touches. */
+/* Of the memory that a launch may have touched unseen: behind its pointers, or in its tensors. */
 #define UNSEEN_LIMIT (4ULL << 30)
+#define BANK_BYTES (1U << 16)
 
 static int by_start(const void *left, const void *right)
 {
@@ -104,9 +105,31 @@ Pieces extent_before(Job *job, const LaunchRecord *launch, const Variables *vari
     return pieces;
 }
 
-static PageMarks *marks_at(PageMarks *marks, uint64_t address)
+static PageMarks *marks_at(Marks *marks, uint64_t address)
 {
-    return &marks[(address >> PAGE_SHIFT) % MARKED_PAGES];
+    return &marks->pages[(address >> PAGE_SHIFT) % MARKED_PAGES];
+}
+
+/* Marks the pages within the reach of others. False if there are too many. */
+static bool spread_marks(Marks *marks, const Pieces *known)
+{
+    uint64_t read_until = 0, written_until = 0, added = 0;
+    VEC_EACH (piece, known) {
+        for (uint64_t at = piece->start, next; at < piece->start + piece->size; at = next) {
+            next = align_up(at + 1, PAGE_BYTES);
+            PageMarks *page = marks_at(marks, at);
+            uint64_t end = next + ((uint64_t)page->reach << PAGE_SHIFT);
+            read_until = MAX(read_until, page->is_read ? end : 0);
+            written_until = MAX(written_until, page->is_written ? end : 0);
+            if (!page->is_read && !page->is_written && at < MAX(read_until, written_until))
+                added += PAGE_BYTES;
+            if (added > UNSEEN_LIMIT)
+                return false;
+            page->is_read |= at < read_until;
+            page->is_written |= at < written_until;
+        }
+    }
+    return true;
 }
 
 static bool was_copied(const Snapshot *before, Piece part)
@@ -119,8 +142,7 @@ static bool was_copied(const Snapshot *before, Piece part)
     return false;
 }
 
-static void add_marked(Job *job, Extent *extent, Piece whole, const Snapshot *before,
-                       PageMarks *marks)
+static void add_marked(Job *job, Extent *extent, Piece whole, const Snapshot *before, Marks *marks)
 {
     Piece *run = NULL;
     for (uint64_t at = whole.start, end = at + whole.size, next; at < end; at = next) {
@@ -137,26 +159,28 @@ static void add_marked(Job *job, Extent *extent, Piece whole, const Snapshot *be
     }
 }
 
-static void clear_marks(PageMarks *marks, uint64_t start, uint64_t size)
+static void clear_marks(Marks *marks, uint64_t start, uint64_t size)
 {
     for (uint64_t at = start; at < start + size; at = align_up(at + 1, PAGE_BYTES))
         *marks_at(marks, at) = (PageMarks){0};
 }
 
-static size_t count_unknown_pages(PageMarks *marks, const Pieces *known, const Variables *variables)
+static size_t count_unknown_pages(Marks *marks, const Pieces *known, const Variables *variables)
 {
     VEC_EACH (piece, known)
         clear_marks(marks, piece->start, piece->size);
     VEC_EACH (variable, variables)
         clear_marks(marks, variable->start, variable->size);
+    for (size_t i = 0; i < COUNT(marks->banks); i++)
+        clear_marks(marks, marks->banks[i], marks->banks[i] ? BANK_BYTES : 0);
     size_t count = 0;
     for (size_t page = 0; page < MARKED_PAGES; page++)
-        count += marks[page].is_read || marks[page].is_written;
+        count += marks->pages[page].is_read || marks->pages[page].is_written;
     return count;
 }
 
 /* So that each pointer leads into a buffer, even if the launch has not followed it. */
-static void mark_pointers(PageMarks *marks, Bytes parameters)
+static void mark_pointers(Marks *marks, Bytes parameters)
 {
     for (size_t at = 0; at + sizeof(uint64_t) <= parameters.size; at += sizeof(uint64_t)) {
         uint64_t word = load_le(parameters.data + at, sizeof word);
@@ -166,7 +190,7 @@ static void mark_pointers(PageMarks *marks, Bytes parameters)
 }
 
 Extent extent_after(Job *job, const LaunchRecord *launch, const Variables *variables,
-                    const Snapshot *before, PageMarks *marks, bool sees_all)
+                    const Snapshot *before, Marks *marks, bool sees_all)
 {
     Extent extent = {sees_all ? (Pieces){0} : pointed_to(job, launch, variables, UNSEEN_LIMIT)};
     VEC_EACH (piece, &extent.buffers) {
@@ -175,6 +199,7 @@ Extent extent_after(Job *job, const LaunchRecord *launch, const Variables *varia
         extent.lacks_memory |= piece->is_cut || copied < piece->size;
     }
     Pieces known = known_memory(job, launch, variables);
+    extent.lacks_memory |= !spread_marks(marks, &known);
     mark_pointers(marks, launch->parameters);
     VEC_EACH (piece, &known)
         add_marked(job, &extent, *piece, before, marks);

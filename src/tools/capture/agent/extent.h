@@ -17,4 +17,4 @@ typedef struct {
 
 /* Without `sees_all`, the launch may have touched more than `marks` show. It changes those. */
 Extent extent_after(Job *job, const LaunchRecord *launch, const Variables *variables,
-                    const Snapshot *before, PageMarks *marks, bool sees_all);
+                    const Snapshot *before, Marks *marks, bool sees_all);
