@@ -592,6 +592,26 @@ static void fatal()
     train(false);
 }
 
+// The first overflow is clipped away, so only the second reaches the scaler's test.
+__global__ void two_gradients(const float *x, __half *g, float *clipped, float scale)
+{
+    clipped[I] = fminf(__half2float(__float2half(x[I] * scale)), 1); // scaled_together: note inf f16 killed/min
+    __syncthreads();
+    g[I] = __float2half(x[31 - I] * scale); // scaled_together: note inf f16 memory branch/test
+}
+
+static void scaled_together()
+{
+    Buffer<> x(32), clipped(32);
+    auto g = filled(32, __half());
+    auto found = filled(1, 0);
+    for (float scale : {4096, 1024}) {
+        two_gradients<<<1, 32>>>(x.data, g.data, clipped.data, scale);
+        find_overflow<<<1, 32>>>(g.data, found.data);
+    }
+    found.print();
+}
+
 // Values that no kernel computed
 
 __global__ void twice(const float *x, float *y)
@@ -768,7 +788,7 @@ int main(int argc, char **argv)
                          SCENARIO(atomics),
                          SCENARIO(matrices), SCENARIO(read_back), SCENARIO(reused), SCENARIO(into_matrix), SCENARIO(double_matrix), SCENARIO(subnormals), SCENARIO(steering),
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
-                         SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(fatal),
+                         SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(scaled_together), SCENARIO(fatal),
                          SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed),
                          SCENARIO(tiles), SCENARIO(flood), SCENARIO(padded), SCENARIO(staged), SCENARIO(staged_later),
                          SCENARIO(staged_masks), SCENARIO(zero_dividend)});

@@ -75,18 +75,32 @@ void scaler_see_start(History *history, Episode *episode)
         episode->tested_in = episode->launch;
 }
 
-/* One verdict covers all the gradients of a step. */
+static bool is_of_same_step(const Episode *episode, const Episode *other)
+{
+    if (episode->place.step)
+        return other->place.step == episode->place.step;
+    return !other->tested_in && other->streak == episode->streak &&
+           other->launch >= episode->launch;
+}
+
+/* One verdict covers all the gradients of a step, also those that were not followed to the test. */
+static void share_test(History *history, const Episode *episode, uint64_t launch)
+{
+    uint64_t step = episode->place.step;
+    Episode *other;
+    for (size_t age = 0; (other = episodes_recent(history->episodes, age)); age++) {
+        bool is_near = launch - MIN(launch, other->launch) < SEARCHED_LAUNCHES;
+        if (!is_near && !(step && other->place.step >= step))
+            return;
+        if (is_of_same_step(episode, other))
+            other->tested_in = launch;
+    }
+}
+
 static void see_test(History *history, Episode *episode, uint64_t launch)
 {
-    Episode *other;
-    uint64_t step = episode->place.step;
-    for (size_t age = 0; !episode->tested_in && (other = episodes_recent(history->episodes, age)) &&
-                         (step ? other->place.step >= step
-                               : launch - MIN(launch, other->launch) < SEARCHED_LAUNCHES);
-         age++)
-        if (step ? other->place.step == step
-                 : !other->tested_in && other->streak == episode->streak)
-            other->tested_in = launch;
+    if (!episode->tested_in)
+        share_test(history, episode, launch);
     episode->tested_in = MAX(episode->tested_in, launch);
     history->tested_step = episode->place.step;
 }
