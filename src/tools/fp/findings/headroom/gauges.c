@@ -37,6 +37,7 @@ typedef struct {
     HostPlace place;
     Outlook outlook;
     bool in_steps;
+    Series *series;
     unsigned others;
 } Warning;
 
@@ -48,6 +49,8 @@ struct Gauges {
     VEC(Series *) series;
     VEC(Level) waiting;
     VEC(Warning) warnings;
+    /* A launch tells of ever higher levels, so these stay open until their series has gone on. */
+    VEC(Warning) drafts;
     bool has_news;
 };
 
@@ -88,18 +91,56 @@ static bool follows_soon(const Warning *earlier, const Warning *later)
            later->outlook.to.time < to + (to - from) * QUIET_PERIODS / (TREND_POINTS - 1);
 }
 
-static void warn(Gauges *gauges, Row *row, Warning warning)
+/* The warning that already covers it, or null. */
+static Warning *covering(const Gauges *gauges, const Warning *draft)
 {
     size_t count = gauges->warnings.count;
     Warning *last = count ? &gauges->warnings.items[count - 1] : NULL;
-    if (!row_mark_warned(row))
-        return;
-    if (last && (count == MOST_WARNINGS || follows_soon(last, &warning))) {
-        last->others++;
-        return;
+    return last && (count == MOST_WARNINGS || follows_soon(last, draft)) ? last : NULL;
+}
+
+static bool is_new(const Gauges *gauges, const Warning *draft)
+{
+    return draft->outlook.time_left && !row_has_warned(draft->series->row) &&
+           !covering(gauges, draft);
+}
+
+static void adopt_drafts(Gauges *gauges, size_t count)
+{
+    Warning *drafts = gauges->drafts.items;
+    for (size_t i = 0; i < count; i++) {
+        if (!drafts[i].outlook.time_left || row_has_warned(drafts[i].series->row))
+            continue;
+        row_mark_warned(drafts[i].series->row);
+        Warning *earlier = covering(gauges, &drafts[i]);
+        if (earlier)
+            earlier->others++;
+        else
+            *VEC_ADD(gauges->history->reading->scratch, &gauges->warnings) = drafts[i];
     }
-    *VEC_ADD(gauges->history->reading->scratch, &gauges->warnings) = warning;
-    gauges->has_news = true;
+    gauges->drafts.count -= count;
+    if (count)
+        memmove(drafts, drafts + count, gauges->drafts.count * sizeof *drafts);
+}
+
+/* Takes what each level leads to, also if that is no danger. */
+static void revise_drafts(Gauges *gauges, Warning news)
+{
+    Warning *draft = NULL;
+    VEC_EACH (each, &gauges->drafts)
+        draft = each->series == news.series ? each : draft;
+    if (draft && draft->level.event.launch < news.level.event.launch) {
+        adopt_drafts(gauges, (size_t)(draft + 1 - gauges->drafts.items));
+        draft = NULL;
+    }
+    if (draft &&
+        (draft->level.event.launch > news.level.event.launch ||
+         draft->level.event.result >> FP_LEVEL_SHIFT >= news.level.event.result >> FP_LEVEL_SHIFT))
+        return;
+    if (!draft && (!news.outlook.time_left || row_has_warned(news.series->row)))
+        return;
+    *(draft ? draft : VEC_ADD(gauges->history->reading->scratch, &gauges->drafts)) = news;
+    gauges->has_news |= gauges_warned_at(gauges) == news.level.event.launch;
 }
 
 static void take_level(Gauges *gauges, Level level, HostPlace place)
@@ -123,8 +164,9 @@ static void take_level(Gauges *gauges, Level level, HostPlace place)
         series->latest = sample;
     row_add_to_history(series->row, sample, in_steps ? steps : 1);
     /* A loss scaler drives the gradients to the limit on purpose. */
-    if (outlook.time_left && !(place.phase == PHASE_BACKWARD && sample.format == FP_F16))
-        warn(gauges, series->row, (Warning){level, place, outlook, in_steps});
+    if (place.phase == PHASE_BACKWARD && sample.format == FP_F16)
+        outlook = (Outlook){0};
+    revise_drafts(gauges, (Warning){level, place, outlook, in_steps, series});
 }
 
 /* False if its launch has not been noted yet. */
@@ -143,6 +185,10 @@ bool gauges_take_event(Gauges *gauges, Code *code, const Event *event)
     uint32_t level = event->result >> FP_LEVEL_SHIFT;
     if (!fp_has_levels(format) || level < fp_level_bias(format) || level >= FP_LEVELS)
         return false;
+    /* A series must get its launches in their order. */
+    if (gauges->waiting.count &&
+        gauges->waiting.items->event.launch <= past_latest_launch(gauges->history->past))
+        gauges_settle(gauges);
     bool is_zero = level == fp_level_bias(format);
     if (!is_zero && !try_level(gauges, (Level){code, *event}) &&
         gauges->waiting.count < MOST_WAITING)
@@ -163,7 +209,12 @@ void gauges_settle(Gauges *gauges)
 uint64_t gauges_warned_at(const Gauges *gauges)
 {
     size_t count = gauges->warnings.count;
-    return count ? gauges->warnings.items[count - 1].level.event.launch : 0;
+    const Warning *last = count ? &gauges->warnings.items[count - 1] : NULL;
+    VEC_EACH (draft, &gauges->drafts) {
+        if (is_new(gauges, draft) && !(last && follows_soon(last, draft)))
+            last = draft;
+    }
+    return last ? last->level.event.launch : 0;
 }
 
 bool gauges_have_news(Gauges *gauges)
@@ -241,6 +292,7 @@ void gauges_close(Gauges *gauges)
 {
     const Reading *reading = gauges->history->reading;
     gauges_settle(gauges);
+    adopt_drafts(gauges, gauges->drafts.count);
     tree_release(gauges->by_place);
     VEC_EACH (series, &gauges->series)
         row_add_latest((*series)->row, (*series)->latest, fp_settings(reading->settings));

@@ -89,11 +89,14 @@ void row_add_latest(Row *row, Sample sample, const FpSettings *settings)
         row->current = sample;
 }
 
-bool row_mark_warned(Row *row)
+void row_mark_warned(Row *row)
 {
-    bool is_first = !row->has_warned;
     row->has_warned = true;
-    return is_first;
+}
+
+bool row_has_warned(const Row *row)
+{
+    return row->has_warned;
 }
 
 /* Those that have warned come first, and then the tightest. */

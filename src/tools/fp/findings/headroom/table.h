@@ -26,7 +26,7 @@ void row_add_to_history(Row *row, Sample sample, uint64_t period);
 /* Once the history is whole, the row takes the latest sample of each of its series. */
 void row_add_latest(Row *row, Sample sample, const FpSettings *settings);
 
-/* False if it was marked before. */
-bool row_mark_warned(Row *row);
+void row_mark_warned(Row *row);
+bool row_has_warned(const Row *row);
 
 void table_close(Table *table, const Reading *reading);
