@@ -72,6 +72,19 @@ unsigned cpu_architecture(Job *job, const char *text)
     return sm;
 }
 
+/* The launcher has its own copies of the libraries that the device needs, so it may well run on a
+   machine that lacks them. */
+static Device find_cpu(Job *job)
+{
+    const char *path = installed_file(job, "libwarpsan-cpu.so");
+    if (!dlopen(path, RTLD_LAZY))
+        WRONG_CALL(job,
+                   "the CPU device cannot be loaded: %.160s; install elfutils' libraries (libdw1, "
+                   "or elfutils-libs), or use a package of warpsan, which needs none",
+                   dlerror());
+    return (Device){path, .is_cpu = true};
+}
+
 Device choose_device(Job *job, DeviceChoice choice)
 {
     if (getenv(LOG_VARIABLE))
@@ -83,5 +96,5 @@ Device choose_device(Job *job, DeviceChoice choice)
     if (choice == DEVICE_AUTO)
         fputs("warpsan: there is no NVIDIA driver, so the program runs on the CPU device\n",
               stderr);
-    return (Device){installed_file(job, "libwarpsan-cpu.so"), .is_cpu = true};
+    return find_cpu(job);
 }

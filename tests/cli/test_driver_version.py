@@ -42,3 +42,12 @@ def test_the_newest_call_that_the_agent_needs_is_of_that_version(command):
         suffix = re.search(rf"#define {call}\s.*{call}_v(\d)", header)
         needed.append(versions[: int(suffix[1]) if suffix else 1][-1])
     assert len(needed) > 50 and max(needed) == 12050
+
+
+@pytest.mark.parametrize("words", [["fp", "--device=cpu", "true"], ["selftest", "--device=cpu"]])
+def test_a_library_that_the_cpu_device_lacks_is_named(warpsan, tmp_path, words):
+    (tmp_path / "libdw.so.1").touch()
+    run = warpsan(*words, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert (run.status, run.report) == (2, None)
+    assert "the CPU device cannot be loaded" in run.text
+    assert "libdw.so.1" in run.text and "install elfutils" in run.text
