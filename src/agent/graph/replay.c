@@ -117,9 +117,9 @@ static CUresult run_in_parts(const CheckedGraph *checked, const Split *split, si
                  1};
     CUresult result = CUDA_SUCCESS;
     for (GraphPart part = PART_BEFORE; part < PART_ALL && !result; part++) {
-        split_choose(split, part);
-        if (part == PART_LAUNCH)
+        if (part == PART_LAUNCH) /* first, so that the tool can let the part before it end */
             work_begin(&work);
+        split_choose(split, part);
         result = run_marked(checked, alone.stream, replay);
         work.is_refused = result;
         if (part == PART_LAUNCH)

@@ -136,7 +136,7 @@ static void emit_mark(const Routine *routine, bool writes)
     EMIT(e, "MOV", one, imm(1));
     LOAD_PARAMETER(routine, pointer, cursor);
     EMIT(e, "IMAD.WIDE.U32", pointer, page, imm(sizeof(PageMarks)), pointer);
-    size_t mark = writes ? offsetof(Marks, pages->is_written) : offsetof(Marks, pages->is_read);
+    size_t mark = writes ? offsetof(Marks, pages[0].is_written) : offsetof(Marks, pages[0].is_read);
     EMIT_IF(e, pred(frame->predicate), "STG.E.U8", in_marks(frame, mark), one);
 }
 
@@ -222,7 +222,7 @@ static void emit_reach(const Routine *routine)
     EMIT(e, "IMAD", excess, excess, imm(UINT32_MAX), reg(RZ));
     emit_logic(e, last, last, excess, reg(RZ), LUT_A | LUT_B);
     EMIT_IF(e, pred(frame->predicate), "REDG.E.MAX.STRONG.GPU",
-            in_marks(frame, offsetof(Marks, pages->reach)), last);
+            in_marks(frame, offsetof(Marks, pages[0].reach)), last);
 }
 
 /* It does all the work, and leaves nothing to report. */

@@ -38,7 +38,8 @@ static void copy_aside(Job *job, void *argument)
     size_t available, total;
     context_prepare(job, capture.context);
     capture.variables = variables_of(job, capture.launch->twin);
-    if (await_work(job, EARLIER_WORK_SECONDS) == CUDA_ERROR_NOT_READY)
+    bool is_alone = await_work(job, EARLIER_WORK_SECONDS) != CUDA_ERROR_NOT_READY;
+    if (!is_alone)
         REMARK(job, "other work ran beside the captured launch, so a replay may end otherwise");
     capture.context->was_busy = false;
     CHECK(job, cuMemGetInfo, &available, &total);
@@ -48,6 +49,10 @@ static void copy_aside(Job *job, void *argument)
     if (pieces_size(pieces))
         CHECK(job, cuMemAlloc, &capture.room, pieces_size(pieces));
     pieces_copy(pieces, capture.room, work->stream);
+    /* The stream's order is not relied on for a graph whose first nodes are turned off. */
+    if (is_alone)
+        await_work(job, EARLIER_WORK_SECONDS);
+    capture.context->was_busy = false;
 }
 
 static void save(Job *job, void *argument)
