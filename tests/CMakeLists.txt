@@ -25,7 +25,7 @@ list(APPEND fixtures "${FIXTURES_DIR}/scripts.cubin")
 add_custom_target(fixtures ALL DEPENDS ${fixtures})
 
 foreach(name sass cubin verifier fp report stacks suppress scan executor races litmus shake schedulers
-    diverge unwind incidents)
+    diverge unwind incidents past)
   add_executable(test_${name} unit/test_${name}.c)
   target_compile_definitions(test_${name} PRIVATE FIXTURES="${FIXTURES_DIR}")
   target_link_libraries(test_${name} PRIVATE executor ${REPORT_LIBRARIES} cmocka)

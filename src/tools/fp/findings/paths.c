@@ -9,7 +9,9 @@ enum {
     TURNED = 4,
     MET = 8,      /* the value is among its operands */
     DROPPED = 16, /* and it is a select that did not take it */
-    LONGEST_OPERATION = 96
+    LONGEST_OPERATION = 96,
+    SEEN_SLOTS = 256,
+    SEEN_STEP = 101 /* nodes come in runs, which a step of 1 would walk along */
 };
 
 typedef VEC(FpEdge) Edges;
@@ -64,7 +66,8 @@ Paths *paths_open(Job *job, const Code *code)
 {
     Paths *paths = NEW(job, Paths, 1);
     *paths = (Paths){job, .code = code, .sites = NEW(job, FpGraphSite, code->site_count),
-                     .outcomes = NEW(job, uint32_t, code->site_count)};
+                     .outcomes = NEW(job, uint32_t, code->site_count),
+                     .loaded = NEW(job, uint8_t, code->site_count)};
     Edges edges = {0};
     Buffer kinds = {0};
     uint32_t sites = 0;
@@ -105,13 +108,20 @@ bool spread_keeps(const Spread *spread, uint32_t node, FpClass class)
     return node != FP_NO_NODE && spread->marks[node] & class;
 }
 
-FpFormat site_loaded_format(const Code *code, uint32_t site)
+static FpFormat decode_loaded_format(const Code *code, uint32_t site)
 {
     Insn insn;
     return SITE_TAG(code, site).operation == FP_MATRIX && code_instruction(code, site, &insn) &&
                    fp_matrix_format(&insn)
                ? fp_factor_format(&insn)
                : FP_NO_FORMAT;
+}
+
+FpFormat site_loaded_format(const Paths *paths, uint32_t site)
+{
+    if (!paths->loaded[site])
+        paths->loaded[site] = (uint8_t)(1 + decode_loaded_format(paths->code, site));
+    return paths->loaded[site] - 1;
 }
 
 /* An item of work is a node and one of its marks. */
@@ -184,21 +194,34 @@ static bool follow_result(const Spread *spread, const FpEdge *edge, Effect *effe
     return chooses ? !(marks & MET) : !is_exceptional && kind != FP_NODE_LOW_WORD;
 }
 
+/* The slot that has 1 + the node, or else is free for it. */
+static uint32_t *slot_for(uint32_t slots[SEEN_SLOTS], uint32_t node)
+{
+    uint32_t at = node;
+    while (slots[at % SEEN_SLOTS] && slots[at % SEEN_SLOTS] != node + 1)
+        at += SEEN_STEP;
+    return &slots[at % SEEN_SLOTS];
+}
+
 Effect spread_effect(const Spread *spread, uint32_t site)
 {
     const Paths *paths = spread->paths;
     uint32_t seen[LONGEST_OPERATION] = {paths->sites[site].node}, count = 1;
+    uint32_t slots[SEEN_SLOTS] = {0};
+    *slot_for(slots, *seen) = *seen + 1;
     Effect gravest = EFFECT_NONE;
     for (uint32_t next = 0; next < count; next++) {
         for (uint32_t i = paths->first[seen[next]]; i < paths->first[seen[next] + 1]; i++) {
             Effect effect = EFFECT_NONE;
-            bool goes_on = follow_result(spread, &paths->edges[i], &effect);
-            for (uint32_t k = 0; goes_on && k < count; k++)
-                goes_on = seen[k] != paths->edges[i].to;
-            if (goes_on && count == LONGEST_OPERATION)
+            uint32_t to = paths->edges[i].to;
+            uint32_t *slot =
+                follow_result(spread, &paths->edges[i], &effect) ? slot_for(slots, to) : NULL;
+            if (slot && !*slot && count == LONGEST_OPERATION) {
                 effect = EFFECT_RESULT;
-            else if (goes_on)
-                seen[count++] = paths->edges[i].to;
+            } else if (slot && !*slot) {
+                *slot = to + 1;
+                seen[count++] = to;
+            }
             gravest = MAX(gravest, effect);
         }
     }

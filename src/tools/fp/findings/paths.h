@@ -40,6 +40,7 @@ typedef struct {
     uint8_t *kinds;
     FpGraphSite *sites;
     uint32_t *outcomes; /* by site: so far, or for a boundary in the launch at hand */
+    uint8_t *loaded;    /* by site: 1 + its site_loaded_format(), or 0 until that is needed */
     const Code *code;
     struct Backwards *backwards; /* made when first needed */
 } Paths;
@@ -54,7 +55,7 @@ Paths *paths_open(Job *job, const Code *code);
 const Upstream *paths_upstream(Paths *paths, uint32_t node, Depth depth);
 
 /* For a matrix instruction's site, the format of its factors; else none. */
-FpFormat site_loaded_format(const Code *code, uint32_t site);
+FpFormat site_loaded_format(const Paths *paths, uint32_t site);
 
 typedef enum {
     END_LEAVES, /* at a store */

@@ -324,7 +324,7 @@ static Origins of_matrix(Story *s, const Sighting *sighting, FpClass class,
                  0,
                  s->noted.reach.reads,
                  class,
-                 site_loaded_format(s->kernel->code, site),
+                 site_loaded_format(s->kernel->paths, site),
                  .may_be_born = class == CLASS_INF};
     Trace trace = own[class] ? (Trace){true, *own[class]} : memory_trace(s->history, load);
     if (trace.is_linked || trace.write_holds_it || TAG_OF(s, sighting).unsure) {

@@ -211,7 +211,7 @@ static void follow_arrival(Story *s, const Sighting *sighting, FpClass class)
     const Origins *own[CLASS_NAN + 1] = {0};
     for (FpClass each = CLASS_INF; each <= class; each++) {
         searches[each] = (Search){event, each, operation == FP_MATRIX,
-                                  site_loaded_format(s->kernel->code, event->site), true};
+                                  site_loaded_format(s->kernel->paths, event->site), true};
         if (search_from(s, &searches[each], node) &&
             (searches[each].origins.count || operation == FP_MATRIX))
             own[each] = &searches[each].origins;

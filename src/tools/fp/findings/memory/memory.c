@@ -147,14 +147,11 @@ static void link_to(History *h, const Question *q, Spoil *spoil, bool is_sure, T
 static uint64_t find_writers(const History *h, const Question *q, uint64_t since, Trace *trace)
 {
     uint64_t latest = 0, before = q->load.launch;
-    for (uint64_t number = before - 1;
-         number > MAX(since, before - MIN(before, SEARCHED_LAUNCHES)) &&
-         trace->suspect_count < MAX_SUSPECTS;
-         number--) {
-        const Launch *launch = past_launch(h->past, number);
-        if (!launch || !past_points_into(h->past, launch, launch->reach.writes, q->buffer))
-            continue;
-        latest = MAX(latest, number);
+    since = MAX(since, before - MIN(before, SEARCHED_LAUNCHES));
+    for (const Launch *launch; trace->suspect_count < MAX_SUSPECTS &&
+                               (launch = past_last_writer(h->past, q->buffer, since, before));
+         before = launch->number) {
+        latest = MAX(latest, launch->number);
         if (launch->reach.stores)
             trace->suspects[trace->suspect_count++] = *launch;
         if (q->depth || q->load.class == CLASS_INF)
@@ -192,12 +189,17 @@ static Trace ask_pointers(History *h, Question q)
     Trace trace = {0};
     uint32_t cursor = 0;
     q.extent = ASK_POINTER;
-    uint64_t pointer;
+    uint64_t pointer, asked[MOST_POINTERS];
     for (unsigned count = 0;
-         (pointer = past_next_pointer(h->past, launch, q.load.parameters, &cursor)); count++) {
+         (pointer = past_next_pointer(h->past, launch, q.load.parameters, &cursor));) {
         q.span = q.buffer = (Span){pointer, pointer};
-        if (count >= MOST_POINTERS && !spoils_touch(h->spoils, q.span))
+        unsigned same = 0; /* a library's kernels get each pointer several times */
+        while (same < count && asked[same] != pointer)
+            same++;
+        if (same < count || (count == MOST_POINTERS && !spoils_touch(h->spoils, q.span)))
             continue;
+        if (count < MOST_POINTERS)
+            asked[count++] = pointer;
         if (!q.depth)
             *q.movers_left = MOST_MOVERS;
         /* A result's memory may still hold one that is over and done with. */

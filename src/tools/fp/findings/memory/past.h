@@ -58,6 +58,9 @@ uint64_t past_next_pointer(const Past *past, const Launch *launch, uint64_t para
 
 bool past_points_into(const Past *past, const Launch *launch, uint64_t parameters, Span span);
 
+/* The latest launch between these two that may have written into `span`, or null. */
+const Launch *past_last_writer(const Past *past, Span span, uint64_t since, uint64_t before);
+
 /* Steps back through the host's writes into `span`, from just before launch `before` to just after
    launch `since`. *cursor starts as 0. Gives null at the end. */
 const HostWrite *past_next_write(const Past *past, Span span, uint64_t since, uint64_t before,
