@@ -27,7 +27,7 @@ typedef struct {
     uint8_t predicate;
     bool predicate_is_live;
     Examining examining;
-    bool is_partial;  /* its instruction has more sites than a group holds */
+    bool is_partial;  /* it ends before its instruction, which may have more sites */
     uint64_t tallies; /* a mask of their shapes */
 } Draft;
 
@@ -186,6 +186,9 @@ static bool add_sites(const Subject *subject, Draft *draft)
             add_inputs(subject, draft, site);
         examining = MAX(examining, site->examining);
         needs_result |= site->watched >> WATCHED_RESULT & 1;
+        draft->is_partial = site->precedes;
+        if (draft->is_partial)
+            break;
     }
     if (draft->is_partial && needs_result)
         return false;

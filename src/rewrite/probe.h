@@ -14,7 +14,10 @@
    In a launch that the tool *gauges*, a group with gauged sites always enters its stub. That shows
    the tool their first inputs, and goes on to the routines only if the test has failed.
 
-   An inline site has no test and no cold code: the tool's code follows its instruction directly. */
+   An inline site has no test and no cold code: the tool's code follows its instruction directly.
+
+   A direct site calls no routine. Its stub holds the tool's code, which suits a few instructions
+   that run very often. */
 #pragma once
 
 #include "record/reach.h"
@@ -57,7 +60,10 @@ typedef struct {
     uint16_t look_back;
     /* Then they may still read as the first, which is kept on the stack, and 1. */
     bool may_look_far;
-    bool is_gauged;      /* not for a tally, nor for a bounded site */
+    bool is_gauged; /* not for a tally, nor for a bounded site */
+    /* It is examined by itself, before its instruction, whose other sites must follow it. */
+    bool precedes;
+    bool is_direct;      /* only one that precedes */
     uint32_t stands_for; /* unless 0, it reports under the number of the site that many earlier */
     uint32_t number;     /* this and the next are the rewriter's own */
     bool rereads;
@@ -98,6 +104,7 @@ typedef struct {
     const void *settings; /* the tool's own */
     uint32_t parameter;   /* the added one's offset in constant bank 0 */
     bool has_digest;      /* its stub may have one */
+    Label start;
 } Routine;
 
 typedef enum {
@@ -123,6 +130,10 @@ typedef struct {
 
 /* Returns at once unless some lane has the frame's predicate set, whose value is then lost. */
 void emit_return_if_none(const Routine *routine);
+
+/* Runs the routine again if some lane has the frame's predicate set, whose value is then lost. The
+   tool must see to it that this ends. */
+void emit_repeat_if_any(const Routine *routine);
 
 /* Keeps the stub's digest from being remembered in the lanes of the frame's predicate. */
 void emit_forget_digest(const Routine *routine);
@@ -185,6 +196,11 @@ typedef struct Probe {
 
     /* The routine that gets that word. Of the frame's pairs it lacks the inputs and `result`. */
     void (*emit_gauge_report)(const Routine *routine);
+
+    /* The whole stub of a direct site, whose `inputs` must stay as they are. Of the frame's pairs
+       it has only `result`, `address` and `value`. `guard` may be the frame's predicate. */
+    void (*emit_direct)(const Routine *routine, const Site *site, uint32_t number,
+                        const Operand *inputs, Operand guard);
 
     /* Inline code may change the thread's or block's id that its instruction has read. */
     bool renumbers;

@@ -97,6 +97,14 @@ void emit_return_if_none(const Routine *routine)
     emit_return(routine->e, negate(any), routine->frame->link);
 }
 
+void emit_repeat_if_any(const Routine *routine)
+{
+    Operand any = pred(routine->frame->predicate);
+    EMIT(routine->e, "VOTE.ANY", any, any);
+    emit_drain(routine->e, true);
+    emit_branch(routine->e, any, routine->start);
+}
+
 void emit_forget_digest(const Routine *routine)
 {
     if (routine->has_digest)
@@ -120,7 +128,9 @@ static Routine start_routine(Writer *w, Emitter *e, const Frame *frame, Label *l
     *label = assembly_label(&w->assembly);
     emitter_start(e, &w->assembly, STREAM_ROUTINES);
     emit_label(e, *label);
-    return routine_at(w, e, frame);
+    Routine routine = routine_at(w, e, frame);
+    routine.start = *label;
+    return routine;
 }
 
 /* Each frame needs its own copy of the routines, so one that exists is worth a few spills. */
@@ -362,12 +372,48 @@ static void write_gauge(Writer *w, Emitter *e, const Group *group, unsigned summ
     emit_label(e, rest);
 }
 
+static void write_direct(Writer *w, Emitter *e, const Group *group, const RegSet *live)
+{
+    const Site *site = site_of(w, group, 0);
+    RegSet inputs = {0}, taken = {0};
+    for (unsigned i = 0; i < site->input_count; i++)
+        operand_collect(&group->sites->inputs[i], &inputs);
+    uint8_t pairs[3], slots[RZ + 1] = {0};
+    Room room;
+    for (unsigned effort = 0;; effort++) {
+        room =
+            find_room(w, e, group, live,
+                      effort < 2 ? w->layout->cold_registers : w->subject->register_limit, effort);
+        regset_remove(&room.allowed, &inputs);
+        if (find_cheapest_pairs(&room, pairs, COUNT(pairs)))
+            break;
+        if (effort == 2)
+            fail(w->job, REASON_NO_REGISTERS, "too few idle registers for the probe at 0x%x",
+                 group->first * INSN_SIZE);
+    }
+    Frame frame = {
+        .result = pairs[0], .address = pairs[1], .value = pairs[2], .predicate = group->predicate};
+    for (unsigned i = 0; i < 2 * COUNT(pairs); i++)
+        regset_add(&taken, pairs[i / 2] + i % 2);
+    emit_await(e, &taken);
+    save_registers(w, e, &taken, &room.live, slots);
+    Routine routine = routine_at(w, e, &frame);
+    w->layout->probe->emit_direct(&routine, site, w->layout->first_number + site->number,
+                                  group->sites->inputs, in_lanes(e, &frame, site->guard));
+    restore_registers(e, &room.live, slots);
+}
+
 void write_stub(Writer *w, const Emitter *hot, const Group *group, unsigned summary,
                 const RegSet *live, Label entry, Label back)
 {
     Emitter e;
     emitter_fork(&e, hot, STREAM_STUBS);
     emit_label(&e, entry);
+    if (site_of(w, group, 0)->is_direct) {
+        write_direct(w, &e, group, live);
+        emit_branch(&e, pred(PT), back);
+        return;
+    }
     Frame frame = {.predicate = group->predicate};
     /* Waiting for the program's loads costs only this stub; more registers cost the whole kernel.
      */

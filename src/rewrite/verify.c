@@ -279,7 +279,9 @@ static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, P
     bool is_local = insn->op == OP_STL || (insn->op == OP_LDL && place != IN_ROUTINE);
     bool is_global = insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG ||
                      insn->op == OP_REDG || insn->op == OP_QSPC;
-    if (insn_operand(insn, OPERAND_ADDRESS) && !is_local && (!is_global || place == IN_HOT_CODE))
+    bool only_looks = insn->op == OP_SYNCS && insn_has(insn, "LD");
+    if (insn_operand(insn, OPERAND_ADDRESS) && !is_local &&
+        (!(is_global || only_looks) || place == IN_HOT_CODE))
         reject(v, offset, "%s is not a probe's way to memory", op_name(insn->op));
     if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV ||
         insn->op == OP_R2P)
@@ -420,7 +422,7 @@ static void add_return(const Verifier *v, Routine *routine, unsigned link, int64
     routine->link = (uint8_t)link;
 }
 
-/* A routine may return early, and may end by jumping to one that lies before it. */
+/* A routine may return early or start again, and may end by jumping to one that lies before it. */
 static Routine read_routine(Verifier *v, int64_t entry)
 {
     VEC_EACH (known, &v->routines) {
@@ -434,6 +436,11 @@ static Routine read_routine(Verifier *v, int64_t entry)
     state.flight.owned = RZ + v->program->arch->reserved_registers;
     for (int64_t offset = entry;; offset += INSN_SIZE) {
         Insn insn = fetch(v, offset);
+        if (insn.op == OP_BRA && !is_true(insn.guard) && target_of(&insn) == entry) {
+            check_settled(v, &state, (uint32_t)offset, true);
+            run_transfer(v, &state, &insn, (uint32_t)offset);
+            continue;
+        }
         bool jumps = insn.op == OP_BRA && is_true(insn.guard) && target_of(&insn) < entry &&
                      target_of(&insn) >= v->hot_end;
         if (insn.flow != FLOW_RETURN && !jumps) {

@@ -21,6 +21,7 @@ typedef struct {
    - stalls and scoreboards cover every dependency with an inserted instruction at one end;
    - inserted branches are taken by all active lanes or none and come back where they left, on
      either way through a stub that may skip a part of itself, and no
-     barrier, exit or convergence point is inserted. */
+     barrier, exit or convergence point is inserted. A routine may start again, and that this ends
+     is not proved. */
 void verify_part(Job *job, const Arch *arch, const Listing *original, const NewCode *code,
                  const Allowance *allowance);

@@ -239,6 +239,8 @@ TEST(registers_and_memory_must_be_the_probes_own)
     REJECTS(replace(&s, SPILL, INSN("STL", address(1, 0), reg(6))), "outside the spill area");
     REJECTS(s.allowance.spill_bytes = 0, "outside the spill area");
     REJECTS(replace(&s, SPILL, INSN("STS", address(10, 0), reg(6))), "not a probe's way to memory");
+    REJECTS(replace(&s, SPILL, INSN("SYNCS.ARRIVE.TRANS64", reg(RZ), address(10, 0), reg(6))),
+            "not a probe's way to memory");
     REJECTS(replace(&s, FOLD, INSN("LDG.E", reg(10), address(10, 0))),
             "not a probe's way to memory");
     REJECTS((replace(&s, REPORT, INSN("STL", address(1, 0), reg(RZ))),
@@ -290,6 +292,28 @@ TEST(inserted_code_must_come_back_where_it_left)
     REJECTS(replace(&s, TO_STUB, INSN("BRA", target(offset_of(EXIT)))),
             "leads into the program's code");
     REJECTS(replace(&s, TO_STUB, INSN("BRA", target(offset_of(LINES)))), "reaches no instruction");
+}
+
+/* The routine is a vote and a branch to its own start, which lines of the stub make room for. */
+static void repeat_routine(Sample *s, Insn first, unsigned again)
+{
+    s->lines[SPILL] = slow(INSN("MOV", reg(12), imm(offset_of(CALL))));
+    s->lines[LINK_LOW] = s->lines[LINK_HIGH];
+    s->lines[LINK_HIGH] = slow(INSN("CALL.REL.NOINC", target(offset_of(SETTLE))));
+    s->lines[CALL] = s->lines[COME_BACK];
+    s->lines[SETTLE] = slow(first);
+    s->lines[COME_BACK] = slow(assembled("NOP", NULL, 0));
+    s->lines[REPORT] = guarded(slow(INSN("BRA", target(offset_of(again)))), 1);
+}
+
+TEST(a_routine_may_start_again_with_the_whole_warp)
+{
+    Insn vote = INSN("VOTE.ANY", pred(1), pred(1));
+    Sample good = sample();
+    repeat_routine(&good, vote, SETTLE);
+    assert_string_equal(verdict(&good), "passes");
+    REJECTS(repeat_routine(&s, assembled("NOP", NULL, 0), SETTLE), "could split the warp");
+    REJECTS(repeat_routine(&s, vote, COME_BACK), "BRA is inserted");
 }
 
 /* A probe writes R40, which only a request can give, before or after the branch that
@@ -373,6 +397,7 @@ int main(void)
         cmocka_unit_test(scoreboards_must_cover_inserted_dependencies),
         cmocka_unit_test(inserted_code_must_keep_the_warp_together),
         cmocka_unit_test(inserted_code_must_come_back_where_it_left),
+        cmocka_unit_test(a_routine_may_start_again_with_the_whole_warp),
         cmocka_unit_test(registers_that_were_asked_for_count_once_they_are_granted),
         cmocka_unit_test(real_rewritings_have_no_slack_that_the_verifier_overlooks),
     };
