@@ -1,34 +1,6 @@
 /* An mbarrier's phase ends when all its arrivals and all announced bytes are in. */
 #include "cpu/async/backlog.h"
 
-/* The compiler's code shows where the two counts and the parity lie, and that counts are negated.
-   The bytes take the room between. */
-enum {
-    BIT_EXPECTED = 1,
-    BIT_BYTES = 21,
-    BIT_PENDING = 43,
-    BIT_PARITY = 63,
-    COUNT_MASK = (1 << 20) - 1,
-    BYTES_SIGN = 1 << 20,
-    BYTES_MASK = 2 * BYTES_SIGN - 1,
-    MBARRIER_SIZE = 8
-};
-
-Mbarrier mbarrier_read(uint64_t bits)
-{
-    return (Mbarrier){-(bits >> BIT_EXPECTED) & COUNT_MASK, -(bits >> BIT_PENDING) & COUNT_MASK,
-                      (int32_t)((bits >> BIT_BYTES & BYTES_MASK) ^ BYTES_SIGN) - BYTES_SIGN,
-                      bits >> BIT_PARITY};
-}
-
-static uint64_t bits_of(Mbarrier state)
-{
-    return (uint64_t)(-state.expected & COUNT_MASK) << BIT_EXPECTED |
-           (uint64_t)((uint32_t)state.bytes & BYTES_MASK) << BIT_BYTES |
-           (uint64_t)(-state.pending & COUNT_MASK) << BIT_PENDING |
-           (uint64_t)state.parity << BIT_PARITY;
-}
-
 /* One lane's use of one. */
 typedef struct {
     RunningWarp *warp;
@@ -64,7 +36,7 @@ static bool update(const Use *use, Mbarrier state)
     bool ends = !state.pending && !state.bytes;
     if (ends)
         state = (Mbarrier){state.expected, state.expected, 0, !state.parity};
-    exchange(use, &(uint64_t){bits_of(state)});
+    exchange(use, &(uint64_t){mbarrier_bits(state)});
     if (ends)
         OBSERVE(use->warp->block->launch, mbarrier_phase_ends, use->home, use->at);
     return ends;
@@ -145,7 +117,7 @@ static uint64_t apply(const Use *use, uint32_t operand, bool *is_told)
     Effect effect = step->options[OPTION_MODE];
     uint32_t arrivals =
         effect == ARRIVALS ? operand : effect == ONE_ARRIVAL || effect == ONE_ARRIVAL_AND_BYTES;
-    int32_t bytes = (int32_t)(operand & COUNT_MASK);
+    int32_t bytes = (int32_t)(operand & MBARRIER_COUNT_MASK);
     const int32_t added[] = {0, 1, bytes, -bytes, 0, bytes, -1};
     uint64_t old = arrivals ? settle(use) : exchange(use, NULL);
     Mbarrier state = mbarrier_read(old);
@@ -212,6 +184,23 @@ static void test_phase(Warp *warp, const Step *step, uint32_t mask)
     running(warp)->block->polled |= passed != mask;
 }
 
+static void load_state(Warp *warp, const Step *step, uint32_t mask)
+{
+    Lanes states[2] = {0};
+    for (uint32_t left = mask; left;) {
+        Use use;
+        uint32_t lanes = next_use(warp, step, &left, &use);
+        use.fellows = lanes;
+        uint64_t bits = exchange(&use, NULL);
+        EACH_ACTIVE (lane, lanes) {
+            states[0].lane[lane] = (uint32_t)bits;
+            states[1].lane[lane] = (uint32_t)(bits >> 32);
+        }
+    }
+    for (unsigned word = 0; word < 2; word++)
+        write_result(warp, &step->insn.operands[0], word, mask, &states[word]);
+}
+
 static void initialise(Warp *warp, const Step *step, uint32_t mask)
 {
     const Operand *value = last_operand(&step->insn);
@@ -241,6 +230,9 @@ Handler prepare_mbarrier(Step *step)
     /* With TMASK, the result is no plain state. */
     if (insn_has(insn, "ARRIVE"))
         return insn_has(insn, "TMASK") && insn->operands[0].reg != RZ ? NULL : arrive;
+    if (insn_has(insn, "LD"))
+        return insn->operands[0].kind == OPERAND_REG && !insn_has(insn, "WATCH") ? load_state
+                                                                                 : NULL;
     if (insn_has(insn, "EXCH"))
         return insn->operands[0].reg == URZ ? initialise : NULL;
     return insn_has(insn, "PHASECHK") ? test_phase : insn_has(insn, "CCTL") ? invalidate : NULL;

@@ -1,15 +1,8 @@
-/* What an mbarrier's 8 bytes of shared memory say. */
+/* What the CPU device keeps about an mbarrier beside its 8 bytes. */
 #pragma once
 
+#include "base/mbarrier.h"
 #include "cpu/exec/machine.h"
-
-typedef struct {
-    uint32_t expected, pending; /* arrivals: in each phase, and still to come in this one */
-    int32_t bytes;              /* announced, less those that have come */
-    bool parity;
-} Mbarrier;
-
-Mbarrier mbarrier_read(uint64_t bits);
 
 /* The last expect_tx on an mbarrier. */
 typedef struct {
