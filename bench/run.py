@@ -13,7 +13,7 @@ from pathlib import Path
 from modes import Mode, Outcomes, measure
 
 HERE = Path(__file__).parent
-PARTS = ("workloads", "kernels", "steady", "start")
+PARTS = ("workloads", "kernels", "pipelines", "steady", "start")
 TYPES = ("float32", "bfloat16")
 LAUNCHES = 50
 NATIVE = Mode("native")
@@ -115,6 +115,9 @@ def main() -> None:
     if "workloads" in options.only:
         command = [sys.executable, str(HERE / "workloads.py")]
         time_each([NATIVE, *fp], "workloads.py", command, options.runs)
+    if "pipelines" in options.only:
+        command = [sys.executable, str(HERE / "pipelines.py")]
+        time_each([NATIVE, *tools("hang")], "pipelines.py", command, options.runs)
     if "steady" in options.only:
         time_steady_work([NATIVE, *fp, Mode("anomaly mode", arguments=["anomaly"])], options.runs)
     if "start" in options.only:

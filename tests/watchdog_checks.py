@@ -1,14 +1,18 @@
-"""The watchdog's verdicts, which both devices share. A subclass supplies `watched`."""
+"""The watchdog's verdicts, which both devices share. A subclass supplies `watched`, and in
+`hopper` the way from its programs to those for sm_90a.
+"""
 
 import re
 from pathlib import Path
 
 import pytest
-from case_checks import CUDA_CASES
+from architectures import IN_FULL
+from case_checks import CUDA_CASES, ORDERING_CASES
 from waiting import with_patience
 
 SOURCE = Path(__file__).parent / "gpu/programs/stalls.cu"
 HANG_CASES = [name for name, case in CUDA_CASES.items() if case.hangs]
+ON_HOPPER = pytest.mark.skipif(IN_FULL != "90", reason="its program is built only for sm_90")
 
 
 def only_finding(run, kind, severity, verdict):
@@ -34,6 +38,54 @@ class WatchdogChecks:
         assert [case.line_of(place) for place in finding["related"]] == [other]
         fixed = watched(f"{name}-fixed", timeout=None)
         assert (fixed.status, fixed.out, fixed.findings) == (0, case.stated("fixed") + "\n", [])
+
+    @ON_HOPPER
+    def test_cause_of_bytes_that_never_come(self, watched):
+        run = watched(f"{self.hopper}hang_expect_tx", "20")
+        finding = only_finding(run, "hang", "error", "stuck")
+        [announcer] = finding["related"]
+        assert (finding["line"], announcer["line"], announcer["role"]) == (29, 24, "announces")
+        assert announcer["text"].startswith("block (1,0,0) last announced 512 bytes")
+        fields = ("parity", "arrivals", "missing_arrivals", "missing_bytes", "excess_bytes")
+        assert [finding[field] for field in fields] == [0, 1, 0, 224, 0], run.text
+        assert finding["operation"].startswith("128 threads spin on the mbarrier at shared 0x600")
+
+    @ON_HOPPER
+    def test_cause_of_an_arrival_that_never_comes(self, watched):
+        run = watched(f"{self.hopper}hopper", "pipeline", "lost_arrival")
+        finding = only_finding(run, "hang", "error", "stuck")
+        [consumers] = finding["related"]
+        assert re.match("3 threads .* parity 0 lacks 1 of 65 arrivals", finding["operation"])
+        assert re.match("192 threads .* parity 1 lacks 1 of 1 arrivals", consumers["text"])
+
+    @ON_HOPPER
+    def test_cause_in_a_late_round_of_a_pipeline(self, watched, at):
+        finding = only_finding(watched("stalls", "last_tile"), "hang", "error", "stuck")
+        assert (finding["line"], finding["parity"], finding["missing_bytes"]) == (
+            at("tiles spins"),
+            1,
+            48,
+        )
+        announcer, waiting = finding["related"]
+        assert (announcer["line"], waiting["line"]) == (at("tiles announces"), at("tiles waits"))
+        assert "last announced 176 bytes" in announcer["text"]
+        assert waiting["text"].startswith("96 threads wait at this barrier, or at one that follows")
+
+    @ON_HOPPER
+    def test_cause_of_blocks_that_never_start(self, watched):
+        run = watched(f"{self.hopper}hang_grid_not_resident", "20")
+        finding = only_finding(run, "hang", "error", "stuck")
+        assert (finding["line"], finding["limited_by"]) == (17, "registers"), run.text
+        assert finding["blocks"] == 2 * finding["unstarted_blocks"] > 0
+        assert "holds only 4, because each of a block's 256 threads takes 64 registers" in run.text
+
+    @ON_HOPPER
+    @pytest.mark.parametrize("name", [name for name, c in ORDERING_CASES.items() if c.hangs])
+    def test_cause_removed(self, watched, name):
+        run = watched(f"{self.hopper}{name}-fixed", "100", timeout=None)
+        output = ORDERING_CASES[name].stated("fixed") + "\n"
+        assert (run.status, run.out, run.findings) == (0, output, []), run.text
+        assert run.coverage["checked"] == 1 and run.report["incomplete_reasons"] == []
 
     def test_a_program_that_gives_up_first_is_described(self, watched):
         run = with_patience(

@@ -88,9 +88,10 @@ foreach(case ${CUDA_CASES})
   endif()
 endforeach()
 if(sm EQUAL 90)
-  set(hopper -gencode arch=compute_90a,code=sm_90a -cudart shared)
-  # The GPU's tests run it too.
-  cpu_program(hopper "${gpu}/hopper.cu" ${hopper} "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
+  set(hopper -gencode arch=compute_90a,code=sm_90a -cudart shared
+    "-Xlinker=-rpath=${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib")
+  # The GPU's tests run these too.
+  cpu_program(hopper "${gpu}/hopper.cu" ${hopper})
   file(GLOB ordering CONFIGURE_DEPENDS ../cases/ordering/*.cu)
   foreach(case ${ordering})
     get_filename_component(name "${case}" NAME_WE)

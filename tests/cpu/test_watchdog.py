@@ -5,6 +5,8 @@ from watchdog_checks import WatchdogChecks
 
 
 class TestWatchdog(WatchdogChecks):
+    hopper = ""
+
     @pytest.fixture
     def watched(self, on_cpu):
         def call(*words, timeout=0.6, options=()):

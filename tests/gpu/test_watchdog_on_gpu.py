@@ -8,6 +8,8 @@ from watchdog_checks import SOURCE, WatchdogChecks, only_finding
 
 
 class TestWatchdog(WatchdogChecks):
+    hopper = "cpu/"
+
     @pytest.fixture
     def watched(self, warpsan, programs):
         def call(name, *words, timeout=1, options=()):

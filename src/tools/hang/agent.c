@@ -5,6 +5,7 @@
    call, and a call that does not return counts as work that does not end. */
 #include "agent/context.h"
 #include "agent/journal.h"
+#include "agent/launch/record.h"
 #include "agent/ranges.h"
 #include "agent/session.h"
 #include "agent/stream_capture.h"
@@ -81,7 +82,7 @@ static void copy_notes(Watchdog *w)
 {
     if (!watch_is_stalled(w->entry) || w->entry->copied_at)
         return;
-    memcpy(w->entry->warps, (const void *)w->notes, sizeof w->entry->warps);
+    memcpy(&w->entry->notes, (const void *)w->notes, sizeof w->entry->notes);
     w->entry->copied_at = clock_milliseconds();
 }
 
@@ -126,12 +127,12 @@ static void open_context(Job *job, Context *context)
         fail(job, REASON_DRIVER, "this system cannot read managed memory while a kernel runs");
     Watchdog fresh = {context->handle, .entry = take_entry(job)};
     CHECK(job, cuEventCreate, &fresh.event, CU_EVENT_DISABLE_TIMING);
-    CHECK(job, cuMemAllocManaged, &fresh.notes, sizeof fresh.entry->warps, CU_MEM_ATTACH_GLOBAL);
+    CHECK(job, cuMemAllocManaged, &fresh.notes, sizeof fresh.entry->notes, CU_MEM_ATTACH_GLOBAL);
     /* Or the driver would answer the host's reads by leaving the pages with the host. */
-    CHECK(job, cuMemAdvise, fresh.notes, sizeof fresh.entry->warps,
+    CHECK(job, cuMemAdvise, fresh.notes, sizeof fresh.entry->notes,
           CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
           (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device});
-    CHECK(job, cuMemsetD8Async, fresh.notes, 0, sizeof fresh.entry->warps, stream);
+    CHECK(job, cuMemsetD8Async, fresh.notes, 0, sizeof fresh.entry->notes, stream);
     CHECK(job, cuStreamSynchronize, stream);
     Watchdog *w = malloc(sizeof *w); /* never freed, since the threads may wake at any time */
     if (!w)
@@ -170,5 +171,60 @@ static void shared(CUdeviceptr address)
     journal_write(&(Note){.kind = NOTE_SHARE, .address = range.start, .size = range.size});
 }
 
-const ToolAgent hang_agent = {&hang_probe,   sizeof(Watchdog *), open_context,
-                              pause_context, resume_context,     .shared = shared};
+static void rewritten(Job *job, const Twin *twin, const Kernel *kernel, const Rewritten *code)
+{
+    (void)job, (void)kernel;
+    VEC_EACH (site, &code->parts[0].selection.sites)
+        twin->entry->own[0] |= (HangTag){site->tag}.counts_blocks;
+}
+
+static unsigned attribute(const Twin *twin, CUdevice_attribute which)
+{
+    int value = 0;
+    driver.cuDeviceGetAttribute(&value, which, twin->context->device);
+    return (unsigned)value;
+}
+
+/* The driver may not answer once the kernel is stuck, so it is asked at each launch. */
+static unsigned plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *c,
+                     void *parameter)
+{
+    (void)parameter;
+    unsigned threads = c->blockDimX * c->blockDimY * c->blockDimZ;
+    int each = 0;
+    if (!variant || !twin->entry->own[0] || !threads ||
+        driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, twin->original, (int)threads,
+                                                           c->sharedMemBytes))
+        return 0;
+    const unsigned most[] = {
+        [LIMIT_THREADS] = attribute(twin, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) /
+                          (unsigned)align_up(threads, WARP_SIZE),
+        [LIMIT_BLOCKS] = attribute(twin, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+        [LIMIT_REGISTERS] = arch_resident_blocks(twin->original_registers, threads)};
+    Occupancy occupancy = {0};
+    occupancy.blocks = (unsigned)each;
+    occupancy.registers = twin->original_registers;
+    while (occupancy.limit < COUNT(most) && most[occupancy.limit] > occupancy.blocks)
+        occupancy.limit++;
+    return occupancy.bits;
+}
+
+static void launched(const LaunchRecord *launch, Note note)
+{
+    const Context *context = launch->plan ? context_current() : NULL;
+    const unsigned *grid = launch->grid, *block = launch->block;
+    journal_write_launch(&note, launch->parameters);
+    if (!context)
+        return;
+    GridNote more = {note};
+    more.kind = NOTE_GRID;
+    more.grid = (GridShape){(uint64_t)grid[0] * grid[1] * grid[2],
+                            block[0] * block[1] * block[2],
+                            context->multiprocessors,
+                            {launch->plan}};
+    journal_write(&more.note);
+}
+
+const ToolAgent hang_agent = {&hang_probe,   sizeof(Watchdog *),   open_context,
+                              pause_context, resume_context,       rewritten,
+                              plan,          .launched = launched, .shared = shared};

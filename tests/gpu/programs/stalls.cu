@@ -254,6 +254,40 @@ static void released_late()
     OK(cudaDeviceReset());
 }
 
+// The last round announces more than it copies. One warp waits for the copy, and the other for it.
+__global__ void tiles(const int *in, int rounds)
+{
+#if __CUDA_ARCH__ >= 900
+    __shared__ alignas(128) int tile[32];
+    __shared__ unsigned long long full;
+    unsigned bar = __cvta_generic_to_shared(&full), to = __cvta_generic_to_shared(tile);
+    if (threadIdx.x == 0)
+        asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(bar) : "memory");
+    __syncthreads();
+#pragma unroll 1
+    for (int k = 0; k < rounds; k++) {
+        if (threadIdx.x == 0) {
+            asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(bar), "r"(k == rounds - 1 ? 176 : 128) : "memory"); // tiles announces
+            asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 128, [%2];" ::"r"(to), "l"(in), "r"(bar) : "memory");
+        }
+        __syncwarp();
+        if (threadIdx.x < 32)
+            asm volatile("{.reg .pred p; W: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra W;}" ::"r"(bar), "r"(k & 1) : "memory"); // tiles spins
+        __syncthreads(); // tiles waits
+        tile[threadIdx.x % 32] = k;
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        __syncthreads();
+    }
+#endif
+}
+
+static void last_tile()
+{
+    Buffer<int> in(32);
+    tiles<<<3, 64>>>(in.data, 6);
+    finish();
+}
+
 int main(int argc, char **argv)
 {
     alarm(30);
@@ -263,5 +297,5 @@ int main(int argc, char **argv)
                          SCENARIO(slow), SCENARIO(contended), SCENARIO(collective),
                          SCENARIO(shared_with_peer), SCENARIO(host_sleeps), SCENARIO(host_computes),
                          SCENARIO(relayed), SCENARIO(voted), SCENARIO(tickets),
-                         SCENARIO(long_queue), SCENARIO(released_late)});
+                         SCENARIO(long_queue), SCENARIO(released_late), SCENARIO(last_tile)});
 }

@@ -44,7 +44,7 @@ static void take_warp(Job *job, Activity *activity, size_t index, uint64_t time)
 {
     WarpNotes *warp = &activity->warps[index], before = *warp;
     uint32_t *stirred = activity->stirred[index];
-    *warp = activity->entry->warps[index];
+    *warp = activity->entry->notes.warps[index];
     bool is_new = warp->sites != before.sites || warp->launch != before.launch;
     for (unsigned i = RECENT_COPIES - 1; i; i--)
         stirred[i] = is_new ? 0 : stirred[i - 1];
@@ -86,7 +86,7 @@ void activity_update(Job *job, Activity *activity)
     }
     activity->launches.count = kept;
     for (size_t i = 0; i < WARP_SLOTS; i++)
-        if (activity->entry->warps[i].sites)
+        if (activity->entry->notes.warps[i].sites)
             take_warp(job, activity, i, time);
     activity->copied_at = time;
     activity->entry->copied_at = 0;

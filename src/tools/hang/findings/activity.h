@@ -18,6 +18,7 @@ typedef struct {
     unsigned copies;           /* since it was first seen */
     unsigned unseen, unmoving; /* the latest copies without a sign of it, and without progress */
     Note note;                 /* of its launch; empty if that is forgotten */
+    GridShape grid;
 } Running;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "tools/hang/findings/describe.h"
 
+#include "tools/hang/findings/causes.h"
+#include "tools/hang/lack.h"
 #include "tools/hang/probes/sites.h"
 
 #include <inttypes.h>
@@ -16,6 +18,7 @@ typedef struct {
     SourceLine source;
     Op op;
     uint64_t threads, polled;
+    MbarrierNote awaited;         /* its bits are 0 unless it is known */
     uint32_t block[3], thread[3]; /* the first */
 } Crowd;
 
@@ -32,13 +35,28 @@ static bool comes_before(const uint32_t *block, const uint32_t *thread, const Cr
     return false;
 }
 
-static Crowd *crowd_at(const Reading *reading, Code *code, Crowds *crowds, uint32_t site)
+static bool lacks_bytes(MbarrierNote awaited)
+{
+    return mbarrier_read(awaited.bits).bytes;
+}
+
+/* Producers and consumers often wait in one inlined function, for mbarriers of different kinds. */
+static bool wait_alike(MbarrierNote a, MbarrierNote b)
+{
+    return mbarrier_read(a.bits).expected == mbarrier_read(b.bits).expected &&
+           lacks_bytes(a) == lacks_bytes(b);
+}
+
+static Crowd *crowd_at(const Reading *reading, Code *code, Crowds *crowds, uint32_t site,
+                       MbarrierNote awaited)
 {
     HangTag tag = {code->sites[site].tag};
     SourceLine source = code_source(reading->job, reading->log, code, site);
     Insn insn;
     Op op = tag.calls_barrier ? OP_BAR : code_instruction(code, site, &insn) ? insn.op : OP_NOP;
     VEC_EACH (known, crowds) {
+        if (!wait_alike(known->awaited, awaited))
+            continue;
         if (known->site == site ||
             (source.file && known->source.file && known->tag.state == tag.state &&
              known->source.line == source.line && !strcmp(known->source.file, source.file))) {
@@ -62,33 +80,41 @@ static Crowds gather(const Reading *reading, Code *code, const Activity *activit
             int lane = __builtin_ctz(lanes);
             LaneNote note = warp->lanes[lane];
             HangTag tag = {note.site < code->site_count ? code->sites[note.site].tag : 0};
-            if (tag.state != note.state)
+            if (tag.state != note.state || tag.starts)
                 continue;
             /* A lane that keeps coming back to a wait spins in the loop around it. */
             uint32_t site = note.site + (activity_stirred(activity, i) >> lane & 1 ? tag.spin : 0);
             if (site >= code->site_count)
                 continue;
-            Crowd *crowd = crowd_at(reading, code, &crowds, site);
+            bool is_known =
+                (HangTag){code->sites[site].tag}.reads_mbarrier && warp->awaited.site == site;
+            MbarrierNote awaited = is_known ? warp->awaited : (MbarrierNote){0};
+            Crowd *crowd = crowd_at(reading, code, &crowds, site, awaited);
             uint32_t thread[3] = {note.thread & 1023, note.thread >> 10 & 1023, note.thread >> 20};
             if (crowd->threads++ && !comes_before(warp->block, thread, crowd))
                 continue;
             memcpy(crowd->block, warp->block, sizeof crowd->block);
             memcpy(crowd->thread, thread, sizeof thread);
+            crowd->awaited = awaited;
             crowd->polled = crowd->tag.state == LANE_SPINS ? warp->polled : 0;
         }
     }
     return crowds;
 }
 
-/* Those who keep the others waiting come first. Only its own block can end a spin on shared
-   memory, so there it is the barrier that holds the rest of the block. */
+/* Those who keep the others waiting come first. An mbarrier that lacks bytes, or has some of its
+   arrivals, is nearer the cause than one that nobody has come to. Only its own block can end a spin
+   on shared memory, so there it is the barrier that holds the rest of the block. */
 static int rank_of(const Crowd *crowd)
 {
+    Mbarrier state = mbarrier_read(crowd->awaited.bits);
     if (crowd->tag.state != LANE_WAITS)
         return crowd->tag.state == LANE_WORKS                 ? 0
-               : crowd->op == OP_LDS || crowd->op == OP_ATOMS ? 3
-                                                              : 1;
-    return crowd->op == OP_BAR ? 2 : 4;
+               : state.bytes                                  ? 1
+               : state.pending < state.expected               ? 2
+               : crowd->op == OP_LDS || crowd->op == OP_ATOMS ? 5
+                                                              : 3;
+    return crowd->op == OP_BAR ? 4 : 6;
 }
 
 static int by_rank(const void *left, const void *right)
@@ -101,6 +127,17 @@ static int by_rank(const void *left, const void *right)
     return a->site < b->site ? -1 : 1;
 }
 
+static const char *mbarrier_wait(Job *job, MbarrierNote awaited)
+{
+    enum {
+        WITHIN_BLOCK = 0xffffff
+    };
+    return awaited.bits
+               ? job_format(job, "on the mbarrier at shared 0x%x%s", awaited.address & WITHIN_BLOCK,
+                            mbarrier_lack(job, mbarrier_read(awaited.bits)))
+               : "until an mbarrier completes";
+}
+
 static Related place_of(const Reading *reading, Code *code, const Crowd *crowd)
 {
     Job *job = reading->job;
@@ -109,25 +146,21 @@ static Related place_of(const Reading *reading, Code *code, const Crowd *crowd)
     const char *role = roles[crowd->tag.state];
     const char *how = crowd->tag.state == LANE_WORKS ? "this loop"
                       : crowd->tag.endless           ? "in a loop that nothing can end"
-                      : crowd->op == OP_SYNCS        ? "until an mbarrier completes"
+                      : crowd->op == OP_SYNCS        ? mbarrier_wait(job, crowd->awaited)
                       : crowd->polled ? job_format(job, "on the value at 0x%" PRIx64, crowd->polled)
                       : crowd->tag.state == LANE_SPINS ? "on a value in memory"
-                      : crowd->op == OP_BAR            ? "at a barrier for others of the block"
-                      : crowd->op == OP_UCGABAR_WAIT   ? "for other blocks of the cluster"
-                                                       : "for other lanes of the warp";
+                      : crowd->tag.covers_more
+                          ? "at this barrier, or at one that follows it directly"
+                      : crowd->op == OP_BAR          ? "at a barrier for others of the block"
+                      : crowd->op == OP_UCGABAR_WAIT ? "for other blocks of the cluster"
+                                                     : "for other lanes of the warp";
     bool is_one = crowd->threads == 1;
     const char *text =
         job_format(job, "%" PRIu64 " thread%s %.*s %s, %s block (%u,%u,%u), thread (%u,%u,%u)",
                    crowd->threads, is_one ? "" : "s", (int)strlen(role) - !is_one, role, how,
                    is_one ? "in" : "the first in", crowd->block[0], crowd->block[1],
                    crowd->block[2], crowd->thread[0], crowd->thread[1], crowd->thread[2]);
-    return (Related){role,
-                     text,
-                     crowd->source,
-                     code->sites[crowd->site].place.offset,
-                     code_instruction_text(job, code, crowd->site),
-                     code_sass(job, reading->log, code, crowd->site),
-                     code_stack(job, reading->log, code, crowd->site)};
+    return place_at(reading, code, crowd->site, role, text);
 }
 
 /* A collective library's kernels wait for their peers, whatever memory they do it through. */
@@ -196,6 +229,20 @@ static Detail judge(const Scene *scene, const Code *code, const Running *launch,
                     job_format(job, "it has run for %.1f s, and no thread gets on", seconds)};
 }
 
+/* A launch that gets on has no cause to give: its notes are of a moment that has passed. */
+static void add_causes(const Reading *reading, Code *code, const Activity *activity,
+                       const Running *launch, const Crowds *crowds, Finding *finding)
+{
+    const Notes *notes = &activity->entry->notes;
+    const Crowd *first = crowds->items;
+    Related announcer;
+    if (first->awaited.bits)
+        add_mbarrier_fields(reading->job, finding, first->awaited);
+    if (find_announcer(reading, code, notes, first->block, first->awaited, &announcer))
+        *VEC_ADD(reading->job, &finding->related) = announcer;
+    add_unstarted_blocks(reading->job, finding, notes, launch);
+}
+
 void describe_launch(const Scene *scene, const Activity *activity, const Running *launch)
 {
     const Reading *reading = scene->reading;
@@ -208,6 +255,8 @@ void describe_launch(const Scene *scene, const Activity *activity, const Running
     Finding finding = start_finding(scene, &launch->note, code->symbol);
     finding.replay = launch->replay;
     Detail verdict = judge(scene, code, launch, &crowds, &finding);
+    if (!strcmp(finding.kind, "hang"))
+        add_causes(reading, code, activity, launch, &crowds, &finding);
     for (size_t i = 1; i < MIN(crowds.count, MOST_PLACES); i++)
         *VEC_ADD(reading->job, &finding.related) = place_of(reading, code, &crowds.items[i]);
     if (crowds.count) {

@@ -11,6 +11,7 @@ enum {
 typedef struct {
     uint64_t number;
     HostPlace place;
+    GridShape grid;
 } KnownLaunch;
 
 typedef struct {
@@ -40,6 +41,8 @@ static void take_note(void *argument, const Note *note)
     for (size_t i = 0; note->kind == NOTE_FREE && i < scene->shared.count; i++)
         if (scene->shared.items[i].address == note->address)
             scene->shared.items[i--] = scene->shared.items[--scene->shared.count];
+    if (note->kind == NOTE_GRID)
+        process->launches[note->launch % KEPT_LAUNCHES].grid = (GridNote){*note}.grid;
     if (note->kind != NOTE_LAUNCH)
         return;
     process->launches[note->launch % KEPT_LAUNCHES] = (KnownLaunch){note->launch, note->place};
@@ -66,8 +69,10 @@ static void settle(void *argument, bool is_idle)
             process->busy_at = clock_milliseconds();
         VEC_EACH (launch, &context->launches) {
             const KnownLaunch *known = &process->launches[launch->number % KEPT_LAUNCHES];
-            if ((uint32_t)known->number == launch->number)
-                launch->note = (Note){.launch = known->number, .place = known->place};
+            if ((uint32_t)known->number != launch->number)
+                continue;
+            launch->note = (Note){.launch = known->number, .place = known->place};
+            launch->grid = known->grid;
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "tools/hang/observer/awaited.h"
 
 #include "cpu/async/mbarrier.h"
+#include "tools/hang/lack.h"
 
 static const char *name_block(Job *job, const ThreadBlock *block)
 {
@@ -26,16 +27,7 @@ const char *awaited_by_group(Job *job, const RunningWarp *warp, const Node *node
 
 const char *awaited_by_mbarrier(Job *job, const uint8_t *value)
 {
-    Mbarrier state = mbarrier_read(load_le(value, 8));
-    const char *text = job_format(job, ", whose phase of parity %d", state.parity);
-    if (state.pending)
-        text = job_format(job, "%s lacks %u of %u arrivals%s", text, state.pending, state.expected,
-                          state.bytes ? " and" : "");
-    if (state.bytes > 0)
-        return job_format(job, "%s lacks %d bytes", text, state.bytes);
-    if (state.bytes < 0)
-        return job_format(job, "%s has had %d bytes more than were announced", text, -state.bytes);
-    return state.pending ? text : ", which expects no arrival";
+    return mbarrier_lack(job, mbarrier_read(load_le(value, MBARRIER_SIZE)));
 }
 
 bool add_announcement(Job *job, Draft *draft, const ThreadBlock *home, const uint8_t *mbarrier,

@@ -39,6 +39,16 @@ static void word_headline(HeadlineDraft *draft)
     for (size_t i = 0; i < COUNT(remedies); i++)
         if (field_equals(draft->finding, "verdict", remedies[i][0]))
             draft->remedy = remedies[i][1];
+    if (!field_equals(draft->finding, "verdict", "stuck"))
+        return;
+    if (field_count(draft->finding, "missing_bytes") || field_count(draft->finding, "excess_bytes"))
+        draft->remedy = "announce exactly the bytes that the phase's copies move";
+    else if (field_count(draft->finding, "missing_arrivals"))
+        draft->remedy = "check the mbarrier's count, the parity of the wait, and that every thread "
+                        "that should arrive does";
+    else if (field_count(draft->finding, "unstarted_blocks"))
+        draft->remedy = "if they wait for the blocks that never started, size the grid by this "
+                        "kernel's own occupancy, or launch it cooperatively";
 }
 
 const ToolReport hang_report = {"hang", kinds, .reader = &hang_reader,
