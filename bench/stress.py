@@ -12,7 +12,7 @@ KINDS = ("none", "tuned", "random", "cache")
 
 def wrong_rounds(warpsan: Path, example: Path, kind: str, rounds: int) -> int:
     """The example runs once without warpsan and then once under it, and prints a count in each."""
-    options = ["--device=gpu", "--runs=1", "--seed=1", f"--stress={kind}"]
+    options = ["--device=gpu", "--runs=1", "--seed=1", "--delay=none", f"--stress={kind}"]
     words = [str(warpsan), "fence", *options, str(example), str(rounds)]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     counts = re.findall(r"^wrong=(\d+)$", done.stdout, re.MULTILINE)

@@ -10,7 +10,6 @@ constexpr uint64_t LONGEST_STRESS = 1000000000, LONGEST_WAIT = 500000; // nanose
 // this pause, short launches in two streams would no longer meet.
 constexpr uint64_t GATHERING = 100000;
 constexpr int TURNS_PER_CHECK = 8;
-constexpr uint32_t PATCH_STEP = 37; // coprime to STRESS_PATCHES, so the chosen patches differ
 
 __device__ uint64_t now()
 {
@@ -165,5 +164,7 @@ extern "C" __global__ void leave(Bout bout)
         return;
     auto &totals = *reinterpret_cast<StressTotals *>(bout.totals);
     add(totals.bouts, 1);
+    if (bout.inner_mark && atomicExch(reinterpret_cast<uint32_t *>(bout.inner_mark), 0))
+        add(totals.inner_bouts, bout.kind == STRESS_NONE);
     add(totals.nanoseconds, left - min(left, slot_of(bout).entered));
 }

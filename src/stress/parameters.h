@@ -25,13 +25,15 @@ typedef struct {
 
 typedef struct {
     uint64_t bouts, stressed_bouts; /* the second counts those whose stress had begun in time */
+    uint64_t inner_bouts;           /* without room for a stress, in which the work made its own */
     uint64_t nanoseconds;           /* of the work in all bouts */
 } StressTotals;
 
 /* One stretch of stress beside one piece of work. All addresses are the device's. */
 typedef struct {
     uint64_t scratchpad, board;
-    uint64_t totals; /* may be 0 */
+    uint64_t totals;     /* may be 0 */
+    uint64_t inner_mark; /* unless 0, a word that the work sets if it makes stress itself */
     uint32_t number, seed;
     uint32_t kind, words, patch_words, spread;
     uint32_t loads, stores; /* masks over the sequence */

@@ -14,3 +14,11 @@ const StressPattern *pattern_for(const StressProfile *profile, const char *devic
             return &profile->devices[i].pattern;
     return &hopper_pattern;
 }
+
+uint32_t pattern_mask(const StressPattern *pattern, char access)
+{
+    uint32_t mask = 0;
+    for (unsigned i = 0; i < MAX_SEQUENCE && pattern->sequence[i]; i++)
+        mask |= (uint32_t)(pattern->sequence[i] == access) << i;
+    return mask;
+}

@@ -6,6 +6,7 @@
 
 enum {
     STRESS_PATCHES = 64,
+    PATCH_STEP = 37, /* coprime to that, so the chosen patches differ */
     MAX_PATCH_WORDS = 4096,
     MAX_SEQUENCE = 5,
     MAX_TUNED_DEVICES = 16,
@@ -39,3 +40,6 @@ extern const StressPattern hopper_pattern;
 
 /* The GPU's own pattern, or hopper_pattern. */
 const StressPattern *pattern_for(const StressProfile *profile, const char *device_name);
+
+/* The steps of its sequence that are `access`. */
+uint32_t pattern_mask(const StressPattern *pattern, char access);

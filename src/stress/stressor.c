@@ -62,14 +62,6 @@ CUresult stressor_open(Stressor *stressor, CUdevice device)
     return load_kernels(stressor);
 }
 
-static uint32_t mask_of(const StressPattern *pattern, char access)
-{
-    uint32_t mask = 0;
-    for (unsigned i = 0; i < MAX_SEQUENCE && pattern->sequence[i]; i++)
-        mask |= (uint32_t)(pattern->sequence[i] == access) << i;
-    return mask;
-}
-
 static CUresult launch_beside_work(const Stressor *stressor, CUfunction kernel, CUstream stream,
                                    bool is_dependent, Bout *bout)
 {
@@ -115,6 +107,7 @@ CUresult stressor_begin(Stressor *stressor, StressedWork work, Bout *bout)
         .scratchpad = stressor->scratchpad + stressor->first_word * sizeof(uint32_t),
         .board = stressor->board,
         .totals = stressor->totals,
+        .inner_mark = stressor->inner_mark,
         .number = number,
         .seed = work.seed,
         .kind = blocks ? stressor->kind : STRESS_NONE,
@@ -122,8 +115,8 @@ CUresult stressor_begin(Stressor *stressor, StressedWork work, Bout *bout)
             stressor->kind == STRESS_CACHE ? stressor->words : STRESS_PATCHES * MAX(patch_words, 1),
         .patch_words = patch_words,
         .spread = MAX(pattern->spread, 1),
-        .loads = mask_of(pattern, 'l'),
-        .stores = mask_of(pattern, 's'),
+        .loads = pattern_mask(pattern, 'l'),
+        .stores = pattern_mask(pattern, 's'),
         .has_company = has_company(stressor, work.stream),
     };
     CUresult stressed =

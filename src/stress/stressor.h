@@ -25,8 +25,9 @@ typedef struct {
     StressCalls calls;
     StressKind kind;
     StressPattern pattern;
-    uint32_t first_word; /* of the first patch; below STRESS_PATCHES * MAX_PATCH_WORDS */
-    CUdeviceptr totals;  /* a StressTotals, or 0 */
+    uint32_t first_word;    /* of the first patch; below STRESS_PATCHES * MAX_PATCH_WORDS */
+    CUdeviceptr totals;     /* a StressTotals, or 0 */
+    CUdeviceptr inner_mark; /* as in Bout */
 
     /* The rest is set by stressor_open(). */
     unsigned blocks; /* at most one for every other multiprocessor */

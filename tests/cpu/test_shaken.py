@@ -1,6 +1,7 @@
 """The stress and the rewriting of `fence` on a GPU, with the CPU device in the GPU's place."""
 
 import pytest
+from architectures import IN_FULL
 
 
 @pytest.fixture
@@ -30,10 +31,26 @@ def test_correct_programs_stay_correct(fence, built, scenario, options, blocks_m
     assert (homes[: len(homes) // 2] != homes[len(homes) // 2 :]) == blocks_move
 
 
-def test_a_grid_that_needs_the_whole_gpu_gets_no_stress_and_is_not_clean(fence, built):
+def test_a_grid_that_needs_the_whole_gpu_makes_its_own_stress(fence, built):
     run = fence("--error-exitcode=9", built / "shaken", "full")
-    assert (run.status, run.findings) == (9, [])
+    series = run.report["series"]
+    assert (run.status, series["self_stressed_launches"], series["stressed_launches"]) == (0, 1, 1)
+    assert "their own warps made it" in run.text
+
+
+def test_without_delays_such_a_grid_gets_no_stress_and_is_not_clean(fence, built):
+    run = fence("--error-exitcode=9", "--delay=none", built / "shaken", "full")
+    assert (run.status, run.findings, run.report["series"]["delayed"]) == (9, [], "none")
     assert "NOTHING WAS STRESSED" in run.text
+
+
+@pytest.mark.skipif(IN_FULL != "90", reason="only sm_90 has these instructions")
+@pytest.mark.parametrize("scenario", ["pipeline", "tensors", "products", "clusters", "registers"])
+def test_delays_leave_pipelines_right(fence, built, scenario):
+    run = fence("--stress=none", built / "hopper", scenario)
+    lines = run.out.splitlines()
+    assert (run.status, lines[: len(lines) // 2]) == (0, lines[len(lines) // 2 :]), run.text
+    assert "wrong=0" in run.out and "delays for warps and copies" in run.text
 
 
 def test_fences_of_every_scope_leave_results_as_they_are(fence, built):

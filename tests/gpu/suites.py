@@ -27,6 +27,7 @@ LONG = [
     "test_a_fixed_example_never_fails",
     "test_a_broken_example_fails_under_stress",
     "test_repair_needs_few_fences",
+    "test_delays_",
     "test_correct_programs_stay_correct",
     "test_launches_still_overlap_under_stress",
     "test_no_forbidden_outcome",
@@ -87,6 +88,8 @@ QUICK = [
     "test_a_library_s_launch_replays_bit_for_bit[gemm]",
     "test_the_largest_values_are_those*[3]",
     "TestWatchdog::test_case",
+    "TestWatchdog::test_cause_of_b",
+    "test_delays_make_a_race_fail[race_tile_reuse",
     "test_fault_is_the_first_finding[transformer_bf16",
     "test_healthy_training_is_silent[loss_scaler",
 ]

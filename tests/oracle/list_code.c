@@ -148,7 +148,8 @@ static const FpSettings screening = {.kinds = DEFAULT_KINDS, .screen = true};
 static const FpSettings measuring = {DEFAULT_KINDS | KIND_SUBNORMAL | KIND_UNDERFLOW |
                                          KIND_SATURATION,
                                      .headroom_period = 1, .flow = true, .histogram = true};
-static const Perturbation perturbing = {.permutes = true, .mark_count = 1, .marks = {FENCE_DEVICE}};
+static const Perturbation perturbing = {
+    .permutes = true, .delays = DELAY_ALL, .mark_count = 1, .marks = {FENCE_DEVICE}};
 static const struct {
     const char *name;
     RewriteOptions options;

@@ -87,6 +87,24 @@ TEST(every_sample_takes_fences_and_passes_the_verifier)
     }
 }
 
+/* A search for fences would be misled if they took the places of delays. */
+TEST(every_sample_takes_the_same_delays_with_fences_and_without)
+{
+    static Perturbation delaying = {.permutes = true, .delays = DELAY_ALL, .marks = {FENCE_DEVICE}};
+    const Cubin *cubin = cubin_read(&test_job, fixture("samples.cubin"));
+    VEC_EACH (symbol, &cubin->kernels) {
+        const Kernel *kernel = kernel_open(&test_job, cubin, *symbol);
+        unsigned delays[2] = {0};
+        for (delaying.mark_count = 0; delaying.mark_count < 2; delaying.mark_count++) {
+            Rewritten rewritten = rewrite_kernel(
+                &test_job, kernel, &(RewriteOptions){&fence_probe, *symbol % 2, &delaying});
+            VEC_EACH (site, &rewritten.parts[0].selection.sites)
+                delays[delaying.mark_count] += site->precedes;
+        }
+        assert_true(delays[0] && delays[0] == delays[1]);
+    }
+}
+
 /* One thread runs, so the word that it doubles shows the id that it read. */
 TEST(a_kernel_reads_the_permuted_id)
 {
@@ -223,6 +241,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ids_are_permuted_and_warps_stay_whole),
         cmocka_unit_test(every_sample_takes_fences_and_passes_the_verifier),
+        cmocka_unit_test(every_sample_takes_the_same_delays_with_fences_and_without),
         cmocka_unit_test(a_kernel_reads_the_permuted_id),
         cmocka_unit_test(only_an_id_may_change_and_only_if_the_tool_says_so),
         cmocka_unit_test(marks_give_each_access_the_fence_of_its_place),

@@ -1,7 +1,9 @@
-/* Perturbs launches on a GPU: it permutes their ids, and runs stress beside them. */
+/* Perturbs launches on a GPU: it permutes their ids, delays them, and runs stress beside them. */
 #include "agent/launch/record.h"
 #include "agent/session.h"
 #include "agent/stream_capture.h"
+#include "agent/twin/arguments.h"
+#include "base/hardware.h"
 #include "stress/stressor.h"
 #include "tools/fence/probes/probes.h"
 #include "tools/fence/probes/renumber.h"
@@ -9,10 +11,17 @@
 /* Loading the stress waits for all running kernels, one of which may be waiting for this launch. */
 #define LOAD_WAIT_SECONDS 10.0
 
+enum {
+    CRAMPED =
+        8 /* a launch that leaves at most one in so many multiprocessors makes stress itself */
+};
+
 /* Context.own. */
 typedef struct {
     Stressor stressor;
     bool lacks_stressor; /* for good */
+    CUdeviceptr scratch; /* as in Delays */
+    const StressPattern *pattern;
 } Stress;
 
 /* Work.own. */
@@ -22,10 +31,21 @@ typedef struct {
 } Beside;
 
 _Static_assert(sizeof(Beside) <= sizeof((Work *)0)->own, "it must fit");
+_Static_assert(sizeof(FenceParameter) <= LARGEST_PARAMETER, "it must fit");
 
 static const Perturbation *asked(void)
 {
     return &fence_settings(session_settings())->perturbation;
+}
+
+static void open_context(Job *job, Context *context)
+{
+    Stress *stress = (void *)context->own;
+    char name[DEVICE_NAME_SIZE] = "";
+    CHECK(job, cuDeviceGetName, name, sizeof name, context->device);
+    stress->pattern = pattern_for(&asked()->profile, name);
+    if (asked()->delays && !stress->scratch)
+        stress->scratch = context_allocate(job, context, DELAY_SCRATCH_SIZE + sizeof(uint32_t));
 }
 
 /* A late callee may depend on any id, and a child's grid has other sizes. */
@@ -69,6 +89,22 @@ static unsigned multiprocessors_for(const Twin *twin, CUfunction function, const
     return (unsigned)((blocks + (unsigned)each - 1) / (unsigned)each);
 }
 
+static Delays choose_delays_for(const Context *context, unsigned reserved)
+{
+    const Stress *stress = (const void *)context->own;
+    const StressPattern *pattern = stress->pattern;
+    Delays delays = {stress->scratch, next_random(&(uint64_t){next_seed()}), 1U << EPOCH_SHIFT};
+    if (asked()->stress == STRESS_NONE ||
+        reserved < context->multiprocessors - context->multiprocessors / CRAMPED)
+        return delays;
+    delays.rest_at_start = 0;
+    delays.loads = pattern_mask(pattern, 'l');
+    delays.stores = pattern_mask(pattern, 's');
+    delays.spread = MIN(pattern->spread, WARP_SIZE);
+    delays.patch_size = MIN(pattern->patch_words, MAX_PATCH_WORDS) * sizeof(uint32_t);
+    return delays;
+}
+
 /* Gives the multiprocessors that a launch must have for itself, since its blocks may wait for one
    another. */
 static unsigned plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *config,
@@ -76,17 +112,18 @@ static unsigned plan(const Twin *twin, const Variant *variant, const CUlaunchCon
 {
     unsigned needed =
         multiprocessors_for(twin, variant ? variant->function : twin->original, config);
-    bool may_wait = !variant || twin->can_poll;
+    unsigned reserved = !variant || twin->can_poll ? needed : 0;
     if (parameter) {
         /* Blocks that start late may rely on those with lower ids having started. */
         bool moves_blocks = needed && !is_in_clusters(twin, config);
         const uint32_t sizes[] = {config->blockDimX, config->blockDimY, config->blockDimZ,
                                   config->gridDimX,  config->gridDimY,  config->gridDimZ};
         unsigned movable = twin->entry->own[0] & (THREAD_IDS | (moves_blocks ? BLOCK_IDS : 0));
-        Renumbering renumbering = choose_renumbering(sizes, movable, next_seed());
-        memcpy(parameter, &renumbering, sizeof renumbering);
+        FenceParameter chosen = {choose_renumbering(sizes, movable, next_seed()),
+                                 choose_delays_for(twin->context, reserved)};
+        memcpy(parameter, &chosen, sizeof chosen);
     }
-    return may_wait ? needed : 0;
+    return reserved;
 }
 
 static uint32_t attribute(const Context *context, CUdevice_attribute which)
@@ -99,14 +136,13 @@ static uint32_t attribute(const Context *context, CUdevice_attribute which)
 static void open_stressor(Job *job, void *argument)
 {
     Context *context = argument;
-    char name[DEVICE_NAME_SIZE] = "";
+    Stress *stress = (void *)context->own;
     driver_require(job);
     context_prepare(job, context);
     if (context_wait(context, LOAD_WAIT_SECONDS) == CUDA_ERROR_NOT_READY)
         fail(job, REASON_DEVICE_BUSY, "earlier kernels ran on");
-    CHECK(job, cuDeviceGetName, name, sizeof name, context->device);
     Perturbed *perturbed = (void *)context->window->own;
-    const StressPattern *pattern = pattern_for(&asked()->profile, name);
+    const StressPattern *pattern = stress->pattern;
     *perturbed = (Perturbed){.launches = perturbed->launches,
                              .pattern = *pattern,
                              .is_tuned = pattern != &hopper_pattern,
@@ -118,10 +154,11 @@ static void open_stressor(Job *job, void *argument)
                          asked()->stress,
                          *pattern,
                          .totals = context->device_window + offsetof(DeviceWindow, own) +
-                                   offsetof(Perturbed, totals)};
+                                   offsetof(Perturbed, totals),
+                         .inner_mark = stress->scratch ? stress->scratch + DELAY_SCRATCH_SIZE : 0};
 #undef X
     driver_check(job, stressor_open(&stressor, context->device), "loading the stress");
-    ((Stress *)context->own)->stressor = stressor;
+    stress->stressor = stressor;
 }
 
 static bool has_stressor(Context *context)
@@ -184,6 +221,7 @@ static void after_work(Work *work)
 const ToolAgent fence_agent = {
     &fence_probe,
     sizeof(Stress),
+    open_context,
     .rewritten = note_movable_ids,
     .plan = plan,
     .before_work = before_work,

@@ -1,5 +1,5 @@
 /* What the user asked of fence, and how it perturbs one run on a GPU: with stress beside each
-   launch, other thread and block ids, and added fences. */
+   launch, other thread and block ids, delays, and added fences. */
 #pragma once
 
 #include "record/record.h"
@@ -12,8 +12,18 @@ enum {
 /* A FenceScope in its low two bits, below a key that names one instruction in any run. */
 typedef uint64_t FenceMark;
 
+/* A mask. */
+typedef enum {
+    DELAY_WARPS = 1,
+    DELAY_COPIES = 2,
+    DELAY_ALL = DELAY_WARPS | DELAY_COPIES
+} DelayKinds;
+
+#define DELAY_NAMES "none", "warps", "copies", "all"
+
 typedef struct {
     bool permutes;
+    uint32_t delays; /* a DelayKinds */
     uint32_t stress; /* a StressKind */
     uint64_t seed;
     StressProfile profile;

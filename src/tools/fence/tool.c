@@ -34,6 +34,8 @@ static const Option options[] = {
      OWN(perturbation.stress), CHOICES("tuned", "random", "cache", "none"), NEEDS_GPU},
     {"--profile", "FILE", "take the tuned stress from FILE, not from your own profile", parse_text,
      AT(profile), .marks = NEEDS_GPU},
+    {"--delay", "WHAT", "hold up warps, copies, all (default) or none", parse_choice,
+     OWN(perturbation.delays), CHOICES(DELAY_NAMES), NEEDS_GPU},
     {"--keep-ids", NULL, "do not permute thread and block ids", parse_flag, OWN(keep_ids),
      .marks = NEEDS_GPU},
     {0},
@@ -76,7 +78,8 @@ static int run(Job *job, const Options *given, const RunRequest *request, Report
                                       : fence_run(job, given, request, report);
 }
 
-static const FenceSettings defaults = {.perturbation.stress = STRESS_TUNED, .runs = 20};
+static const FenceSettings defaults = {
+    .perturbation = {.delays = DELAY_ALL, .stress = STRESS_TUNED}, .runs = 20};
 
 const Tool fence_tool = {
     "fence",

@@ -101,6 +101,55 @@ void full()
     await_in(1, true);
 }
 
+// Each warp hands a number to one of another block, through a flag. The grid fills the device.
+struct Mailbox {
+    alignas(256) volatile int number;
+    alignas(256) volatile int flag;
+};
+
+__global__ void hand_over(Mailbox *boxes, int *stale, int round, bool has_fences)
+{
+    int warps = blockDim.x / 32, own = blockIdx.x * warps + threadIdx.x / 32;
+    Mailbox &to = boxes[own], &from = boxes[(own + 5 * warps) % (gridDim.x * warps)];
+    if (threadIdx.x % 32)
+        return;
+    to.number = round;
+    if (has_fences)
+        __threadfence();
+    to.flag = round;
+    while (from.flag != round) {
+    }
+    if (has_fences)
+        __threadfence();
+    if (from.number != round)
+        atomicAdd(stale, 1);
+}
+
+void hand_over_in(int rounds, bool has_fences)
+{
+    int multiprocessors, each;
+    OK(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
+    OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, hand_over, 256, 0));
+    Buffer<int> stale(std::vector<int>(1));
+    Mailbox *boxes;
+    size_t size = multiprocessors * each * 8 * sizeof(Mailbox);
+    OK(cudaMalloc(&boxes, size));
+    OK(cudaMemset(boxes, 0, size));
+    for (int round = 1; round <= rounds; round++)
+        hand_over<<<multiprocessors * each, 256>>>(boxes, stale.data, round, has_fences);
+    printf("stale=%d\n", read(stale)[0]);
+}
+
+void full_unfenced()
+{
+    hand_over_in(100, false);
+}
+
+void full_fenced()
+{
+    hand_over_in(100, true);
+}
+
 #if __CUDA_ARCH__ && __CUDA_ARCH__ < 900
 __global__ void rank_in_cluster(int *) {}
 #else
@@ -171,5 +220,5 @@ int main(int argc, char **argv)
     return run_scenario(argc, argv,
                         {SCENARIO(shapes), SCENARIO(graph), SCENARIO(in_order), SCENARIO(full),
                          SCENARIO(clusters), SCENARIO(small_scan), SCENARIO(large_scan),
-                         SCENARIO(faults)});
+                         SCENARIO(faults), SCENARIO(full_unfenced), SCENARIO(full_fenced)});
 }

@@ -41,8 +41,10 @@ static Selection fence_select(Job *job, const Program *program, const Liveness *
     Selection selection = {0};
     FenceMark first = first_mark(program->listing);
     unsigned movable = perturbation->permutes ? movable_ids(program) : 0;
+    const uint8_t *delays = choose_delays(job, program, perturbation->delays);
     for (uint32_t i = 0; i < program->count; i++) {
         const Insn *insn = &program->insns[i];
+        add_delay_sites(job, &selection.sites, i, delays[i]);
         Site site = {i, pred(PT), .examining = EXAMINE_INLINE, .blamed = i};
         FenceMark mark = first + (uint64_t)i * MARK_SCOPES;
         if (is_global_access(insn) && fence_after(perturbation, mark))
@@ -84,9 +86,11 @@ static void fence_emit(const Inline *at, const Site *site, const Insn *insn)
         emit_permutation(at, insn);
 }
 
-const Probe fence_probe = {sizeof(Renumbering),
+const Probe fence_probe = {sizeof(FenceParameter),
                            fence_select,
                            .emit_inline = fence_emit,
+                           .emit_examine = emit_delay,
+                           .emit_report = emit_waiting,
                            .renumbers = true,
                            .defaults = &(const Perturbation){0},
                            .varies_by_run = true};

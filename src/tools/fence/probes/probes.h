@@ -1,7 +1,7 @@
-/* What `fence` puts into kernels on a GPU: fences after global accesses, and other ids. */
+/* What `fence` puts into kernels on a GPU: fences after global accesses, other ids, and delays. */
 #pragma once
 
-#include "rewrite/probe.h"
+#include "tools/fence/probes/delays.h"
 #include "tools/fence/settings.h"
 
 /* A site's tag is its FenceMark. That of a site without a fence is 0. */

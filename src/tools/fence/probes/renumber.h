@@ -9,7 +9,6 @@ typedef struct {
     uint32_t flip, shift, size;
 } Permutation;
 
-/* The parameter that a kernel gains. */
 typedef struct {
     Permutation ids[ID_COUNT];
 } Renumbering;

@@ -65,6 +65,12 @@ static void write_costs(FILE *out, json_t *costs)
     }
 }
 
+static const char *delayed_text(const json_t *series)
+{
+    return field_equals(series, "delayed", "all") ? "warps and copies"
+                                                  : field_text(series, "delayed");
+}
+
 static void write_text(const Sheet *sheet)
 {
     FILE *out = sheet->out;
@@ -82,6 +88,8 @@ static void write_text(const Sheet *sheet)
         print_inert(out, " (%s: %s)",
                     field_is_true(pattern, "from_profile") ? "profile" : "shipped",
                     pattern_text(sheet->job, pattern));
+    if (!field_equals(series, "delayed", "none"))
+        print_inert(out, ", delays for %s", delayed_text(series));
     fputc('\n', out);
     if (json_is_object(repair))
         print_inert(out, "repair: %s\n", field_text(repair, "text"));
@@ -154,6 +162,8 @@ static void write_page(const Page *page)
     html_fact(page, "seed", field_text(series, "seed"));
     html_fact(page, "ids", field_is_true(series, "permuted") ? "permuted" : "kept");
     html_fact(page, "stress", field_text(series, "stress"));
+    if (!field_equals(series, "delayed", "none"))
+        html_fact(page, "delayed", delayed_text(series));
     if (json_is_object(pattern))
         html_fact(page, "pattern", pattern_text(page->job, pattern));
     html_fact(page, "launches under stress",
@@ -179,7 +189,7 @@ static void add(json_t *sum, const json_t *more)
 {
     for (const char *const *key = NAMES("without_stress", "with_stress"); *key; key++)
         add_counts(json_object_get(sum, *key), json_object_get(more, *key));
-    fields_add(sum, more, NAMES("launches", "stressed_launches"));
+    fields_add(sum, more, NAMES("launches", "stressed_launches", "self_stressed_launches"));
     if (!field_is_given(sum, "repair"))
         json_object_set(sum, "repair", json_object_get(more, "repair"));
 }
@@ -220,6 +230,7 @@ static const FieldRule repair_fields[] = {
 
 static const FieldRule series_fields[] = {
     {"seed", .fallback = "0"}, {"stress", .fallback = "none"}, {"permuted", HOLDS_FLAG},
+    {"delayed", .fallback = "none"}, {"self_stressed_launches", HOLDS_COUNT},
     {"pattern", HOLDS_OBJECT, .fields = pattern_fields},
     {"without_stress", HOLDS_OBJECT}, {"with_stress", HOLDS_OBJECT},
     {"launches", HOLDS_COUNT}, {"stressed_launches", HOLDS_COUNT},

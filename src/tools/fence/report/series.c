@@ -1,5 +1,7 @@
 #include "tools/fence/report/series.h"
 
+#include "tools/fence/settings.h"
+
 #include <inttypes.h>
 
 static json_t *counts_json(const RunCounts *counts)
@@ -40,11 +42,14 @@ json_t *series_json(const Series *series)
     json_t *tuned = series->stress != STRESS_TUNED || !pattern->spread ? json_null() : json_pack("{so ss so sb}",
         "patch_words", json_of_count(pattern->patch_words), "sequence", pattern->sequence,
         "spread", json_of_count(pattern->spread), "from_profile", series->is_tuned);
-    return json_pack("{so ss so sb so so so so so}",
+    return json_pack("{so ss so sb ss so so so so so so}",
         "seed", json_sprintf("%" PRIu64, series->seed), "stress", stress_names[series->stress],
         "pattern", tuned, "permuted", series->permutes,
+        "delayed", ((const char *[]){DELAY_NAMES})[series->delays],
         "without_stress", counts_json(&series->plain), "with_stress", counts_json(&series->stressed),
         "launches", json_of_count(series->launches),
-        "stressed_launches", json_of_count(series->stressed_launches), "repair", repair_json(series));
+        "stressed_launches", json_of_count(series->stressed_launches),
+        "self_stressed_launches", json_of_count(series->self_stressed_launches),
+        "repair", repair_json(series));
 }
 /* clang-format on */

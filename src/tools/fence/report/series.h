@@ -33,8 +33,10 @@ typedef struct Series {
     StressKind stress;
     StressPattern pattern;
     bool is_tuned, permutes;
+    unsigned delays; /* a DelayKinds */
     RunCounts plain, stressed;
     uint64_t launches, stressed_launches;
+    uint64_t self_stressed_launches; /* those of the second whose own warps made the stress */
     struct {
         const char *outcome; /* as in JSON; null if none was asked for */
         const char *text;

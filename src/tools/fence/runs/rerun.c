@@ -54,6 +54,7 @@ static void add_perturbed(Perturbed *sum, Perturbed perturbed)
     sum->launches += perturbed.launches;
     sum->totals.bouts += perturbed.totals.bouts;
     sum->totals.stressed_bouts += perturbed.totals.stressed_bouts;
+    sum->totals.inner_bouts += perturbed.totals.inner_bouts;
     sum->totals.nanoseconds += perturbed.totals.nanoseconds;
     if (sum->pattern.spread)
         return;
@@ -88,6 +89,7 @@ static RunRequest *make_request(Rerunner *rerunner, const RunOrder *order)
     } else {
         perturbation->stress = STRESS_NONE;
         perturbation->permutes = false;
+        perturbation->delays = 0;
     }
     perturbation->mark_count = (uint32_t)order->mark_count;
     if (order->mark_count)

@@ -10,7 +10,7 @@
 typedef enum {
     RUN_PLAIN, /* without the agent */
     RUN_STRESSED,
-    RUN_TIMED /* with neither stress nor other ids */
+    RUN_TIMED /* with no stress, delays or other ids */
 } RunKind;
 
 typedef struct {

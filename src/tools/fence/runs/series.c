@@ -48,7 +48,9 @@ static void take_stressed(Job *job, Report *report, Series *series, const RunRes
             add_remark(job, report, *remark);
     }
     series->launches += run->perturbed.launches;
-    series->stressed_launches += run->perturbed.totals.stressed_bouts;
+    series->stressed_launches +=
+        run->perturbed.totals.stressed_bouts + run->perturbed.totals.inner_bouts;
+    series->self_stressed_launches += run->perturbed.totals.inner_bouts;
     if (run->perturbed.pattern.spread) {
         series->pattern = run->perturbed.pattern;
         series->is_tuned = run->perturbed.is_tuned;
@@ -88,7 +90,8 @@ static void compare_failures(Job *job, const Series *series, Finding *finding)
     finding->operation =
         job_format(job, "%u of %u runs failed with stress and %u of %u without, so %s",
                    failed_runs(stressed), stressed->runs, failed_runs(plain), plain->runs,
-                   with > without ? "a fence may be missing"
+                   with > without && series->delays ? "a fence, a barrier or a wait may be missing"
+                   : with > without                 ? "a fence may be missing"
                    : with == without
                        ? "the cause need not be a fence"
                        : "they failed less often under stress, and the cause need not be a fence");
@@ -108,6 +111,9 @@ static void add_failure(Job *job, Report *report, const Series *series, uint64_t
     if (stressed && !series->repair.outcome)
         *VEC_ADD(job, &finding.details) =
             (Detail){.text = "--repair searches for the lines that need a fence"};
+    if (stressed > plain && series->delays)
+        *VEC_ADD(job, &finding.details) =
+            (Detail){.text = "if runs pass with --delay none, look for a missing barrier or wait"};
     *VEC_ADD(job, &report->findings) = finding;
 }
 
@@ -122,6 +128,10 @@ static void explain(Job *job, Report *report, const Series *series)
         REMARK("%" PRIu64 " of %" PRIu64 " launches began without stress: they left it no room, "
                "it came late, or the program ended first",
                series->launches - series->stressed_launches, series->launches);
+    if (series->self_stressed_launches)
+        REMARK("%" PRIu64 " of %" PRIu64 " launches left the stress no room, so their own warps "
+               "made it, and only while they were delayed",
+               series->self_stressed_launches, series->launches);
     if (series->stress != STRESS_NONE && !series->stressed_launches)
         report->lapses |= LAPSE_NO_STRESS;
     if (!report->findings.count && !lapses_stated(report_document(job, report)))
@@ -132,8 +142,8 @@ int fence_run(Job *job, const Options *options, const RunRequest *request, Repor
 {
     const Perturbation *perturbation = &fence_settings(&request->settings)->perturbation;
     Series *series = NEW(job, Series, 1);
-    *series =
-        (Series){perturbation->seed, perturbation->stress, .permutes = perturbation->permutes};
+    *series = (Series){perturbation->seed, perturbation->stress, .permutes = perturbation->permutes,
+                       .delays = perturbation->delays};
     *report = (Report){"fence", "gpu", .command = request->command};
     fprintf(stderr, "warpsan: seed %" PRIu64 "\n", series->seed);
     Rerunner *rerunner = rerunner_open(job, request);
