@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from architectures import IN_FULL
 
 SOURCE = Path(__file__).parent / "gpu/programs/branches.cu"
 SPLIT = 13  # cycles, without a profile
@@ -87,6 +88,13 @@ class DivergeChecks:
             assert not idle or finding["serialised"] == pytest.approx(idle / 32, rel=0.05), name
         costs = [finding["cost"] for finding in run.findings]
         assert costs == sorted(costs, reverse=True)
+
+    @pytest.mark.skipif(int(IN_FULL) != 90, reason="it needs a bulk copy")
+    def test_an_elected_producer_is_a_note(self, counted, line):
+        found = {finding["line"]: finding for finding in counted("elected").findings}
+        producer, loner = (found[line(SOURCE, name)[1]] for name in ("producer", "loner"))
+        assert (producer["severity"], loner["severity"]) == ("note", "warning")
+        assert "elects one thread" in producer["note"] and producer["share"] > 0.01
 
     def test_the_source_is_annotated(self, counted, line):
         run, number = counted("sides"), line(SOURCE, "sides")[1]

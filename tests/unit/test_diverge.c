@@ -19,7 +19,7 @@ static size_t survive_damage(const Kernel *kernel, const Rewritten *rewritten)
         Bytes part = rewritten->parts[p].selection.for_report;
         buffer_append(&test_job, &flow, part.data, part.size);
     }
-    size_t size = counters_size(rewritten->site_count, sizeof(BranchCounters)), accepted = 0;
+    size_t size = records_size(rewritten->site_count), accepted = 0;
     uint8_t *state = NEW(&test_job, uint8_t, size);
     for (size_t i = 0; i < size; i++)
         state[i] = random_below(64) ? 0 : (uint8_t)random_below(256);

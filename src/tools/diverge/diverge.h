@@ -5,7 +5,6 @@
 #include "record/settings.h"
 #include "rewrite/probe.h"
 #include "stress/branch_cost.h"
-#include "tools/counters.h"
 
 /* A site's tag. Its inputs are the target of an indirect jump, then the conditions. */
 typedef enum {
@@ -14,22 +13,36 @@ typedef enum {
     SITE_INDIRECT
 } SiteKind;
 
-typedef enum {
-    WAY_NOT_TAKEN,
-    WAY_TAKEN,
-    WAY_SPLIT,
-    WAY_COUNT
-} Way;
-
-/* An execution by a full warp that stays together raises just one counter. */
+/* The lanes that go one way. Their last raises the first counter, and their first the second. So
+   one instruction counts a whole execution, in one sector, however few lanes are active. */
 typedef struct {
-    struct {
-        uint64_t executions, idle_lanes;
-    } ways[WAY_COUNT];
-    /* Over the executions that split: the lanes that jumped or, for an indirect jump, the paths. */
-    uint64_t parts;
-    uint64_t padding;
-} BranchCounters;
+    uint64_t executions, further_lanes;
+} SideCounters;
+
+/* The second side has the lanes that jump or, at an indirect jump, all paths but the last lane's.
+ */
+typedef struct {
+    SideCounters together[2], split[2];
+} BranchRecord;
+
+/* The cache takes the atomics on one tile in turn. So a site has a record in many tiles, which it
+   shares with its neighbours, and a warp's place on the GPU picks one. */
+enum {
+    TILE_SIZE = 256,
+    TILE_SITES = TILE_SIZE / sizeof(BranchRecord),
+    BRANCH_SHARDS = 32
+};
+
+static inline uint64_t record_offset(uint32_t site, unsigned shard)
+{
+    return ((uint64_t)(site / TILE_SITES) * BRANCH_SHARDS + shard) * TILE_SIZE +
+           site % TILE_SITES * sizeof(BranchRecord);
+}
+
+static inline uint64_t records_size(uint32_t sites)
+{
+    return align_up(sites, TILE_SITES) * BRANCH_SHARDS * sizeof(BranchRecord);
+}
 
 typedef enum {
     END_PLAIN,     /* all lanes take its one edge, if it has one */
@@ -47,9 +60,11 @@ typedef struct {
     uint32_t end;    /* a BlockEnd */
     uint32_t site;   /* at its last instruction, or NO_SITE */
     uint32_t first_edge, edge_count;
-    uint32_t join;       /* the block at whose end lanes that part here meet again, or NO_BLOCK */
-    uint32_t opener;     /* if it ends in a BSYNC, the block of the BSSY; else NO_BLOCK */
-    uint32_t callee;     /* a block, or NO_BLOCK */
+    uint32_t join;   /* the block at whose end lanes that part here meet again, or NO_BLOCK */
+    uint32_t opener; /* if it ends in a BSYNC, the block of the BSSY; else NO_BLOCK */
+    uint32_t callee; /* a block, or NO_BLOCK */
+    uint32_t feeds;  /* it starts a bulk copy, or sets up or arrives at an mbarrier */
+    uint32_t padding;
     uint64_t far_callee; /* a FlowHead's name, or 0 */
 } FlowBlock;
 

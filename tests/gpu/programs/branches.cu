@@ -84,6 +84,25 @@ __global__ void table(float *data, const int *cases)
     data[threadIdx.x] = x;
 }
 
+// One thread fetches a tile, and another sums it by itself.
+__global__ void fetch_and_sum(float *data)
+{
+#if __CUDA_ARCH__ >= 900
+    __shared__ alignas(128) float tile[32];
+    __shared__ unsigned long long full;
+    unsigned bar = __cvta_generic_to_shared(&full), to = __cvta_generic_to_shared(tile);
+    if (threadIdx.x == 0) // producer
+        asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async.shared::cta;"
+                     "mbarrier.arrive.expect_tx.shared.b64 _, [%0], 128;"
+                     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], 128, [%0];"
+                     ::"r"(bar), "r"(to), "l"(data) : "memory");
+    __syncthreads();
+    asm volatile("{.reg .pred p; W: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra W;}" ::"r"(bar) : "memory");
+    if (threadIdx.x == 1) // loner
+        data[32] = work<100>(tile[0], 0.5f);
+#endif
+}
+
 template <class Rule> Buffer<int> by_thread(int threads, Rule rule)
 {
     std::vector<int> values(threads);
@@ -168,10 +187,17 @@ void shapes()
     data.print();
 }
 
+void elected()
+{
+    Buffer<> data(64);
+    fetch_and_sum<<<1, 32>>>(data.data);
+    data.print();
+}
+
 int main(int argc, char **argv)
 {
     return run_scenario(argc, argv,
                         {SCENARIO(sides), SCENARIO(repeated), SCENARIO(reset), SCENARIO(cut_short),
                          SCENARIO(replayed), SCENARIO(short_of_shared_memory), SCENARIO(full_then_alone),
-                         SCENARIO(uniform), SCENARIO(shapes)});
+                         SCENARIO(uniform), SCENARIO(shapes), SCENARIO(elected)});
 }

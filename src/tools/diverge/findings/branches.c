@@ -56,6 +56,7 @@ static void join(Branches *list)
         }
         branch_counts_add(&first->counts, &other.counts);
         first->is_exact &= other.is_exact;
+        first->is_avoidable |= other.is_avoidable;
     }
     list->all.count = kept;
 }

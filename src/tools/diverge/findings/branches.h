@@ -18,6 +18,7 @@ typedef struct {
     const char *instruction;
     BranchCounts counts;
     bool is_exact;
+    bool is_avoidable; /* it has split a warp for more than to elect a producer */
     uint32_t pid;
     uint64_t launch;           /* its kernel's first that was checked */
     HostCall call;             /* of that launch, if it diverged */

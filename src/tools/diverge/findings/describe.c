@@ -11,6 +11,7 @@ typedef struct {
     const Branch *costliest;
     BranchCounts counts;
     size_t branches;
+    bool is_avoidable;
 } Line;
 
 static Finding finding_at(const Branch *branch)
@@ -57,7 +58,11 @@ static Finding describe(Job *job, const Line *line, double cycles)
     };
     for (size_t i = 0; i < COUNT(figures); i++)
         *VEC_ADD(job, &finding.figures) = figures[i];
-    if (!whole_cycles(cycles) || finding.cost / (double)whole_cycles(cycles) < WARNING_SHARE) {
+    if (!line->is_avoidable) {
+        finding.severity = SEVERITY_NOTE;
+        finding.excuse = "it elects one thread to feed an asynchronous pipeline";
+    } else if (!whole_cycles(cycles) ||
+               finding.cost / (double)whole_cycles(cycles) < WARNING_SHARE) {
         finding.severity = SEVERITY_NOTE;
         finding.excuse = "it costs under 1% of its kernel's cycles";
     }
@@ -87,6 +92,7 @@ static void describe_kernel(const Reading *reading, const Branch *first, const B
                 line->costliest = branch;
             branch_counts_add(&line->counts, &branch->counts);
             line->finding.count_is_exact &= branch->is_exact;
+            line->is_avoidable |= branch->is_avoidable;
             line->branches++;
         }
     }

@@ -84,7 +84,7 @@ static BranchCounts count_branch(const Stretch *stretch, SiteKind kind, double s
 }
 
 static void add_branches(const Process *process, Code *code, const Map *map,
-                         const double *serialised, bool is_final)
+                         const double *serialised, const bool *elects, bool is_final)
 {
     const Reading *reading = process->reading;
     Job *job = reading->job;
@@ -109,6 +109,7 @@ static void add_branches(const Process *process, Code *code, const Map *map,
                          .pid = process->pid,
                          .launch = first.launch,
                          .is_exact = is_final};
+        branch.is_avoidable = branch.counts.divergent && !elects[stretch - map->blocks.items];
         /* In whole cycles, so that a saved report adds up as this one does. */
         branch.counts.overhead = (double)whole_cycles(branch.counts.overhead);
         branch.counts.serialised = (double)whole_cycles(serialised[stretch - map->blocks.items]);
@@ -136,7 +137,8 @@ static void take_state(void *argument, Code *code, Bytes state, bool is_final)
     Job scratch = {0};
     Map map = {0};
     if (map_read(&scratch, &map, code->for_report, state, code->site_count)) {
-        add_branches(process, code, &map, serialised_cycles(&scratch, &map), is_final);
+        add_branches(process, code, &map, serialised_cycles(&scratch, &map),
+                     elections(&scratch, &map), is_final);
     } else {
         remark_once(process->reading, "some kernels' counts could not be read, and are missing");
         process->reading->report->lapses |= LAPSE_LOST_COUNTS;

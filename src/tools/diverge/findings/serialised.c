@@ -157,3 +157,31 @@ double *serialised_cycles(Job *job, const Map *map)
     }
     return cycles;
 }
+
+static bool elects(Inquiry *q, uint32_t number)
+{
+    const Stretch *branch = block_at(q, number);
+    uint64_t splits = branch->counters.ways[WAY_SPLIT].executions, jumped = branch->counters.parts;
+    if (!splits || branch->block.end != END_CONDITION)
+        return false;
+    unsigned alone = (way_lanes(&branch->counters, WAY_SPLIT) - jumped == splits ? STAYING : 0) |
+                     (jumped == splits ? JUMPING : 0);
+    find_region(q, branch);
+    VEC_EACH (b, &q->region) {
+        const Stretch *reached = block_at(q, *b);
+        /* In a loop without a join, each side leads to the other. */
+        bool is_own = q->sides[*b] != (STAYING | JUMPING) || q->sides[number];
+        if (q->sides[*b] & alone && is_own && reached->block.feeds && reached->traffic.warps > 0)
+            return true;
+    }
+    return false;
+}
+
+bool *elections(Job *job, const Map *map)
+{
+    Inquiry q = {job, map, .sides = NEW(job, uint8_t, map->blocks.count)};
+    bool *found = NEW(job, bool, map->blocks.count);
+    for (uint32_t b = 0; b < map->blocks.count; b++)
+        found[b] = elects(&q, b);
+    return found;
+}

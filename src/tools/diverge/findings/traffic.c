@@ -49,12 +49,33 @@ static bool read_section(Job *job, Map *map, Bytes *rest, const FlowHead *head, 
     return head->blocks;
 }
 
+static BranchRecord add_shards(Bytes state, uint32_t site)
+{
+    uint64_t sums[sizeof(BranchRecord) / sizeof(uint64_t)] = {0};
+    for (unsigned shard = 0; shard < BRANCH_SHARDS; shard++)
+        for (size_t i = 0; i < COUNT(sums); i++)
+            sums[i] += load_le(state.data + record_offset(site, shard) + i * sizeof *sums, 8);
+    BranchRecord record;
+    memcpy(&record, sums, sizeof record);
+    return record;
+}
+
+static uint64_t side_lanes(SideCounters side)
+{
+    return side.executions + side.further_lanes;
+}
+
 static void read_counters(Stretch *stretch, Bytes state)
 {
+    BranchRecord record = add_shards(state, stretch->block.site);
+    const SideCounters *together = record.together, *split = record.split;
     BranchCounters *counters = &stretch->counters;
-    for (size_t at = 0; at < sizeof *counters; at += sizeof(uint64_t))
-        store_le((uint8_t *)counters + at, sizeof(uint64_t),
-                 counter_total(state, stretch->block.site, sizeof *counters, at));
+    *counters = (BranchCounters){
+        {[WAY_NOT_TAKEN] = {together[0].executions, side_lanes(together[0])},
+         [WAY_TAKEN] = {together[1].executions, side_lanes(together[1])},
+         [WAY_SPLIT] = {split[0].executions, side_lanes(split[0]) + side_lanes(split[1])}},
+        stretch->block.end == END_CONDITION ? side_lanes(split[1])
+                                            : split[0].executions + split[1].executions};
     for (Way way = 0; way < WAY_COUNT; way++)
         traffic_add(&stretch->traffic, (Traffic){(double)counters->ways[way].executions,
                                                  (double)way_lanes(counters, way)});
@@ -107,7 +128,7 @@ static void spread_traffic(Job *job, const Map *map)
 bool map_read(Job *job, Map *map, Bytes flow, Bytes state, uint32_t sites)
 {
     VEC(Section) sections = {0};
-    if (state.size < counters_size(sites, sizeof(BranchCounters)))
+    if (state.size < records_size(sites))
         return false;
     for (uint32_t first_site = 0; flow.size;) {
         FlowHead head;

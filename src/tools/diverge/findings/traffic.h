@@ -3,6 +3,21 @@
 
 #include "tools/diverge/diverge.h"
 
+typedef enum {
+    WAY_NOT_TAKEN,
+    WAY_TAKEN,
+    WAY_SPLIT,
+    WAY_COUNT
+} Way;
+
+typedef struct {
+    struct {
+        uint64_t executions, lanes;
+    } ways[WAY_COUNT];
+    /* Over the executions that split: the lanes that jumped or, for an indirect jump, the paths. */
+    uint64_t parts;
+} BranchCounters;
+
 /* Executions by warps, and the lanes that were active in them. */
 typedef struct {
     double warps, lanes;
@@ -33,7 +48,7 @@ static inline uint32_t edge_target(const Map *map, const Stretch *from, uint32_t
 
 static inline uint64_t way_lanes(const BranchCounters *counters, Way way)
 {
-    return WARP_SIZE * counters->ways[way].executions - counters->ways[way].idle_lanes;
+    return counters->ways[way].lanes;
 }
 
 /* The mean number of lanes that were not active. */

@@ -118,7 +118,9 @@ static uint32_t find_join(const Flowchart *chart, const uint32_t *dominators, ui
 static Site site_at(const Program *program, uint32_t index)
 {
     const Insn *insn = &program->insns[index];
-    Site site = {index, pred(PT), .examining = EXAMINE_ALWAYS, .blamed = index};
+    Site site = {
+        index,          pred(PT), .examining = EXAMINE_ALWAYS, .precedes = true, .is_direct = true,
+        .blamed = index};
     if (!can_split(insn))
         return site;
     const Operand *condition = insn_operand(insn, OPERAND_PRED);
@@ -129,7 +131,6 @@ static Site site_at(const Program *program, uint32_t index)
         site.inputs[site.input_count++] = insn->guard;
     if (condition && !is_true(*condition))
         site.inputs[site.input_count++] = *condition;
-    site.shape = site.input_count;
     return site;
 }
 
@@ -166,6 +167,17 @@ static void choose_sites(const Flowchart *chart, Selection *selection)
     }
 }
 
+static bool feeds_pipeline(const Program *program, const Block *block)
+{
+    static const uint8_t ops[] = {OP_UBLKCP,   OP_UBLKRED, OP_UBLKPF, OP_UTMALDG, OP_UTMASTG,
+                                  OP_UTMAREDG, OP_UTMAPF,  OP_UTCMMA, OP_SYNCS};
+    for (const Insn *insn = &program->insns[block->first]; insn < &program->insns[block->end];
+         insn++)
+        if (memchr(ops, (int)insn->op, sizeof ops) && !insn_has(insn, "PHASECHK"))
+            return true;
+    return false;
+}
+
 static Bytes pack(const Flowchart *chart, size_t sites)
 {
     FlowHead head = {hash_text(chart->program->listing->name, 0), chart->count, 0, (uint32_t)sites};
@@ -193,7 +205,11 @@ Selection diverge_select(Job *job, const Program *program, const Liveness *liven
         const Block *block = &program->blocks.items[b];
         chart.blocks[b] =
             (FlowBlock){issue_cycles(&program->insns[block->first], block->end - block->first),
-                        .site = NO_SITE, .join = NO_BLOCK, .opener = NO_BLOCK, .callee = NO_BLOCK};
+                        .site = NO_SITE,
+                        .join = NO_BLOCK,
+                        .opener = NO_BLOCK,
+                        .callee = NO_BLOCK,
+                        .feeds = feeds_pipeline(program, block)};
         link_block(&chart, b);
     }
     mark_openers_and_far_calls(&chart);
