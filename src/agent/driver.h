@@ -32,7 +32,8 @@
     X(cuLibraryUnload) X(cuCtxFromGreenCtx)
 /* A driver that lacks one of these still serves for most work. */
 #define RARE_FUNCTIONS(X)                                                                          \
-    X(cuMemGetInfo) X(cuMemFree) X(cuGraphGetEdges) X(cuGraphNodeGetEnabled) X(cuGraphNodeSetEnabled)
+    X(cuMemGetInfo) X(cuMemFree) X(cuGraphGetEdges) X(cuGraphNodeGetEnabled) X(cuGraphNodeSetEnabled) \
+    X(cuEventElapsedTime)
 /* clang-format on */
 
 typedef struct {
