@@ -35,8 +35,10 @@ class DirectiveChecks:
 
     @pytest.fixture
     def offloaded(self, warpsan, program, device):
-        def call(tool, name, *words):
-            options = [o for o in device if o != "--strict" or tool not in ("hang", "fence")]
+        def call(tool, name, *words, options=()):
+            options = [
+                o for o in [*device, *options] if o != "--strict" or tool not in ("hang", "fence")
+            ]
             if tool == "fence" and "--device=gpu" in device:
                 options.append("--runs=2")
             run = warpsan(tool, *options, program(name), *words)
@@ -91,7 +93,7 @@ class DirectiveChecks:
         assert set(here) >= {"sent-again", "sent-back", "too-small"}, run.text
         start = "#pragma " if language == "c" else "!$"
         assert f"`{start}{model} " in here["sent-again"]["remedy"]
-        strides = {f["stride"] for f in run.problems if place(f) == line_of(name, "strided")}
+        strides = {f["stride"] for f in run.findings if place(f) == line_of(name, "strided")}
         assert strides == {256 if language == "c" else 512}
         lone = [place(f) for f in run.problems if f.get("pattern") == "one-lane"]
         # GCC 12 also gives one lane a Fortran loop with both `simd` and `collapse`.
@@ -99,7 +101,7 @@ class DirectiveChecks:
         assert sorted(lone) == [line_of(name, comment) for comment in comments]
 
     def test_port_names_the_flag_for_lines(self, offloaded):
-        text = offloaded("port", "openacc-c-bare").text
+        text = offloaded("port", "openacc-c-bare", options=["--show-notes"]).text
         assert "build them with -g\n" in text and "build with -g\n" in text
 
     @pytest.mark.parametrize("name", ["openacc-c", "openmp-c"])
@@ -121,6 +123,8 @@ class DirectiveChecks:
         assert done.returncode == 0 and "All results agree" in done.stdout, done.stderr
         for problem, size in ("thermo", "600"), ("divergence", "8"):
             naive = warpsan("port", *device, tmp_path / f"{problem}-naive", size, "3")
-            assert {f["kind"] for f in naive.problems} == {"transfer", "stride", "launch"}
+            # At these sizes, a stride may cost less than a microsecond.
+            assert {f["kind"] for f in naive.findings} == {"transfer", "stride", "launch"}
+            assert {f["kind"] for f in naive.problems} >= {"transfer", "launch"}
             tuned = warpsan("port", *device, tmp_path / f"{problem}-tuned", size, "3")
             assert (tuned.findings, tuned.coverage["checked"]) == ([], 2), tuned.text

@@ -15,6 +15,11 @@ def counts(finding):
     return finding["count"], finding["sectors_touched"], finding["sectors_needed"]
 
 
+def only(items):
+    [item] = items
+    return item
+
+
 def random_warp(rng):
     start, step = rng.randrange(20000, 40000), rng.choice([0, 1, 1, -1, 2, 3, 8, -17, 33, 500])
     group, spread = rng.choice([1, 1, 2, 8]), rng.choice([0, 0, 4, 64, 4000])
@@ -74,11 +79,24 @@ class PortChecks:
         expected[at("async")] = (64, 2 * n, 2 * n * 32, 2 * n * 16)
         run = port("strides", str(repeats))
         assert {f["line"]: (f["stride"], *counts(f)) for f in run.findings} == expected
-        assert len(run.problems) == len(expected)
+        assert {f["note"] for f in run.findings} == {"it costs under a microsecond in all"}
         assert all(f["count_exact"] and f["dialect"] == "cuda" for f in run.findings)
         costs = [f["estimated_seconds"] for f in run.findings]
         assert costs == sorted(costs, reverse=True) and costs[-1] > 0
-        assert "stores with a stride of 128 bytes in strided" in run.text
+
+    def test_the_accesses_of_a_loop_are_one_finding(self, port, at):
+        run = port("loops", "1")
+        rows, spread = (
+            only(f for f in run.findings if f["kernel"].startswith(name))
+            for name in ("sum_rows", "spread_rows")
+        )
+        assert (rows["line"], rows["count"], rows["basis"]) == (at("unrolled"), 64 * WARPS, "cache")
+        assert rows["instructions"] >= 8 and rows["related"] == []
+        assert rows["estimated_seconds"] == pytest.approx(64 * WARPS * 28 * 32 / 30e12)
+        lines = {place["line"] for place in [spread, *spread["related"]]}
+        assert (lines, spread["count"]) == ({at("by hand"), at("again by hand")}, 8 * WARPS)
+        assert (spread["basis"], spread["severity"]) == ("memory", "warning")
+        assert "stores with a stride of 256 bytes in spread_rows" in run.text
 
     def test_processes_add_up(self, port, at):
         run = port("strides", "1", before=["sh", "-c", '"$@" && "$@"', "sh"])

@@ -34,6 +34,19 @@ typedef struct {
     uint32_t padding;
 } AccessCounts;
 
+/* Selection.for_report has one for each site. */
+typedef struct {
+    uint32_t loop;          /* names the innermost one within its section; 0 outside all */
+    uint32_t shares_sector; /* a load beside it reads more of each lane's sector */
+} AccessContext;
+
+/* KernelEntry.own. */
+enum {
+    OWN_TRAITS, /* in the low word. The high one counts the launches whose time is not known */
+    OWN_NANOSECONDS
+};
+#define UNTIMED_LAUNCH (1ULL << 32)
+
 Selection port_select(Job *job, const Program *program, const Liveness *liveness,
                       const void *settings);
 

@@ -66,6 +66,46 @@ static void strides(int repeats)
     }
 }
 
+constexpr int ROW = 64;
+
+__global__ void sum_rows(float *out, const float *in)
+{
+    const float *row = in + INDEX * ROW;
+    float sum = 0;
+#pragma unroll 8
+    for (int k = 0; k < ROW; k++)
+        sum += row[k]; // unrolled
+    out[INDEX] = sum;
+}
+
+__global__ void spread_rows(float *out)
+{
+    float *row = out + INDEX * ROW;
+#pragma unroll 1
+    for (int k = 0; k < ROW; k += 16) {
+        row[k] = k;         // by hand
+        row[k + 8] = k + 1; // again by hand
+    }
+}
+
+// All warps read the same few sectors, which the cache then holds.
+__global__ void look_up(float *out, const float *in, int rounds)
+{
+    float sum = 0;
+#pragma unroll 1
+    for (int k = 0; k < rounds; k++)
+        sum += in[(threadIdx.x % 32 + k % 2) * 8]; // cached
+    out[INDEX] = sum;
+}
+
+static void loops(int rounds)
+{
+    float *in = zeroed<float>(COUNT * ROW), *out = zeroed<float>(COUNT * ROW);
+    sum_rows<<<BLOCKS, THREADS>>>(out, in);
+    spread_rows<<<BLOCKS, THREADS>>>(out);
+    look_up<<<BLOCKS, THREADS>>>(out, in, rounds);
+}
+
 template <typename T> __global__ void gather(T *out, const T *in, const int *indices)
 {
     int from = indices[INDEX];
@@ -183,6 +223,8 @@ int main(int, char **argv)
     std::string name = argv[1];
     if (name == "strides")
         strides(atoi(argv[2]));
+    else if (name == "loops")
+        loops(atoi(argv[2]));
     else if (name == "gathers")
         gathers(argv[2]);
     else if (name == "shapes")

@@ -6,6 +6,7 @@
 #include "agent/session.h"
 #include "base/hash.h"
 #include "tools/port/agent/staged.h"
+#include "tools/port/agent/timing.h"
 #include "tools/port/port.h"
 
 #include <stdlib.h>
@@ -65,7 +66,7 @@ static void transferred(const Transfer *transfer, Note given, CUstream stream, b
 
 static void rewritten(Job *job, const Twin *twin, const Kernel *kernel, const Rewritten *code)
 {
-    twin->entry->own[0] = port_traits(job, kernel, code);
+    twin->entry->own[OWN_TRAITS] |= port_traits(job, kernel, code);
 }
 
 static void launched(const LaunchRecord *launch, Note given)
@@ -76,12 +77,19 @@ static void launched(const LaunchRecord *launch, Note given)
     PortNote note = {given};
     note.kind = NOTE_SHAPE;
     note.shaped = session_id(launch->facts->entry);
-    note.traits = (uint32_t)launch->facts->entry->own[0];
+    note.traits = (uint32_t)launch->facts->entry->own[OWN_TRAITS];
     note.multiprocessors = context->multiprocessors;
     memcpy(note.grid, launch->grid, sizeof note.grid);
     memcpy(note.block, launch->block, sizeof note.block);
     journal_write(&note.note);
 }
 
-const ToolAgent port_agent = {&port_probe, .rewritten = rewritten, .launched = launched,
+const ToolAgent port_agent = {&port_probe,
+                              sizeof(Stopwatch),
+                              .pause_context = timing_pause_context,
+                              .resume_context = timing_resume_context,
+                              .before_work = timing_before_work,
+                              .after_work = timing_after_work,
+                              .rewritten = rewritten,
+                              .launched = launched,
                               .transferred = transferred};

@@ -110,3 +110,12 @@ void explain_cost(Finding *finding, const char *text)
     if (finding->details.count)
         finding->details.items[0].text = text;
 }
+
+double kernel_seconds(const Reading *reading, EntryId kernel)
+{
+    const KernelEntry *entry =
+        log_entry(reading->log, kernel, ENTRY_KERNEL, sizeof *entry, &(size_t){0});
+    return entry && entry->own[OWN_TRAITS] < UNTIMED_LAUNCH
+               ? (double)entry->own[OWN_NANOSECONDS] / 1e9
+               : 0;
+}

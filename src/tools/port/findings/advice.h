@@ -30,5 +30,8 @@ typedef struct {
 Finding *finding_with_remedy(const Ported *from, const char *kind, const char *title, HostCall call,
                              Remedy remedy);
 
+/* What a kernel's checked launches took, probes included; 0 unless all of them were timed. */
+double kernel_seconds(const Reading *reading, EntryId kernel);
+
 /* Puts the line on the cost before the remedy. */
 void explain_cost(Finding *finding, const char *text);

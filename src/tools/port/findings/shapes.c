@@ -137,6 +137,8 @@ void launches_report(const Ported *from, const Launches *launches, SourceLine in
         finding->count = launches->count;
         *VEC_ADD(job, &finding->details) = (Detail){"pattern", faults[fault].name};
         describe(job, finding, &launches->worst);
+        double seconds = kernel_seconds(reading, launches->first.shaped);
+        finding->cost = seconds ? MIN(finding->cost, seconds) : finding->cost;
         if (is_brief(launches)) {
             finding->severity = SEVERITY_NOTE;
             finding->excuse = "the kernel has no loop, and is launched seldom";

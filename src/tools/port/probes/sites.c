@@ -3,6 +3,8 @@
 #include "sass/loops.h"
 #include "tools/port/port.h"
 
+#include <stdlib.h>
+
 static uint8_t size_shift(const Insn *insn)
 {
     if (insn_has(insn, "U8") || insn_has(insn, "S8"))
@@ -47,6 +49,59 @@ static Site site_for(const Insn *insn, uint32_t index)
     return site;
 }
 
+/* By block, 1 + the header of the smallest loop that holds it. */
+static uint32_t *innermost_loops(Job *job, const Program *program)
+{
+    uint32_t *loop_of = NEW(job, uint32_t, program->blocks.count);
+    size_t *size_of = NEW(job, size_t, program->blocks.count);
+    Loops loops = program_loops(job, program);
+    VEC_EACH (loop, &loops) {
+        VEC_EACH (block, &loop->blocks) {
+            if (loop_of[*block] && size_of[*block] <= loop->blocks.count)
+                continue;
+            loop_of[*block] = loop->header + 1;
+            size_of[*block] = loop->blocks.count;
+        }
+    }
+    return loop_of;
+}
+
+/* The next load by the same pointer, if it reads other bytes of what may be the same sector. */
+static const Site *next_in_sector(const Program *program, const Site *site, const Site *end)
+{
+    enum {
+        REACH = 256 /* instructions */
+    };
+    const Operand *place = insn_global_address(&program->insns[site->index]);
+    const Site *next = site + 1;
+    for (uint32_t i = site->index; next < end && i < site->index + REACH; i++) {
+        const Operand *other = insn_global_address(&program->insns[i]);
+        if (i == next->index && (AccessTag){next++->tag}.direction == ACCESS_LOADS &&
+            other->reg == place->reg && other->value != place->value &&
+            labs(other->value - place->value) < SECTOR)
+            return next - 1;
+        if (regset_has(&program->insns[i].defs, place->reg))
+            break;
+    }
+    return NULL;
+}
+
+static Bytes describe_contexts(Job *job, const Program *program, const Sites *sites)
+{
+    AccessContext *contexts = NEW(job, AccessContext, sites->count);
+    const uint32_t *loop_of = innermost_loops(job, program);
+    for (size_t i = 0; i < sites->count; i++) {
+        const Site *site = &sites->items[i];
+        const Site *next = (AccessTag){site->tag}.direction == ACCESS_LOADS
+                               ? next_in_sector(program, site, sites->items + sites->count)
+                               : NULL;
+        contexts[i].loop = loop_of[program->block_of[site->index]];
+        if (next)
+            contexts[i].shares_sector = contexts[next - sites->items].shares_sector = true;
+    }
+    return (Bytes){(const uint8_t *)contexts, sites->count * sizeof *contexts};
+}
+
 Selection port_select(Job *job, const Program *program, const Liveness *liveness,
                       const void *settings)
 {
@@ -59,6 +114,7 @@ Selection port_select(Job *job, const Program *program, const Liveness *liveness
         if (place && place->reg != RZ && program_may_run(program, i))
             *VEC_ADD(job, &selection.sites) = site_for(insn, i);
     }
+    selection.for_report = describe_contexts(job, program, &selection.sites);
     return selection;
 }
 

@@ -8,6 +8,10 @@ enum {
     LEAST_WASTE = 128 /* sectors */
 };
 
+/* A stride that costs less is only a note. */
+#define LEAST_SECONDS 1e-6
+#define LEAST_SHARE 0.01 /* of its kernel's time */
+
 /* The finding's weight is a time, whose line stands before the remedy. */
 static void word_cost(Job *job, json_t *finding, const char *basis)
 {
@@ -47,14 +51,27 @@ static void word_stride(Job *job, json_t *finding)
 {
     uint64_t touched = field_count(finding, "sectors_touched");
     uint64_t needed = field_count(finding, "sectors_needed");
+    uint64_t instructions = field_count(finding, "instructions");
+    double seconds = field_number(finding, "weight");
     field_set(finding, "operation",
               json_sprintf("warps touched %lu sectors where %lu would hold the data (%.1f times), "
-                           "in accesses of %lu bytes",
+                           "in accesses of %lu bytes%s",
                            touched, needed, (double)touched / (double)MAX(needed, 1),
-                           field_count(finding, "access_size")));
-    word_cost(job, finding, "estimated as if no cache held the extra sectors");
+                           field_count(finding, "access_size"),
+                           instructions > 1 ? job_format(job, " by %lu instructions", instructions)
+                                            : ""));
+    word_cost(job, finding,
+              field_equals(finding, "basis", "time")
+                  ? "at most: its part of all the time that the kernel took here"
+              : field_equals(finding, "basis", "cache")
+                  ? "estimated at the cache's speed, since loads beside it use the extra sectors"
+                  : "estimated as if no cache held the extra sectors");
     if (touched - needed < LEAST_WASTE || touched / 2 < needed)
         excuse(finding, "it wastes few sectors");
+    else if (seconds < LEAST_SECONDS)
+        excuse(finding, "it costs under a microsecond in all");
+    else if (1e9 * seconds < LEAST_SHARE * field_number(finding, "kernel_nanoseconds"))
+        excuse(finding, "it costs under 1% of its kernel's time");
 }
 
 static void word_headline(HeadlineDraft *draft)
@@ -71,8 +88,8 @@ static const KindInfo kinds[] = {
     {"stride", "UncoalescedAccess", "Accesses do not coalesce",
      "A warp's accesses touch more sectors of memory than its data needs.",
      "Let neighbouring threads use neighbouring elements.", SEVERITY_WARNING,
-     .weight = "estimated_seconds", .sums = NAMES("sectors_touched", "sectors_needed"),
-     .word = word_stride},
+     .weight = "estimated_seconds",
+     .sums = NAMES("sectors_touched", "sectors_needed", "kernel_nanoseconds"), .word = word_stride},
     {0},
 };
 
