@@ -3,6 +3,7 @@
 
 import argparse
 import importlib.util
+import itertools
 import operator
 import statistics
 import sys
@@ -13,9 +14,10 @@ from pathlib import Path
 from modes import Mode, Outcomes, measure
 
 HERE = Path(__file__).parent
-PARTS = ("workloads", "kernels", "pipelines", "steady", "start")
+PARTS = ("workloads", "generation", "kernels", "pipelines", "steady", "start")
 TYPES = ("float32", "bfloat16")
 LAUNCHES = 50
+SLOWEST_KERNELS = 6
 NATIVE = Mode("native")
 Relation = Callable[[float, float], float]
 
@@ -61,6 +63,17 @@ def time_each(modes: list[Mode], title: str, command: list[str], runs: int) -> N
     print_row("geometric mean", outcomes, "mean")
 
 
+def time_by_kernel(modes: list[Mode], runs: int) -> None:
+    """The kernels of each workload to which the second mode adds the most time."""
+    outcomes = measure(modes, [sys.executable, str(HERE / "workloads.py"), "--by-kernel"], runs)
+    native, checked = (outcomes[mode.name][0] for mode in modes[:2])
+    print_head("kernels of workloads.py: ms, and multiples", outcomes)
+    for _, names in itertools.groupby(checked.checksums, lambda name: name.split("__")[0]):
+        added = {name: checked.figures[name] - native.figures[name] for name in names}
+        for name in sorted(added, key=added.__getitem__, reverse=True)[:SLOWEST_KERNELS]:
+            print_row(name.replace("__", ": ", 1), outcomes, name)
+
+
 def time_steady_work(modes: list[Mode], runs: int) -> None:
     outcomes = measure(modes, [sys.executable, str(HERE / "steady.py")], runs)
     print_head("PyTorch: ms, and multiples", outcomes)
@@ -86,7 +99,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--warpsan", type=Path, default=build / "bin/warpsan")
     parser.add_argument("--kernels", type=Path, default=build / "programs/bench-kernels")
     parser.add_argument("--peer", type=Path, help="an NVBit tool's library, to time on kernels.cu")
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--only", choices=(*PARTS, "by-kernel"), nargs="+", default=PARTS)
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     if options.runs < 1:
@@ -114,7 +127,13 @@ def main() -> None:
         sys.exit("the other parts need PyTorch, which is not installed")
     if "workloads" in options.only:
         command = [sys.executable, str(HERE / "workloads.py")]
-        time_each([NATIVE, *fp], "workloads.py", command, options.runs)
+        anomaly = Mode("anomaly mode", arguments=["--anomaly"])
+        time_each([NATIVE, *fp, anomaly], "workloads.py", command, options.runs)
+    if "generation" in options.only:
+        command = [sys.executable, str(HERE / "generation.py")]
+        time_each([NATIVE, *fp], "generation.py", command, options.runs)
+    if "by-kernel" in options.only:
+        time_by_kernel([NATIVE, *fp], options.runs)
     if "pipelines" in options.only:
         command = [sys.executable, str(HERE / "pipelines.py")]
         time_each([NATIVE, *tools("hang")], "pipelines.py", command, options.runs)

@@ -48,6 +48,10 @@ class FateChecks:
         assert sorted(found["inf"]["operands"]) == ["1e+19", "2e+19", "2e+38"]
         assert (found["nan"]["count"], found["nan"]["thread"][0]) == (1, 9)
 
+    def test_no_factor_of_a_tiled_product_goes_untested(self, checked_here):
+        [inf] = checked_here("fates", "large_factors").problems
+        assert (inf["origin"], inf["count"]) == ("born", 8 * 32 * 8 + 8 * 8)
+
     def test_births_in_a_flood_are_all_counted(self, checked_here):
         born = [f for f in checked_here("fates", "flood").problems if f["origin"] == "born"]
         assert {f["kind"]: f["count"] for f in born} == {"inf": 3 * 8, "nan": 3}

@@ -68,9 +68,10 @@ const KernelPart *kernel_part(const Kernel *kernel, uint32_t section);
 /* New code for one part. */
 typedef struct {
     Bytes text;
-    Indices moved;      /* the new offset of each instruction */
-    uint32_t entrance;  /* where a call through a pointer enters it, if it is their target */
-    unsigned registers; /* if it is a kernel that the first one launches */
+    Indices moved;        /* the new offset of each instruction */
+    uint32_t entrance;    /* where a call through a pointer enters it, if it is their target */
+    unsigned registers;   /* if it is a kernel that the first one launches */
+    uint32_t old_offsets; /* from here on lies a jump for each instruction, to where it is now */
 } NewCode;
 
 typedef struct {

@@ -5,8 +5,8 @@
 
 enum {
     LEAST_SITES = 8,
-    SOON = 12,    /* a wait that comes within so many instructions may as well come now */
-    TEST_COST = 3 /* instructions */
+    SOON = 12, /* a wait that comes within so many instructions may as well come now */
+    TEST_INSNS = 3
 };
 
 static bool is_bounded(const Site *site)
@@ -91,7 +91,8 @@ static bool find_scratch(const Subject *subject, Group *group, const InFlight *f
 Group plan_ahead(Job *job, const Subject *subject, uint32_t first_site, const InFlight *flight)
 {
     const Site *sites = &subject->sites.items[first_site];
-    Group group = {sites->index, sites->index, sites->index, first_site, .is_ahead = true};
+    Group group = {sites->index, sites->index, sites->index,
+                   first_site,   .sum = RZ,    .is_ahead = true};
     RegSet inputs = {0};
     if (is_bounded(sites))
         take_sites(subject, &group, *flight, &inputs);
@@ -99,7 +100,7 @@ Group plan_ahead(Job *job, const Subject *subject, uint32_t first_site, const In
     while (group.site_count && first_site + group.site_count < subject->sites.count &&
            sites[group.site_count].index == sites[group.site_count - 1].index)
         group.site_count--;
-    unsigned cost = TEST_COST;
+    unsigned cost = TEST_INSNS;
     REGSET_EACH (id, &group.bounded)
         cost++;
     if (group.site_count < MAX(LEAST_SITES, cost) ||

@@ -1,5 +1,5 @@
-/* Estimates that choose between two plans. They count issued instructions, and take each loop to
-   run a fixed number of times. */
+/* Estimates that choose between two plans. They count issued instructions and waits for memory, and
+   take each loop to run a fixed number of times. */
 #include "rewrite/groups.h"
 
 #include <math.h>
@@ -7,8 +7,8 @@
 enum {
     TRIPS = 16,
     DEEPEST = 3,
-    TEST_COST = 7, /* with the stalls that other warps cannot fill */
-    SPILL_COST = 8
+    CYCLES_PER_INSN = 3, /* of one warp by itself */
+    MEMORY_CYCLES = 800
 };
 
 /* By instruction. */
@@ -44,24 +44,43 @@ static unsigned group_cost(const Group *group)
     return cost;
 }
 
-double estimate_time(Job *job, const Subject *subject, const Groups *groups)
+/* Loads that are under way together cost one wait. */
+static double memory_waits(const Program *program, const double *weights)
 {
-    const double *weights = find_weights(job, subject->program);
-    double time = 0;
-    for (uint32_t i = 0; i < subject->program->count; i++)
-        time += weights[i];
-    VEC_EACH (group, groups)
-        time += weights[group->first] * group_cost(group);
-    return time;
+    double waits = 0;
+    unsigned pending = 0;
+    for (uint32_t i = 0; i < program->count; i++) {
+        const Insn *insn = &program->insns[i];
+        if (insn->control.wait & pending) {
+            waits += weights[i];
+            pending = 0;
+        }
+        if (insn->op == OP_LDG || insn->op == OP_LD)
+            pending |= 1U << insn->control.write_scoreboard;
+    }
+    return waits;
 }
 
-/* The fewer warps a scheduler has, the more it misses each. */
-double occupancy_factor(unsigned before, unsigned after)
+/* Large blocks lose the most, so it assumes one unless the kernel's own registers rule that out. */
+static double warps_per_scheduler(unsigned own, unsigned registers)
 {
     enum {
         A_WARP_EACH = 4 * 32 /* threads of a block that gives each scheduler one */
     };
-    double had = arch_resident_blocks(before, A_WARP_EACH),
-           has = arch_resident_blocks(after, A_WARP_EACH);
-    return pow(had / has, had <= 4 ? 0.6 : 0.3);
+    unsigned warps = own <= 32 ? 8 : own <= 64 ? 4 : 1;
+    return warps * arch_resident_blocks(registers, warps * A_WARP_EACH);
+}
+
+/* Either the scheduler is busy, or all of its warps are waiting. */
+double estimate_time(Job *job, const Subject *subject, const Groups *groups, unsigned registers)
+{
+    const Program *program = subject->program;
+    const double *weights = find_weights(job, program);
+    double issued = 0;
+    for (uint32_t i = 0; i < program->count; i++)
+        issued += weights[i];
+    VEC_EACH (group, groups)
+        issued += weights[group->first] * group_cost(group);
+    double alone = CYCLES_PER_INSN * issued + MEMORY_CYCLES * memory_waits(program, weights);
+    return hypot(issued, alone / warps_per_scheduler(program->listing->registers, registers));
 }

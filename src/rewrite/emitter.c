@@ -6,12 +6,25 @@ enum {
     SHORT_STALL = 2
 };
 
-/* In the place of a label: the operand is an old offset, and stays one. */
+/* In the place of a label: the operand keeps its value, or goes with the old offsets. */
 #define KEEPS_VALUE UINT32_MAX
+#define IS_OLD_OFFSET (UINT32_MAX - 1)
+
+/* A return says from where its address counts. Other jumps to an old offset cannot be told. */
+static bool can_move_old_offsets(const Program *program)
+{
+    for (const Insn *insn = program->insns; insn < program->insns + program->count; insn++)
+        if (insn_reads_own_address(insn) || insn->flow == FLOW_INDIRECT_BRANCH ||
+            insn->flow == FLOW_INDIRECT_CALL || insn->flow == FLOW_FAR_CALL ||
+            insn->flow == FLOW_FAR_RETURN)
+            return false;
+    return program->listing->is_kernel;
+}
 
 void assembly_start(Assembly *assembly, Job *job, const Program *program, uint8_t scoreboard)
 {
     *assembly = (Assembly){.job = job, .program = program, .scoreboard = scoreboard};
+    assembly->hot_start = can_move_old_offsets(program) ? 0 : program->count * INSN_SIZE;
     for (uint32_t i = 0; i < program->count; i++)
         assembly_label(assembly);
 }
@@ -24,10 +37,15 @@ Label assembly_label(Assembly *assembly)
 
 uint32_t assembly_offset(const Assembly *assembly, Position position)
 {
-    size_t offset = ((size_t)assembly->program->count + position.index) * INSN_SIZE;
+    size_t offset = assembly->hot_start + (size_t)position.index * INSN_SIZE;
     for (Stream stream = 0; stream < position.stream; stream++)
         offset += assembly->streams[stream].count;
     return (uint32_t)offset;
+}
+
+uint32_t assembly_old_offsets(const Assembly *assembly)
+{
+    return assembly->hot_start ? 0 : assembly_offset(assembly, (Position){STREAM_COUNT, 0});
 }
 
 static void schedule(const Assembly *assembly, Insn *insn)
@@ -59,16 +77,20 @@ static void apply_fixup(const Assembly *assembly, const Fixup *fixup, uint8_t *t
     Insn insn;
     /* Streams are encoded as if each instruction lay at 0, which keeps a base's value. */
     insn_decode(assembly->program->arch, text + offset, 0, &insn);
-    if (fixup->label != KEEPS_VALUE)
-        ((Operand *)insn_operand(&insn, fixup->kind))->value =
-            assembly_offset(assembly, assembly->labels.items[fixup->label]);
+    Operand *named = (Operand *)insn_operand(&insn, fixup->kind);
+    if (fixup->label == IS_OLD_OFFSET)
+        named->value += assembly_old_offsets(assembly);
+    else if (fixup->label != KEEPS_VALUE)
+        named->value = assembly_offset(assembly, assembly->labels.items[fixup->label]);
     encode(assembly, &insn, offset, text + offset);
 }
 
 Bytes assembly_finish(Assembly *assembly)
 {
     const Program *program = assembly->program;
-    size_t end = assembly_offset(assembly, (Position){STREAM_COUNT, 0});
+    uint32_t old = assembly_old_offsets(assembly);
+    size_t end = MAX(assembly_offset(assembly, (Position){STREAM_COUNT, 0}),
+                     old + program->count * INSN_SIZE);
     size_t size = align_up(end + PREFETCH_PADDING, SECTION_ALIGNMENT);
     uint8_t *text = job_alloc(assembly->job, size, 1);
 
@@ -78,8 +100,8 @@ Bytes assembly_finish(Assembly *assembly)
     for (uint32_t i = 0; i < program->count; i++) {
         destination->value = assembly_offset(assembly, assembly->labels.items[i]);
         bool stays = insn_reads_own_address(&program->insns[i]);
-        encode(assembly, stays ? &program->insns[i] : &jump, i * INSN_SIZE,
-               text + (size_t)i * INSN_SIZE);
+        encode(assembly, stays ? &program->insns[i] : &jump, old + i * INSN_SIZE,
+               text + old + (size_t)i * INSN_SIZE);
     }
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         const Buffer *code = &assembly->streams[stream];
@@ -309,7 +331,7 @@ Position emit_original(Emitter *e, const Insn *insn, bool keep_reuse)
     if (named)
         add_fixup(e, OPERAND_TARGET, (Label)(named->value / INSN_SIZE));
     else if (insn_operand(insn, OPERAND_BASE))
-        add_fixup(e, OPERAND_BASE, KEEPS_VALUE);
+        add_fixup(e, OPERAND_BASE, IS_OLD_OFFSET);
     return position;
 }
 
@@ -354,6 +376,18 @@ void emit_branch(Emitter *e, Operand guard, Label label)
 {
     emit_drain(e, false);
     EMIT_IF(e, guard, "BRA", target(0));
+    add_fixup(e, OPERAND_TARGET, label);
+}
+
+void emit_branch_if_any(Emitter *e, Operand guard, Label label)
+{
+    if (!arch_votes_in_branches(e->assembly->program->arch)) {
+        EMIT(e, "VOTE.ANY", pred(guard.reg), guard);
+        emit_branch(e, pred(guard.reg), label);
+        return;
+    }
+    emit_drain(e, false);
+    EMIT_IF(e, guard, "BRA.U.ANY", target(0));
     add_fixup(e, OPERAND_TARGET, label);
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     Buffer streams[STREAM_COUNT];
     VEC(Position) labels;
     VEC(Fixup) fixups;
+    uint32_t hot_start;
     uint8_t scoreboard; /* the one that inserted instructions set */
     RegSet written;     /* by inserted instructions */
 } Assembly;
@@ -77,7 +78,10 @@ Label assembly_label(Assembly *assembly);
 /* The offset that `position` has in the finished section. */
 uint32_t assembly_offset(const Assembly *assembly, Position position);
 
-/* The finished section: a jump to each instruction's label at its old offset, then the streams. */
+/* Where the jumps to each instruction's label begin. They come after the streams where that can be,
+   since a short kernel feels a jump at its entry, and else at the old offsets themselves. */
+uint32_t assembly_old_offsets(const Assembly *assembly);
+
 Bytes assembly_finish(Assembly *assembly);
 
 /* Starts where nothing is pending. */
@@ -113,6 +117,9 @@ void emit_stack_setup(Emitter *e);
 void emit_branch(Emitter *e, Operand guard, Label label);
 void emit_call(Emitter *e, Label label);
 void emit_return(Emitter *e, Operand guard, unsigned link);
+
+/* All active lanes jump if `guard` holds in any. Its value is then lost. */
+void emit_branch_if_any(Emitter *e, Operand guard, Label label);
 
 /* Loads the offset of `label`, as the low half of a return address. */
 void emit_label_offset(Emitter *e, unsigned destination, Label label);

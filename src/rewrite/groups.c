@@ -27,8 +27,10 @@ typedef struct {
     uint8_t predicate;
     bool predicate_is_live;
     Examining examining;
-    bool is_partial;  /* it ends before its instruction, which may have more sites */
-    uint64_t tallies; /* a mask of their shapes */
+    bool may_hush;
+    bool has_summed, has_other; /* values to fold */
+    bool is_partial;            /* it ends before its instruction, which may have more sites */
+    uint64_t tallies;           /* a mask of their shapes */
 } Draft;
 
 RegSet idle_registers(const Subject *subject, const InFlight *flight, unsigned registers,
@@ -51,14 +53,6 @@ static const RegSet *live_before(const Subject *subject, const Draft *draft, uin
                : &subject->liveness.after_block[block];
 }
 
-/* The register that `input` names, or REG_ID_COUNT. */
-static unsigned input_id(const Operand *input)
-{
-    RegSet set = {0};
-    operand_collect(input, &set);
-    return regset_next(&set, 0);
-}
-
 /* The site's input, as an immediate if the block has just moved one there. */
 static Operand simplified_input(const Program *program, const Site *site, unsigned number)
 {
@@ -77,11 +71,6 @@ static Operand simplified_input(const Program *program, const Site *site, unsign
         break;
     }
     return site->inputs[number];
-}
-
-static bool guard_covers(Operand wider, Operand narrower)
-{
-    return is_true(wider) || same_predicate(wider, narrower);
 }
 
 /* The inputs that are read at the site itself. */
@@ -170,7 +159,7 @@ static bool add_sites(const Subject *subject, Draft *draft)
 {
     uint32_t index = next_site(subject, draft)->index;
     bool is_first = !draft->site_count;
-    bool needs_result = false;
+    bool needs_result = false, may_hush = true;
     Examining examining = EXAMINE_IF_TRIPPED;
     while (draft->end < index)
         if (!add_instruction(subject, draft))
@@ -186,20 +175,24 @@ static bool add_sites(const Subject *subject, Draft *draft)
             add_inputs(subject, draft, site);
         examining = MAX(examining, site->examining);
         needs_result |= site->watched >> WATCHED_RESULT & 1;
+        may_hush &= site->may_hush;
+        draft->has_summed |= site->summed;
+        draft->has_other |= site->watched & ~site->summed;
         draft->is_partial = site->precedes;
         if (draft->is_partial)
             break;
     }
     if (draft->is_partial && needs_result)
         return false;
-    if (!is_first && (examining != draft->examining || examining == EXAMINE_ALONE ||
-                      examining == EXAMINE_INLINE))
+    if (!is_first && (examining != draft->examining || may_hush != draft->may_hush ||
+                      examining == EXAMINE_ALONE || examining == EXAMINE_INLINE))
         return false;
     /* Sites whose instruction the group cannot cross are examined before it. */
     const Insn *insn = &subject->program->insns[index];
     bool stops =
         draft->is_partial || insn->flow != FLOW_NEXT || regset_meets(&insn->defs, &draft->guards);
     draft->examining = examining;
+    draft->may_hush = may_hush;
     if (examining == EXAMINE_INLINE)
         return !stops && add_instruction(subject, draft);
     return (stops ? is_first : add_instruction(subject, draft)) &&
@@ -230,19 +223,34 @@ static unsigned size_of(const RegSet *set)
     return size;
 }
 
+static bool is_folded(const Draft *draft)
+{
+    return draft->examining != EXAMINE_TALLY && draft->examining <= EXAMINE_ALONE;
+}
+
+static bool has_sum(const Draft *draft)
+{
+    return is_folded(draft) && draft->has_summed;
+}
+
 static bool has_summary(const Draft *draft)
 {
-    return draft->examining == EXAMINE_IF_TRIPPED || draft->examining == EXAMINE_ALONE;
+    return is_folded(draft) && (draft->has_other || !draft->has_summed);
+}
+
+static unsigned needed_registers(const Subject *subject, const Draft *draft)
+{
+    return draft->copies + draft->predicate_is_live + has_summary(draft) + has_sum(draft) +
+           (unsigned)__builtin_popcountll(draft->tallies) +
+           subject->sites.items[draft->first_site].scratch;
 }
 
 static bool fits(const Subject *subject, const Draft *draft, const RegSet *idle,
                  unsigned borrowable)
 {
     Pool pool = find_pool(subject, draft, idle);
-    unsigned needed = draft->copies + draft->predicate_is_live + has_summary(draft) +
-                      (unsigned)__builtin_popcountll(draft->tallies) +
-                      subject->sites.items[draft->first_site].scratch;
-    return needed <= size_of(&pool.dead) + MIN(size_of(&pool.live), borrowable);
+    return needed_registers(subject, draft) <=
+           size_of(&pool.dead) + MIN(size_of(&pool.live), borrowable);
 }
 
 static bool may_join(const Subject *subject, const Draft *draft)
@@ -277,6 +285,28 @@ static void grow(Job *job, const Subject *subject, Draft *draft, const RegSet *i
     }
 }
 
+/* What the sites cost on average, besides their folds. */
+static double cost_per_site(const Subject *subject, const Draft *draft, const RegSet *idle)
+{
+    Pool pool = find_pool(subject, draft, idle);
+    unsigned needed = needed_registers(subject, draft), dead = size_of(&pool.dead);
+    return (double)(TEST_COST + draft->copies + SPILL_COST * (MAX(needed, dead) - dead)) /
+           draft->site_count;
+}
+
+/* A borrowed register costs more than a test, so more are taken only where many sites share them.
+ */
+static void grow_by_borrowing(Job *job, const Subject *subject, Draft *draft, const RegSet *idle)
+{
+    Draft larger = *draft;
+    for (unsigned borrowable = 1; borrowable <= MAX_BORROWED; borrowable++) {
+        grow(job, subject, &larger, idle, borrowable);
+        if (larger.site_count && (!draft->site_count || cost_per_site(subject, &larger, idle) <
+                                                            cost_per_site(subject, draft, idle)))
+            *draft = larger;
+    }
+}
+
 static uint8_t take_register(Pool *pool, Group *group)
 {
     unsigned id = regset_next(&pool->dead, 0);
@@ -287,64 +317,6 @@ static uint8_t take_register(Pool *pool, Group *group)
     regset_drop(&pool->dead, id);
     regset_drop(&pool->live, id);
     return (uint8_t)id;
-}
-
-/* Whether a site from `from` on, at an instruction up to `until`, fails its test whenever register
-   `id` would in the lanes of `site`. */
-static bool is_carried(const Subject *subject, const Group *group, const Site *site,
-                       const Site *from, unsigned id, uint32_t until)
-{
-    const Site *end = &subject->sites.items[group->first_site + group->site_count];
-    for (const Site *later = from; later < end && later->index <= until; later++)
-        for (unsigned i = 0; i < later->input_count; i++)
-            if (later->carried >> i & 1 && input_id(&later->inputs[i]) == id &&
-                guard_covers(later->guard, site->guard))
-                return true;
-    return false;
-}
-
-/* The first instruction from `index` on that writes register `id`, or the group's end. */
-static uint32_t next_write(const Subject *subject, const Group *group, uint32_t index, unsigned id)
-{
-    while (index < group->end && !regset_has(&subject->program->insns[index].defs, id))
-        index++;
-    return index;
-}
-
-static uint8_t find_folded_inputs(const Subject *subject, const Group *group, const Site *site)
-{
-    uint8_t folded = site->watched & 1U << WATCHED_ARRIVAL;
-    for (unsigned i = 0; i < site->input_count; i++) {
-        unsigned id = input_id(&site->inputs[i]);
-        if (site->watched >> i & 1 && id != REG_ID_COUNT &&
-            !is_carried(subject, group, site, site + 1, id,
-                        next_write(subject, group, site->index, id)))
-            folded |= (uint8_t)(1U << i);
-    }
-    return folded;
-}
-
-/* The first place where the result has arrived anyway, or the last where it still exists. */
-static uint32_t find_fold(const Subject *subject, const Group *group, const Site *site)
-{
-    const Program *program = subject->program;
-    const Insn *insns = program->insns, *producer = &insns[site->index];
-    const Site *later = site, *end = &subject->sites.items[group->first_site + group->site_count];
-    while (later < end && later->index == site->index)
-        later++;
-    uint32_t last = next_write(subject, group, site->index + 1, site->result);
-    if (!(site->watched >> WATCHED_RESULT & 1) ||
-        is_carried(subject, group, site, later, site->result, last))
-        return NO_FOLD;
-    int cycles = program->arch->latencies->reg[producer->pipe][PIPE_FMA];
-    uint32_t at = site->index + 1;
-    for (; at < last; at++) {
-        cycles -= insns[at - 1].control.stall;
-        bool was_read = at - 1 > site->index && regset_has(&insns[at - 1].uses, site->result);
-        if (producer->is_queued ? was_read : cycles <= 0)
-            break;
-    }
-    return at;
 }
 
 /* Inputs from earlier instructions take what registers are left, and never cost occupancy. */
@@ -409,9 +381,8 @@ static void plan_tallies(const Subject *subject, Group *group, Pool *pool)
         plan->opens_tally = first == s;
         plan->summary = first == s ? take_register(pool, group) : group->sites[first].summary;
         plan->inputs[0] = reg(plan->summary);
-        plan->folded = sites[s].watched & 1;
-        plan->fold_at = find_fold(subject, group, &sites[s]);
     }
+    plan_folds(subject, group);
 }
 
 static Group finish(Job *job, const Subject *subject, const Draft *draft, const RegSet *idle,
@@ -427,7 +398,9 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
                    .first_site = draft->first_site,
                    .site_count = draft->site_count,
                    .sites = NEW(job, SitePlan, draft->site_count),
-                   .predicate = draft->predicate};
+                   .predicate = draft->predicate,
+                   .may_hush = draft->may_hush};
+    group.sum = has_sum(draft) ? take_register(&pool, &group) : RZ;
     group.summary = has_summary(draft) ? take_register(&pool, &group) : RZ;
     for (unsigned i = 0; i < MAX_INLINE_SCRATCH; i++)
         group.scratch[i] = i < sites->scratch ? take_register(&pool, &group) : RZ;
@@ -452,15 +425,9 @@ static Group finish(Job *job, const Subject *subject, const Draft *draft, const 
             plan->inputs[i] = reg(copies[v]);
         }
         plan->summary = group.summary;
-        if (group.summary == RZ)
-            continue;
-        plan->folded = find_folded_inputs(subject, &group, &sites[s]);
-        plan->fold_at = find_fold(subject, &group, &sites[s]);
-        bool stays = next_write(subject, &group, sites[s].index + 1, sites[s].result) == group.end;
-        plan->result = plan->fold_at == NO_FOLD ? RESULT_CARRIED
-                       : stays                  ? RESULT_IN_PLACE
-                                                : RESULT_LOST;
     }
+    if (is_folded_group(&group))
+        plan_folds(subject, &group);
     regset_remove(&lead.scratch, &pool.dead);
     regset_remove(&lead.scratch, &pool.live);
     regset_remove(&lead.spare, &lead.scratch);
@@ -538,9 +505,11 @@ Groups plan_groups(Job *job, const Subject *subject)
         Draft draft = {.first = index, .end = index, .first_site = next, .flight = flight};
         RegSet idle = {0};
         /* In order of cost: nothing, a spill, a wait for the program's loads, then both. */
-        for (unsigned effort = 0; effort < 4 && !draft.site_count; effort++) {
-            idle = idle_registers(subject, &flight, subject->register_limit, effort >= 2);
-            grow(job, subject, &draft, &idle, effort % 2 && subject->can_spill ? MAX_BORROWED : 0);
+        for (unsigned may_wait = 0; may_wait < 2 && !draft.site_count; may_wait++) {
+            idle = idle_registers(subject, &flight, subject->register_limit, may_wait);
+            grow(job, subject, &draft, &idle, 0);
+            if (!draft.site_count && subject->can_spill)
+                grow_by_borrowing(job, subject, &draft, &idle);
         }
         if (!draft.site_count)
             fail(job, REASON_NO_REGISTERS, "no register is free for the check at 0x%x",

@@ -12,6 +12,10 @@ enum {
     SPILL_SLOTS = FIRST_FAR_SLOT + 16,
     SPILL_BYTES = 4 * SPILL_SLOTS,
     NO_FOLD = 0,
+    /* In issued instructions, with the stalls that other warps cannot fill. A spill is written
+       through to the shared cache, and so takes from the program's own traffic. */
+    TEST_COST = 5,
+    SPILL_COST = 40
 };
 
 /* One section under rewriting. */
@@ -22,6 +26,7 @@ typedef struct {
     Sites sites;
     unsigned register_limit;
     bool can_spill;
+    bool has_mood;
     uint32_t stack_setup; /* the instruction after which it can; UINT32_MAX outside a kernel */
 } Subject;
 
@@ -43,10 +48,11 @@ typedef struct {
     uint32_t first, end; /* instructions; the test comes before `end` */
     uint32_t first_site, site_count;
     SitePlan *sites;
-    uint8_t summary; /* RZ for sites that are always examined, inline ones and tallies */
-    bool is_ahead;   /* it holds no instruction: its sites follow, with their inputs in place */
-    RegSet bounded;  /* then the values to test; `scratch` holds further summaries, or RZ */
+    uint8_t summary, sum; /* both RZ for sites that are always examined, inline ones and tallies */
+    bool is_ahead;  /* it holds no instruction: its sites follow, with their inputs in place */
+    RegSet bounded; /* then the values to test; `scratch` holds further summaries, or RZ */
     uint8_t scratch[MAX_INLINE_SCRATCH];
+    bool may_hush;
     uint8_t predicate;
     uint8_t predicate_copy; /* holds the predicate's old value; RZ if it is dead */
     uint8_t borrowed[MAX_BORROWED], borrowed_count; /* live registers, spilled around the group */
@@ -57,11 +63,35 @@ typedef VEC(Group) Groups;
 /* Fails if some site can get no registers. */
 Groups plan_groups(Job *job, const Subject *subject);
 
-/* A rough measure of the time that the section takes with these groups. */
-double estimate_time(Job *job, const Subject *subject, const Groups *groups);
+/* Decides which of a group's watched values need a fold, and where. */
+void plan_folds(const Subject *subject, Group *group);
 
-/* What that time is multiplied by if a kernel grows from `before` to `after` registers. */
-double occupancy_factor(unsigned before, unsigned after);
+/* The register that `input` names, or REG_ID_COUNT. */
+static inline unsigned input_id(const Operand *input)
+{
+    RegSet set = {0};
+    operand_collect(input, &set);
+    return regset_next(&set, 0);
+}
+
+static inline bool guard_covers(Operand wider, Operand narrower)
+{
+    return is_true(wider) || same_predicate(wider, narrower);
+}
+
+/* The first instruction from `index` on that writes register `id`, or the group's end. */
+uint32_t next_write(const Subject *subject, const Group *group, uint32_t index, unsigned id);
+
+static inline bool is_folded_group(const Group *group)
+{
+    return group->summary != RZ || group->sum != RZ;
+}
+
+/* The registers with which a kernel sets its mood. False if there are none. */
+bool find_mood_frame(const Program *program, const Liveness *liveness, Frame *frame);
+
+/* A rough measure of the time that the section takes with these groups and so many registers. */
+double estimate_time(Job *job, const Subject *subject, const Groups *groups, unsigned registers);
 
 /* The group that is tested ahead of the run of bounded sites from `first_site` on, where `flight`
    holds. It has no sites if that would not pay. */

@@ -7,25 +7,51 @@
 typedef struct {
     const Group *group;
     unsigned next_site;
-    RegSet begun; /* the summaries that hold something */
+    RegSet begun;    /* the summaries that hold something */
+    Operand waiting; /* a value that waits for another to be folded with, or none */
 } Progress;
+
+static unsigned so_far(const Progress *progress, unsigned summary)
+{
+    return regset_has(&progress->begun, summary) ? summary : RZ;
+}
+
+static void write_pair(Writer *w, Emitter *e, Progress *progress, Operand second)
+{
+    unsigned sum = progress->group->sum;
+    w->layout->probe->emit_pair_fold(e, progress->waiting, second, sum, so_far(progress, sum));
+    regset_add(&progress->begun, sum);
+    progress->waiting = (Operand){0};
+}
+
+/* Folds the value that waits, if `insn` would overwrite it, or in any case for null. */
+static void write_unpaired(Writer *w, Emitter *e, Progress *progress, const Insn *insn)
+{
+    if (progress->waiting.kind && (!insn || regset_has(&insn->defs, progress->waiting.reg)))
+        write_pair(w, e, progress, reg(RZ));
+}
 
 static void write_fold(Writer *w, Emitter *e, Progress *progress, unsigned s, unsigned number)
 {
     const Site *site = site_of(w, progress->group, s);
-    unsigned summary = progress->group->sites[s].summary;
+    const SitePlan *plan = &progress->group->sites[s];
+    unsigned summary = site->summed >> number & 1 ? progress->group->sum : plan->summary;
+    Operand value = number >= WATCHED_RESULT ? register_of(site->result) : site->inputs[number];
+    if (site->paired >> number & 1) {
+        if (progress->waiting.kind)
+            write_pair(w, e, progress, value);
+        else /* a copy lasts longer */
+            progress->waiting = plan->copied >> number & 1 ? plan->inputs[number] : value;
+        return;
+    }
     /* A uniform guard is left to the stub: what is folded in vain only costs a closer look. */
     Site unguarded = *site;
     unguarded.guard = pred(PT);
     if (site->guard.kind == OPERAND_UPRED)
         site = &unguarded;
-    bool has_begun = regset_has(&progress->begun, summary);
-    if (!has_begun && !is_true(site->guard))
+    if (so_far(progress, summary) == RZ && !is_true(site->guard))
         EMIT(e, "MOV", reg(summary), reg(RZ));
-    w->layout->probe->emit_fold(e, site, number,
-                                number >= WATCHED_RESULT ? register_of(site->result)
-                                                         : site->inputs[number],
-                                summary, has_begun ? summary : RZ);
+    w->layout->probe->emit_fold(e, site, number, value, summary, so_far(progress, summary));
     regset_add(&progress->begun, summary);
 }
 
@@ -69,9 +95,11 @@ static void write_far_input(Writer *w, Emitter *e, uint32_t index)
     emit_drain(e, false);
 }
 
-static unsigned begun_summary(const Progress *progress)
+static GroupCheck test_of(const Progress *progress)
 {
-    return regset_has(&progress->begun, progress->group->summary) ? progress->group->summary : RZ;
+    const Group *group = progress->group;
+    return (GroupCheck){group->predicate, so_far(progress, group->summary),
+                        so_far(progress, group->sum), group->may_hush};
 }
 
 /* Sets the group's predicate in the lanes that fail. False for a group that is always examined. */
@@ -87,28 +115,29 @@ static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
                                before);
         before = pred(group->predicate);
     }
+    GroupCheck test = test_of(progress);
+    test.gauge = is_gauged(w, group) ? w->layout->parameter : 0;
     if (group->is_ahead)
         probe->emit_bound_test(e, group->predicate, group->summary);
-    else if (group->summary != RZ && is_gauged(w, group))
-        probe->emit_gauged_test(e, group->predicate, begun_summary(progress), w->layout->parameter);
-    else if (group->summary != RZ)
-        probe->emit_test(e, group->predicate, begun_summary(progress));
-    return group->summary != RZ || group->sites[0].opens_tally;
+    else if (is_folded_group(group) && probe->emit_group_test)
+        probe->emit_group_test(e, &test);
+    else if (is_folded_group(group))
+        probe->emit_test(e, group->predicate, test.summary);
+    return is_folded_group(group) || group->sites[0].opens_tally;
 }
 
 static void write_test(Writer *w, Emitter *e, const Progress *progress, const RegSet *live)
 {
     const Group *group = progress->group;
-    Operand tripped = pred(PT), mask = imm(1U << group->predicate);
+    Operand mask = imm(1U << group->predicate);
     Label stub = assembly_label(&w->assembly), back = assembly_label(&w->assembly);
     if (group->predicate_copy != RZ)
         EMIT(e, "P2R", reg(group->predicate_copy), all_predicates(), reg(RZ), mask);
-    if (write_condition(w, e, progress)) {
-        tripped = pred(group->predicate);
-        EMIT(e, "VOTE.ANY", tripped, tripped);
-    }
-    emit_branch(e, tripped, stub);
-    write_stub(w, e, group, begun_summary(progress), live, stub, back);
+    if (write_condition(w, e, progress))
+        emit_branch_if_any(e, pred(group->predicate), stub);
+    else
+        emit_branch(e, pred(PT), stub);
+    write_stub(w, e, group, test_of(progress), live, stub, back);
     emit_label(e, back);
     /* Not R2P: the compiler never runs one while another predicate is in flight, as after an ATOM.
      */
@@ -133,23 +162,22 @@ static bool inserts_before(const Writer *w, const Group *group, uint32_t index)
 /* Several summaries take turns, so that none waits for its own last value. */
 static void write_ahead(Writer *w, Emitter *e, const Group *group, const RegSet *live)
 {
-    uint8_t values[RZ], summaries[1 + MAX_INLINE_SCRATCH] = {group->summary};
+    const Probe *probe = w->layout->probe;
+    uint8_t values[RZ + 2], summaries[1 + MAX_INLINE_SCRATCH] = {group->summary, RZ, RZ};
     unsigned count = 0, used = 1;
     REGSET_EACH (id, &group->bounded)
         values[count++] = (uint8_t)id;
-    for (; used < COUNT(summaries) && group->scratch[used - 1] != RZ && 2 * used + 1 < count;
+    values[count] = values[count + 1] = RZ;
+    for (; used < COUNT(summaries) && group->scratch[used - 1] != RZ && 3 * used + 1 < count;
          used++)
         summaries[used] = group->scratch[used - 1];
     e->displaced = &w->subject->program->insns[group->first];
-    for (unsigned next = 0, turn = 0; next < count; turn++) {
-        unsigned summary = summaries[turn % used];
-        unsigned other = turn < used && next + 1 < count ? values[next++]
-                         : turn < used                   ? RZ
-                                                         : summary;
-        w->layout->probe->emit_bound(e, summary, other, values[next++]);
+    for (unsigned next = 0, turn = 0; next < count; turn++, next += 2) {
+        unsigned summary = summaries[turn % used], first = turn < used ? values[next++] : summary;
+        probe->emit_bound(e, summary, first, values[next], values[next + 1]);
     }
-    while (--used)
-        w->layout->probe->emit_bound(e, group->summary, group->summary, summaries[used]);
+    if (used > 1)
+        probe->emit_bound(e, group->summary, group->summary, summaries[1], summaries[2]);
     write_test(w, e, &(Progress){group}, live);
     emit_drain(e, false);
 }
@@ -171,6 +199,8 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
             spill(w, e, group->borrowed[b], b);
         write_result_folds(w, e, &progress, i);
         write_inputs(w, e, &progress, i);
+        if (i < group->end)
+            write_unpaired(w, e, &progress, &insns[i]);
         if (site->rereads)
             emit_reread_index(e, &insns[i], group->scratch);
         if (i < group->end)
@@ -179,6 +209,7 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
             w->originals[i] = emit_original(e, &insns[i], !inserts_before(w, group, i + 1));
     }
     write_result_folds(w, e, &progress, group->end);
+    write_unpaired(w, e, &progress, NULL);
     if (site->rereads)
         emit_reread(e, &insns[site->index], group->scratch);
     else if (site->examining == EXAMINE_INLINE)
@@ -189,6 +220,14 @@ static void write_group(Writer *w, Emitter *e, const Group *group, const RegSet 
     for (unsigned i = 0; i < group->borrowed_count; i++)
         EMIT(e, "LDL", reg(group->borrowed[i]), spill_slot(i));
     emit_drain(e, false);
+}
+
+static void write_mood(Writer *w, Emitter *e)
+{
+    Frame frame = {0};
+    find_mood_frame(w->subject->program, &w->subject->liveness, &frame);
+    w->layout->probe->emit_mood(&(Routine){e, &frame, w->layout->settings, w->layout->parameter});
+    emit_drain(e, true);
 }
 
 static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **next,
@@ -206,6 +245,8 @@ static void write_block(Writer *w, Emitter *e, uint32_t number, const Group **ne
         emit_label(e, i);
         if (!i && w->subject->sites.count)
             emit_stack_setup(e);
+        if (!i && subject->has_mood)
+            write_mood(w, e);
         if (w->layout->uses_handle && (!i || program->insns[i - 1].flow == FLOW_FAR_CALL))
             emit_load_handle(e, w->layout);
         /* An instruction with very many sites has several groups. */
@@ -261,6 +302,7 @@ LaidOut lay_out(Job *job, const Layout *layout, const Groups *groups)
     Label entrance = is_entered ? write_entrance(&w) : 0;
 
     LaidOut result = {{assembly_finish(&w.assembly)}, w.assembly.written, w.spills};
+    result.code.old_offsets = assembly_old_offsets(&w.assembly);
     if (is_entered)
         result.code.entrance = offset_of_label(&w, entrance);
     VEC_EACH (detour, &w.detours)

@@ -5,6 +5,8 @@
    is tested once after the group. If any active lane fails the test, the whole warp goes to a cold
    stub that calls a routine for each of the group's sites in order, with the inputs that it had.
 
+   A group may have a second summary, its *sum*, for values that the tool can fold two at a time.
+
    Two kinds of group keep no copies of inputs. A tally only sums values up for the routine. And a
    long run of bounded sites is tested ahead, by the few values that they all work on.
 
@@ -13,6 +15,9 @@
 
    In a launch that the tool *gauges*, a group with gauged sites always enters its stub. That shows
    the tool their first inputs, and goes on to the routines only if the test has failed.
+
+   In a kernel with a *mood*, each warp decides at its entry how lenient its tests are, and keeps
+   that in uniform registers. Any stub ends the leniency.
 
    An inline site has no test and no cold code: the tool's code follows its instruction directly.
 
@@ -27,6 +32,7 @@ enum {
     MAX_GROUP_SITES = 48, /* unless it is tested ahead */
     MAX_SITE_INPUTS = 6,
     MAX_INLINE_SCRATCH = 2,
+    MOOD_REGISTERS = 3, /* from UR0 on */
     WATCHED_RESULT = MAX_SITE_INPUTS,
     WATCHED_ARRIVAL /* no value: the fold comes before the instruction, and decides by itself */
 };
@@ -34,6 +40,7 @@ enum {
 typedef enum {
     EXAMINE_IF_TRIPPED,
     EXAMINE_TALLY,  /* it watches one value, and its group has a summary for each `shape` */
+    EXAMINE_APART,  /* if tripped, in a group with only its like */
     EXAMINE_ALONE,  /* if tripped, in a group without other instructions' sites */
     EXAMINE_ALWAYS, /* at a transfer of control, before it */
     EXAMINE_INLINE, /* its instruction's only site, without inputs or a guard */
@@ -51,6 +58,11 @@ typedef struct {
     uint8_t scratch; /* how many registers an inline site needs */
     uint16_t result; /* the id of a register that the instruction writes, of either file */
     uint8_t watched; /* a mask of the inputs to fold into the summary, and the two bits above */
+    /* Masks like `watched`: the values that go into the sum, those of them that may go in pairs,
+       and those whose test the mood may ease. */
+    uint8_t summed, paired, tolerated;
+    bool picks_input; /* its result is one of its inputs, which are all watched */
+    bool may_hush;    /* the mood may turn its whole test off, so its group has only its like */
     /* A mask of the inputs that, if they would fail the test, make the site fail it. */
     uint8_t carried;
     /* A mask of inputs, or 0. While they pass the probe's bound, there is nothing to report. */
@@ -80,7 +92,10 @@ typedef struct {
     unsigned gaps; /* the tool's own mask of what it saw and cannot check */
     Reach reach;
     Bytes for_report; /* goes to the launcher as it is */
+    bool has_mood;    /* only if can_have_mood() */
 } Selection;
+
+bool can_have_mood(const Program *program, const Liveness *liveness);
 
 /* Registers that cold code may use. Each is the first of an aligned pair. */
 typedef struct {
@@ -120,6 +135,13 @@ typedef struct {
     unsigned input_count;
     ResultState result; /* if it is watched */
 } StubSite;
+
+/* A group's test. A summary that holds nothing is RZ. */
+typedef struct {
+    unsigned predicate, summary, sum;
+    bool may_hush;
+    uint32_t gauge; /* unless 0, the added parameter: all lanes of a gauged launch fail */
+} GroupCheck;
 
 /* What an inline site's code is written for. */
 typedef struct {
@@ -166,13 +188,24 @@ typedef struct Probe {
 
     void (*emit_inline)(const Inline *at, const Site *site, const Insn *insn);
 
+    /* Like emit_fold() for two values that are `paired`, in all lanes. */
+    void (*emit_pair_fold)(Emitter *e, Operand a, Operand b, unsigned sum, unsigned previous);
+
+    /* Unless null, in the place of emit_test(). */
+    void (*emit_group_test)(Emitter *e, const GroupCheck *test);
+
+    /* Sets the mood, with only `address`, `value` and the predicate in its frame. */
+    void (*emit_mood)(const Routine *routine);
+    void (*emit_strict_mood)(Emitter *e);
+
     /* Like emit_test() for one summary of a tally, or where `before` holds. It may change the
        summary, which the routine of the first site of that shape then gets as its one input. */
     void (*emit_tally_test)(Emitter *e, const Site *site, unsigned predicate, unsigned summary,
                             Operand before);
 
-    /* bound = one that covers both values, either of which may be a bound itself. */
-    void (*emit_bound)(Emitter *e, unsigned bound, unsigned a, unsigned b);
+    /* bound = one that covers three values, which may be bounds or RZ. Only the first may be in the
+       register of `bound`. */
+    void (*emit_bound)(Emitter *e, unsigned bound, unsigned a, unsigned b, unsigned c);
     void (*emit_bound_test)(Emitter *e, unsigned predicate, unsigned bound);
 
     /* Whether the site's inputs and result decide all that its routine does. Null for never. */
@@ -185,9 +218,6 @@ typedef struct Probe {
 
     /* Makes the digest in frame->site known, in the lanes of the predicate. */
     void (*emit_remember)(const Routine *routine);
-
-    /* Like emit_test(), and it sets the predicate in all lanes of a gauged launch. */
-    void (*emit_gauged_test)(Emitter *e, unsigned predicate, unsigned summary, uint32_t parameter);
 
     /* Folds a site's first input into the word after frame->site, which starts as 0. It may change
        the pair frame->value, where `input` may lie. */

@@ -88,6 +88,7 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
         plan.selection =
             options->probe->select(job, program, &subject->liveness, options->settings);
     subject->sites = probed_sites(job, &plan.selection.sites);
+    subject->has_mood = plan.selection.has_mood;
     mark_covered_loads(program, &subject->sites);
     plan.reads_constants =
         kernel->shares_constants && !part->escapes && reads_user_constants(program);
@@ -140,6 +141,7 @@ static unsigned hot_registers(const Arch *arch, const Plan *plan)
     RegSet written = {0};
     VEC_EACH (group, &plan->groups) {
         regset_add(&written, group->summary);
+        regset_add(&written, group->sum);
         regset_add(&written, group->predicate_copy);
         for (unsigned i = 0; group->is_ahead && i < MAX_INLINE_SCRATCH; i++)
             regset_add(&written, group->scratch[i]);
@@ -172,8 +174,8 @@ static void try_without_adding(Job *job, const Kernel *kernel, Plan *plan)
         return;
     if (!job_try(job, plan_trial, &trial))
         job->failure = (Failure){0};
-    else if (estimate_time(job, &trial.subject, &trial.groups) <
-             estimate_time(job, &plan->subject, &plan->groups) * occupancy_factor(own, wanted))
+    else if (estimate_time(job, &trial.subject, &trial.groups, own) <
+             estimate_time(job, &plan->subject, &plan->groups, wanted))
         plan->groups = trial.groups;
 }
 
@@ -279,12 +281,15 @@ static Rewritten rewrite(Job *job, const Kernel *kernel, const RewriteOptions *o
     }
     KernelChanges *changes = &result.changes;
     allot(kernel, plans, laid, resizes, changes);
+    result.stubs_cost_occupancy = count == 1 && !kernel->has_late_callees &&
+                                  !probe->has_hot_stubs &&
+                                  changes->registers > arch_registers_at_same_occupancy(hot);
     for (size_t i = 0; i < count; i++) {
         code[i] = laid[i].code;
         unsigned registers = code[i].registers ? code[i].registers : changes->registers;
         verify_part(job, kernel->arch, &parts[i].listing, &code[i],
                     &(Allowance){registers, changes->added_stack, probe->renumbers,
-                                 layouts[i].uses_handle});
+                                 layouts[i].uses_handle, plans[i].subject.has_mood});
         if (layouts[i].uses_handle)
             redirect_constants(job, &layouts[i], &code[i]);
         open_detours(job, kernel->arch, &laid[i].detours, &code[i]);
@@ -306,17 +311,27 @@ static void rewrite_as_scheduled(Job *job, void *argument)
 
 /* Marking every access lets probes wait for registers that are otherwise out of reach, at the cost
    of longer waits in the program's own code. */
+static void rewrite_somehow(Job *job, void *argument)
+{
+    Attempt *attempt = argument;
+    if (job_try(job, rewrite_as_scheduled, attempt))
+        return;
+    Failure failure = job->failure;
+    if (failure.reason != REASON_NO_REGISTERS)
+        fail_with(job, &failure);
+    job->failure = (Failure){0};
+    attempt->result = rewrite(job, attempt->kernel, attempt->options, true);
+}
+
 Rewritten rewrite_kernel(Job *job, const Kernel *kernel, const RewriteOptions *options)
 {
     RewriteOptions complete = *options;
     if (!complete.settings)
         complete.settings = options->probe->defaults;
     Attempt attempt = {kernel, &complete, .result.parts = NULL};
-    if (job_try(job, rewrite_as_scheduled, &attempt))
-        return attempt.result;
-    Failure failure = job->failure;
-    if (failure.reason != REASON_NO_REGISTERS)
-        fail_with(job, &failure);
-    job->failure = (Failure){0};
-    return rewrite(job, kernel, &complete, true);
+    rewrite_somehow(job, &attempt);
+    complete.keep_occupancy = true;
+    if (attempt.result.stubs_cost_occupancy && !job_try(job, rewrite_somehow, &attempt))
+        job->failure = (Failure){0};
+    return attempt.result;
 }

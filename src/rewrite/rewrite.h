@@ -33,7 +33,8 @@ typedef struct {
     uint32_t site_count;
     unsigned gaps; /* these two over all parts */
     Reach reach;
-    bool has_linkage; /* its added parameter starts with one */
+    bool has_linkage;          /* its added parameter starts with one */
+    bool stubs_cost_occupancy; /* the hot code would do with fewer registers */
 } Rewritten;
 
 /* Fails with a named reason unless every part was rewritten and passed the verifier. */

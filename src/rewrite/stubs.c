@@ -347,24 +347,25 @@ static void write_gauging(Writer *w, Emitter *e, const Group *group, Family *fam
 }
 
 /* The start of a gauged group's stub. The rest finds everything as the hot code has left it. */
-static void write_gauge(Writer *w, Emitter *e, const Group *group, unsigned summary, Family *family,
+static void write_gauge(Writer *w, Emitter *e, const Group *group, GroupCheck test, Family *family,
                         RegSet kept, Label back)
 {
     const Probe *probe = w->layout->probe;
     Operand any = pred(group->predicate);
     Label rest = assembly_label(&w->assembly);
-    regset_add(&kept, summary);
+    regset_add(&kept, test.summary);
+    regset_add(&kept, test.sum);
     for (unsigned s = 0; s < group->site_count; s++)
         if (group->sites[s].result == RESULT_IN_PLACE)
             regset_add(&kept, site_of(w, group, s)->result);
-    probe->emit_gauged_test(e, group->predicate, RZ, w->layout->parameter);
+    probe->emit_group_test(e, &(GroupCheck){test.predicate, RZ, RZ, .gauge = w->layout->parameter});
     EMIT(e, "VOTE.ANY", any, any);
     emit_branch(e, negate(any), rest);
     Emitter gauge;
     emitter_fork(&gauge, e, STREAM_STUBS);
     write_gauging(w, &gauge, group, family, &kept);
-    if (group->summary != RZ) {
-        probe->emit_test(&gauge, group->predicate, summary);
+    if (is_folded_group(group)) {
+        probe->emit_group_test(&gauge, &test);
         EMIT(&gauge, "VOTE.ANY", any, any);
         emit_branch(&gauge, negate(any), back);
     }
@@ -403,7 +404,7 @@ static void write_direct(Writer *w, Emitter *e, const Group *group, const RegSet
     restore_registers(e, &room.live, slots);
 }
 
-void write_stub(Writer *w, const Emitter *hot, const Group *group, unsigned summary,
+void write_stub(Writer *w, const Emitter *hot, const Group *group, GroupCheck test,
                 const RegSet *live, Label entry, Label back)
 {
     Emitter e;
@@ -429,7 +430,9 @@ void write_stub(Writer *w, const Emitter *hot, const Group *group, unsigned summ
         spare_spills(w, &e, group, live, &room, &frame);
     Family *family = choose_family(w, &frame, &room);
     if (is_gauged(w, group))
-        write_gauge(w, &e, group, summary, family, room.held, back);
+        write_gauge(w, &e, group, test, family, room.held, back);
+    if (w->subject->has_mood && is_folded_group(group))
+        w->layout->probe->emit_strict_mood(&e);
     bool has_digest = write_recall(w, &e, group, room, back);
     uint8_t slots[RZ + 1] = {0};
     RegSet taken = {0}, stack_pointer = regset_range(STACK_POINTER, STACK_POINTER + 1);

@@ -59,7 +59,6 @@ static inline void copy_input(Emitter *e, Operand destination, Operand input)
 
 bool is_gauged(const Writer *w, const Group *group);
 
-/* Writes what runs at `entry` when the group's test fails, and comes back to `back`. `summary` is
- * what was tested. */
-void write_stub(Writer *w, const Emitter *hot, const Group *group, unsigned summary,
+/* Writes what runs at `entry` when the group's test fails, and comes back to `back`. */
+void write_stub(Writer *w, const Emitter *hot, const Group *group, GroupCheck test,
                 const RegSet *live, Label entry, Label back);

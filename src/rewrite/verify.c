@@ -108,6 +108,12 @@ static int64_t target_of(const Insn *insn)
 
 /* The originals */
 
+static bool follows_old_offsets(const Insn *insn)
+{
+    return !insn_reads_own_address(insn) && (insn->flow <= FLOW_BRANCH || insn->flow == FLOW_CALL ||
+                                             insn->flow == FLOW_RETURN || insn->flow >= FLOW_EXIT);
+}
+
 static void read_landings(Verifier *v)
 {
     const Program *program = v->program;
@@ -115,17 +121,20 @@ static void read_landings(Verifier *v)
     if (v->code->moved.count != program->count)
         reject(v, 0, "an instruction is missing");
     v->landings = NEW(v->job, uint32_t, program->count);
-    v->hot_end = program->count * INSN_SIZE;
+    uint32_t old = v->code->old_offsets;
+    v->hot_end = old ? 0 : program->count * INSN_SIZE;
     for (uint32_t i = 0; i < program->count; i++) {
         if (moved[i] < v->hot_end)
             reject(v, moved[i], "an instruction is out of order");
+        if (old && !follows_old_offsets(&program->insns[i]))
+            reject(v, moved[i], "an instruction needs the old offsets in their place");
         /* One that reads its own address has changed places with its jump. */
         bool stays = insn_reads_own_address(&program->insns[i]);
-        Insn jump = fetch(v, stays ? moved[i] : i * INSN_SIZE);
-        if (!is_plain_branch(&jump) || !is_true(jump.guard) ||
+        Insn jump = fetch(v, stays ? moved[i] : old + i * INSN_SIZE);
+        if (!is_plain_branch(&jump) || !is_true(jump.guard) || (old && !i && target_of(&jump)) ||
             (stays ? target_of(&jump) != (int64_t)i * INSN_SIZE || i + 1 == program->count
                    : target_of(&jump) < v->hot_end || target_of(&jump) > moved[i]))
-            reject(v, i * INSN_SIZE, "an old offset does not lead to its instruction");
+            reject(v, old + i * INSN_SIZE, "an old offset does not lead to its instruction");
         v->landings[i] = stays ? moved[i] : (uint32_t)target_of(&jump);
         v->hot_end = moved[i] + INSN_SIZE;
     }
@@ -154,6 +163,9 @@ static void compare_originals(Verifier *v)
         Operand *named = (Operand *)insn_operand(&expected, OPERAND_TARGET);
         if (named)
             named->value = v->landings[named->value / INSN_SIZE];
+        Operand *base = (Operand *)insn_operand(&expected, OPERAND_BASE);
+        if (base)
+            base->value += v->code->old_offsets;
         expected.control = now.control;
         uint8_t bytes[INSN_SIZE];
         if (!insn_encode(&expected, offset, bytes) ||
@@ -279,8 +291,9 @@ static void check_memory(const Verifier *v, const Insn *insn, uint32_t offset, P
     bool is_local = insn->op == OP_STL || (insn->op == OP_LDL && place != IN_ROUTINE);
     bool is_global = insn->op == OP_STG || insn->op == OP_LDG || insn->op == OP_ATOMG ||
                      insn->op == OP_REDG || insn->op == OP_QSPC;
+    bool sets_mood = v->allowance->has_mood && insn->op == OP_LDG && offset < *v->code->moved.items;
     bool only_looks = insn->op == OP_SYNCS && insn_has(insn, "LD");
-    if (insn_operand(insn, OPERAND_ADDRESS) && !is_local &&
+    if (insn_operand(insn, OPERAND_ADDRESS) && !is_local && !sets_mood &&
         (!(is_global || only_looks) || place == IN_HOT_CODE))
         reject(v, offset, "%s is not a probe's way to memory", op_name(insn->op));
     if (insn->flow != FLOW_NEXT || insn->pipe == PIPE_BRANCH || insn->op == OP_BMOV ||
@@ -399,7 +412,10 @@ static void run_transfer(const Verifier *v, State *state, const Insn *insn, uint
 {
     const Operand *condition = insn_operand(insn, OPERAND_PRED);
     bool uniform = insn->guard.reg == PT || regset_has(&state->voted, FIRST_PRED + insn->guard.reg);
-    if (!uniform || !is_true(*condition) || (insn->op == OP_BRA && !is_plain_branch(insn)))
+    bool votes = insn->op == OP_BRA && insn_has(insn, "ANY") &&
+                 !insn_operand(insn, OPERAND_UPRED) && !insn->modifiers[0];
+    if (!is_true(*condition) ||
+        (!votes && (!uniform || (insn->op == OP_BRA && !is_plain_branch(insn)))))
         reject(v, offset, "a branch could split the warp");
     run_waits(state, insn);
     check_settled(v, state, offset, insn->op != OP_BRA);
@@ -640,7 +656,7 @@ void verify_part(Job *job, const Arch *arch, const Listing *original, const NewC
     read_landings(&v);
     compare_originals(&v);
     check_collectives(&v);
-    if (allowance->uses_handle)
+    if (allowance->uses_handle || allowance->has_mood)
         v.own_uregs = unnamed_uregs(v.program);
     v.has_stack = program_has_stack(v.program, &v.stack_setup);
     v.spare_setup = find_spare_setup(&v);

@@ -11,6 +11,7 @@ typedef struct {
     /* It may have the uniform registers that the compiler leaves alone, and may replace a
        __constant__ variable right after a read with a uniform index. */
     bool uses_handle;
+    bool has_mood; /* it may have those registers too, and may load before the first instruction */
 } Allowance;
 
 /* Fails with REASON_VERIFIER and the first fault unless all of these hold:

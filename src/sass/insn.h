@@ -143,6 +143,12 @@ const Arch *arch_describe(unsigned sm);
 /* Fails unless `sm` has a table. The message starts with `subject`, such as "the GPU is". */
 void arch_require(Job *job, unsigned sm, const char *subject);
 
+/* Whether the compiler uses BRA.U.ANY there. */
+static inline bool arch_votes_in_branches(const Arch *arch)
+{
+    return arch->sm >= 90;
+}
+
 /* Those that have one, for messages. */
 extern const char arch_names[];
 

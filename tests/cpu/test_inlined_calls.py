@@ -40,7 +40,7 @@ def test_every_tool_gives_the_chain(on_cpu, frames, tmp_path, name, program):
     forms = [f"--{form}={tmp_path}/r.{form}" for form in ("html", "sarif")]
     run = on_cpu(program, chain[-1], tool=tool, options=[*options, *forms])
     expected = frames(chain)
-    finding = next(f for f in run.problems if f["line"] == expected[0][1])
+    finding = next(f for f in run.findings if f["line"] == expected[0][1])
     assert own_frames(finding) == expected, run.text
     assert [frame["inlined"] for frame in finding["device_stack"][-3:]] == [True, True, False]
     assert re.fullmatch(rf"{chain[-1]}\(\w+\*\)", finding["kernel"])

@@ -5,12 +5,15 @@ import math
 import pytest
 from fate_checks import FateChecks
 from headroom_checks import HeadroomChecks, needs_gauges
+from leniency_checks import LeniencyChecks
 from loss_checks import LossChecks
 from scenario_checks import ScenarioChecks
 from screen_checks import ScreenChecks
 
 
-class TestScenarios(ScenarioChecks, FateChecks, HeadroomChecks, LossChecks, ScreenChecks):
+class TestScenarios(
+    ScenarioChecks, FateChecks, HeadroomChecks, LeniencyChecks, LossChecks, ScreenChecks
+):
     @pytest.fixture
     def checked_here(self, checked_on_cpu):
         return checked_on_cpu

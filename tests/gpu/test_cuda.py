@@ -5,12 +5,15 @@ import re
 import pytest
 from fate_checks import FateChecks
 from headroom_checks import HeadroomChecks
+from leniency_checks import LeniencyChecks
 from loss_checks import LossChecks
 from scenario_checks import ScenarioChecks, marked, summary
 from screen_checks import ScreenChecks
 
 
-class TestScenarios(ScenarioChecks, FateChecks, HeadroomChecks, LossChecks, ScreenChecks):
+class TestScenarios(
+    ScenarioChecks, FateChecks, HeadroomChecks, LeniencyChecks, LossChecks, ScreenChecks
+):
     @pytest.fixture
     def checked_here(self, checked, programs):
         def call(name, *words, status=0, options=()):

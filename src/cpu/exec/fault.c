@@ -27,8 +27,18 @@ static const DecodedSection *routine_named(const Module *module, const char *nam
     return NULL;
 }
 
-/* Each routine of a twin begins with a jump for each original instruction, to the code that stands
-   for it. */
+/* Each routine of a twin has a jump for each original instruction, to the code that stands for it.
+   They come last if the first of them leads to the start, and else first. */
+static const Node *find_jumps(const DecodedSection *rewritten, uint32_t count)
+{
+    uint32_t end = rewritten->count;
+    while (end > count && rewritten->nodes[end - 1].step.insn.op == OP_NOP)
+        end--;
+    const Node *last = &rewritten->nodes[MAX(end, count) - count];
+    const Operand *target = insn_operand(&last->step.insn, OPERAND_TARGET);
+    return target && !target->value ? last : rewritten->nodes;
+}
+
 static const Node *original_node(const Function *twin, const Node *node)
 {
     const DecodedSection *rewritten = node->code;
@@ -44,8 +54,9 @@ static const Node *original_node(const Function *twin, const Node *node)
         return NULL;
     if (original->count == rewritten->count) /* it has no probes */
         return &original->nodes[node->offset / INSN_SIZE];
+    const Node *jumps = find_jumps(rewritten, original->count);
     for (uint32_t i = 0; i < MIN(original->count, rewritten->count); i++) {
-        const Operand *target = insn_operand(&rewritten->nodes[i].step.insn, OPERAND_TARGET);
+        const Operand *target = insn_operand(&jumps[i].step.insn, OPERAND_TARGET);
         if (target && target->value <= node->offset && target->value > nearest) {
             nearest = target->value;
             found = &original->nodes[i];

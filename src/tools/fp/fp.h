@@ -99,7 +99,9 @@ typedef union {
         unsigned extreme : 1;     /* the select of a minimum or maximum */
         unsigned signal : 4;      /* under --screen, as are the next */
         unsigned passes_nan : 1;  /* only an Inf can end here */
-        unsigned block : 20;      /* its number, which the sites of one tally share */
+        /* The mood may let a value pass unseen here, or for a store on its way here. */
+        unsigned lenient : 1;
+        unsigned block : 19; /* its number, which the sites of one tally share */
     };
 } FpTag;
 
@@ -316,11 +318,16 @@ typedef struct {
     uint64_t births[FP_BIRTH_KINDS];
 } FpState;
 
-/* A kernel's state starts with the two credits that it has spent. Under --histogram a table of
-   counts follows: for each format, zero and then each exponent field. The sites' states come last.
- */
+/* A kernel's state starts with this. Under --histogram a table of counts follows: for each format,
+   zero and then each exponent field. The sites' states come last. */
+typedef struct {
+    uint32_t spent[2];   /* of its credits: without a NaN, and with one */
+    uint32_t has_stored; /* not 0 once it has stored an Inf or NaN, if its checks may be hushed */
+    uint32_t padding;
+} FpKernelState;
+
 enum {
-    FP_HISTOGRAM_OFFSET = 8
+    FP_HISTOGRAM_OFFSET = sizeof(FpKernelState)
 };
 
 unsigned fp_histogram_start(FpFormat format);

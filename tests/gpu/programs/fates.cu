@@ -732,6 +732,18 @@ static void tiles()
     OK(cudaDeviceSynchronize());
 }
 
+// Each factor in turn is large and negative, and its partner is too small to be noticed.
+static void large_factors()
+{
+    auto c = filled(32 * 64, 0.f);
+    for (int place = 0; place < 16; place++) {
+        auto a = filled(64, 0x1p30f), b = filled(8 * 256, 0x1p30f);
+        (place < 8 ? a : b).set(place % 8, -0x1p100f);
+        multiply_tiles<<<1, 32>>>((float4 *)a.data, (float4 *)b.data, c.data, 8);
+    }
+    OK(cudaDeviceSynchronize());
+}
+
 // Rows past the end are all mask, so their weights are NaN. None of them is stored.
 template <bool IS_LOG> __global__ void soften(const float *x, float *y, int rows, int columns)
 {
@@ -790,6 +802,6 @@ int main(int argc, char **argv)
                          SCENARIO(hidden), SCENARIO(exchanged), SCENARIO(printed), SCENARIO(moved),
                          SCENARIO(sunk_score), SCENARIO(harmless), SCENARIO(scaled), SCENARIO(scaled_together), SCENARIO(fatal),
                          SCENARIO(from_host), SCENARIO(from_copier), SCENARIO(never_written), SCENARIO(constant), SCENARIO(directed),
-                         SCENARIO(tiles), SCENARIO(flood), SCENARIO(padded), SCENARIO(staged), SCENARIO(staged_later),
+                         SCENARIO(tiles), SCENARIO(large_factors), SCENARIO(flood), SCENARIO(padded), SCENARIO(staged), SCENARIO(staged_later),
                          SCENARIO(staged_masks), SCENARIO(zero_dividend)});
 }

@@ -184,7 +184,8 @@ Finding describe_episode(const Reading *reading, const Episode *episode)
         bool is_constant = operation == FP_INF_CONSTANT || operation == FP_NAN_CONSTANT;
         finding.operation =
             job_format(job, "%s from %s", identity->kind == FP_BORN_NAN ? "a NaN" : "an Inf",
-                       !is_constant ? "a constant, an argument or integer arithmetic"
+                       episode->was_hushed ? "a step of the kernel whose check was off"
+                       : !is_constant      ? "a constant, an argument or integer arithmetic"
                        : episode->nature == NATURE_MASK ? "a constant"
                                                         : "a math function or a constant");
         if (identity->kind != FP_BORN_NAN)

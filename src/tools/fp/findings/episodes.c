@@ -437,9 +437,12 @@ static void settle_count(const Episode *summary, Report *report, size_t number)
 {
     const Counter *counter = summary->counter;
     Finding *finding = &report->findings.items[number - 1];
+    bool is_partial = counter && counter->may_be_passed_over && *counter->may_be_passed_over;
+    finding->count_is_exact &= !is_partial;
     if (!counter || !counter->is_mixed)
         return;
-    finding->count_is_exact = counter->is_final && !counter->is_divided && !counter->lacks_some;
+    finding->count_is_exact =
+        counter->is_final && !counter->is_divided && !counter->lacks_some && !is_partial;
     if (counter->is_divided)
         finding->count = summary->launches;
     else /* the report adds them up */

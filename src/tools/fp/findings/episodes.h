@@ -73,6 +73,7 @@ typedef struct Episode {
     struct KnownKernel *kernel;
     Link cause_link;
     bool is_inferred, cause_is_inferred, has_mask_as_cause;
+    bool was_hushed; /* it was born where a mood had turned the checks off */
     Event event;
     FpFormat format;
     uint64_t launch, last_step;
@@ -116,7 +117,8 @@ typedef struct Counter {
     bool is_mixed;   /* launches may have been given some of each other's births */
     bool is_divided; /* its counts belong to more than one finding, or some to none */
     bool lacks_some; /* a thread with two kinds of birth counts only the graver */
-    size_t finding;  /* 1 + the index in the report of its first */
+    const bool *may_be_passed_over; /* unless null, whether lenient warps may have left some out */
+    size_t finding;                 /* 1 + the index in the report of its first */
 } Counter;
 
 typedef struct Episodes Episodes;

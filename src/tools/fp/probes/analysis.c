@@ -134,6 +134,21 @@ static bool shifts_result_down(const FpAnalysis *a, uint32_t index)
     return false;
 }
 
+/* Some attention kernels are given their mask's value. */
+static bool selects_argument(const FpAnalysis *a, uint32_t index)
+{
+    const Program *program = a->program;
+    const Insn *insn = &program->insns[index];
+    if (insn->op != OP_SEL && insn->op != OP_FSEL)
+        return false;
+    SOURCES_EACH (source, &a->values, index) {
+        const Insn *maker = source->node < program->count ? &program->insns[source->node] : NULL;
+        if (maker && fp_moves_whole_words(maker) && insn_operand(maker, OPERAND_CONSTANT))
+            return true;
+    }
+    return insn_operand(insn, OPERAND_CONSTANT);
+}
+
 static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpValue all)
 {
     const Insn *insn = &a->program->insns[index];
@@ -153,6 +168,8 @@ static FpValue of_integer_instruction(const FpAnalysis *a, uint32_t index, FpVal
     all.nan_byte |= fp_moves_whole_words(insn) && given && given->value == INT8_MAX;
     all.constant |= insn_operand(insn, OPERAND_CONSTANT) || insn->op == OP_HFMA2;
     all.masking |= role->is_mask || (role->constant == CLASS_INF && role->is_negative);
+    all.hidden |= (role->is_mask && role->is_negative && !role->is_double) ||
+                  (all.tiled && selects_argument(a, index));
     if (role->constant && !role->is_mask)
         all.computed = all.fresh = true;
     /* The select's own site has seen it arrive. */
@@ -195,6 +212,7 @@ static FpValue with_excuses(const FpAnalysis *a, uint32_t index, FpTag tag, FpVa
     bool is_logarithm = operation == FP_LOG || operation == FP_SCALED_LOG || insn_has(insn, "LG2");
     result.fresh = operation == FP_WIDEN ? all.fresh : !is_extreme;
     result.masking = passes && (all.masking || role->constant == CLASS_INF);
+    result.hidden = passes && all.hidden;
     result.growing = is_exponential || (passes && all.growing);
     result.shrinking = passes && (role->in_exponential || all.shrinking);
     bool only_scales = operation == FP_MULTIPLY ||
@@ -250,6 +268,7 @@ static FpValue compute(const FpAnalysis *a, uint32_t node)
                          .matrix = true,
                          .fresh = true,
                          .masking = all.masking,
+                         .hidden = all.hidden,
                          .stated = true,
                          .wide = fp_layouts[fp_matrix_format(insn)].bits == 32,
                          .tiled =
@@ -375,9 +394,10 @@ static FpValue as_reloaded(FpValue stored, const Insn *load, bool same_place)
         stored.format = FP_F64;
     stored.several = stored.mixed = true;
     stored.returned = false;
-    return same_place ? stored
-                      : (FpValue){stored.format, .computed = stored.computed, .unsure = true,
-                                  .blind = true, .masking = stored.masking};
+    return same_place
+               ? stored
+               : (FpValue){stored.format, .computed = stored.computed, .unsure = true,
+                           .blind = true, .masking = stored.masking,   .hidden = stored.hidden};
 }
 
 typedef struct {

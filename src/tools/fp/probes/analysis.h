@@ -27,6 +27,7 @@ typedef struct {
             bool altered : 1;   /* integer code has done more than move it */
             bool
                 recoded : 1; /* integer code has shifted a wide one down, to some narrower format */
+            bool hidden : 1; /* it may be the -Inf of an f32 mask, or have come of one */
             /* For --screen: */
             bool disputed : 1;  /* the code also states another format, or gives it an integer */
             bool fresh : 1;     /* it may be an Inf or NaN that no minimum or maximum has taken */
@@ -109,6 +110,10 @@ typedef struct {
 FpPicks fp_pick_sites(const FpAnalysis *analysis, const FpSettings *settings);
 Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
                     const void *settings);
+
+/* In folds.c: says how each site's values are folded. True if the kernel gets a mood. */
+bool fp_choose_folds(const FpAnalysis *analysis, const Liveness *liveness,
+                     const FpSettings *settings, FpPicks *picks);
 
 /* In graph.c: the section's paths, in the layout of FpGraphHeader. */
 Bytes fp_graph(const FpAnalysis *analysis, const Sites *sites, const FpWiring *wirings);

@@ -2,7 +2,7 @@
    them, each with a factor of its own, and of the kernel and the time for which it holds. A digest
    is remembered once its outcomes are sent, and none was a birth or traced. */
 #include "tools/fp/probes/probes.h"
-#include "tools/fp/probes/screen.h"
+#include "tools/fp/probes/screen/screen.h"
 
 /* value * TINY + LARGE is LARGE for a finite value, and keeps -Inf, Inf and NaN apart. */
 enum {

@@ -61,16 +61,20 @@ static void find_credit(const EventWriter *t)
     EMIT(t->e, "IMAD.WIDE.U32", t->pointer, t->low, imm(sizeof(uint32_t)), t->pointer);
 }
 
-/* Gives `word` the floor from which the credit counts. It rises with the launches, by more than all
-   resident threads can overdraw. */
-static void load_floor(const EventWriter *t)
+/* It rises with the launches, by more than all resident threads can overdraw. */
+void fp_emit_credit_floor(Emitter *e, Operand launch)
 {
     enum {
         FLOOR_PER_LAUNCH = 16
     };
+    emit_logic(e, launch, launch, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
+    EMIT(e, "IMAD", launch, launch, imm(FLOOR_PER_LAUNCH), reg(RZ));
+}
+
+static void load_floor(const EventWriter *t)
+{
     load_number(t, t->word);
-    emit_logic(t->e, t->word, t->word, imm(-(uint32_t)FP_TRACE_RENEWAL), reg(RZ), LUT_A & LUT_B);
-    EMIT(t->e, "IMAD", t->word, t->word, imm(FLOOR_PER_LAUNCH), reg(RZ));
+    fp_emit_credit_floor(t->e, t->word);
 }
 
 /* Marks the lanes that seem to have credit. The others lose what is only for a trace. */

@@ -453,4 +453,6 @@ void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn)
     if (fp_is_boundary(x.tag.operation))
         mark(&x, FP_AT_BOUNDARY);
     EMIT(x.e, "SEL", x.outcomes, x.outcomes, reg(RZ), x.found);
+    if (x.tag.lenient && x.tag.operation >= FP_STORE)
+        fp_emit_note_store(routine, x.outcomes);
 }

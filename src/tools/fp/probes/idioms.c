@@ -276,6 +276,34 @@ static bool chooses_scaling(const Program *program, uint32_t index)
     return user < end && (user->op == OP_FMUL || user->op == OP_FADD || user->op == OP_FSEL);
 }
 
+/* Those two multiplications, for a root or an exponential. A division's may overflow. */
+static void find_rescalings(const Finder *finder, uint32_t compare)
+{
+    const Program *program = finder->program;
+    const Insn *insns = program->insns, *function = NULL;
+    unsigned predicate = FIRST_PRED + insns[compare].operands[0].reg;
+    uint32_t before = 0, end = program->blocks.items[program->block_of[compare]].end;
+    for (uint32_t i = compare + 1; i < end && !regset_has(&insns[i].defs, predicate); i++) {
+        const Insn *insn = &insns[i];
+        const Operand *operands = insn->operands;
+        if (before && !function && insn->op == OP_MUFU &&
+            operands[1].reg == insns[before].operands[0].reg && !insn_has(insn, "RCP"))
+            function = insn;
+        if (insn->op != OP_FMUL || !regset_has(&insn->uses, predicate) ||
+            operands[0].reg != operands[1].reg)
+            continue;
+        bool is_constant = operands[2].kind == OPERAND_IMMEDIATE;
+        if (!before && is_constant && operands[0].reg == insns[compare].operands[2].reg) {
+            before = i;
+        } else if (function && defining(finder, i, 1) == function &&
+                   same_predicate(insn->guard, insns[before].guard) &&
+                   (is_constant || operands[2].reg == operands[1].reg)) {
+            finder->roles[before].rescales = finder->roles[i].rescales = true;
+            return;
+        }
+    }
+}
+
 /* The factors that make powers of 2 of exp(x), of exp(2x) as in tanh, and of exp10(x). */
 static bool changes_base(const Operand *operand)
 {
@@ -325,6 +353,8 @@ FpRole *fp_find_idioms(Job *job, const Program *program)
         if (!finder.roles[i].internal)
             fp_find_library_result(&finder, i);
         finder.roles[i].internal |= is_not_arithmetic(&finder, i) || chooses_scaling(program, i);
+        if (chooses_scaling(program, i))
+            find_rescalings(&finder, i);
         find_exponential_step(&finder, i);
     }
     return finder.roles;

@@ -4,10 +4,11 @@
 #include "tools/fp/probes/operations.h"
 
 typedef struct {
-    bool internal;                        /* its Inf or NaN is healed or judged elsewhere */
-    bool transparent;                     /* a select that stands for all of its operands */
-    bool in_exponential;                  /* a multiplication of its argument or result */
-    uint8_t constant;                     /* the FpClass of one that it may give */
+    bool internal;       /* its Inf or NaN is healed or judged elsewhere */
+    bool transparent;    /* a select that stands for all of its operands */
+    bool in_exponential; /* a multiplication of its argument or result */
+    bool rescales;       /* it adjusts a function's argument or result, and keeps its class */
+    uint8_t constant;    /* the FpClass of one that it may give */
     bool is_negative, is_double, is_mask; /* of that; a mask is an Inf that no number has chosen */
     uint8_t helper; /* for the call of an idiom's helper: the format of its result */
     bool has_site;

@@ -17,6 +17,30 @@ static inline const char *fp_fma_spelling(FpFormat format)
     return format == FP_F16 ? "HFMA2" : format == FP_BF16 ? "HFMA2.BF16_V2" : "FFMA";
 }
 
+/* The format in which a watched value is folded. */
+FpFormat fp_folded_format(const Site *site, unsigned number);
+
+typedef enum {
+    MOOD_MASK_FACTOR, /* of a tolerated value in the sum: 0, or 1 so that a -Inf stays one */
+    MOOD_SUM_LIMIT,   /* these two are for the groups that may be hushed */
+    MOOD_SUMMARY_LIMIT
+} FpMood;
+
+static inline Operand fp_mood(FpMood which)
+{
+    return register_of(FIRST_UREG + which);
+}
+
+void fp_emit_mood(const Routine *routine);
+void fp_emit_strict_mood(Emitter *e);
+void fp_emit_group_test(Emitter *e, const GroupCheck *test);
+
+/* In the lanes of the frame's predicate, whose outcomes are not 0. */
+void fp_emit_note_store(const Routine *routine, Operand outcomes);
+
+/* Turns a launch's number into the floor from which its kernel's credit counts. */
+void fp_emit_credit_floor(Emitter *e, Operand launch);
+
 /* Leaves a lane's outcomes in the word after frame->site, and its result's highest word in
    frame->result + 1. Outcomes with FP_IS_TRACED are for a trace alone. */
 void fp_emit_examine(const Routine *routine, const Site *site, const Insn *insn);

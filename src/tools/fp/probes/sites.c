@@ -230,12 +230,38 @@ static void add_instruction(Picker *p, Site site)
     add_losses(p, site);
 }
 
+static bool sees_every_result(const FpSettings *settings)
+{
+    return settings->flow || settings->histogram ||
+           settings->kinds & (KIND_SUBNORMAL | KIND_UNDERFLOW);
+}
+
+/* A small constant that is added to an f32 result, or shrinks it, leaves its class as it is. */
+static bool only_adjusts_result(const Picker *p, uint32_t index, FpUse use)
+{
+    const Insn *insn = insn_at(p, index);
+    if ((insn->op != OP_FADD && insn->op != OP_FMUL) || use.tag.operation == FP_WIDEN ||
+        use.operands[1].kind != OPERAND_IMMEDIATE)
+        return false;
+    char spelling[INSN_TEXT_SIZE];
+    insn_spelling(insn, spelling);
+    int64_t size = use.operands[1].value & INT32_MAX;
+    FpValue value = operand_value(p, index, &use.operands[0], 0);
+    bool is_plain = !strchr(spelling, '.') || !strcmp(strchr(spelling, '.'), ".FTZ");
+    return is_plain && value.stated && !value.constant && !value.loaded && !value.matrix &&
+           !value.exchanged && size >= f32(0x1p-126F).value &&
+           size <= f32(insn->op == OP_FADD ? 0x1p100F : 1).value;
+}
+
 static void add_use(Picker *p, uint32_t index, FpUse use)
 {
     if (fp_reads_half_of_double(p->analysis, index))
         return;
     use.tag.exponential |= p->analysis->roles[index].in_exponential;
     const Program *program = p->analysis->program;
+    if (!sees_every_result(p->settings) &&
+        (p->analysis->roles[index].rescales || only_adjusts_result(p, index, use)))
+        use.tag.operation = FP_WIDEN;
     if (!insn_is_packed(insn_at(p, index))) {
         add_instruction(p, fp_site(program, index, use.tag, use.operands));
         return;
@@ -260,6 +286,30 @@ static bool is_chosen_by_extreme(const Picker *p, uint32_t index)
     return false;
 }
 
+/* Code without branches makes a function's Inf or NaN ready whether or not it will be needed. */
+static bool is_prepared_constant(const Picker *p, Source source)
+{
+    const FpAnalysis *a = p->analysis;
+    if (source.node >= a->program->count || !a->roles[source.node].constant ||
+        !fp_moves_whole_words(insn_at(p, source.node)))
+        return false;
+    SOURCES_EACH (earlier, &a->values, source.node) {
+        if (!fp_is_predicate(*earlier))
+            return false;
+    }
+    return true;
+}
+
+static void watch_only_if_chosen(const Insn *select, unsigned operand, Site *site)
+{
+    Operand result = highest_word(select->operands[0]);
+    if (result.kind != OPERAND_REG || result.reg == RZ)
+        return;
+    site->result = result.reg;
+    site->watched = (uint8_t)((site->watched | 1U << WATCHED_RESULT) & ~(1U << operand));
+    site->carried &= (uint8_t) ~(1U << operand);
+}
+
 static void add_select(Picker *p, uint32_t index)
 {
     const Insn *insn = insn_at(p, index);
@@ -269,7 +319,8 @@ static void add_select(Picker *p, uint32_t index)
     FpFormat format = a.format ? a.format : b.format;
     FpTag tag = {.bits = 0};
     tag.unsure = !format || a.unsure || b.unsure || a.loaded || b.loaded;
-    if (insn->op == OP_FSEL && (!format || format == FP_ANY_FORMAT))
+    bool is_guessed_half = tag.unsure && fp_layouts[format].bits == 16 && !a.stated && !b.stated;
+    if (insn->op == OP_FSEL && (!format || format == FP_ANY_FORMAT || is_guessed_half))
         format = FP_F32;
     /* No check could read a recoded value, so its trail goes on as through a move. */
     if (fp_layouts[format].bits < 16 || (insn->op == OP_SEL && (a.recoded || b.recoded)))
@@ -283,6 +334,9 @@ static void add_select(Picker *p, uint32_t index)
     if (insn->operands[3].kind == OPERAND_UPRED) /* which cannot be copied in the hot path */
         site.examining = EXAMINE_ALONE;
     site.shape = 0;
+    for (unsigned k = 0; k < COUNT(choices); k++)
+        if (is_prepared_constant(p, fp_source(p->analysis, index, &choices[k], 0)))
+            watch_only_if_chosen(insn, k, &site);
     add_operation(p, site, index, index);
 }
 
@@ -395,9 +449,10 @@ static void add_store(Picker *p, uint32_t index, unsigned word, FpTag tag, Sourc
                     : boundary_site(p, index, tag, data, leaves ? insn : NULL, 4 * word);
     if (tag.operation == FP_ATOMIC && operand_is_zero(&site.inputs[FP_ADDRESS_INPUT]))
         p->selection.gaps |= FP_GAP_BULK_REDUCTIONS;
-    site.examining = fp_layouts[tag.source].bits == 8 || tag.operation == FP_ATOMIC
-                         ? EXAMINE_ALONE
-                         : EXAMINE_IF_TRIPPED;
+    unsigned bits = fp_layouts[tag.source].bits;
+    site.examining = tag.operation == FP_ATOMIC ? (bits == 32 ? EXAMINE_APART : EXAMINE_ALONE)
+                     : bits == 8                ? EXAMINE_ALONE
+                                                : EXAMINE_IF_TRIPPED;
     site.is_gauged = p->settings->headroom_period && !p->settings->screen &&
                      fp_can_gauge(p->analysis, tag, source);
     add_site(p, site,
@@ -534,6 +589,7 @@ Selection fp_select(Job *job, const Program *program, const Liveness *liveness,
 {
     FpAnalysis analysis = fp_analyse(job, program, liveness);
     FpPicks picks = fp_pick_sites(&analysis, settings);
+    picks.selection.has_mood = fp_choose_folds(&analysis, liveness, settings, &picks);
     picks.selection.for_report = fp_graph(&analysis, &picks.selection.sites, picks.wirings.items);
     return picks.selection;
 }

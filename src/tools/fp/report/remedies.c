@@ -91,6 +91,9 @@ static const Remedy remedies[] = {
      "find what wrote this memory: check the launches that were left out, and run with --poison "
      "to see whether nothing did"},
 
+    {.operation = "* whose check was off", .remedy =
+     "find the step by checking this launch alone, with --launch-skip, --launch-count and --flow; "
+     "in attention, look for a row that is masked entirely"},
     {.holds = stalls_scaler, .remedy =
      "no loss scale cures a value that is bad at every scale: compute this line in f32, as with "
      ".float(), or rewrite it so that it stays in range"},

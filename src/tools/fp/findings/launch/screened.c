@@ -1,7 +1,7 @@
 #include "tools/fp/findings/launch/screened.h"
 
 #include "tools/fp/findings/expression.h"
-#include "tools/fp/probes/screen.h"
+#include "tools/fp/probes/screen/screen.h"
 
 /* One class of value in one launch. */
 typedef struct {

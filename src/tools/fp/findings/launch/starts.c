@@ -114,6 +114,7 @@ static void count_birth(Story *s, const Sighting *sighting, FpBirth kind, Begun 
     counter->stream = stream;
     if (episode)
         episode->counter = counter;
+    counter->may_be_passed_over = TAG_OF(s, sighting).lenient ? &s->kernel->has_flooded : NULL;
     if (fp_birth(kind) == 1U << gravest)
         episodes_start_count(s->history->episodes, counter, s->launch->number,
                              sighting->event.count_before, episode);
@@ -386,6 +387,22 @@ static uint32_t find_constant(const Story *s, uint32_t node, Load load, bool *is
     return found;
 }
 
+/* A stored value that the launch has not loaded was born where its checks were hushed. */
+static Origins start_hushed(Story *s, const Sighting *store, uint32_t node, Load load)
+{
+    load.format = site_loaded_format(s->kernel->paths, store->event.site);
+    Trace trace = memory_trace(s->history, load);
+    if (trace.is_linked || trace.write_holds_it) {
+        Origins loaded = trace.is_linked ? trace.origins : start_loaded(s, store, load, trace);
+        return add_start(s, (Start){loaded, node, load.class});
+    }
+    Episode *made =
+        starts_begin(s, store, store->event.site, ORIGIN_CONSTANT, kind_of(load.class), NULL);
+    made->is_inferred = made->was_hushed = true;
+    made->may_be_negative = load.may_be_mask;
+    return add_start(s, (Start){origins_of(made->id), node, load.class, true});
+}
+
 Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, FpClass class,
                           bool was_seen)
 {
@@ -405,6 +422,9 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
     Start start = {.node = node, .class = class};
     if (was_seen && !is_result)
         return start.origins;
+    if (tag.lenient && tag.operation >= FP_STORE && s->kernel->may_be_hushed &&
+        (constant == FP_NO_SITE || sighting->format != FP_F32))
+        return start_hushed(s, sighting, node, load);
     if (wiring->blind >> operand & 1 || s->launch->is_resumed) {
         load.format = sighting->format == FP_F32 && !is_result ? FP_NO_FORMAT : sighting->format;
         load.may_be_born = constant != FP_NO_SITE || (!is_sure && !tag.moved);

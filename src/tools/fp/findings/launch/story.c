@@ -32,6 +32,9 @@ void story_add(LaunchLog *launch, const Event *event)
     Sighting sighting = {*event, tag.source};
     if (!is_traced(&sighting) || event->outcomes & FP_ENDS_TRACE)
         launch->gaps |= event->outcomes & FP_WITH_NAN ? CLASS_INF | CLASS_NAN : CLASS_INF;
+    launch->kernel->has_flooded |= launch->gaps != 0;
+    launch->kernel->may_be_hushed |=
+        tag.lenient && tag.operation < FP_STORE && launch->gaps & CLASS_NAN;
     if (tag.moved && tag.source != FP_E4M3) {
         FpClass class = story_class_of_bits(event->inputs[0], fp_pick(tag, 0), &sighting.format);
         if (!class)

@@ -11,7 +11,9 @@ typedef struct KnownKernel {
     Counter (*counters)[FP_BIRTH_KINDS]; /* by site */
     const Event *(*examples)[2];         /* by site: where an Inf stopped, and a NaN */
     uint32_t witnessed;                  /* the outcomes of all its stores to shared memory */
-    Streak *overflows;                   /* its latest */
+    bool has_flooded;                    /* it has used up a credit */
+    bool may_be_hushed; /* NaNs have used up its credit at checks that a mood can turn off */
+    Streak *overflows;  /* its latest */
     uint64_t overflowing_launches;
 } KnownKernel;
 

@@ -1,7 +1,7 @@
 /* Arithmetic passes an Inf or NaN on, so --screen watches only the places where one can end or
    leave. Without the births it cannot tell every Inf from a mask, and so sorts those places by what
    the code says about their values. fp's own sites stay listed, as the candidates for the birth. */
-#include "tools/fp/probes/screen.h"
+#include "tools/fp/probes/screen/screen.h"
 
 #include <stdlib.h>
 
@@ -88,7 +88,7 @@ static void add_tally(Screen *s, Site site, uint32_t node)
     site.shape = screen_shape(tag.signal, family);
     add_site(s, site, node);
     site.shape = screen_shape(tag.signal, FAMILY_F64_NEGATIVE);
-    if (is_double)
+    if (is_double && !screen_drops_sign(s->analysis->program->arch))
         add_site(s, site, node);
 }
 
@@ -379,15 +379,17 @@ static void screen_operand(Screen *s, const Site *site, uint32_t node, unsigned 
     bool is_exp = operation == FP_EXP || (is_function && insn_has(insn, "EX2"));
     FpValue excuses = {
         .masking = true, .growing = divides, .shrinking = is_exp, .logarithm = is_exp};
-    bool is_tiled = value.tiled && input.format != FP_F16;
+    /* What a product of tiles gives may lie beyond a matrix's edge, so only a store counts. */
+    if (value.tiled && input.format != FP_F16)
+        return;
     bool is_doubted = is_reloaded && value.unsure && !value.loaded;
     excuses.unsure = is_doubted;
-    FpSignal signal = is_tiled || (is_doubted && !value.staged) ? SIGNAL_PADDING
-                      : value.flags & excuses.flags             ? SIGNAL_KILLED_MASK
-                      : compares                                ? SIGNAL_COMPARED
-                                                                : SIGNAL_KILLED;
+    FpSignal signal = is_doubted && !value.staged   ? SIGNAL_PADDING
+                      : value.flags & excuses.flags ? SIGNAL_KILLED_MASK
+                      : compares                    ? SIGNAL_COMPARED
+                                                    : SIGNAL_KILLED;
     watch(s, site, node, input, signal);
-    if (signal >= SIGNAL_KILLED_MASK && !is_tiled)
+    if (signal >= SIGNAL_KILLED_MASK)
         witness(s, input.source, excuses, is_doubted);
 }
 

@@ -1,7 +1,7 @@
 /* The code of --screen. A summary keeps the gravest class among its values, so nothing is copied,
    and the routine has only the summary to look at. */
 #include "tools/fp/probes/probes.h"
-#include "tools/fp/probes/screen.h"
+#include "tools/fp/probes/screen/screen.h"
 
 typedef struct {
     const char *fold;
@@ -22,6 +22,11 @@ static const Arithmetic arithmetics[FAMILY_COUNT] = {
 static FpFamily family_of(const Site *site)
 {
     return site->shape % FAMILY_COUNT;
+}
+
+static bool is_doubled(const Emitter *e, const Site *site)
+{
+    return family_of(site) == FAMILY_F64_POSITIVE && screen_drops_sign(e->assembly->program->arch);
 }
 
 static Operand half_of(unsigned id, FpPick pick)
@@ -45,6 +50,9 @@ static void emit_fold(Emitter *e, const Site *site, unsigned number, Operand val
     if (own->fold)
         EMIT_IF(e, site->guard, own->fold, reg(summary), absolute(value), imm(own->tiny),
                 reg(previous));
+    else if (is_doubled(e, site))
+        EMIT_IF(e, site->guard, "VIADDMNMX.U32", reg(summary), value, value, reg(previous),
+                negate(pred(PT)));
     else if (family == FAMILY_F32_INF)
         EMIT_IF(e, site->guard, "FMNMX", reg(summary), absolute(value), reg(previous),
                 negate(pred(PT)));
@@ -70,10 +78,12 @@ static void emit_tally_test(Emitter *e, const Site *site, unsigned predicate, un
         EMIT(e, own->fold, reg(summary), half_of(summary, FP_PICK_LOW), imm(own->one),
              half_of(summary, FP_PICK_HIGH));
     uint32_t least = own->fold                       ? TWO
+                     : is_doubled(e, site)           ? own->inf << 1
                      : family == FAMILY_F64_NEGATIVE ? 1U << 31 | own->inf
                                                      : own->inf;
-    EMIT(e, family == FAMILY_F64_POSITIVE ? "ISETP.GE.OR" : "ISETP.GE.U32.OR", pred(predicate),
-         pred(PT), reg(summary), imm(least), before);
+    EMIT(e,
+         family == FAMILY_F64_POSITIVE && !is_doubled(e, site) ? "ISETP.GE.OR" : "ISETP.GE.U32.OR",
+         pred(predicate), pred(PT), reg(summary), imm(least), before);
 }
 
 /* Gives the lanes where the predicate is set the signal of one class, and the others `otherwise`.
@@ -103,8 +113,11 @@ static void examine_tally(const Routine *routine, const Site *site)
 {
     Operand found = pred(routine->frame->predicate), outcomes = reg(routine->frame->site + 1U);
     Operand magnitude = reg(routine->frame->value), inf = imm(arithmetics[family_of(site)].inf);
-    emit_logic(routine->e, magnitude, reg(frame_input(routine->frame, 0)), imm(INT32_MAX), reg(RZ),
-               LUT_A & LUT_B);
+    Operand summary = reg(frame_input(routine->frame, 0));
+    if (is_doubled(routine->e, site))
+        EMIT(routine->e, "SHF.R.U32.HI", magnitude, reg(RZ), imm(1), summary);
+    else
+        emit_logic(routine->e, magnitude, summary, imm(INT32_MAX), reg(RZ), LUT_A & LUT_B);
     EMIT(routine->e, "ISETP.EQ.AND", found, pred(PT), magnitude, inf, pred(PT));
     emit_signal(routine, outcomes, site, CLASS_INF, reg(RZ));
     EMIT(routine->e, "ISETP.GT.AND", found, pred(PT), magnitude, inf, pred(PT));

@@ -9,11 +9,17 @@ typedef enum {
     FAMILY_F16,
     FAMILY_BF16,
     FAMILY_F32_INF, /* which passes over a NaN */
-    /* The high words of doubles are compared as integers, for each sign by itself. */
+    /* The high words of doubles are compared as integers, for each sign by itself. Where
+       one instruction can first shift the sign out, the first of these takes both. */
     FAMILY_F64_POSITIVE,
     FAMILY_F64_NEGATIVE,
     FAMILY_COUNT
 } FpFamily;
+
+static inline bool screen_drops_sign(const Arch *arch)
+{
+    return arch->sm == 90;
+}
 
 static inline uint64_t screen_shape(FpSignal signal, FpFamily family)
 {
