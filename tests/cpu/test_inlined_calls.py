@@ -15,7 +15,7 @@ CHAINS = {
     "fp": ("fp", [], ROOT_CHAIN),
     "fault": ("fp", [], ["put", "put_column", "astray"]),
     "fence": ("fence", [], STORE_CHAIN),
-    "port": ("port", [], STORE_CHAIN),
+    "port": ("port", ["--show-notes"], STORE_CHAIN),
     "hang": ("hang", ["--timeout=1"], LOCK_CHAIN),
     "watchdog": ("hang", ["--watchdog", "--timeout=1"], LOCK_CHAIN),
     "diverge": ("diverge", [], ["repeat", "settle", "uneven"]),

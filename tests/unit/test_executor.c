@@ -21,7 +21,7 @@ enum {
 static struct {
     _Alignas(16) float values[VALUES];
     uint64_t unmapped[2];
-    uint64_t spent_credit;
+    FpKernelState kernel;
     FpState sites[SITES];
     uint8_t shared[SHARED_STATE + FP_SHARED_SIZE];
     LaunchBase base;
@@ -34,7 +34,7 @@ static Fault run(Bytes image, const char *name, const void *first, Parameter add
     Module *module = module_load(image, &failure);
     assert_non_null(module);
     uint8_t parameters[128] = {0};
-    ProbeParameter probe = {(uint64_t)&device.spent_credit,
+    ProbeParameter probe = {(uint64_t)&device.kernel,
                             (uint64_t)&device.window,
                             (uint64_t)device.shared,
                             (uint64_t)&device.base,
@@ -174,6 +174,6 @@ int main(void)
     setenv(STRICT_VARIABLE, "1", 1);
     memory_add((Region){(uint64_t)device.values, sizeof device.values});
     memory_add(
-        (Region){(uint64_t)&device.spent_credit, (uint64_t)(&device + 1) - (uint64_t)device.sites});
+        (Region){(uint64_t)&device.kernel, (uint64_t)(&device + 1) - (uint64_t)device.sites});
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -364,10 +364,10 @@ TEST(real_rewritings_have_no_slack_that_the_verifier_overlooks)
     assert_true(rewritten.changes.added_stack);
     uint8_t *text = job_copy(&test_job, code->text.data, code->text.size);
     Claim claim = {&kernel->parts.items[0].listing,
-                   {{text, code->text.size}, code->moved},
+                   {{text, code->text.size}, code->moved, .old_offsets = code->old_offsets},
                    {rewritten.changes.registers, rewritten.changes.added_stack}};
     for (unsigned tried = 0; tried < 150;) {
-        uint32_t at = cold + INSN_SIZE * random_below((code->text.size - cold) / INSN_SIZE);
+        uint32_t at = cold + INSN_SIZE * random_below((code->old_offsets - cold) / INSN_SIZE);
         Insn insn;
         assert_true(insn_decode(kernel->arch, text + at, at, &insn));
         if (insn.control.wait)
@@ -384,6 +384,47 @@ TEST(real_rewritings_have_no_slack_that_the_verifier_overlooks)
     assert_string_equal(verdict_on(claim), "passes");
 }
 
+TEST(a_branch_may_vote_by_itself)
+{
+    Sample sound = sample();
+    replace(&sound, VOTE, assembled("NOP", NULL, 0));
+    replace(&sound, TO_STUB, guarded(INSN("BRA.U.ANY", target(offset_of(SPILL))), 1));
+    replace(&sound, CALL, INSN("CALL.REL.NOINC", target(offset_of(REPORT))));
+    assert_string_equal(verdict(&sound), "passes");
+    replace(&sound, TO_STUB, guarded(INSN("BRA.DIV", target(offset_of(SPILL))), 1));
+    assert_contains(verdict(&sound), "could split the warp");
+}
+
+TEST(only_a_mood_may_have_uniform_registers)
+{
+    const Insn set = INSN("UMOV", register_of(FIRST_UREG), imm(1));
+    REJECTS(s.lines[FOLD] = slow(set), "UR0 is not a probe's to write");
+    REJECTS((s.lines[FOLD] = slow(set), s.allowance.has_mood = true), "passes");
+    REJECTS((replace(&s, FOLD, INSN("LDG.E", reg(10), address(6, 0))), s.allowance.has_mood = true),
+            "LDG is not a probe's way to memory");
+}
+
+TEST(returns_must_follow_the_old_offsets_to_the_end)
+{
+    const Kernel *kernel = sample_kernel("divide32");
+    Rewritten rewritten = rewrite_kernel(&test_job, kernel, &(RewriteOptions){&fp_probe});
+    Claim claim = {&kernel->parts.items[0].listing,
+                   *rewritten.changes.parts,
+                   {rewritten.changes.registers, rewritten.changes.added_stack}};
+    uint8_t *text = job_copy(&test_job, claim.code.text.data, claim.code.text.size);
+    claim.code.text.data = text;
+    assert_string_equal(verdict_on(claim), "passes");
+    VEC_EACH (at, &claim.code.moved) {
+        Insn insn;
+        assert_true(insn_decode(kernel->arch, text + *at, *at, &insn));
+        if (insn.op != OP_RET)
+            continue;
+        ((Operand *)insn_operand(&insn, OPERAND_BASE))->value = 0;
+        assert_true(insn_encode(&insn, *at, text + *at));
+    }
+    assert_contains(verdict_on(claim), "differs from the original");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -397,6 +438,9 @@ int main(void)
         cmocka_unit_test(scoreboards_must_cover_inserted_dependencies),
         cmocka_unit_test(inserted_code_must_keep_the_warp_together),
         cmocka_unit_test(inserted_code_must_come_back_where_it_left),
+        cmocka_unit_test(a_branch_may_vote_by_itself),
+        cmocka_unit_test(only_a_mood_may_have_uniform_registers),
+        cmocka_unit_test(returns_must_follow_the_old_offsets_to_the_end),
         cmocka_unit_test(a_routine_may_start_again_with_the_whole_warp),
         cmocka_unit_test(registers_that_were_asked_for_count_once_they_are_granted),
         cmocka_unit_test(real_rewritings_have_no_slack_that_the_verifier_overlooks),
