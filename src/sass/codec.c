@@ -182,7 +182,7 @@ bool insn_decode(const Arch *arch, const uint8_t bytes[INSN_SIZE], uint32_t offs
                               .write_scoreboard = control >> 5 & 7,
                               .read_scoreboard = control >> 8 & 7,
                               .wait = control >> 11 & 63,
-                              .reuse = control >> 17 & 7};
+                              .reuse = control >> 17 & 15};
     insn->operand_count = form->operand_count;
     for (unsigned i = 0; i < form->operand_count; i++)
         insn->operands[i] = decode_operand(&form->operands[i], word, offset);

@@ -97,6 +97,11 @@ def test_load(checked, programs, scenario, launches):
     assert sum(f["count"] for f in run.problems) == run.coverage["launches"] == launches
 
 
+def test_a_sparse_product(checked, programs):
+    [inf] = checked(programs / "sparse").problems
+    assert (inf["kind"], inf["launch"], inf["line"]) == ("inf", 2, marked("sparse", "sparse")[1])
+
+
 def test_cublas(checked, programs):
     [finding] = checked(programs / "libraries", "gemm").problems
     assert "gemm" in finding["kernel"]

@@ -276,7 +276,7 @@ bool prepare_matrix(Step *step)
     if (insn->op != OP_HMMA && insn->op != OP_IMMA && insn->op != OP_DMMA)
         return false;
     const Operand *condition = insn_operand(insn, OPERAND_UPRED);
-    if (condition && !is_true(*condition))
+    if ((condition && !is_true(*condition)) || insn_has(insn, "SP"))
         return false;
     for (uint32_t shape = 0; shape < sizeof shapes / sizeof *shapes; shape++) {
         if (insn_has(insn, shapes[shape].name)) {

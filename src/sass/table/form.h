@@ -164,7 +164,7 @@ typedef struct FormIndex {
 #define OPCODE_FIELD ((Field){0, 12, 91, 1})
 #define HANDLE_BIT 91 /* the opcode's last, where it makes a constant go by a handle */
 #define GUARD_FIELD ((Field){12, 4, 0, 0})
-#define CONTROL_FIELD ((Field){105, 20, 0, 0})
+#define CONTROL_FIELD ((Field){105, 21, 0, 0})
 
 static inline unsigned field_bits(Field field)
 {

@@ -140,6 +140,8 @@ static inline unsigned igmma_accumulator(Word word)
 #define MMA_B(...) R(32, .reuse = 2, __VA_ARGS__)
 #define HMMA(a, b) RD(WIDTH(hmma_accumulator)), MMA_A(.width = a, .negate_bit = 72), MMA_B(.width = b, .negate_bit = 63), \
     R(64, WIDTH(hmma_accumulator)), MMA_IF
+#define SPARSE(at) IS(at, 1, 1, "SP")
+#define KEPT_PLACES R(40), I(48, 2) /* which elements of the sparse factor are there */
 #define HMMA_TO    M(76, 1, "F16|F32")
 #define HALF_FROM  M(82, 1, "|BF16")
 #define TF32       IS(83, 1, 1, "TF32")
