@@ -422,7 +422,8 @@ Origins starts_of_operand(Story *s, const Sighting *sighting, unsigned operand, 
     Start start = {.node = node, .class = class};
     if (was_seen && !is_result)
         return start.origins;
-    if (tag.lenient && tag.operation >= FP_STORE && s->kernel->may_be_hushed &&
+    bool is_number = !tag.moved && (!tag.unsure || has_usual_bits(sighting));
+    if (tag.lenient && tag.operation >= FP_STORE && s->kernel->may_be_hushed && is_number &&
         (constant == FP_NO_SITE || sighting->format != FP_F32))
         return start_hushed(s, sighting, node, load);
     if (wiring->blind >> operand & 1 || s->launch->is_resumed) {
