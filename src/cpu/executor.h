@@ -3,6 +3,7 @@
 
 #include "cpu/module.h"
 #include "cpu/surroundings.h"
+#include "machine/lanes.h"
 #include "record/finding.h"
 
 /* The GPU that the CPU device claims to be. */
@@ -10,7 +11,6 @@ enum {
     DEVICE_USUAL_SM = 90,
     DEVICE_USUAL_MULTIPROCESSORS = 4,
     DEVICE_MAX_MULTIPROCESSORS = 256,
-    DEVICE_MAX_THREADS = 1024,
     DEVICE_MAX_SHARED = 227 << 10,
     DEVICE_DEFAULT_STACK = 1024,
     DEVICE_MAX_CLUSTER = 16, /* blocks */

@@ -7,12 +7,6 @@
 
 #include "cpu/exec/machine.h"
 
-typedef enum {
-    ACCESS_LOAD,
-    ACCESS_STORE,
-    ACCESS_UPDATE /* an atomic operation */
-} AccessKind;
-
 /* An asynchronous operation: a copy, or a warp's part of a warp group's product. It makes its
    accesses at some time between its start and its end. */
 typedef struct {

@@ -1,15 +1,13 @@
 /* A warp's registers, and the decoded steps that work on all its lanes at once. */
 #pragma once
 
-#include "base/hardware.h"
 #include "base/vec.h"
+#include "machine/lanes.h"
 #include "sass/insn.h"
 
 enum {
-    LANES = WARP_SIZE,
     CONSTANT_BANKS = 32
 };
-#define ALL_LANES UINT32_MAX
 
 typedef struct {
     _Alignas(64) uint32_t lane[LANES];
@@ -42,8 +40,6 @@ bool prepare_wide_integer(Step *step); /* the part of those that works on regist
 
 /* A warp's part of a warp group's matrix product. Both factors run along the depth. */
 enum {
-    GROUP_WARPS = 4,
-    PRODUCT_ROWS = 16,
     MOST_PRODUCT_COLUMNS = 256,
     PRODUCT_DEPTH_BYTES = 32
 };
@@ -54,24 +50,11 @@ typedef struct {
     bool is_negated, accumulates;
 } Factors;
 
-static inline bool is_group_product(const Insn *insn)
-{
-    return insn->op == OP_HGMMA || insn->op == OP_QGMMA || insn->op == OP_IGMMA;
-}
-
-/* The last product before a wgmma.commit_group names the scoreboard that counts groups. */
-static inline bool closes_group(const Insn *insn)
-{
-    return is_group_product(insn) && insn->operands[insn->operand_count - 1].value != NO_SCOREBOARD;
-}
-
 void prepare_group_product(Step *step); /* sets only its options */
 void multiply_in_group(Warp *warp, const Step *step, const Factors *factors, const Operand *addend);
 
 /* For handlers: a second version of the function for processors with AVX2 and FMA. */
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#define EACH_LANE(i)                                                                               \
-    for (unsigned i = 0; (i) < LANES; (i)++) /* NOLINT(bugprone-macro-parentheses) */
 
 extern const Lanes zero_lanes;
 
@@ -143,18 +126,6 @@ static inline void write_predicate(Warp *warp, const Operand *result, uint32_t m
     else
         warp->preds[result->reg] = (warp->preds[result->reg] & ~mask) | (lanes & mask);
 }
-
-/* The index of the first of `names`, which end with null, that the spelling holds; else their
- * count. */
-static inline uint32_t modifier_index(const Insn *insn, const char *const *names)
-{
-    uint32_t index = 0;
-    while (names[index] && !insn_has(insn, names[index]))
-        index++;
-    return index;
-}
-
-#define WHICH(insn, ...) modifier_index(insn, (const char *const[]){__VA_ARGS__, NULL})
 
 /* For atomics: a + b in the format of a REDG or ATOM spelling's word, or of its pair for F64. */
 uint32_t atomic_add_f32(uint32_t a, uint32_t b, bool flush);

@@ -203,6 +203,18 @@ void insn_spelling(const Insn *insn, char text[INSN_TEXT_SIZE]);
 /* Whether the spelling holds `modifier`, such as "FTZ". */
 bool insn_has(const Insn *insn, const char *modifier);
 
+/* The index of the first of `names`, which end with null, that the spelling holds; else their
+ * count. */
+static inline uint32_t modifier_index(const Insn *insn, const char *const *names)
+{
+    uint32_t index = 0;
+    while (names[index] && !insn_has(insn, names[index]))
+        index++;
+    return index;
+}
+
+#define WHICH(insn, ...) modifier_index(insn, (const char *const[]){__VA_ARGS__, NULL})
+
 /* The first operand of `kind`, or null. */
 const Operand *insn_operand(const Insn *insn, OperandKind kind);
 
@@ -223,6 +235,17 @@ static inline const Operand *insn_global_address(const Insn *insn)
     default:
         return NULL;
     }
+}
+
+static inline bool is_group_product(const Insn *insn)
+{
+    return insn->op == OP_HGMMA || insn->op == OP_QGMMA || insn->op == OP_IGMMA;
+}
+
+/* The last product before a wgmma.commit_group names the scoreboard that counts groups. */
+static inline bool closes_group(const Insn *insn)
+{
+    return is_group_product(insn) && insn->operands[insn->operand_count - 1].value != NO_SCOREBOARD;
 }
 
 /* Whether a transfer of control may also fall through. */

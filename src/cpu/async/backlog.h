@@ -3,11 +3,10 @@
 
 #include "cpu/async/async.h"
 #include "cpu/async/mbarrier.h"
-#include "cpu/async/tensor_map.h"
 #include "cpu/exec/access.h"
+#include "machine/factor.h"
 
 enum {
-    PIECE = 16, /* bytes that a bulk copy moves together, and that a swizzle keeps together */
     BLOCK_WARPS = DEVICE_MAX_THREADS / LANES,
     ANNOUNCEMENTS = 64
 };
@@ -60,12 +59,6 @@ Backlog *backlog_of(ThreadBlock *block);
 static inline WarpBacklog *warp_backlog(const RunningWarp *warp)
 {
     return &backlog_of(warp->block)->warps[warp->first_thread / LANES];
-}
-
-/* The 16-byte pieces of each 128 bytes change places by the address's next bits. */
-static inline uint32_t swizzled(uint32_t address, uint32_t span)
-{
-    return span ? address ^ (address >> 3 & (span - PIECE)) : address;
 }
 
 _Noreturn static inline void refuse(const RunningWarp *warp, const Step *step, unsigned lane,

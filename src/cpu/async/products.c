@@ -4,73 +4,10 @@
 #include "cpu/async/backlog.h"
 
 enum {
-    MOST_PRODUCTS = 256, /* under way in one warp */
-    CORE_ROWS = 8,
-    DESCRIBED_BYTES = 1 << 18
+    MOST_PRODUCTS = 256 /* under way in one warp */
 };
 
-/* The suffix of the operand with the descriptors. */
-enum {
-    TRANSPOSES_A = 1,
-    TRANSPOSES_B = 2,
-    NEGATES_B = 4,
-    NEGATES_A = 8
-};
-
-/* Some rows of a factor in shared memory. */
-typedef struct {
-    uint32_t start, leading, stride, span;
-    bool is_transposed;
-    unsigned first_row, rows;
-} Layout;
-
-static const Operand *descriptors_of(const Insn *insn)
-{
-    return insn_operand(insn, OPERAND_UREG);
-}
-
-static bool has_a_in_registers(const Insn *insn)
-{
-    return insn->operands[1].kind == OPERAND_REG;
-}
-
-static unsigned columns_of(const Insn *insn)
-{
-    return insn->operands[0].width * (insn_has(insn, "F16") ? 4 : 2);
-}
-
-static Layout layout_of(const Product *product, bool is_b)
-{
-    static const uint8_t spans[] = {0, 128, 64, 32};
-    const Insn *insn = &product->deferred.node->step.insn;
-    uint64_t bits = product->descriptors[is_b];
-    return (Layout){bits * PIECE % DESCRIBED_BYTES,
-                    (bits >> 16) * PIECE % DESCRIBED_BYTES,
-                    (bits >> 32) * PIECE % DESCRIBED_BYTES,
-                    spans[bits >> 62],
-                    descriptors_of(insn)->suffix & (is_b ? TRANSPOSES_B : TRANSPOSES_A),
-                    is_b ? 0 : product->deferred.thread / LANES % GROUP_WARPS * PRODUCT_ROWS,
-                    is_b ? columns_of(insn) : PRODUCT_ROWS};
-}
-
-/* A piece is half a row's depth or, transposed, eight rows at one of 16 depths. */
-static uint32_t address_of_piece(const Layout *layout, unsigned piece)
-{
-    uint32_t span = layout->span, pitch = span ? span : PIECE, offset;
-    if (layout->is_transposed) {
-        uint32_t across = (layout->first_row / CORE_ROWS + piece / 16) * PIECE, depth = piece % 16;
-        offset = across % pitch + across / pitch * (span ? layout->leading : layout->stride) +
-                 depth % CORE_ROWS * pitch +
-                 depth / CORE_ROWS * (span ? layout->stride : layout->leading);
-    } else {
-        uint32_t row = layout->first_row + piece / 2;
-        offset = row / CORE_ROWS * layout->stride + row % CORE_ROWS * pitch +
-                 piece % 2 * (span ? PIECE : layout->leading);
-    }
-    return swizzled(layout->start + offset, span);
-}
-
-static void unpack(const Layout *layout, unsigned piece, const uint8_t *from,
+static void unpack(const FactorLayout *layout, unsigned piece, const uint8_t *from,
                    uint8_t (*rows)[PRODUCT_DEPTH_BYTES])
 {
     if (!layout->is_transposed)
@@ -86,14 +23,15 @@ static void read_factor(RunningWarp *warp, const Product *product, bool is_b,
 {
     const Launch *launch = warp->block->launch;
     const Node *node = product->deferred.node;
-    Layout layout = layout_of(product, is_b);
+    FactorLayout layout = factor_layout(&node->step.insn, is_b, product->descriptors[is_b],
+                                        product->deferred.thread / LANES);
     for (unsigned first = 0; first < 2 * layout.rows; first += LANES) {
         uint8_t *pointers[LANES];
         uint32_t pieces = ALL_LANES >> (LANES - MIN(2 * layout.rows - first, LANES));
         Access access = {node, ACCESS_LOAD, PIECE, pieces, 0, pointers, &product->deferred};
         EACH_ACTIVE (i, pieces)
             pointers[i] = shared_pointer(warp, &node->step, 0, warp->block,
-                                         address_of_piece(&layout, first + i), PIECE, PIECE);
+                                         factor_piece_address(&layout, first + i), PIECE, PIECE);
         if (!rows) {
             OBSERVE(launch, access_announced, warp, &access);
             continue;

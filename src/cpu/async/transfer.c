@@ -49,16 +49,8 @@ static void add_row(Batch *batch, uint32_t row)
     const Copy *copy = batch->copy;
     const TensorMap *map = &copy->tensor;
     uint32_t element = (uint32_t)map->strides[0], length = map->box[0] * element;
-    uint64_t start = map->address,
-             window = (uint64_t)(copy->to ? copy->to : copy->from) - copy->box_address;
-    bool is_inside = true;
-    for (uint32_t axis = 1, rest = row; axis < map->rank; rest /= tensor_box_count(map, axis++)) {
-        uint64_t at = (uint64_t)(copy->corner[axis] +
-                                 (int64_t)(rest % tensor_box_count(map, axis)) * map->steps[axis]);
-        is_inside &= at < map->sizes[axis];
-        start += at * map->strides[axis];
-    }
-    uint64_t end = is_inside ? map->sizes[0] * element : 0;
+    uint64_t start, window = (uint64_t)(copy->to ? copy->to : copy->from) - copy->box_address;
+    uint64_t end = tensor_find_row(map, copy->corner, row, &start) ? map->sizes[0] * element : 0;
     for (uint32_t offset = 0; offset < length; offset += PIECE) {
         uint32_t address = swizzled(copy->box_address + row * length + offset, map->swizzle);
         uint64_t at = (uint64_t)copy->corner[0] * element + offset;

@@ -1,5 +1,5 @@
 /* Making tensor maps. None of this needs the lock. */
-#include "cpu/async/tensor_map.h"
+#include "machine/tensor_map.h"
 
 #include "cpu/driver/device.h"
 

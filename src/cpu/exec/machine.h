@@ -9,9 +9,7 @@
 #include <stdatomic.h>
 
 enum {
-    BARRIERS = 16,
     KNOWN_REGIONS = 8,
-    RANK_SHIFT = 24, /* above this, an address in shared memory names a block of the cluster */
     REGISTER_FILE = RZ + 16, /* room for a wide operand at the top */
 };
 
@@ -20,10 +18,6 @@ enum {
 #define SHARED_WINDOW 0xffff0001U
 #define LOCAL_WINDOW 0xffff0002U
 #define SYSTEM_CALLS 0x1ffffU /* low enough for a call to name */
-
-#define EACH_ACTIVE(i, mask) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                      \
-    for (uint32_t left_##i = (mask), i; left_##i && ((i) = (uint32_t)__builtin_ctz(left_##i), 1);  \
-         left_##i &= left_##i - 1)
 
 /* One instruction in place. */
 typedef struct Node {

@@ -1,5 +1,5 @@
 /* The code that marks each page of global memory that a launch touches. */
-#include "cpu/async/tensor_map.h"
+#include "machine/tensor_map.h"
 #include "tools/capture/capture.h"
 #include "tools/emit.h"
 

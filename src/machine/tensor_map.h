@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 enum {
+    PIECE = 16, /* bytes that a bulk copy moves together, and that a swizzle keeps together */
     TENSOR_MAP_SIZE = 128,
     TENSOR_MAP_ALIGNMENT = 64,
     TENSOR_MAP_USED = 64, /* bytes that hold the fields below */
@@ -76,4 +77,14 @@ bool tensor_map_read(const uint8_t bytes[TENSOR_MAP_USED], TensorMap *map);
 static inline uint32_t tensor_box_count(const TensorMap *map, unsigned axis)
 {
     return axis ? (map->box[axis] + map->steps[axis] - 1U) / map->steps[axis] : map->box[0];
+}
+
+/* Finds where the line of the tensor starts in which a row of the box at `corner` lies. False if
+   that is outside the tensor. */
+bool tensor_find_row(const TensorMap *map, const int32_t *corner, uint32_t row, uint64_t *start);
+
+/* The 16-byte pieces of each 128 bytes change places by the address's next bits. */
+static inline uint32_t swizzled(uint32_t address, uint32_t span)
+{
+    return span ? address ^ (address >> 3 & (span - PIECE)) : address;
 }

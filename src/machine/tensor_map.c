@@ -1,4 +1,4 @@
-#include "cpu/async/tensor_map.h"
+#include "machine/tensor_map.h"
 
 #include "base/vec.h"
 
@@ -49,4 +49,17 @@ bool tensor_map_read(const uint8_t bytes[TENSOR_MAP_USED], TensorMap *map)
                                      << 36;
     }
     return true;
+}
+
+bool tensor_find_row(const TensorMap *map, const int32_t *corner, uint32_t row, uint64_t *start)
+{
+    bool is_inside = true;
+    *start = map->address;
+    for (uint32_t axis = 1, rest = row; axis < map->rank; rest /= tensor_box_count(map, axis++)) {
+        uint64_t at = (uint64_t)(corner[axis] +
+                                 (int64_t)(rest % tensor_box_count(map, axis)) * map->steps[axis]);
+        is_inside &= at < map->sizes[axis];
+        *start += at * map->strides[axis];
+    }
+    return is_inside;
 }
