@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     uint32_t first, end, first_site, site_count;
-    RegSet touched, guards;
+    RegSet touched, guards, results;
     Value values[MAX_VALUES];
     uint8_t value_of[MAX_GROUP_SITES][MAX_SITE_INPUTS];
     unsigned value_count, copies;
@@ -94,7 +94,9 @@ static void add_inputs(const Subject *subject, Draft *draft, const Site *site)
     const Site *sites = &subject->sites.items[draft->first_site];
     for (unsigned i = 0; i < own_inputs(site); i++) {
         Operand input = simplified_input(subject->program, site, i);
-        unsigned id = input_id(&input), v = 0;
+        unsigned id = site->results >> i & 1 ? REG_ID_COUNT : input_id(&input), v = 0;
+        if (site->results >> i & 1)
+            operand_collect(&input, &draft->results);
         while (v < draft->value_count &&
                (draft->values[v].id != id || draft->values[v].overwritten ||
                 !guard_covers(sites[draft->values[v].site].guard, site->guard)))
@@ -132,6 +134,7 @@ static bool choose_predicate(const Subject *subject, Draft *draft, bool after_wa
 {
     RegSet taken = inflight_busy(&draft->flight, after_waits ? UNMARKED : 0);
     regset_merge(&taken, &draft->guards);
+    regset_merge(&taken, &draft->results);
     for (const Value *value = draft->values; value < draft->values + draft->value_count; value++)
         if (!value->overwritten)
             regset_add(&taken, value->id);

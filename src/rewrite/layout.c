@@ -117,7 +117,10 @@ static bool write_condition(Writer *w, Emitter *e, const Progress *progress)
     }
     GroupCheck test = test_of(progress);
     test.gauge = is_gauged(w, group) ? w->layout->parameter : 0;
-    if (group->is_ahead)
+    if (probe->emit_gate)
+        probe->emit_gate(&(Inline){e, group->scratch, w->layout->parameter}, group->predicate,
+                         group->summary);
+    else if (group->is_ahead)
         probe->emit_bound_test(e, group->predicate, group->summary);
     else if (is_folded_group(group) && probe->emit_group_test)
         probe->emit_group_test(e, &test);

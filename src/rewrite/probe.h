@@ -19,6 +19,8 @@
    In a kernel with a *mood*, each warp decides at its entry how lenient its tests are, and keeps
    that in uniform registers. Any stub ends the leniency.
 
+   A probe with a *gate* watches no value: its stubs run in the blocks that the gate lets in.
+
    An inline site has no test and no cold code: the tool's code follows its instruction directly.
 
    A direct site calls no routine. Its stub holds the tool's code, which suits a few instructions
@@ -55,7 +57,9 @@ typedef struct {
     Operand inputs[MAX_SITE_INPUTS];
     uint8_t input_count;
     uint8_t examining;
-    uint8_t scratch; /* how many registers an inline site needs */
+    /* A mask of the inputs that are as the instruction leaves them. It must be examined alone. */
+    uint8_t results;
+    uint8_t scratch; /* how many registers an inline site needs, or the gate beside its own */
     uint16_t result; /* the id of a register that the instruction writes, of either file */
     uint8_t watched; /* a mask of the inputs to fold into the summary, and the two bits above */
     /* Masks like `watched`: the values that go into the sum, those of them that may go in pairs,
@@ -231,6 +235,9 @@ typedef struct Probe {
        it has only `result`, `address` and `value`. `guard` may be the frame's predicate. */
     void (*emit_direct)(const Routine *routine, const Site *site, uint32_t number,
                         const Operand *inputs, Operand guard);
+
+    /* Unless null, in the place of emit_fold() and emit_test(). It has `own` and the scratch. */
+    void (*emit_gate)(const Inline *at, unsigned predicate, unsigned own);
 
     /* Inline code may change the thread's or block's id that its instruction has read. */
     bool renumbers;

@@ -103,7 +103,8 @@ static Plan select_sites(Job *job, const Kernel *kernel, const KernelPart *part,
         make_awaitable(program, setup, plan.scoreboard);
     subject->can_spill |= program->spare_stack != URZ;
     VEC_EACH (site, &subject->sites) {
-        if (site->watched >> WATCHED_RESULT & 1 || site->scratch)
+        if (site->watched >> WATCHED_RESULT & 1 || site->results ||
+            (site->scratch && (site->rereads || !options->probe->emit_gate)))
             make_awaitable(program, site->index, plan.scoreboard);
     }
     for (uint32_t i = 0; i < program->count; i++) {
