@@ -33,7 +33,7 @@
 /* A driver that lacks one of these still serves for most work. */
 #define RARE_FUNCTIONS(X)                                                                          \
     X(cuMemGetInfo) X(cuMemFree) X(cuGraphGetEdges) X(cuGraphNodeGetEnabled) X(cuGraphNodeSetEnabled) \
-    X(cuEventElapsedTime)
+    X(cuEventElapsedTime) X(cuEventDestroy) X(cuStreamDestroy) X(cuStreamGetFlags)
 /* clang-format on */
 
 typedef struct {

@@ -167,6 +167,11 @@ bool session_observes(void)
     return session_active() && driver.mark_launches && session_settings()->observes;
 }
 
+bool session_samples(void)
+{
+    return session_tool()->chooses && !session_observes();
+}
+
 ProcessEntry *session_process(void)
 {
     return process;
@@ -237,6 +242,13 @@ uint64_t session_count_launches(uint64_t count)
     return atomic_fetch_add(&process->launches, count);
 }
 
+CUresult session_note_order(CUresult result, Ordering kind, CUstream stream, CUevent event)
+{
+    if (!result && session_has_begun() && session_tool()->ordered)
+        session_tool()->ordered(kind, stream, event);
+    return result;
+}
+
 void session_set_ignoring(bool ignores)
 {
     is_ignoring = ignores;
@@ -268,7 +280,7 @@ void kernel_count_launch(KernelEntry *kernel, LaunchState state, const Failure *
 {
     if (!kernel)
         session_note_overflow();
-    else if (state == LAUNCH_CHECKED && session_observes())
+    else if (state == LAUNCH_CHECKED && (session_observes() || session_tool()->judges_later))
         atomic_fetch_add(&kernel->marked_launches, 1);
     else if (state == LAUNCH_CHECKED)
         atomic_fetch_add(&kernel->checked_launches, 1);

@@ -15,6 +15,9 @@ bool session_has_launcher(void);
 /* Whether the CPU device checks the original kernels, so that there are no twins. */
 bool session_observes(void);
 
+/* Whether the tool chooses which launches run their twins. */
+bool session_samples(void);
+
 const ToolAgent *session_tool(void);
 const Probe *session_probe(void);
 
@@ -41,6 +44,9 @@ bool session_has_events(void);
 
 /* Numbers `count` launches and gives the number before the first. */
 uint64_t session_count_launches(uint64_t count);
+
+/* Calls ToolAgent.ordered if `result` is a success, and gives that back. */
+CUresult session_note_order(CUresult result, Ordering kind, CUstream stream, CUevent event);
 
 /* While it ignores, the launches of all threads give no finding. */
 void session_set_ignoring(bool ignores);

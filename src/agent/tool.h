@@ -12,6 +12,25 @@ typedef struct Transfer Transfer;
 typedef struct Twin Twin;
 typedef struct Variant Variant;
 
+enum {
+    GRAPH_BRANCHES = 8
+};
+
+/* Where a node stands in its graph, whose nodes are strung into a few branches. */
+typedef struct {
+    uint32_t branch;
+    uint32_t reached[GRAPH_BRANCHES]; /* how many nodes of each it follows, or is */
+} NodeOrder;
+
+/* A call that orders work. Each has a stream, an event, or both. */
+typedef enum {
+    ORDER_RECORD,   /* without a stream, of a whole context */
+    ORDER_WAIT,     /* likewise */
+    ORDER_SEEN,     /* the host has seen it end; with neither, all work so far */
+    ORDER_UNKNOWN,  /* the stream waits for, or tells, something that the agent cannot follow */
+    ORDER_DESTROYED /* the event */
+} Ordering;
+
 /* What one call puts into a stream: a launch, or all those of a graph's replay. */
 typedef struct {
     CUcontext context; /* null if every launch is skipped */
@@ -19,8 +38,9 @@ typedef struct {
     const CUlaunchConfig *config; /* null for a whole replay */
     const LaunchRecord *launches;
     size_t count;
-    bool is_refused;  /* by the driver; known only afterwards */
-    uint64_t own[16]; /* zeroed, for the tool to carry from before the call to after it */
+    bool has_unknown_order; /* its graph has nodes that wait for the outside, or signal to it */
+    bool is_refused;        /* by the driver; known only afterwards */
+    uint64_t own[16];       /* zeroed, for the tool to carry from before the call to after it */
 } Work;
 
 typedef struct {
@@ -45,6 +65,15 @@ typedef struct {
     void (*after_work)(Work *work);
     /* Where a graph allows it, its first chosen launch is a work of its own, and the rest none. */
     bool isolates_launch;
+
+    /* Whether a launch that the options have chosen is to run its twin, as one of `count` in its
+       work. If so, it is planned anew. It has no number yet if it is a node. */
+    bool (*chooses)(const LaunchRecord *launch, size_t count);
+    /* Such a launch counts as checked only once the tool has added it to `observed_launches`. */
+    bool judges_later;
+
+    /* The driver has accepted such a call. A tool with this hook also gets each node's order. */
+    void (*ordered)(Ordering kind, CUstream stream, CUevent event);
 
     /* The rest comes only if the launcher reads the journal. */
 

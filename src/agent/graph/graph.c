@@ -104,7 +104,7 @@ static void put_twin(Job *job, const Patch *patch, Twin *twin)
     arguments.parameter.base = checked->base;
     arguments.parameter.launch = (uint64_t)(kernel - checked->kernels.items) + 1;
     /* Whatever needs residency is taken to be in clusters, and keeps its blocks' ids. */
-    CUlaunchAttribute clusters = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    CUlaunchAttribute clusters = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value = kernel->cluster};
     CUlaunchConfig config = {
         params.gridDimX,  params.gridDimY,        params.gridDimZ,       params.blockDimX,
         params.blockDimY, params.blockDimZ,       params.sharedMemBytes, NULL,
@@ -162,8 +162,10 @@ static CUresult put_original(const CheckedGraph *checked, const KernelNode *kern
 /* Where part of a graph is hidden, what is kept of the rest may be out of date. */
 void graph_switch(CheckedGraph *checked, KernelNode *kernel, bool is_chosen)
 {
-    if (is_chosen == kernel->is_chosen || kernel->is_fixed || checked->hidden.reason ||
-        !kernel->facts || kernel->parameters.count != kernel->facts->parameter_size)
+    bool plans_anew = is_chosen && session_samples();
+    if ((is_chosen == kernel->is_chosen && !plans_anew) || kernel->is_fixed ||
+        checked->hidden.reason || !kernel->facts ||
+        kernel->parameters.count != kernel->facts->parameter_size)
         return;
     if (is_chosen)
         patch_kernel(take_up_twin,
@@ -182,12 +184,13 @@ static bool is_updated_by_device(CUgraphNode node)
     return value.deviceUpdatableKernelNode.deviceUpdatable;
 }
 
-static bool needs_residency(CUgraphNode node)
+static void read_attributes(KernelNode *kernel, CUgraphNode node)
 {
     CUkernelNodeAttrValue cooperative = {0}, cluster = {0};
     driver.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
     driver.cuGraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster);
-    return cooperative.cooperative || cluster.clusterDim.x;
+    kernel->needs_residency = cooperative.cooperative || cluster.clusterDim.x;
+    kernel->cluster = cluster;
 }
 
 typedef struct {
@@ -200,6 +203,7 @@ typedef struct {
 
 static void take_shape(Job *job, CheckedGraph *checked, const Survey *survey)
 {
+    checked->has_unknown_order = survey->has_unknown_order;
     checked->marks = NEW(job, LaunchMark, survey->kernels.count);
     checked->launches = NEW(job, LaunchRecord, survey->kernels.count);
     VEC_EACH (found, &survey->kernels)
@@ -235,7 +239,7 @@ static void patch_surveyed(Job *job, void *argument)
         kernel->place = place_of_node(survey->kernels.items[next].node);
         Patch patch = {checked, kernel, task->destination, patched->kernels.items[next++].node};
         driver.cuGraphKernelNodeGetParams(patch.node, &patch.params);
-        kernel->needs_residency = needs_residency(patch.node);
+        read_attributes(kernel, patch.node);
         patch_kernel(follow_program, patch);
     }
     if (patched->has_hidden_part || next < survey->kernels.count)

@@ -15,20 +15,24 @@ static LaunchRecord choose(CheckedGraph *checked, KernelNode *kernel, bool has_s
         return (LaunchRecord){.state = LAUNCH_SKIPPED};
     }
     kernel->choice = selection_choose(kernel->facts, has_started);
-    graph_switch(checked, kernel, kernel->choice.is_taken);
     const CUDA_KERNEL_NODE_PARAMS *p = &kernel->original;
-    return (LaunchRecord){
+    LaunchRecord launch = {
         .facts = kernel->facts,
-        .state = kernel->is_chosen && !kernel->failure.reason ? LAUNCH_CHECKED
-                 : kernel->choice.is_taken                    ? LAUNCH_UNCHECKED
-                                                              : LAUNCH_SKIPPED,
-        .failure = kernel->is_chosen ? &kernel->failure : &stuck,
         .parameters = buffer_bytes(&kernel->parameters),
         .grid = {p->gridDimX, p->gridDimY, p->gridDimZ},
         .block = {p->blockDimX, p->blockDimY, p->blockDimZ},
         .shared_size = p->sharedMemBytes,
-        .plan = kernel->plan,
+        .node = &kernel->found.order,
     };
+    kernel->choice.is_taken =
+        kernel->choice.is_taken && launch_is_wanted(&launch, checked->kernels.count);
+    graph_switch(checked, kernel, kernel->choice.is_taken);
+    launch.state = kernel->is_chosen && !kernel->failure.reason ? LAUNCH_CHECKED
+                   : kernel->choice.is_taken                    ? LAUNCH_UNCHECKED
+                                                                : LAUNCH_SKIPPED;
+    launch.failure = kernel->is_chosen ? &kernel->failure : &stuck;
+    launch.plan = kernel->plan;
+    return launch;
 }
 
 static void prepare_twins(const CheckedGraph *checked, LaunchBase base, CUstream stream)
@@ -45,7 +49,9 @@ static void prepare_twins(const CheckedGraph *checked, LaunchBase base, CUstream
 
 static void note_memory_node(const MemoryNode *node, Note call, CUstream stream)
 {
-    uint64_t start = node->transfer.to.start;
+    Transfer transfer = node->transfer;
+    uint64_t start = transfer.to.start;
+    transfer.node = &node->found.order;
     if (node->found.is_disabled)
         return;
     if (node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
@@ -53,7 +59,7 @@ static void note_memory_node(const MemoryNode *node, Note call, CUstream stream)
     else if (node->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
         memory_note_free(call, ranges_find(start));
     else
-        transfer_note(&node->transfer, call, stream, false);
+        transfer_note(&transfer, call, stream, false);
 }
 
 /* In the order in which the nodes were made, which for a capture is that of the program's calls. */
@@ -88,7 +94,8 @@ static void mark_replay(const CheckedGraph *checked)
 
 static Work work_of(const CheckedGraph *checked, CUstream stream)
 {
-    Work work = {NULL, stream, NULL, checked->launches, checked->kernels.count};
+    Work work = {
+        NULL, stream, NULL, checked->launches, checked->kernels.count, checked->has_unknown_order};
     for (size_t i = 0; i < work.count; i++)
         if (work.launches[i].state != LAUNCH_SKIPPED)
             work.context = checked->kernels.items[i].original.ctx;

@@ -7,6 +7,7 @@
 typedef struct {
     FoundNode found; /* in the graph that was instantiated */
     bool needs_residency;
+    CUkernelNodeAttrValue cluster;
     unsigned plan;         /* as in LaunchRecord */
     _Atomic bool is_fixed; /* it cannot be switched between replays */
     KernelFacts *facts;
@@ -29,7 +30,8 @@ typedef struct {
     VEC(ContextEntry *) contexts;
     CUdeviceptr base; /* its LaunchBase */
     uint64_t replays;
-    Failure hidden; /* why some of its kernels may be missing above */
+    bool has_unknown_order; /* as in Work */
+    Failure hidden;         /* why some of its kernels may be missing above */
 } CheckedGraph;
 
 CheckedGraph *graph_find(CUgraphExec exec);

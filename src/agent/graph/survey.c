@@ -1,5 +1,6 @@
 #include "agent/graph/survey.h"
 
+#include "agent/graph/branches.h"
 #include "agent/handles.h"
 #include "agent/session.h"
 
@@ -80,7 +81,9 @@ static void survey_node(Job *job, Survey *survey, CUgraphNode node, CUgraphNode 
             survey_graph(job, survey, bodies->graphs[i], child ? child : node);
     } else {
         MemoryNode memory = {{node, child}, type, survey->kernels.count};
-        if (read_memory_node(job, &memory) && !absorb_fill(survey, &memory))
+        if (!read_memory_node(job, &memory))
+            survey->has_unknown_order |= type != CU_GRAPH_NODE_TYPE_EMPTY;
+        else if (!absorb_fill(survey, &memory))
             *VEC_ADD(job, &survey->memory) = memory;
     }
 }
@@ -100,5 +103,14 @@ Survey graph_survey(Job *job, CUgraph graph)
 {
     Survey survey = {0};
     survey_graph(job, &survey, graph, NULL);
+    if (!session_tool()->ordered || session_observes())
+        return survey;
+    Branches branches = branches_of(job, graph);
+    VEC_EACH (kernel, &survey.kernels)
+        kernel->order = branches_find(job, &branches, kernel->child ? kernel->child : kernel->node);
+    VEC_EACH (memory, &survey.memory) {
+        FoundNode *found = &memory->found;
+        found->order = branches_find(job, &branches, found->child ? found->child : found->node);
+    }
     return survey;
 }

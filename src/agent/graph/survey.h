@@ -8,6 +8,7 @@ typedef struct {
     CUgraphNode node;
     CUgraphNode child; /* the top-level node that it lies in, or null */
     bool is_disabled;  /* in the executable graph */
+    NodeOrder order;   /* of that top-level node or its own; zeros unless the tool follows order */
 } FoundNode;
 
 /* A copy, a fill, an allocation or a free. */
@@ -23,6 +24,7 @@ typedef struct {
     VEC(FoundNode) kernels;
     VEC(MemoryNode) memory;
     bool has_hidden_part;
+    bool has_unknown_order; /* as in Work */
 } Survey;
 
 Survey graph_survey(Job *job, CUgraph graph);

@@ -46,7 +46,8 @@ HOOK(cuMemAllocPitch_v2, CUdeviceptr *address, size_t *pitch, size_t width, size
 HOOK(cuMemFree_v2, CUdeviceptr address)
 {
     Range range = ranges_find(address);
-    return freed(real_cuMemFree_v2(address), range);
+    /* It waits for the device. */
+    return freed(session_note_order(real_cuMemFree_v2(address), ORDER_SEEN, NULL, NULL), range);
 }
 
 #define ORDERED_HOOKS(suffix, meant)                                                               \

@@ -1,6 +1,7 @@
 /* The driver's copies and fills, in each of their versions. */
 #include "agent/journal.h"
 #include "agent/launch/transfer.h"
+#include "agent/session.h"
 #include "agent/stream_capture.h"
 
 typedef struct {
@@ -94,12 +95,14 @@ static void note_decompressed(Order order, const CUmemDecompressParams *list, si
 
 static void note_value(Order order, CUdeviceptr to, uint64_t value, size_t size)
 {
+    session_note_order(CUDA_SUCCESS, ORDER_UNKNOWN, order.stream, NULL);
     uint64_t pattern = size == sizeof value ? value : value << 32 | value;
     note((Transfer){true, transfer_side(to, 0, 0), {0}, size, 1, 1, pattern}, order);
 }
 
 static void note_values(Order order, const CUstreamBatchMemOpParams *list, size_t count)
 {
+    session_note_order(CUDA_SUCCESS, ORDER_UNKNOWN, order.stream, NULL);
     for (const CUstreamBatchMemOpParams *each = list; each < list + count; each++) {
         if (each->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
             note_value(order, each->writeValue.address, each->writeValue.value, sizeof(uint32_t));

@@ -112,6 +112,7 @@ static CUresult run_in_stream(const Launch *launch, Twin *twin)
         .is_cooperative = launch->call == CALL_COOPERATIVE,
     };
     Choice choice = selection_choose(twin->facts, selection_has_started());
+    choice.is_taken = choice.is_taken && launch_is_wanted(&record, 1);
     record.state = choice.is_taken ? LAUNCH_CHECKED : LAUNCH_SKIPPED;
     ErrorWait wait = error_wait_begin(c->hStream, &record, 1);
 

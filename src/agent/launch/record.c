@@ -16,6 +16,11 @@ bool launch_is_cooperative(const LaunchRecord *launch)
     return launch->is_cooperative;
 }
 
+bool launch_is_wanted(const LaunchRecord *launch, size_t count)
+{
+    return !session_samples() || session_tool()->chooses(launch, count);
+}
+
 unsigned launch_plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *config,
                      void *parameter)
 {

@@ -14,6 +14,7 @@ struct LaunchRecord {
     uint64_t replay; /* 0 outside graphs */
     unsigned plan;   /* from launch_plan() */
     CUstream stream;
+    const NodeOrder *node; /* null outside graphs */
     /* These are empty for a launch that a replay makes together with others. */
     const Twin *twin;
     const CUlaunchConfig *config;
@@ -24,6 +25,7 @@ struct LaunchRecord {
 bool launch_is_cooperative(const LaunchRecord *launch);
 
 /* The tool's hooks: see ToolAgent. The code of the work must be loaded before it begins. */
+bool launch_is_wanted(const LaunchRecord *launch, size_t count);
 unsigned launch_plan(const Twin *twin, const Variant *variant, const CUlaunchConfig *config,
                      void *parameter);
 void work_begin(Work *work);

@@ -46,5 +46,5 @@ bool selection_varies(void)
 {
     const Settings *settings = session_settings();
     return settings->start_step || settings->start_on_signal || settings->launch_skip ||
-           settings->launch_count || settings->sample > 1;
+           settings->launch_count || settings->sample > 1 || session_samples();
 }

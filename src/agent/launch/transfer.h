@@ -20,6 +20,7 @@ struct Transfer {
     Side to, from;
     uint64_t width, height, depth; /* the first in bytes */
     uint64_t pattern;              /* of a fill, repeated to 8 bytes */
+    const NodeOrder *node;         /* null outside graphs */
 };
 
 /* Asks the driver what lies at `start`. */
