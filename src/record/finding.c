@@ -58,9 +58,12 @@ FindingEntry *finding_publish(const LaunchMark *launch, const Draft *draft)
     entry->place_count = (uint32_t)draft->places.count;
     entry->detail_count = (uint32_t)draft->details.count;
     union FindingPart *part = entry->parts;
-    VEC_EACH (place, &draft->places)
-        *part++ = (union FindingPart){
-            .place = {place->code, publish_text(log, place->role), publish_text(log, place->text)}};
+    VEC_EACH (place, &draft->places) {
+        LaunchMark own = place->launch ? *place->launch : (LaunchMark){0};
+        *part++ = (union FindingPart){.place = {place->code, publish_text(log, place->role),
+                                                publish_text(log, place->text),
+                                                log_id(log, own.kernel), own.place}};
+    }
     VEC_EACH (detail, &draft->details)
         *part++ = (union FindingPart){.detail = {publish_text(log, detail->name),
                                                  publish_text(log, detail->value),

@@ -28,6 +28,8 @@ typedef struct {
     CodeReference code;
     const char *role; /* a word for scripts, such as "waits" */
     const char *text; /* the line under its source, such as who waits there for whom */
+    /* Unless null, its own launch or copy, whose line on the host may stand for it. */
+    const LaunchMark *launch;
 } DraftPlace;
 
 /* A field of the finding in JSON, a line of it in text, or both. */
@@ -65,7 +67,8 @@ typedef struct {
     union FindingPart {
         struct {
             CodeReference code;
-            EntryId role, text;
+            EntryId role, text, kernel;
+            HostPlace call; /* without a stack unless the place has a launch of its own */
         } place;
         struct {
             EntryId name, value, text;

@@ -35,6 +35,18 @@ static Related read_place(const Reading *reading, const union FindingPart *part)
     return place;
 }
 
+static Related read_related(const Reading *reading, const union FindingPart *part)
+{
+    Related place = read_place(reading, part);
+    if (part->place.call.stack)
+        place.source =
+            stacks_describe(reading->stacks, part->place.call,
+                            kernel_symbol(reading->job, reading->log, part->place.kernel),
+                            place.source)
+                .source;
+    return place;
+}
+
 bool published_finding(const Reading *reading, EntryId id, Finding *finding)
 {
     Job *job = reading->job;
@@ -71,7 +83,7 @@ bool published_finding(const Reading *reading, EntryId id, Finding *finding)
                 (Detail){text_of(reading, part.detail.name), text_of(reading, part.detail.value),
                          text_of(reading, part.detail.text)};
         else if (i)
-            *VEC_ADD(job, &finding->related) = read_place(reading, &part);
+            *VEC_ADD(job, &finding->related) = read_related(reading, &part);
         else
             finding_take_place(finding, read_place(reading, &part));
     }
