@@ -93,7 +93,7 @@ function(sources variable folders)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-sources(ENGINE_SOURCES "base;sass;machine;cubin;rewrite;record" probes)
+sources(ENGINE_SOURCES "base;sass;machine;cubin;rewrite;record" probes analysis)
 sources(FINDINGS_SOURCES report findings report)
 add_library(engine STATIC ${ENGINE_SOURCES})
 # The demangler is linked statically: a preloaded libstdc++ would displace the program's own.

@@ -2,8 +2,8 @@
 #include "support.h"
 
 #include "../fixtures/scripts.h"
-#include "tools/fence/observer/detector.h"
-#include "tools/fence/observer/view.h"
+#include "tools/race/analysis/view.h"
+#include "tools/race/observer/detector.h"
 
 #include <sys/mman.h>
 

@@ -1,9 +1,0 @@
-/* From a race to a finding. */
-#pragma once
-
-#include "cpu/observer.h"
-#include "tools/fence/observer/race.h"
-
-/* Adds `count` to the finding for the race's two instructions in this kernel. A process has one for
-   each pair, with the most exact cause that it has met. Safe from any thread. */
-void race_report(Launch *launch, const Race *race, uint64_t count);
