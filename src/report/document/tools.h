@@ -49,6 +49,7 @@ typedef struct {
     const KindInfo *kinds;
     const char *const *gap_names; /* by bit of the mask that its probe's select() gives */
     bool only_rewrites;           /* it checks nothing */
+    bool samples;                 /* it skips launches without being asked to */
     const struct Reader *reader;  /* null if its findings are finished within the program */
     const ReportSection *const *sections;
     const RankRole *rank_roles;
@@ -87,6 +88,11 @@ void sections_finish(Job *job, json_t *document);
 static inline bool is_measurement(const json_t *document)
 {
     return field_equals(document, "tool", "litmus") || field_equals(document, "tool", "tune");
+}
+
+static inline bool tool_samples(const json_t *document)
+{
+    return tool_report(field_text_or(document, "tool", ""))->samples;
 }
 
 static inline bool only_rewrites(const json_t *document)

@@ -32,8 +32,8 @@ static void assess_coverage(Job *job, const json_t *document, Assessment *assess
         GAP("In %zu of the checked kernels, some results have no check.",
             field_length(coverage, "partly_checked"));
     if (field_count(coverage, "skipped_launches"))
-        GAP("The options left out %lu of %lu launches.", field_count(coverage, "skipped_launches"),
-            field_count(coverage, "launches"));
+        GAP("%s left out %lu of %lu launches.", tool_samples(document) ? "Sampling" : "The options",
+            field_count(coverage, "skipped_launches"), field_count(coverage, "launches"));
 }
 
 static void assess_ranks(Job *job, const json_t *ranks, Assessment *assessment)

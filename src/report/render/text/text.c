@@ -198,7 +198,8 @@ static void write_coverage(const Sheet *sheet)
         print_inert(out, "  not checked within %lu of them: the results of %s\n",
                     field_count(gap, "kernels"), field_text(gap, "missing"));
     if (field_count(coverage, "skipped_launches")) {
-        fprintf(out, "  skipped as asked: %lu of %lu launches",
+        fprintf(out, "  skipped %s: %lu of %lu launches",
+                tool_samples(sheet->document) ? "by sampling" : "as asked",
                 field_count(coverage, "skipped_launches"), field_count(coverage, "launches"));
         if (skipped)
             fprintf(out, ", with every launch of %zu kernel%s", skipped, plural(skipped));
