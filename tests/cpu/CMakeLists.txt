@@ -29,6 +29,7 @@ cpu_program(runtime "${here}/runtime.cu" ${shared} "-I${gpu}"
 cpu_program(vector_atomics "${here}/vector_atomics.cu" ${shared} "-I${gpu}")
 cpu_program(algorithms "${here}/algorithms.cu" ${shared} "-I${gpu}")
 cpu_program(races "${here}/races.cu" ${shared} "-I${gpu}")
+cpu_program(unordered "${gpu}/unordered.cu" ${EXAMPLE_FLAGS} -g)
 cpu_program(origins "${here}/origins.cu" ${shared} "-I${gpu}")
 cpu_program(math_library "${here}/math_library.cu" ${shared} "-I${gpu}")
 cpu_program(straight "${here}/straight.cu" ${shared})

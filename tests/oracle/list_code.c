@@ -20,6 +20,7 @@
 #include "tools/fp/probes/probes.h"
 #include "tools/hang/probes/sites.h"
 #include "tools/port/port.h"
+#include "tools/race/trace.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -163,6 +164,7 @@ static const struct {
     {"diverge", {&diverge_probe}},
     {"port", {&port_probe}},
     {"capture", {&capture_probe}},
+    {"race", {&race_probe}},
     {"screen", {&screen_probe, false, &screening}},
     {"screen-tight", {&screen_probe, true, &screening}},
 };

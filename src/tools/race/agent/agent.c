@@ -127,7 +127,7 @@ static void after_work(Work *work)
 static Turn turn_of(const NodeOrder *node, CUstream stream, WorkKind kind)
 {
     Turn turn = node ? current.replay : streams_queue(stream, kind);
-    turn.is_node = node;
+    turn.rank = node ? ++current.replay.rank : 0;
     turn.node = node ? *node : (NodeOrder){0};
     return turn;
 }

@@ -190,7 +190,7 @@ Relation turns_relate(const Turn *earlier, const Turn *later)
     if (earlier->serial > later->serial || earlier->clock.is_vague || later->clock.is_vague)
         return FOLLOWS;
     if (earlier->serial == later->serial) {
-        bool is_apart = earlier->is_node && earlier->node.branch < later->node.branch &&
+        bool is_apart = earlier->rank < later->rank &&
                         !node_follows(&later->node, &earlier->node) &&
                         !node_follows(&earlier->node, &later->node);
         return is_apart ? MAY_OVERTAKE : FOLLOWS;

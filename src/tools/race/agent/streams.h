@@ -21,8 +21,9 @@ typedef struct {
     uint32_t slot;
     uint64_t serial;        /* in the order of all calls; a replay's nodes share one */
     bool overlaps_previous; /* it is a dependent launch, and the tick before is its primary */
-    bool is_node;
+    /* In a replay: its node, and from 1 its place in the order in which the nodes were made. */
     NodeOrder node;
+    uint64_t rank;
 } Turn;
 
 typedef enum {

@@ -58,6 +58,27 @@ static void judge(const Check *c, Stamp earlier, bool is_ordered)
         report_suspect(c->state->launch, suspect, 0);
 }
 
+/* Two blocks' stores that a lock has ordered. Only a replay asks this: the CPU device can try other
+   orders instead. */
+static void check_locking(const Check *c, Stamp earlier)
+{
+    const Touch *touch = &c->touch;
+    Locking first = site_by_id(earlier.site)->locking;
+    GridState *grid = c->state->launch;
+    if (grid->subject->is_replayed && first &&
+        MAX(first, touch->site->locking) == UNDER_BARE_LOCK && !touch->is_shared &&
+        earlier.block != touch->stamp.block &&
+        !bytes_have(&touch->line->roles[WORD_POLLED], touch->byte))
+        report_suspect(grid,
+                       &(Suspect){.race = {earlier,
+                                           touch->stamp,
+                                           touch->address,
+                                           false,
+                                           SEVERITY_WARNING,
+                                           {LACKS_LOCK_ACQUIRE}}},
+                       1);
+}
+
 static inline void check_slot(const Check *c, Slot slot, unsigned cell)
 {
     const Stamp *stamps = c->touch.line->stamps[slot];
@@ -71,6 +92,8 @@ static inline void check_slot(const Check *c, Slot slot, unsigned cell)
     else if (c->touch.site->maker >= BY_COPY &&
              !is_settled(c->order, stamps[cell], c->touch.stamp.thread))
         judge(c, stamps[cell], true);
+    else if (c->touch.site->locking)
+        check_locking(c, stamps[cell]);
 }
 
 static inline unsigned distance(Stamp a, Stamp b)

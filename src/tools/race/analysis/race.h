@@ -5,8 +5,9 @@
 
 /* From the vaguest to the most exact. */
 typedef enum {
-    LACKS_ORDER,   /* no flag or lock leads from one access to the other */
-    LACKS_BARRIER, /* another thread signals, and does not wait for the earlier access */
+    LACKS_ORDER,        /* no flag or lock leads from one access to the other */
+    LACKS_BARRIER,      /* another thread signals, and does not wait for the earlier access */
+    LACKS_LOCK_ACQUIRE, /* this run has ordered the two, and one in the other order would not */
     LACKS_RELEASE,
     LACKS_ACQUIRE,
     LACKS_WIDER_RELEASE,

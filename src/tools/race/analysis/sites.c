@@ -1,6 +1,7 @@
 #include "tools/race/analysis/sites.h"
 
 #include "cubin/attributes.h"
+#include "tools/race/analysis/locks.h"
 #include "tools/race/analysis/shortage.h"
 #include "tools/race/analysis/stamp.h"
 #include "tools/race/analysis/uses.h"
@@ -72,6 +73,8 @@ static void examine(const SiteSource *source, AccessSite *site, const Insn *insn
         examine_update(site, insn);
     else if (site->kind == ACCESS_LOAD)
         examine_load(source, site, insn);
+    else
+        site->locking = locking_of_store(source->code, source->offset / INSN_SIZE);
 }
 
 static Maker maker_of(const Insn *insn)
@@ -94,7 +97,7 @@ static AccessSite *add_site(const SiteSource *source, AccessKind kind, Maker mak
                                      kind == ACCESS_UPDATE ? MARK_ATOMIC : MARK_PLAIN,
                                      kind == ACCESS_LOAD ? USE_DATA : USE_NONE,
                                      .maker = maker,
-                                     source->section,
+                                     .section = source->section,
                                      source->offset};
     return &sites[site_count++];
 }

@@ -18,6 +18,13 @@ typedef enum {
     USE_POLLED, /* a loop waits for it to change, or it comes from a swap or from adding 0 */
 } Use;
 
+/* Whether a store closely follows a loop that takes a lock. */
+typedef enum {
+    NOT_UNDER_LOCK,
+    UNDER_LOCK,
+    UNDER_BARE_LOCK /* with no acquire of the device's scope in between */
+} Locking;
+
 typedef enum {
     BY_THREAD,
     BY_THREAD_ON_MBARRIER,
@@ -37,6 +44,7 @@ typedef struct {
     bool may_be_atomic; /* a volatile access that cuda::atomic would also compile to */
     uint32_t ignored;   /* the bytes that a widened load fetches for nothing */
     Maker maker;
+    Locking locking;
     uint32_t section, offset;
 } AccessSite;
 

@@ -73,11 +73,12 @@ static const KindInfo kinds[] = {
     {0},
 };
 
-const ToolReport race_report = {"race",
-                                kinds,
-                                NAMES("textures, surfaces and multicast loads",
-                                      "im2col and interleaved tensor copies",
-                                      "what follows an asynchronous instruction that is not known"),
-                                .reader = &reader,
-                                .sections = (const ReportSection *const[]){&shares_section, NULL},
-                                .word_headline = word_race};
+const ToolReport race_report = {
+    "race",
+    kinds,
+    NAMES("textures, surfaces and multicast loads", "im2col and interleaved tensor copies",
+          "unknown asynchronous instructions, and all that a block does after one"),
+    .samples = true,
+    .reader = &reader,
+    .sections = (const ReportSection *const[]){&shares_section, NULL},
+    .word_headline = word_race};

@@ -153,6 +153,17 @@ static const char *tell_of_acquire(Writer *w)
                      : "put __threadfence() between reading the signal and the later access";
 }
 
+static const char *tell_of_lock(Writer *w)
+{
+    const Race *race = w->race;
+    add_place(
+        w, site_by_id(race->later.site)->locking == UNDER_BARE_LOCK ? race->later : race->earlier,
+        "access", "",
+        "stores under a lock that it has taken without a fence of the device's scope");
+    add_accesses(w);
+    return "put __threadfence() between taking the lock and this store";
+}
+
 static const char *tell_of_scope(Writer *w)
 {
     const Race *race = w->race;
@@ -260,6 +271,7 @@ static void publish(Job *job, void *argument)
     } lacks[] = {
         [LACKS_ORDER] = {"synchronisation", "no synchronisation", tell_of_order},
         [LACKS_BARRIER] = {"barrier", "missing barrier", tell_of_release},
+        [LACKS_LOCK_ACQUIRE] = {"acquire", "missing acquire", tell_of_lock},
         [LACKS_RELEASE] = {"release", "missing release", tell_of_release},
         [LACKS_ACQUIRE] = {"acquire", "missing acquire", tell_of_acquire},
         [LACKS_WIDER_RELEASE] = {"scope", "scope too narrow", tell_of_release},
