@@ -54,14 +54,15 @@ typedef enum {
     ACT_REMOTE_COPY, /* st.async: the destination and the mbarrier */
     ACT_PRODUCT,     /* the descriptors */
     ACT_COMMIT,
-    ACT_WAIT, /* for a scoreboard that counts groups of copies */
-    ACT_PRODUCT_WAIT,
+    ACT_WAIT,          /* for a scoreboard that counts groups of copies */
+    ACT_GROUP_ARRIVAL, /* wgmma.fence */
+    ACT_GROUP_WAIT,    /* for products, or just for the other warps of the group */
     ACT_FENCE,
     ACT_MEETING, /* the mask, if the instruction has one */
     ACT_BARRIER, /* its two operands */
     ACT_CLUSTER_ARRIVAL,
     ACT_CLUSTER_WAIT,
-    ACT_MBARRIER_INIT,    /* the address and the state's low word */
+    ACT_MBARRIER_INIT,    /* the address and the state */
     ACT_MBARRIER_ARRIVAL, /* the address and the operand */
     ACT_MBARRIER_PASS,    /* likewise */
     ACT_GRID_CONTROL,

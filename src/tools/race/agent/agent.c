@@ -1,6 +1,7 @@
 /* The hooks that take a launch from its choice to its trace, and tell the order of all work. */
 #include "agent/launch/transfer.h"
 #include "agent/session.h"
+#include "agent/stream_capture.h"
 #include "tools/race/agent/traces.h"
 #include "tools/race/analysis/launches/overlap.h"
 
@@ -189,9 +190,11 @@ static bool allocated(CUdeviceptr address, size_t size, CUstream stream)
     return false;
 }
 
+/* What a stream captures becomes part of a graph. Asking for its flags would also end the capture.
+ */
 static void ordered(Ordering kind, CUstream stream, CUevent event)
 {
-    if (!session_observes())
+    if (!session_observes() && !(stream && stream_is_captured(stream)))
         streams_order(kind, stream, event);
 }
 

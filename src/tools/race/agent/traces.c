@@ -15,6 +15,7 @@ enum {
     ROOM_UNIT = 64 << 10,
     FULL_TRACES = 16, /* that a context has room for */
     LARGEST_ARENA = 1 << 30,
+    STAGE_BYTES = 2 << 20,
     MOST_JUDGES = 12,
     POLL_MICROSECONDS = 200
 };
@@ -27,6 +28,9 @@ typedef struct {
     CUcontext handle;
     CUstream stream;
     CUdeviceptr arena, controls;
+    /* A copy to pageable memory would hold up the program's own calls, so all go through here. */
+    uint8_t *stage;
+    pthread_mutex_t stage_lock;
     uint32_t serials[SLOTS_OF_TRACES]; /* that each slot's control holds */
     uint8_t is_taken[LARGEST_ARENA / ROOM_UNIT];
     size_t units;
@@ -94,10 +98,14 @@ void traces_open_context(Job *job, Context *context)
     CHECK(job, cuMemcpyHtoDAsync, tracer->controls, controls, SLOTS_OF_TRACES * sizeof fresh,
           tracer->stream);
     CHECK(job, cuStreamSynchronize, tracer->stream);
-    void *lasting = malloc(sizeof *tracer);
+    Tracer *lasting = aligned_alloc(LOG_PAGE, STAGE_BYTES + align_up(sizeof *tracer, LOG_PAGE));
     if (!lasting)
         fail(job, REASON_OUT_OF_MEMORY, "the agent ran out of memory");
-    context->own[0] = (uintptr_t)memcpy(lasting, tracer, sizeof *tracer);
+    tracer->stage = (uint8_t *)lasting + align_up(sizeof *tracer, LOG_PAGE);
+    *lasting = *tracer;
+    pthread_mutex_init(&lasting->stage_lock, NULL);
+    driver.cuMemHostRegister(lasting->stage, STAGE_BYTES, 0); /* it only makes copies quicker */
+    context->own[0] = (uintptr_t)lasting;
 }
 
 /* All of these need the lock. */
@@ -189,26 +197,46 @@ static Trace *take_ended(CUresult *ending)
 
 /* Judging, without the lock. */
 
-/* A launch that still has the old serial writes nothing after this. The caller frees *records. */
+static CUresult download(const Tracer *tracer, void *to, CUdeviceptr from, size_t size)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (size_t at = 0; at < size && !result; at += STAGE_BYTES) {
+        size_t piece = MIN(size - at, STAGE_BYTES);
+        result = driver.cuMemcpyDtoHAsync(tracer->stage, from + at, piece, tracer->stream);
+        result = result ? result : driver.cuStreamSynchronize(tracer->stream);
+        memcpy((uint8_t *)to + at, tracer->stage, piece);
+    }
+    return result;
+}
+
+/* A launch that still has the old serial writes nothing after this. */
+static CUresult renew_control(const Trace *trace)
+{
+    Tracer *tracer = trace->tracer;
+    uint32_t *serial = &tracer->serials[trace->ticket % SLOTS_OF_TRACES];
+    *serial = MAX(*serial + 1, 1);
+    *(TraceControl *)tracer->stage = fresh_control(*serial);
+    CUresult result = driver.cuMemcpyHtoDAsync(trace->parameter.control, tracer->stage,
+                                               sizeof(TraceControl), tracer->stream);
+    return result ? result : driver.cuStreamSynchronize(tracer->stream);
+}
+
+/* The caller frees *records. */
 static CUresult fetch(const Trace *trace, Bytes *records)
 {
     Tracer *tracer = trace->tracer;
-    const TraceParameter *parameter = &trace->parameter;
-    uint32_t used = 0, *serial = &tracer->serials[trace->ticket % SLOTS_OF_TRACES];
-    *serial = MAX(*serial + 1, 1);
-    TraceControl fresh = fresh_control(*serial);
-    CUresult result =
-        driver.cuMemcpyDtoHAsync(&used, parameter->control, sizeof used, tracer->stream);
-    result = result ? result : driver.cuStreamSynchronize(tracer->stream);
-    size_t size = MIN(used, trace->units * ROOM_UNIT);
-    void *data = result ? NULL : malloc(size + 1);
-    if (data && size)
-        result = driver.cuMemcpyDtoHAsync(data, parameter->records, size, tracer->stream);
+    uint32_t used = 0;
+    pthread_mutex_lock(&tracer->stage_lock);
+    CUresult result = download(tracer, &used, trace->parameter.control, sizeof used);
+    size_t size = result ? 0 : MIN(used, trace->units * ROOM_UNIT);
+    void *data = malloc(size + 1);
+    if (!result)
+        result = data ? download(tracer, data, trace->parameter.records, size)
+                      : CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult renewed = renew_control(trace);
+    pthread_mutex_unlock(&tracer->stage_lock);
     *records = (Bytes){data, size};
-    CUresult renewed =
-        driver.cuMemcpyHtoDAsync(parameter->control, &fresh, sizeof fresh, tracer->stream);
-    renewed = renewed ? renewed : driver.cuStreamSynchronize(tracer->stream);
-    return result ? result : data ? renewed : CUDA_ERROR_OUT_OF_MEMORY;
+    return result ? result : renewed;
 }
 
 static void judge(Trace *trace, CUresult ending)

@@ -145,7 +145,7 @@ static void add_tensor_copy(Chooser *c)
 static void add_remote_copy(Chooser *c)
 {
     const Operand *place = &c->insn->operands[0];
-    if (place->width != 2 || place->ureg != URZ || place->value || place->reg == RZ) {
+    if (place->width != 2 || place->ureg != URZ || place->reg == RZ) {
         add_unknown(c);
         return;
     }
@@ -184,6 +184,8 @@ static void add_mbarrier(Chooser *c)
                                                  : ACT_MBARRIER_ARRIVAL,
                                    tests ? WITH_RESULTS : BEFORE);
     draft_input(&draft, insn->op == OP_ARRIVES ? reg(RZ) : *last_operand(insn));
+    if (initialises)
+        draft_uniforms(&draft, last_operand(insn)->reg + 1U, 1);
     if (tests && insn->operands[0].reg == PT)
         return;
     if (tests && insn->guard.reg == insn->operands[0].reg)
@@ -337,8 +339,7 @@ static void add_ordering_sites(Chooser *c)
         add_plain(c, ACT_COMMIT, AFTER);
         break;
     case OP_WARPGROUP:
-        if (insn_has(c->insn, "DEPBAR"))
-            add_plain(c, ACT_PRODUCT_WAIT, BEFORE);
+        add_plain(c, insn_has(c->insn, "ARRIVE") ? ACT_GROUP_ARRIVAL : ACT_GROUP_WAIT, BEFORE);
         break;
     case OP_CCTL:
     case OP_MEMBAR:

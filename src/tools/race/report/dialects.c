@@ -17,7 +17,7 @@ static const Phrase numba[] = {{"__syncthreads()", "cuda.syncthreads()"},
                                {"__threadfence", "cuda.threadfence"},
                                {0}};
 static const Phrase pytorch[] = {
-    {"let the later wait for an event", "let the later's stream wait_stream() for the other"}, {0}};
+    {"let the later wait for an event", "call wait_stream() on the later one's stream first"}, {0}};
 
 static const char *reworded(Job *job, const char *text, const Phrase *phrases)
 {
@@ -28,12 +28,12 @@ static const char *reworded(Job *job, const char *text, const Phrase *phrases)
     return text;
 }
 
-/* Whether a frame of the host's stack lies in the Python package of that folder. */
-static bool was_called_through(const Finding *finding, const char *folder)
+/* Whether a frame of the host's stack lies in a file whose path holds `part`. */
+static bool was_called_through(const Finding *finding, const char *part)
 {
     VEC_EACH (frame, &finding->call.stack) {
-        if ((frame->object && strstr(frame->object, folder)) ||
-            (frame->source.file && strstr(frame->source.file, folder)))
+        if ((frame->object && strstr(frame->object, part)) ||
+            (frame->source.file && strstr(frame->source.file, part)))
             return true;
     }
     return false;
@@ -41,9 +41,11 @@ static bool was_called_through(const Finding *finding, const char *folder)
 
 void dialect_reword(Job *job, Finding *finding)
 {
-    const Phrase *in_kernel = was_called_through(finding, "/triton/") ? triton
-                              : was_called_through(finding, "/numba") ? numba
-                                                                      : NULL;
+    const Phrase *in_kernel =
+        was_called_through(finding, "/triton/") || was_called_through(finding, "__triton_launcher")
+            ? triton
+        : was_called_through(finding, "/numba") ? numba
+                                                : NULL;
     bool is_pytorch = finding->call.op || was_called_through(finding, "/torch/") ||
                       was_called_through(finding, "libtorch");
     VEC_EACH (detail, &finding->details) {

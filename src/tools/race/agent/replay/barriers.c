@@ -128,6 +128,10 @@ void replay_resume(const Step *step)
         order_take_over(&step->block->state->order, step->runners.warp, passing,
                         cluster_arrivals(step, passing));
     warp->at_cluster &= ~passing;
+    if (warp->at_group)
+        order_take_over(&step->block->state->order, step->runners.warp, warp->alive,
+                        &step->block->warp_groups[step->runners.warp / GROUP_WARPS].arrivals);
+    warp->at_group = false;
 }
 
 void replay_exit(const Step *step)

@@ -198,7 +198,8 @@ void replay_remote_copy(const Step *step)
         Copy copy;
         copy_start(&copy, step, lane, home, item[1]);
         copy.sides[true].size = size;
-        copy_piece(&copy, true, home, shared_offset(item[0]));
+        copy_piece(&copy, true, home,
+                   shared_offset(item[0] + (uint32_t)step->insn->operands[0].value));
         copy_finish(&copy, size);
     }
 }

@@ -109,7 +109,7 @@ void replay_product(const Step *step)
     TracedWarp *warp = step->warp;
     uint32_t group = warp->product_groups + 1;
     if (step->insn->operands[0].reg != RZ &&
-        group > step->block->ended_groups[step->runners.warp / GROUP_WARPS]) {
+        group > step->block->warp_groups[step->runners.warp / GROUP_WARPS].ended) {
         Started started =
             deferred_start(step->runners, step->runners.warp * LANES, CHANNEL_OF_PRODUCTS);
         if (!has_a_in_registers(step->insn))
@@ -120,8 +120,18 @@ void replay_product(const Step *step)
     warp->product_groups += closes_group(step->insn);
 }
 
-void replay_product_wait(const Step *step)
+void replay_group_arrival(const Step *step)
 {
+    Runners runners = step->runners;
+    order_hand_over(order_of(runners), runners.warp, runners.lanes,
+                    &step->block->warp_groups[runners.warp / GROUP_WARPS].arrivals);
+}
+
+void replay_group_wait(const Step *step)
+{
+    step->warp->at_group = true;
+    if (!insn_has(step->insn, "DEPBAR"))
+        return;
     TracedBlock *block = step->block;
     unsigned group = step->runners.warp / GROUP_WARPS, first = group * GROUP_WARPS;
     uint32_t committed = step->warp->product_groups;
@@ -129,7 +139,7 @@ void replay_product_wait(const Step *step)
         committed -
         MIN((uint32_t)step->insn->operands[step->insn->operand_count - 1].value, committed);
     View **ended = &block->state->gates.ended_products[group];
-    block->ended_groups[group] = MAX(block->ended_groups[group], last);
+    block->warp_groups[group].ended = MAX(block->warp_groups[group].ended, last);
     for (unsigned warp = first; warp < MIN(first + GROUP_WARPS, block->state->order.warp_count);
          warp++)
         end_groups(&block->warps[warp].products, 0, last, ended);

@@ -21,12 +21,13 @@ static uint32_t address_of(const Step *step, unsigned lane)
     return *item_of(step, lane) + (uint32_t)insn_operand(step->insn, OPERAND_ADDRESS)->value;
 }
 
-/* The compiler's code negates the count, and puts it above the lowest bit. */
+/* The state has the negated count above its lowest bit, and the parity in its highest. */
 void replay_mbarrier_init(const Step *step)
 {
     TracedBlock *block = step->block;
     uint32_t offset = shared_offset(address_of(step, first_lane(step)));
-    uint32_t count = -(item_of(step, first_lane(step))[1] >> 1) & COUNT_MASK;
+    const uint32_t *state = item_of(step, first_lane(step)) + 1;
+    uint32_t count = -(state[0] >> 1) & COUNT_MASK;
     Phases *phases = phases_of(block, offset);
     if (!phases) {
         Phases *more = realloc(block->phases, (block->phase_count + 1) * sizeof *more);
@@ -37,7 +38,7 @@ void replay_mbarrier_init(const Step *step)
         *(phases = &more[block->phase_count++]) = (Phases){0};
     }
     arrivals_assign(&phases->before, (Arrivals){0});
-    *phases = (Phases){offset, count, count};
+    *phases = (Phases){offset, count, count, .parity = state[1] >> 31};
     see_mbarrier_made(step->runners, site_of_step(step, ACCESS_STORE), offset);
 }
 

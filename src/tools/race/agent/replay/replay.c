@@ -93,6 +93,8 @@ static void close_block(TracedBlock *block)
     }
     for (size_t i = 0; i < block->phase_count; i++)
         arrivals_assign(&block->phases[i].before, (Arrivals){0});
+    for (size_t i = 0; i < COUNT(block->warp_groups); i++)
+        arrivals_assign(&block->warp_groups[i].arrivals, (Arrivals){0});
     free(block->phases);
     block_close(block->state);
     free(block);
@@ -168,7 +170,8 @@ static void replay_record(Walk *walk, const Record *record, TraceTag tag)
         [ACT_PRODUCT] = replay_product,
         [ACT_COMMIT] = replay_commit,
         [ACT_WAIT] = replay_wait,
-        [ACT_PRODUCT_WAIT] = replay_product_wait,
+        [ACT_GROUP_ARRIVAL] = replay_group_arrival,
+        [ACT_GROUP_WAIT] = replay_group_wait,
         [ACT_FENCE] = replay_fence,
         [ACT_MEETING] = replay_meeting,
         [ACT_BARRIER] = replay_barrier,

@@ -20,6 +20,7 @@ typedef struct {
     uint32_t meeting, members[LANES]; /* lanes that wait at a WARPSYNC, and for which */
     uint32_t at_barrier, barrier, barrier_threads; /* lanes that wait, and its operands */
     uint32_t at_cluster;                           /* lanes that wait at the cluster's barrier */
+    bool at_group;                                 /* it waits for its warp group */
     uint32_t cluster_phase; /* each lane's count of arrivals there, modulo 2 */
     Backlog small_copies, stores, products;
     Started last_small_copy;
@@ -45,7 +46,10 @@ typedef struct TracedBlock {
         uint32_t arrivals, waiting; /* a count of warps, and a mask */
         uint32_t expected;          /* 0 for all that live */
     } barriers[BARRIERS];
-    uint32_t ended_groups[DEVICE_MAX_THREADS / LANES / GROUP_WARPS]; /* of products */
+    struct {
+        uint32_t ended;    /* groups of products */
+        Arrivals arrivals; /* at wgmma.fence, which no product of any of the four overtakes */
+    } warp_groups[DEVICE_MAX_THREADS / LANES / GROUP_WARPS];
     Phases *phases;
     size_t phase_count;
     TracedWarp warps[];
@@ -140,7 +144,8 @@ View *small_copies_ending(const TracedWarp *warp);
 void replay_commit(const Step *step);
 void replay_wait(const Step *step);
 void replay_product(const Step *step);
-void replay_product_wait(const Step *step);
+void replay_group_arrival(const Step *step);
+void replay_group_wait(const Step *step);
 
 /* copies.c */
 
