@@ -34,6 +34,14 @@ static bool is_spin(Instructions code, uint32_t first, uint32_t last)
            regset_meets(&instruction_at(code, last)->uses, &varying);
 }
 
+/* An acquiring swap empties the cache in every turn. */
+static bool acquires_in(Instructions code, uint32_t first, uint32_t last)
+{
+    while (first < last && instruction_at(code, first)->op != OP_CCTL)
+        first++;
+    return first < last;
+}
+
 Locking locking_of_store(Instructions code, uint32_t store)
 {
     Locking found = UNDER_BARE_LOCK;
@@ -48,7 +56,7 @@ Locking locking_of_store(Instructions code, uint32_t store)
                               ? (uint64_t)insn_operand(insn, OPERAND_TARGET)->value / INSN_SIZE
                               : i;
         if (target < i && target + LONGEST_SPIN > i && is_spin(code, (uint32_t)target, i))
-            return found;
+            return acquires_in(code, (uint32_t)target, i) ? UNDER_LOCK : found;
     }
     return NOT_UNDER_LOCK;
 }
