@@ -26,6 +26,7 @@ pytest.register_assert_rewrite(
     "option_checks",
     "port_checks",
     "python_checks",
+    "race_checks",
     "screen_checks",
     "verdicts",
 )
@@ -119,15 +120,15 @@ def warpsan(command, tmp_path, request):
     def call(name, *words, **options):
         path = tmp_path / "report.json"
         path.unlink(missing_ok=True)
-        reporting = ("fp", "none", "hang", "fence", "diverge", "port", "inspect", "litmus", "tune")
-        asks = ["--json", path] if name in reporting else []
+        tools = ("fp", "none", "hang", "race", "fence", "diverge", "port")
+        asks = ["--json", path] if name in (*tools, "inspect", "litmus", "tune") else []
         takes_arch = "--device=cpu" in words and name not in ("litmus", "tune", "replay")
         arch = [f"--arch=sm_{CHOSEN}"] if CHOSEN and takes_arch else []
         done = run([command, name, *asks, *arch, *words], **options)
         report = json.loads(path.read_text()) if path.exists() else None
         # What is printed while the program runs depends on the machine's speed.
         text = re.sub(r"\[live\] .*\n", "", done.stderr)
-        if report and name in reporting[:6] and request.path.parent.name != "gpu":
+        if report and name in tools and request.path.parent.name != "gpu":
             assert_saved_whole(command, path, words, text)
         return Run(done.returncode, done.stdout, text, report)
 

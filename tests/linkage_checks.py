@@ -12,6 +12,7 @@ TOOLS = {
     "fp": ["fp"],
     "screen": ["fp", "--screen"],
     "hang": ["hang"],
+    "race": ["race"],
     "fence": ["fence", "--runs=1"],
     "diverge": ["diverge"],
     "port": ["port"],

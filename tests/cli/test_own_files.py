@@ -49,7 +49,7 @@ def refused(command, native, here):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("tool", ["fp", "none", "hang", "fence", "diverge", "port"])
+@pytest.mark.parametrize("tool", ["fp", "none", "hang", "race", "fence", "diverge", "port"])
 def test_the_program_is_kept(refused, tool, form):
     assert f"{form} would replace ./app, which is the program" in refused(
         tool, form, "./app", "./app"

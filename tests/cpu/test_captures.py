@@ -82,7 +82,7 @@ def test_blocks_must_lie_in_the_grid(replay, saved, blocks):
     assert run.status == 2 and "within the grid of 4 x 2 x 1" in run.text
 
 
-@pytest.mark.parametrize("tool", ["fp", "fence", "hang", "diverge", "port", "none"])
+@pytest.mark.parametrize("tool", ["fp", "race", "fence", "hang", "diverge", "port", "none"])
 def test_every_tool_takes_a_capture(warpsan, saved, tool):
     run = warpsan(tool, "--device=cpu", saved)
     assert (run.status, run.coverage["checked"]) == (0, 1), run.text

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parent / "programs/faults.cu"
-TOOLS = ["fp", "fp --screen", "hang", "fence", "diverge", "port", "none"]
+TOOLS = ["fp", "fp --screen", "hang", "race", "race --traces", "fence", "diverge", "port", "none"]
 
 
 @pytest.fixture

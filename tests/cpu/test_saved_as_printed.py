@@ -14,6 +14,7 @@ FORMS = ("log-file", "html", "sarif")
         ("fp", "--flow --histogram {}/softmax_masked_row"),
         ("fp", "--screen {}/softmax_masked_row"),
         ("fence", "{}/fence_missing_release"),
+        ("race", "--traces --trace-size=1 {}/unordered last_block"),
         ("hang", "{}/hang_lock_in_warp"),
         ("diverge", "{}/branches sides"),
         ("port", "{}/ports pageable"),

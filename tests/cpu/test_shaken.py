@@ -65,7 +65,7 @@ def test_stress_ends_after_a_fault(fence, built):
     assert fence(built / "shaken", "faults").report["series"]["with_stress"]["status"] == 1
 
 
-@pytest.mark.parametrize("tool", ["fence --runs=1", "hang", "diverge", "port", "none"])
+@pytest.mark.parametrize("tool", ["fence --runs=1", "race", "hang", "diverge", "port", "none"])
 def test_no_tool_stalls_after_more_calls_than_the_journal_holds(warpsan, cpu_as_gpu, built, tool):
     words = ["sh", "-c", '"$0" flood </dev/null', built / "options"]
     run = warpsan(*tool.split(), *words, env=cpu_as_gpu, timeout=20)

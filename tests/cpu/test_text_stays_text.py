@@ -56,7 +56,7 @@ def run(command, tool, program, mode, *options):
     return assert_inert(done.stdout + done.stderr)
 
 
-@pytest.mark.parametrize("tool", ["fp", "fence", "hang", "diverge", "port"])
+@pytest.mark.parametrize("tool", ["fp", "race", "fence", "hang", "diverge", "port"])
 def test_in_every_format(command, program, tmp_path, tool):
     files = {form: tmp_path / form for form in ("json", "html", "sarif", "log-file")}
     options = [f"--{form}={path}" for form, path in files.items()]

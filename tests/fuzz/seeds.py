@@ -23,6 +23,7 @@ RUNS = [
     ("fp", "fates from_copier"),
     ("fp", "launches graph_update"),
     ("fence", "fence_missing_release"),
+    ("race --traces", "unordered upload"),
     ("hang", "hang_role_barrier 20"),
     ("hang --watchdog --timeout=0.3", "hang_lock_in_warp 20"),
     ("diverge", "branches sides"),

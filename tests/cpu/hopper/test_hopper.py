@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from architectures import IN_FULL
 from case_checks import ANSWER, ORDERING_CASES
+from race_checks import MISTAKES, assert_mistake_found, assert_silent, lines_of
 
 pytestmark = pytest.mark.skipif(IN_FULL != "90", reason="only sm_90 has these instructions")
 
@@ -14,19 +15,6 @@ SOURCE = Path(__file__).parents[2] / "gpu/programs/hopper.cu"
 CHECKS = 23
 # Of each line of 1,024 products that round, as an H200 printed it.
 RECORDED = {"f16": 0x2EADF0DA, "bf16": 0xE9C86D9C, "tf32": 0xEA1C47B7, "e4m3": 0x390B71E8}
-# Each mistake's scenario, what is missing, and a part of the advice.
-RACES = {
-    "early_use": ("pipeline", "synchronisation", "mbarrier.init"),
-    "wrong_parity": ("pipeline", "wait", "parity"),
-    "unfenced_store": ("pipeline", "proxy-fence", "fence.proxy.async"),
-    "reused_source": ("pipeline", "wait", "cp.async.bulk.wait_group"),
-    "unfenced_factor": ("products", "proxy-fence", "fence.proxy.async"),
-    "reused_factor": ("products", "wait", "wgmma.wait_group"),
-    "relaxed_arrival": ("clusters", "scope", ".release.cluster"),
-    "early_read": ("clusters", "wait", "mbarrier"),
-    "no_event": ("launches", "stream-order", "event"),
-    "no_grid_wait": ("launches", "wait", "griddepcontrol.wait"),
-}
 HANGS = {
     "lost_arrival": ("pipeline", "lacks 1 of 65 arrivals"),
     "absent_block": ("clusters", "at the cluster's barrier for 64 threads"),
@@ -40,15 +28,6 @@ def marked(mistake, role):
     return number
 
 
-def lines_of(finding):
-    return {place["line"] for place in [finding, *finding["related"]]}
-
-
-def assert_silent(run):
-    assert (run.status, run.findings) == (0, []), run.text
-    assert run.coverage["checked"] > 0 and run.report["incomplete_reasons"] == [], run.text
-
-
 @pytest.mark.parametrize("words", ["fp", "hang", "fence", "fence --seed=1", "fence --seed=2"])
 def test_right_programs_give_right_results_and_no_finding(on_cpu, words):
     tool, *options = words.split()
@@ -57,21 +36,14 @@ def test_right_programs_give_right_results_and_no_finding(on_cpu, words):
     assert re.findall(r"wrong=(\d+)", run.out) == ["0"] * CHECKS
 
 
-@pytest.mark.parametrize("mistake", RACES)
+@pytest.mark.parametrize("mistake", MISTAKES)
 def test_race(on_cpu, mistake):
-    scenario, missing, advice = RACES[mistake]
-    run = on_cpu("hopper", scenario, mistake, tool="fence")
-    pair = {marked(mistake, "earlier"), marked(mistake, "later")}
-    # The compiler gives some wgmma instructions the line of their descriptor.
-    assert any(pair <= lines_of(finding) for finding in run.findings), run.text
-    for finding in run.findings:
-        assert (finding["severity"], finding["missing"]) == ("error", missing), run.text
-        assert lines_of(finding) & pair and advice in finding["advice"], run.text
+    assert_mistake_found(on_cpu("hopper", MISTAKES[mistake][0], mistake, tool="race"), mistake)
 
 
 @pytest.mark.parametrize("mistake", ["wrong_parity", "reused_source", "reused_factor"])
 def test_a_missing_wait_changes_the_result(on_cpu, mistake):
-    run = on_cpu("hopper", RACES[mistake][0], mistake, tool="none")
+    run = on_cpu("hopper", MISTAKES[mistake][0], mistake, tool="none")
     assert re.search("wrong=[1-9]", run.out), run.out
 
 
