@@ -79,9 +79,14 @@ class LinkageChecks:
         assert births(run) == planted("late", [("divide", "div0", count)]), run.text
         assert run.problems[0]["launch"] == launch
 
-    @pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool != "fp"])
+    @pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool not in ("fp", "race")])
     def test_late_callees_under_other_tools(self, unchanged, tool):
         unchanged(tool, "late", "stream")
+
+    def test_late_callees_cannot_be_traced(self, natively, warpsan, folder, env):
+        run = warpsan("race", folder / "late", "stream", env=env)
+        assert (run.status, run.out) == (0, natively("late", "stream").stdout), run.text
+        assert [each["reason"] for each in run.coverage["unchecked"]] == ["unknown-control-flow"]
 
     def test_a_virtual_call_in_a_debug_build(self, unchanged):
         LINKED_CASES["virtual_call"].check(unchanged("fp", "virtual_call"))

@@ -104,7 +104,7 @@ void process_note_unchecked(LogHeader *log, const KernelEntry *kernel)
 
 void kernel_count_unchecked(LogHeader *log, KernelEntry *kernel, const Failure *failure)
 {
-    if (!kernel->unchecked_launches++)
+    if (!kernel->unchecked_launches++ && !kernel->failure.reason)
         kernel->failure = *failure;
     process_note_unchecked(log, kernel);
 }
@@ -114,6 +114,12 @@ void launch_count_unfinished(const LaunchMark *launch, const Failure *failure)
     KernelEntry *kernel = launch->kernel;
     if (!kernel || launch->state == LAUNCH_UNCHECKED)
         return;
+    /* A tool that judges the launch later will count it, but knows less of the cause. */
+    if (launch->is_judged_later && !launch->is_observed) {
+        if (!kernel->failure.reason)
+            kernel->failure = *failure;
+        return;
+    }
     kernel_count_unchecked(launch->log, kernel, failure);
     if (launch->is_observed)
         kernel->observed_launches++;

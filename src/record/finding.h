@@ -12,8 +12,9 @@ typedef struct {
     KernelEntry *kernel; /* null for a finding about no kernel */
     uint64_t number, replay;
     HostPlace place;
-    LaunchState state; /* as the agent counts it */
-    bool is_observed;  /* the tool's observer is to check it */
+    LaunchState state;    /* as the agent counts it */
+    bool is_observed;     /* the tool's observer is to check it */
+    bool is_judged_later; /* by the tool's agent, which then counts it */
 } LaunchMark;
 
 typedef struct {

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parent / "programs/faults.cu"
-TOOLS = ["fp", "fp --screen", "hang", "race", "race --traces", "fence", "diverge", "port", "none"]
+TOOLS = ["fp", "fp --screen", "hang", "race", "fence", "diverge", "port", "none"]
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def errors(run):
     return [finding for finding in run.findings if finding["severity"] == "error"]
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", [*TOOLS, "race --traces"])
 @pytest.mark.parametrize("fault", ["address", "alignment", "assertion", "trap"])
 def test_a_fault_is_an_error_with_its_line(stopped, line, tool, fault):
     [error] = errors(stopped(fault, tool))
@@ -47,6 +47,12 @@ def test_an_unsupported_instruction_leaves_its_kernel_unchecked(stopped, tool):
     assert (errors(run), run.coverage["checked"], kernel["reason"]) == ([], 1, "unfinished")
     assert "unchecked-kernels" in run.report["incomplete_reasons"]
     assert "the CPU device cannot run TLD" in run.text
+
+
+def test_a_launch_whose_trace_is_lost_counts_once(stopped):
+    """The launch before it may lose its trace too."""
+    run = stopped("instruction", "race --traces")
+    assert "fetches, 1 of 1 launches (unfinished: the CPU device cannot run TLD" in run.text
 
 
 @pytest.mark.parametrize("tool", ["fp", "hang"])

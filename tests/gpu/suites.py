@@ -35,6 +35,7 @@ LONG = [
     "test_every_build_is_checked",
     "test_other_tools",
     "_under_other_tools",
+    "test_late_callees_cannot",
     "test_clean_case",
     "test_case_that_needs_its_resources",
     "TestOptions::",

@@ -49,7 +49,8 @@ LaunchMark launch_mark(const LaunchRecord *launch, HostPlace place)
                         launch->replay,
                         place,
                         launch->state,
-                        launch->state == LAUNCH_CHECKED && session_observes()};
+                        launch->state == LAUNCH_CHECKED && session_observes(),
+                        launch->state == LAUNCH_CHECKED && session_tool()->judges_later};
 }
 
 static uint16_t stream_hash(CUstream stream)

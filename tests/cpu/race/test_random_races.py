@@ -14,7 +14,7 @@ SEEDS = range(SEED, SEED + int(os.environ.get("WARPSAN_TEST_PROGRAM_COUNT", 1)))
 KERNELS, WARPS, TILES, STEPS, GATES = 40, 4, 3, 24, 8
 PRELUDE = r"""#include <cuda/barrier>
 #define TILE(space, tile, zero) space[(tile) * 32 + lane + zero]
-#define MEET(how, id, warps) asm volatile("bar." how " %0, %1;" ::"n"(id), "n"(32 * warps) : "memory")
+#define MEET(how, id, n) asm volatile("bar." how " %0, %1;" ::"n"(id), "n"(32 * n) : "memory")
 using Gate = cuda::barrier<cuda::thread_scope_block>;
 struct Zeros { int at[64]; };"""
 
