@@ -7,10 +7,8 @@
 /* A later operation of a channel ends the earlier ones, so a group needs only its last. */
 void backlog_add(Backlog *backlog, Started started, uint32_t group)
 {
-    struct Pending *last =
-        backlog->count > backlog->first ? &backlog->items[backlog->count - 1] : NULL;
-    if (last && last->group == group) {
-        last->started = started;
+    if (backlog->count > backlog->first && backlog->items[backlog->count - 1].group == group) {
+        backlog->items[backlog->count - 1].started = started;
         return;
     }
     if (backlog->first == backlog->count)

@@ -24,6 +24,7 @@ typedef struct {
     Job *job;
     const Subject *subject;
     const Race *race;
+    bool is_between_launches;
     Draft draft;
     FindingEntry *entry;
 } Writer;
@@ -42,7 +43,7 @@ static void add_place_of(Writer *w, const Subject *subject, Stamp stamp, const c
 {
     if (!stamp.time)
         return;
-    const LaunchMark *launch = w->race->earlier_subject ? &subject->mark : NULL;
+    const LaunchMark *launch = w->is_between_launches ? &subject->mark : NULL;
     if (subject->transfer) {
         *VEC_ADD(w->job, &w->draft.places) = (DraftPlace){
             .role = role, job_format(w->job, "a %s %s", subject->transfer, deed), launch};
@@ -330,7 +331,8 @@ static Reported *find_or_add(struct Pair pair)
 static void replace(Reported *reported, const Subject *subject, const Race *race)
 {
     Job job = {0};
-    Writer writer = {.subject = subject, .race = race};
+    Writer writer = {
+        .subject = subject, .race = race, .is_between_launches = race->earlier_subject};
     if (!job_try(&job, publish, &writer))
         race_shortages++;
     job_release(&job);
