@@ -109,7 +109,7 @@ class RaceChecks:
         assert accesses(finding) == marked("unordered.cu", name, "access"), run.text
         assert_silent(race("unordered", name, "fixed", size=1))
 
-    @pytest.mark.parametrize("name", ["columns", "pool", "callback"])
+    @pytest.mark.parametrize("name", ["columns", "pool", "callback", "elected"])
     def test_ordered_after_all(self, race, name):
         assert_silent(race("unordered", name))
 

@@ -125,6 +125,10 @@ def test_right_program(race, name):
         assert run.findings == [], run.text
 
 
+def test_an_election_that_leaves_no_code_orders_the_lanes(race):
+    assert race("unordered", "elected").findings == []
+
+
 @pytest.mark.parametrize(
     "name", ["thrust_sort", "thrust_reduce", "thrust_scan", "cub_scan", "cub_histogram"]
 )

@@ -134,6 +134,25 @@ static void callback()
     consume<<<1, N, 0, second>>>(data, other);
 }
 
+// The election orders the lanes, and leaves nothing in the code but a uniform copy.
+__global__ void send(int *to)
+{
+#if __CUDA_ARCH__ == 900
+    __shared__ alignas(16) int row[32];
+    row[threadIdx.x] = threadIdx.x;
+    asm volatile("{ .reg .pred p; fence.proxy.async.shared::cta; elect.sync _|p, 0xffffffff;"
+                 "@p cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 128; }"
+                 "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::"l"(to),
+                 "r"((unsigned)__cvta_generic_to_shared(row))
+                 : "memory");
+#endif
+}
+
+static void elected()
+{
+    send<<<1, 32>>>(data);
+}
+
 __device__ void hand_on(volatile int *awaited, int *flag)
 {
     while (!*awaited) {
@@ -208,7 +227,8 @@ int main(int argc, char **argv)
     int status = run_scenario(argc - fixed, argv,
                               {SCENARIO(branches), SCENARIO(fill), SCENARIO(upload), SCENARIO(download),
                                SCENARIO(threads), SCENARIO(late_wait), SCENARIO(last_block), SCENARIO(columns),
-                               SCENARIO(pool), SCENARIO(callback), SCENARIO(relayed), SCENARIO(cut_short)});
+                               SCENARIO(pool), SCENARIO(callback), SCENARIO(elected),
+                               SCENARIO(relayed), SCENARIO(cut_short)});
     OK(cudaDeviceSynchronize());
     return status;
 }

@@ -38,6 +38,9 @@ void deferred_starts(RunningWarp *warp, Deferred *deferred)
     if (!runners.block)
         return;
     bool is_product = is_group_product(&deferred->node->step.insn);
+    const AccessSite *site = site_of(warp, deferred->node, ACCESS_LOAD);
+    if (site && site->maker == BY_COPY)
+        deferred_gather_lanes(runners);
     Started started = deferred_start(runners, deferred->thread,
                                      place.home   ? channel_of_gate(place)
                                      : is_product ? CHANNEL_OF_PRODUCTS

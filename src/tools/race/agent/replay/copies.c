@@ -169,6 +169,7 @@ void replay_copy(const Step *step)
     const uint32_t *words = take_operands(step);
     if (!words)
         return;
+    deferred_gather_lanes(step->runners);
     char text[INSN_TEXT_SIZE];
     insn_spelling(insn, text);
     bool is_within = strstr(text, ".S.S"), is_from_shared = is_within || strstr(text, ".G.S");

@@ -29,6 +29,12 @@ uint64_t channel_of_gate(GatePlace place)
            place.home->rank;
 }
 
+void deferred_gather_lanes(Runners runners)
+{
+    if (runners.lanes & (runners.lanes - 1))
+        order_meet(order_of(runners), runners.warp, runners.lanes);
+}
+
 Started deferred_start(Runners runners, unsigned thread, uint64_t channel)
 {
     BlockOrder *order = order_of(runners);

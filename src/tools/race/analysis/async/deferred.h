@@ -34,3 +34,7 @@ void see_mbarrier_made(Runners runners, const AccessSite *site, uint32_t offset)
 
 /* Gives its gate, once it has checked that the lanes may know of it. Null after a shortage. */
 Gate *see_mbarrier_used(Runners runners, const AccessSite *site, GatePlace place);
+
+/* A bulk copy is a uniform instruction. Where several lanes run it, the compiler has dropped the
+   election or the __syncwarp() that brought them together. */
+void deferred_gather_lanes(Runners runners);
