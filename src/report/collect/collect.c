@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "record/room.h"
 #include "report/collect/writer.h"
+#include "report/document/tools.h"
 
 #include <inttypes.h>
 
@@ -321,6 +322,10 @@ void collector_close(Collector *c)
         Report *report = (*part)->reading.report;
         if (reader && reader->conclude)
             reader->conclude(&(*part)->reading);
+        if (tool_report(report->tool)->reword_finding) {
+            VEC_EACH (finding, &report->findings)
+                tool_report(report->tool)->reword_finding(all->reading.job, finding);
+        }
         report_join_findings(all->reading.job, report);
         add_remarks(all, report, (*part)->count_states);
     }

@@ -86,7 +86,7 @@ typedef struct {
     double real; /* in the place of `count`, unless it is 0 */
 } Figure;
 
-typedef struct {
+typedef struct Finding {
     const char *kind;   /* as in JSON */
     const char *title;  /* as in text */
     const char *format; /* null if it is not about a value */

@@ -4,6 +4,7 @@
 #include "record/severity.h"
 #include "report/document/validate/schema.h"
 
+struct Finding;
 struct HeadlineDraft;
 struct Page;
 struct Reader;
@@ -53,6 +54,7 @@ typedef struct {
     const struct Reader *reader;  /* null if its findings are finished within the program */
     const ReportSection *const *sections;
     const RankRole *rank_roles;
+    void (*reword_finding)(Job *job, struct Finding *finding); /* from a reader or an observer */
     void (*upgrade_finding)(Job *job, json_t *finding); /* of a saved report, once it is valid */
     void (*word_headline)(struct HeadlineDraft *draft); /* see report/render/headline.h */
 } ToolReport;

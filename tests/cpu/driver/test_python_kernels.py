@@ -16,18 +16,18 @@ ROOTS = Path(__file__).parent / "programs/numba_roots.py"
 def run_with(warpsan, built, tmp_path):
     """Runs a script with the packages that `make test` has put in build/tools/TOOL."""
 
-    def call(tool, script):
+    def call(tool, script, words=("fp",)):
         folder = ROOT / "build/tools" / tool
         if not folder.is_dir():
             pytest.skip(f"make test installs {tool}")
-        path = filter(None, [folder, script.parent, os.environ.get("PYTHONPATH")])
+        path = filter(None, [folder, DEVIATION.parent, os.environ.get("PYTHONPATH")])
         env = {"PYTHONPATH": os.pathsep.join(map(str, path)), "TRITON_CACHE_DIR": str(tmp_path)}
         # Numba's CUDA target comes in through a .pth file, which PYTHONPATH does not read.
         start = (
             f"import runpy, site; site.addsitedir({str(folder)!r}); "
             f"runpy.run_path({str(script)!r}, run_name='__main__')"
         )
-        return warpsan("fp", "--device=cpu", "--strict", sys.executable, "-Bc", start, env=env)
+        return warpsan(*words, "--device=cpu", "--strict", sys.executable, "-Bc", start, env=env)
 
     return call
 
@@ -46,6 +46,21 @@ def test_a_numba_kernels_nan_has_its_python_line(run_with, line):
     [finding] = run.problems
     assert [finding["file"], finding["line"]] == line(ROOTS, "birth")
     assert "NVIDIA's" not in run.text, "its compiler asks for a private table, but does without"
+
+
+@pytest.mark.parametrize("words", [["race"], ["race", "--traces"]])
+@pytest.mark.parametrize(
+    ("tool", "barrier"), [("triton", "tl.debug_barrier()"), ("numba", "cuda.syncthreads()")]
+)
+def test_a_race_has_both_lines_and_the_barrier_s_own_name(run_with, line, tool, barrier, words):
+    script = ROOTS.with_name(f"{tool}_race.py")
+    run = run_with(tool, script, words)
+    [finding] = run.problems
+    lines = {place["line"] for place in finding["related"]}
+    store, load = (line(script, mark)[1] for mark in ("store", "load"))
+    # Triton 3.9 gives a load the line after its own.
+    assert lines in ({store, load}, {store, load + (tool == "triton")}), run.text
+    assert barrier in finding["advice"], run.text
 
 
 @pytest.mark.skipif(not find_spec("cupy"), reason="CuPy is not installed")

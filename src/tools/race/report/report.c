@@ -56,14 +56,7 @@ static void close_process(void *argument, bool has_finished)
     }
 }
 
-static void conclude(const Reading *reading)
-{
-    VEC_EACH (finding, &reading->report->findings)
-        dialect_reword(reading->job, finding);
-}
-
-static const Reader reader = {open_process, .close = close_process, .take_entry = take_entry,
-                              .conclude = conclude};
+static const Reader reader = {open_process, .close = close_process, .take_entry = take_entry};
 
 static const KindInfo kinds[] = {
     {"race", "Race", "Accesses are not ordered",
@@ -81,4 +74,5 @@ const ToolReport race_report = {
     .samples = true,
     .reader = &reader,
     .sections = (const ReportSection *const[]){&shares_section, NULL},
+    .reword_finding = dialect_reword,
     .word_headline = word_race};
