@@ -67,7 +67,7 @@ class RaceChecks:
     @pytest.fixture
     def race(self, warpsan, programs, device):
         def call(name, *words, size=32):
-            options = [*device, "--strict", f"--trace-size={size}"]
+            options = [*device, f"--trace-size={size}"]
             return warpsan("race", *options, programs / "cpu" / name, *words, timeout=120)
 
         return call

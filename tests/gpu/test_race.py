@@ -33,6 +33,6 @@ def test_triton_and_pytorch_get_both_lines_and_their_own_words(warpsan):
 def test_a_tuned_library_is_silent_and_unchanged(warpsan, native, library):
     pytest.importorskip("torch")
     words = [sys.executable, PROGRAMS / "tuned_libraries.py", library]
-    run = warpsan("race", "--strict", *words)
+    run = warpsan("race", *words)
     assert (run.status, run.out, run.problems) == (0, native(*words).stdout, []), run.text
     assert run.coverage["checked"] > 0 and run.coverage["unchecked"] == [], run.text

@@ -3,7 +3,7 @@
 import pytest
 from race_checks import RaceChecks, assert_silent
 
-TRACES = ["--device=cpu", "--traces"]
+TRACES = ["--device=cpu", "--strict", "--traces"]
 
 
 class TestTraces(RaceChecks):

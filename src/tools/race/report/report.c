@@ -69,7 +69,7 @@ static const KindInfo kinds[] = {
 const ToolReport race_report = {
     "race",
     kinds,
-    NAMES("textures, surfaces and multicast loads", "im2col and interleaved tensor copies",
+    NAMES("textures, surfaces and multicast loads", "tensor copies of rare layouts, such as im2col",
           "unknown asynchronous instructions, and all that a block does after one"),
     .samples = true,
     .reader = &reader,
