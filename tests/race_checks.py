@@ -98,7 +98,9 @@ class RaceChecks:
 
     @needs_hopper
     @pytest.mark.parametrize("mistake", MISTAKES)
-    def test_mistake_on_hopper(self, race, mistake):
+    def test_mistake_on_hopper(self, race, device, mistake):
+        if mistake == "wrong_parity" and "--device=gpu" in device:
+            pytest.skip("a GPU ends the copy before the wait, which then never ends")
         assert_mistake_found(race("hopper", MISTAKES[mistake][0], mistake), mistake)
 
     @pytest.mark.parametrize("name", UNORDERED)
