@@ -82,6 +82,8 @@ void inflight_issue(InFlight *flight, const Insn *insn)
     if (insn_always_writes(insn))
         regset_remove(&flight->ordered, &touched);
     start(flight, insn);
+    if (insn->handed_over)
+        regset_merge(&flight->reading[UNMARKED], insn->handed_over);
 }
 
 RegSet inflight_busy(const InFlight *flight, unsigned first)

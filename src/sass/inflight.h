@@ -2,7 +2,10 @@
 
    A dead register is not a free one: the compiler sets no scoreboard on a store whose registers
    it never overwrites, and marks only the last of several loads in one queue. Such registers stay
-   busy until an instruction of the program shows, by using them, that the access is over. */
+   busy until an instruction of the program shows, by using them, that the access is over.
+
+   A wgmma's registers are busy from the wgmma.fence before it. Once the four warps have passed
+   that, the first may start the product for a warp that has not reached it. */
 #pragma once
 
 #include "sass/program.h"

@@ -95,6 +95,8 @@ typedef struct {
     Operand guard;
     Operand operands[MAX_OPERANDS];
     RegSet uses, defs;
+    /* In a program, of a wgmma.fence: the registers of the products that may follow it. */
+    const RegSet *handed_over;
     bool inexact; /* uses and defs are supersets */
     /* Only a scoreboard tells when it is done. Outside PIPE_QUEUED that is so on some of the GPUs
        that run the code, and its pipe's latency holds on the others. */
@@ -240,6 +242,12 @@ static inline const Operand *insn_global_address(const Insn *insn)
 static inline bool is_group_product(const Insn *insn)
 {
     return insn->op == OP_HGMMA || insn->op == OP_QGMMA || insn->op == OP_IGMMA;
+}
+
+/* wgmma.fence */
+static inline bool is_group_arrival(const Insn *insn)
+{
+    return insn->op == OP_WARPGROUP && insn_has(insn, "ARRIVE");
 }
 
 /* The last product before a wgmma.commit_group names the scoreboard that counts groups. */

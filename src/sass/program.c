@@ -164,6 +164,38 @@ static void mark_reachable(Job *job, Program *program)
     }
 }
 
+/* Goes back through a block, with the registers of the products that no arrival lies before. */
+static void collect_products(Job *job, Program *program, const Block *block, RegSet *ahead)
+{
+    for (uint32_t i = block->end; i-- > block->first;) {
+        Insn *insn = &program->insns[i];
+        if (is_group_product(insn)) {
+            regset_merge(ahead, &insn->uses);
+            regset_merge(ahead, &insn->defs);
+        } else if (is_group_arrival(insn)) {
+            RegSet others = regset_range(RZ, REG_ID_COUNT);
+            regset_remove(ahead, &others);
+            insn->handed_over = job_copy(job, ahead, sizeof *ahead);
+            *ahead = (RegSet){0};
+        }
+    }
+}
+
+static void find_handovers(Job *job, Program *program)
+{
+    RegSet *before = NEW(job, RegSet, program->blocks.count);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t b = program->blocks.count; b--;) {
+            RegSet ahead = {0};
+            VEC_EACH (next, &program->blocks.items[b].successors)
+                regset_merge(&ahead, &before[*next]);
+            collect_products(job, program, &program->blocks.items[b], &ahead);
+            has_grown |= regset_merge(&before[b], &ahead);
+        }
+    }
+}
+
 Program *program_decode(Job *job, const Arch *arch, const Listing *listing)
 {
     Program *program = NEW(job, Program, 1);
@@ -175,6 +207,7 @@ Program *program_decode(Job *job, const Arch *arch, const Listing *listing)
     split_blocks(job, program);
     link_blocks(job, program);
     mark_reachable(job, program);
+    find_handovers(job, program);
     program->spare_stack = program_spare_stack(program);
     return program;
 }

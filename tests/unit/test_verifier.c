@@ -316,31 +316,27 @@ TEST(a_routine_may_start_again_with_the_whole_warp)
     REJECTS(repeat_routine(&s, vote, COME_BACK), "BRA is inserted");
 }
 
-/* A probe writes R40, which only a request can give, before or after the branch that
-   repeats a refused request. */
-static const char *verdict_on_request(bool is_granted)
+enum {
+    LENGTH = 5
+};
+
+/* Of a program with a write to register `id` added. */
+static const char *verdict_on_addition(const Insn original[LENGTH], unsigned before, unsigned id)
 {
-    enum {
-        LENGTH = 4
-    };
-    Operand granted = {.kind = OPERAND_UPRED, .width = 1};
-    Insn repeat = slow(INSN("BRA", target(0)));
-    insn_set_guard(&repeat, negate(pred(0)));
-    Insn request = timed(INSN("USETMAXREG.TRY_ALLOC.CTAPOOL", granted, imm(232)), 2, 0, 0);
-    Insn test =
-        timed(INSN("PLOP3.LUT", pred(0), pred(PT), pred(PT), pred(PT), granted, imm(0x80), imm(0)),
-              MAX_STALL, 1, NO_SCOREBOARD);
-    const Insn original[LENGTH] = {request, test, repeat, slow(assembled("EXIT", NULL, 0))};
-    unsigned before = is_granted ? 3 : 2;
     Insn lines[2 * LENGTH + 1];
     uint32_t moved[LENGTH];
     for (unsigned i = 0; i < LENGTH; i++) {
         moved[i] = (LENGTH + i + (i >= before)) * INSN_SIZE;
         lines[i] = slow(INSN("BRA", target(moved[i] - (i == before) * INSN_SIZE)));
-        lines[moved[i] / INSN_SIZE] = original[i];
     }
-    ((Operand *)insn_operand(&lines[moved[2] / INSN_SIZE], OPERAND_TARGET))->value = moved[0];
-    lines[LENGTH + before] = slow(INSN("MOV", reg(40), imm(1)));
+    for (unsigned i = 0; i < LENGTH; i++) {
+        Insn *line = &lines[moved[i] / INSN_SIZE];
+        *line = original[i];
+        Operand *goal = (Operand *)insn_operand(line, OPERAND_TARGET);
+        if (goal)
+            goal->value = insn_operand(&lines[goal->value / INSN_SIZE], OPERAND_TARGET)->value;
+    }
+    lines[LENGTH + before] = slow(INSN("MOV", reg(id), imm(1)));
     Buffer old = {0}, new = {0};
     encode_all(&old, original, LENGTH);
     encode_all(&new, lines, COUNT(lines));
@@ -348,10 +344,47 @@ static const char *verdict_on_request(bool is_granted)
     return verdict_on((Claim){&listing, {buffer_bytes(&new), {moved, LENGTH, 0}}, {REGISTERS}});
 }
 
+/* A probe writes R40, which only a request can give, before or after the branch that
+   repeats a refused request. */
+static const char *verdict_on_request(bool is_granted)
+{
+    Operand granted = {.kind = OPERAND_UPRED, .width = 1};
+    Insn repeat = slow(INSN("BRA", target(0)));
+    insn_set_guard(&repeat, negate(pred(0)));
+    Insn request = timed(INSN("USETMAXREG.TRY_ALLOC.CTAPOOL", granted, imm(232)), 2, 0, 0);
+    Insn test =
+        timed(INSN("PLOP3.LUT", pred(0), pred(PT), pred(PT), pred(PT), granted, imm(0x80), imm(0)),
+              MAX_STALL, 1, NO_SCOREBOARD);
+    const Insn original[LENGTH] = {request, test, repeat, slow(assembled("NOP", NULL, 0)),
+                                   slow(assembled("EXIT", NULL, 0))};
+    return verdict_on_addition(original, is_granted ? 3 : 2, 40);
+}
+
 TEST(registers_that_were_asked_for_count_once_they_are_granted)
 {
     assert_string_equal(verdict_on_request(true), "passes");
     assert_contains(verdict_on_request(false), "R40 lies beyond the register count");
+}
+
+/* A probe writes a dead register before one of these lines. The product's result is R8 to R11. */
+static const char *verdict_near_product(unsigned written, unsigned before)
+{
+    Operand descriptors = {.kind = OPERAND_UREG, .reg = 4},
+            adds = {.kind = OPERAND_UPRED, .reg = PT};
+    const Insn original[LENGTH] = {
+        slow(assembled("NOP", NULL, 0)), slow(assembled("WARPGROUP.ARRIVE", NULL, 0)),
+        slow(INSN("BRA", target(3UL * INSN_SIZE))),
+        slow(INSN("HGMMA.64x8x16.F32", reg(8), descriptors, reg(RZ), negate(adds), imm(0))),
+        slow(assembled("EXIT", NULL, 0))};
+    return verdict_on_addition(original, before, written);
+}
+
+TEST(the_registers_of_a_product_are_busy_from_the_arrival_before_it)
+{
+    assert_string_equal(verdict_near_product(9, 1), "passes");
+    assert_string_equal(verdict_near_product(12, 2), "passes");
+    assert_contains(verdict_near_product(11, 2), "R11 is written while in flight");
+    assert_contains(verdict_near_product(9, 2), "R9 is written while in flight");
 }
 
 /* The rewriter waits no longer than it must, so any wait that goes from its code must be missed. */
@@ -443,6 +476,7 @@ int main(void)
         cmocka_unit_test(returns_must_follow_the_old_offsets_to_the_end),
         cmocka_unit_test(a_routine_may_start_again_with_the_whole_warp),
         cmocka_unit_test(registers_that_were_asked_for_count_once_they_are_granted),
+        cmocka_unit_test(the_registers_of_a_product_are_busy_from_the_arrival_before_it),
         cmocka_unit_test(real_rewritings_have_no_slack_that_the_verifier_overlooks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

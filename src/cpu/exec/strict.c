@@ -24,6 +24,7 @@ enum {
 
 typedef struct {
     uint64_t written_by, read_by; /* the serial numbers of queued instructions */
+    uint64_t changed_by;          /* that of the last writer, unless that was a product */
     uint32_t write_lanes, read_lanes;
     uint64_t ready, ready_as_guard; /* cycles */
     uint64_t write_ends, read_ends; /* the cycles by which they are over without a wait, or 0 */
@@ -37,7 +38,7 @@ typedef struct {
 } Mark;
 
 typedef struct Hazards {
-    uint64_t now, serial;
+    uint64_t now, serial, group_arrival;
     uint64_t reads_done, writes_done[QUEUE_COUNT];
     Mark marks[GROUP_SCOREBOARD + 1][MARKS];
     unsigned mark_counts[GROUP_SCOREBOARD + 1];
@@ -250,6 +251,7 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
                 "is overwritten while its value is in flight");
         require(warp, step, id, queued ? 0 : mask & lanes_being_read(hazards, pending),
                 "is overwritten while an earlier instruction may still read it");
+        pending->changed_by = is_group_product(insn) ? 0 : hazards->serial;
         if (!queued && arriving)
             continue;
         /* An atomic's predicate, which says whether it was done, comes with its read scoreboard. */
@@ -263,6 +265,18 @@ static void check_writes(RunningWarp *warp, const Step *step, uint32_t mask)
     }
 }
 
+/* Once all four warps have arrived, the first of them may start a product for the others. */
+static void check_product(const RunningWarp *warp, const Step *step, uint32_t mask)
+{
+    RegSet named = step->insn.uses;
+    regset_merge(&named, &step->insn.defs);
+    REGSET_EACH (id, &named) {
+        bool is_late =
+            id < RZ && warp->hazards->registers[id].changed_by > warp->hazards->group_arrival;
+        require(warp, step, id, is_late ? mask : 0, "was written after the warp group's arrival");
+    }
+}
+
 void hazards_check(RunningWarp *warp, const Step *step, uint32_t mask)
 {
     Hazards *hazards = warp->hazards;
@@ -273,6 +287,10 @@ void hazards_check(RunningWarp *warp, const Step *step, uint32_t mask)
     run_waits(hazards, insn);
     if (insn->op == OP_BAR && mask) /* it passes through the same queue as the accesses before it */
         hazards->reads_done = hazards->serial - 1;
+    if (is_group_arrival(insn))
+        hazards->group_arrival = hazards->serial;
+    if (is_group_product(insn))
+        check_product(warp, step, mask);
     check_ownership(warp, step, mask);
     check_reads(warp, step, mask);
     check_writes(warp, step, mask);

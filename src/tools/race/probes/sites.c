@@ -339,7 +339,7 @@ static void add_ordering_sites(Chooser *c)
         add_plain(c, ACT_COMMIT, AFTER);
         break;
     case OP_WARPGROUP:
-        add_plain(c, insn_has(c->insn, "ARRIVE") ? ACT_GROUP_ARRIVAL : ACT_GROUP_WAIT, BEFORE);
+        add_plain(c, is_group_arrival(c->insn) ? ACT_GROUP_ARRIVAL : ACT_GROUP_WAIT, BEFORE);
         break;
     case OP_CCTL:
     case OP_MEMBAR:
