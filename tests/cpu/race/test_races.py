@@ -67,7 +67,9 @@ def marked(name, role):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_example(race, programs, name):
+def test_example(race, method, programs, name):
+    if method and name == "task_queue":
+        pytest.skip("only an observer makes blocks take turns, without which one may do every task")
     stated = re.findall(
         r"^// expect: (\w+) at line (\d+); pairs line (\d+) with line (\d+)$",
         EXAMPLES[name].read_text(),
