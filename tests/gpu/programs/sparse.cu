@@ -7,11 +7,11 @@ __global__ void multiply_sparse(const unsigned *a, const unsigned *b, float *sum
     float c[4] = {};
     for (int round = 0; round < rounds; round++) {
         unsigned kept = round % 2 ? 0x44444444 : 0xeeeeeeee;
-        asm volatile("mma.sp::ordered_metadata.sync.aligned.m16n8k32.row.col.f32.bf16.bf16.f32 " // birth sparse
+        asm volatile("mma.sp::ordered_metadata.sync.aligned.m16n8k32.row.col.f32.bf16.bf16.f32 "
                      "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9,%10,%11}, {%0,%1,%2,%3}, %12, 0;"
                      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
                      : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]), "r"(y[2]),
-                       "r"(y[3]), "r"(kept));
+                       "r"(y[3]), "r"(kept)); // birth sparse
     }
     for (int i = 0; i < 4; i++)
         sums[4 * threadIdx.x + i] *= c[i];
