@@ -1,4 +1,5 @@
 /* Sorts one process's events by launch, and follows each launch's story in order. */
+#include "base/clock.h"
 #include "base/tree.h"
 #include "tools/fp/findings.h"
 #include "tools/fp/findings/headroom/gauges.h"
@@ -23,6 +24,7 @@ typedef struct {
     LaunchLog log;
     uint64_t opened_at, used_at; /* by the count of events */
     bool is_fresh;               /* it got one since the last settling */
+    double paused_at;            /* the time of the first settling after that */
 } OpenLaunch;
 
 typedef struct {
@@ -222,16 +224,29 @@ static bool take_event(void *argument, Code *code, const Event *event)
     return true;
 }
 
+/* In a flood, one warp sends an outcome for all, and others may overtake it. A GPU that is shared
+   can stop that warp for many time slices. The wait ends before the launch's note is forgotten. */
+static bool has_paused(const Process *process, OpenLaunch *launch)
+{
+    const double flood_seconds = 0.25;
+    const uint64_t most_launches = 1024;
+    bool was_fresh = launch->is_fresh;
+    launch->is_fresh = false;
+    if (was_fresh)
+        launch->paused_at = clock_seconds();
+    return !was_fresh &&
+           (!launch->log.gaps || clock_seconds() > launch->paused_at + flood_seconds ||
+            past_latest_launch(process->history.past) > launch->log.number + most_launches);
+}
+
 /* A launch waits for its note, and until its events have paused: those of one warp may overtake
    those of another that they follow from. */
 static void settle(void *argument, bool is_idle)
 {
     Process *process = argument;
     uint64_t end = is_idle ? UINT64_MAX : past_latest_launch(process->history.past) + 1;
-    if (!is_idle && process->latest && process->latest->is_fresh)
+    if (process->latest && !has_paused(process, process->latest) && !is_idle)
         end = MIN(end, process->latest->log.number);
-    if (process->latest)
-        process->latest->is_fresh = false;
     follow_until(process, end);
     gauges_settle(process->gauges);
     spoils_find_readers(&process->history);
