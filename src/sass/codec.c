@@ -176,6 +176,7 @@ bool insn_decode(const Arch *arch, const uint8_t bytes[INSN_SIZE], uint32_t offs
     insn->flow = row->flow;
     insn->is_queued = form->is_queued;
     insn->inexact = row->flags & INEXACT;
+    insn->handed_over = NULL;
     uint64_t control = field_get(word, CONTROL_FIELD);
     insn->control = (Control){.stall = control & 15,
                               .keep_warp = control >> 4 & 1,
