@@ -6,6 +6,10 @@
 
 #include <cuda.h>
 
+/* Its second version needs a driver for CUDA 12.8, and the first serves as well. */
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
+
 /* The header renames many of these to their latest version, in the table and at each use alike. */
 /* clang-format off */
 #define DRIVER_FUNCTIONS(X)                                                                        \

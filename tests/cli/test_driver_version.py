@@ -36,10 +36,12 @@ def test_the_newest_call_that_the_agent_needs_is_of_that_version(command):
     cache = (command.parent.parent / "CMakeCache.txt").read_text()
     include = Path(re.search("^CUDA_INCLUDE:PATH=(.*)", cache, re.MULTILINE)[1])
     header, types = ((include / name).read_text() for name in ("cuda.h", "cudaTypedefs.h"))
-    needed = []
-    for call in re.findall(r"X\((cu\w+)\)", (SOURCE / "agent/driver.h").read_text()):
+    table, needed = (SOURCE / "agent/driver.h").read_text(), []
+    for call in re.findall(r"X\((cu\w+)\)", table):
         versions = sorted({int(v) for v in re.findall(rf"PFN_{call}_v(\d{{4,}})", types)})
         suffix = re.search(rf"#define {call}\s.*{call}_v(\d)", header)
+        if f"#undef {call}\n" in table:
+            suffix = None
         needed.append(versions[: int(suffix[1]) if suffix else 1][-1])
     assert len(needed) > 50 and max(needed) == 12050
 

@@ -16,7 +16,6 @@
 
 /* The header would rename these to their latest version. */
 #undef cuEventDestroy
-#undef cuEventElapsedTime
 #undef cuStreamWaitValue32
 #undef cuStreamWaitValue64
 
